@@ -1,0 +1,114 @@
+"""What the runtime and the provider adapters say to each other."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Api = Literal["chat_completions", "responses", "openrouter"]
+AnswerMode = Literal["no_tools", "tool_choice_none", "flatten"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Endpoint:
+    api: Api
+    base_url: str
+    api_key: str = field(repr=False)
+    model: str
+    parameters: dict[str, Any] = field(default_factory=dict)
+    """Extra fields for the request body, such as `temperature`."""
+    answer_mode: AnswerMode = "no_tools"
+    allow_missing_finish_reason: bool = False
+    idle_timeout: float = 120
+    """Seconds that a stream may go without progress. Keep-alives are not progress."""
+    total_timeout: float = 600
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolSpec:
+    name: str
+    description: str
+    parameters: dict[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolRequest:
+    id: str
+    name: str
+    arguments: str
+    """As the model wrote them, so possibly not JSON."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class UserTurn:
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class AssistantTurn:
+    text: str
+    tool_requests: tuple[ToolRequest, ...] = ()
+    replay: dict[str, Any] = field(default_factory=dict)
+    """Private JSON that the provider wants back with this turn: reasoning, signatures, phases."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolResultTurn:
+    request_id: str
+    name: str
+    text: str
+
+
+Turn = UserTurn | AssistantTurn | ToolResultTurn
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prompt:
+    instructions: str
+    turns: tuple[Turn, ...]
+    tools: tuple[ToolSpec, ...] = ()
+    answering: bool = False
+    """No tool may be called now. The endpoint's `answer_mode` says how the provider is told."""
+
+
+@dataclass(frozen=True)
+class AnswerText:
+    """The next piece of the message's content. Never reasoning, commentary or tool arguments."""
+
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Usage:
+    """The provider's own count. A later one replaces an earlier one."""
+
+    input_tokens: int | None
+    output_tokens: int | None
+    raw: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Completion:
+    """The last event of a request that finished well."""
+
+    turn: AssistantTurn
+
+
+ModelEvent = AnswerText | Usage | Completion
+
+
+class ProviderError(Exception):
+    """A request that did not finish well. `str()` is our own words and safe to log; `detail` is not."""
+
+    def __init__(
+        self,
+        summary: str,
+        *,
+        code: Literal["provider_error", "truncated"] = "provider_error",
+        retryable: bool,
+        retry_after: float | None = None,
+        detail: str = "",
+    ) -> None:
+        super().__init__(summary)
+        self.code = code
+        self.retryable = retryable
+        self.retry_after = retry_after
+        self.detail = detail
