@@ -1,0 +1,90 @@
+"""The requests that real providers answer with a 400."""
+
+import re
+
+TOOL_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
+
+
+class BadRequest(Exception):
+    pass
+
+
+def require(condition, message):
+    if not condition:
+        raise BadRequest(message)
+
+
+def require_name(name):
+    require(isinstance(name, str) and TOOL_NAME.fullmatch(name), f"Tool name {name!r} is not allowed.")
+
+
+def check_common(body, functions):
+    require(body.get("model"), "You must provide a model parameter.")
+    require(body.get("tools") != [], "Invalid 'tools': empty array.")
+    require("tool_choice" not in body or functions, "'tool_choice' is only allowed with 'tools'.")
+    require("stream_options" not in body or body.get("stream"), "'stream_options' needs 'stream'.")
+    require(len(functions) <= 128, "Invalid 'tools': at most 128.")
+    for function in functions:
+        require_name(function.get("name"))
+        require(function.get("parameters", {}).get("type") == "object", "Parameters must be of type object.")
+    require(len({function["name"] for function in functions}) == len(functions), "Tool names must be unique.")
+
+
+def check_chat(body, reasoned_calls, reasoning_field):
+    check_common(body, [tool.get("function", {}) for tool in body.get("tools", [])])
+    require(body.get("messages"), "Invalid 'messages': empty array.")
+    unanswered = set()
+    for message in body["messages"]:
+        role, calls = message.get("role"), message.get("tool_calls")
+        require(role in ("system", "developer", "user", "assistant", "tool"), f"Invalid role {role!r}.")
+        require(isinstance(message.get("content"), str | list) or calls, "A message needs content.")
+        require(calls != [], "Invalid 'tool_calls': empty array.")
+        if role == "tool":
+            require(message.get("tool_call_id") in unanswered, "A tool message must answer a preceding call.")
+            unanswered.remove(message["tool_call_id"])
+            continue
+        require(not unanswered, f"No tool message answers {sorted(unanswered)}.")
+        for call in calls or []:
+            require_name(call["function"]["name"])
+            require(isinstance(call["function"]["arguments"], str), "Arguments must be a string.")
+            require(call["id"] and call["id"] not in unanswered, "Tool call ids must be unique.")
+            require(
+                call["id"] not in reasoned_calls or message.get(reasoning_field),
+                f"'{reasoning_field}' must be passed back with its tool call.",
+            )
+            unanswered.add(call["id"])
+    require(not unanswered, f"No tool message answers {sorted(unanswered)}.")
+
+
+def check_responses(body, reasoned_calls):
+    check_common(body, body.get("tools", []))
+    require("messages" not in body, "Unsupported parameter: 'messages'.")
+    require(body.get("input"), "Missing required parameter: 'input'.")
+    unanswered, reasoned = set(), False
+    items = body["input"]
+    for item, following in zip(items, [*items[1:], {}], strict=True):
+        match item.get("type", "message"):
+            case "reasoning":
+                require(item.get("encrypted_content"), f"Item {item.get('id')} not found: store is false.")
+                require("summary" in item, "Missing required parameter: 'summary'.")
+                require(
+                    following.get("type") in ("reasoning", "function_call")
+                    or following.get("role") == "assistant",
+                    "A reasoning item was provided without its required following item.",
+                )
+                reasoned = True
+            case "function_call":
+                require_name(item["name"])
+                require(reasoned or item["call_id"] not in reasoned_calls, "A call lacks its reasoning item.")
+                unanswered.add(item["call_id"])
+            case "function_call_output":
+                require(item["call_id"] in unanswered, f"No tool call found for {item['call_id']}.")
+                require(isinstance(item.get("output"), str), "Missing required parameter: 'output'.")
+                unanswered.remove(item["call_id"])
+                reasoned = False
+            case "message":
+                require(item.get("role") in ("system", "developer", "user", "assistant"), "Invalid role.")
+                require(isinstance(item.get("content"), str | list), "A message needs content.")
+            case other:
+                raise BadRequest(f"Invalid item type {other!r}.")
+    require(not unanswered, f"No tool output found for {sorted(unanswered)}.")
