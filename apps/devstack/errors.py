@@ -1,0 +1,2 @@
+class DevstackError(Exception):
+    """A failure whose message tells the developer what to do next."""
