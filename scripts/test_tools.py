@@ -1,0 +1,62 @@
+"""Provides the Node and the Chromium that the tests expect on PATH, by placing launchers in a folder."""
+
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from apps.devstack.binaries import Bundle, fetch
+from apps.devstack.errors import DevstackError
+
+NODE = Bundle("node22", "Node.js", ("nodejs 22.*",))
+OLDEST_NODE = 20
+
+
+def works(*command: str) -> bool:
+    return bool(shutil.which(command[0])) and not subprocess.run(command, capture_output=True).returncode
+
+
+def add_launcher(launcher: Path, program: str | Path) -> None:
+    launcher.write_text(f'#!/bin/sh\nexec {shlex.quote(str(program))} "$@"\n')
+    launcher.chmod(0o755)
+
+
+def provide_node(folder: Path) -> None:
+    is_recent = f"process.exit(parseInt(process.versions.node) >= {OLDEST_NODE} ? 0 : 1)"
+    if not (works("node", "-e", is_recent) and shutil.which("npm")):
+        programs = fetch(NODE)
+        for name in ("node", "npm", "npx"):
+            add_launcher(folder / name, programs / name)
+
+
+def provide_chromium(folder: Path) -> None:
+    if os.geteuid() == 0 and shutil.which("apt-get") and not works("chromium", "--version"):
+        print("Installing Chromium with apt-get, for the browser tests.", file=sys.stderr)
+        subprocess.run(["apt-get", "-qq", "update"])
+        subprocess.run(
+            ["apt-get", "-qq", "install", "--no-install-recommends", "chromium"],
+            env=os.environ | {"DEBIAN_FRONTEND": "noninteractive"},
+            stdout=subprocess.DEVNULL,
+        )
+    if works("chromium", "--version"):
+        return
+    if not subprocess.run([sys.executable, "-m", "playwright", "install", "--no-shell", "chromium"]).returncode:
+        from playwright.sync_api import sync_playwright
+
+        with sync_playwright() as playwright:
+            add_launcher(folder / "chromium", playwright.chromium.executable_path)
+    if not works("chromium", "--version"):
+        raise DevstackError(
+            "The browser tests need Chromium, and it could not be installed. Put `chromium` on PATH; "
+            "on Debian, run: sudo apt install chromium"
+        )
+
+
+if __name__ == "__main__":
+    try:
+        provide_node(Path(sys.argv[1]))
+        provide_chromium(Path(sys.argv[1]))
+    except DevstackError as error:
+        sys.exit(str(error))
