@@ -1,0 +1,124 @@
+"""Reads one response into its decoder, within the deadlines and the size limits."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import aclosing
+
+import httpx2
+import openai
+
+from apps.inference import failures, limits, transport
+from apps.inference.decoder import Decoder, Json
+from apps.inference.types import AssistantTurn, Endpoint, ProviderError
+
+_EVENT_LIMIT = f"{limits.EVENT_BYTES // 2**20} MiB in one piece"
+
+
+class Exchange:
+    def __init__(
+        self, endpoint: Endpoint, body: Json, decoder: Decoder, on_event: Callable[[], None]
+    ) -> None:
+        self._endpoint, self._body, self._decoder, self._on_event = endpoint, body, decoder, on_event
+        self._now = asyncio.get_running_loop().time
+        self._total_deadline = self._now() + endpoint.total_timeout
+        self._timeout = asyncio.timeout_at(self._total_deadline)
+        self._opening_bytes = b""
+        self._at_eof = False
+
+    async def run(self) -> AssistantTurn | ProviderError:
+        try:
+            await self._read_to_the_end()
+            return self._decoder.finish()
+        except Exception as error:
+            return self._explain(error)
+
+    async def _read_to_the_end(self) -> None:
+        try:
+            async with self._timeout:
+                await self._read()
+        except (TimeoutError, httpx2.HTTPError):
+            if not self._decoder.ended:
+                raise
+
+    async def _read(self) -> None:
+        # A whole response shows no progress until it is complete.
+        if self._body["stream"]:
+            self._allow(self._endpoint.idle_timeout)
+        async with aclosing(await transport.post(self._endpoint, self._body)) as response:
+            # Some servers ignore `stream`, and some answer a streamed request with a plain JSON error.
+            content_type = response.headers.get("content-type", "").lower()
+            if "event-stream" in content_type or (self._body["stream"] and "json" not in content_type):
+                await self._read_stream(response)
+                return
+            content = await transport.read_at_most(response, limits.EVENT_BYTES + 1)
+        if len(content) > limits.EVENT_BYTES:
+            raise failures.too_large(_EVENT_LIMIT)
+        self._decoder.feed(content.decode("utf-8-sig", "replace"), whole=True)
+
+    async def _read_stream(self, response: httpx2.Response) -> None:
+        decoder, saw_event = self._decoder, False
+        headers = {"content-type": "text/event-stream; charset=utf-8-sig"}
+        stream = httpx2.Response(
+            200, headers=headers, content=self._bytes(response), request=response.request
+        )
+        async for event in httpx2.EventSource(stream, max_event_size=limits.EVENT_BYTES):
+            if not event.data.strip() or event.event == "ping":
+                continue
+            saw_event, size, had_ended = True, decoder.size, decoder.ended
+            try:
+                decoder.feed(event.data)
+            except ProviderError:
+                if had_ended:
+                    return
+                if self._at_eof:
+                    raise failures.cut_inside_event() from None
+                raise
+            self._on_event()
+            if decoder.ended and not had_ended:
+                self._allow(limits.DRAIN_SECONDS)
+            elif decoder.size > size:
+                self._allow(self._endpoint.idle_timeout)
+        if not saw_event:
+            raise failures.malformed(f"No events in: {self._opening_bytes.decode(errors='replace')}")
+
+    async def _bytes(self, response: httpx2.Response) -> AsyncIterator[bytes]:
+        size = 0
+        async for chunk in response.aiter_bytes():
+            if size < limits.ERROR_BODY_BYTES:
+                self._opening_bytes += chunk
+            size += len(chunk)
+            if size > limits.STREAM_BYTES:
+                raise failures.too_large(f"{limits.STREAM_BYTES // 2**20} MiB")
+            yield chunk
+        # The parser would silently drop a last event that lacks its blank line.
+        self._at_eof = True
+        yield b"\n\n"
+
+    def _allow(self, seconds: float) -> None:
+        self._timeout.reschedule(min(self._now() + seconds, self._total_deadline))
+
+    def _explain(self, error: Exception) -> ProviderError:
+        cause = error.__cause__ if isinstance(error, openai.APIConnectionError) else error
+        retryable = True
+        match cause:
+            case ProviderError():
+                return cause
+            case httpx2.SSEError():
+                return failures.too_large(_EVENT_LIMIT)
+            case RecursionError():
+                return failures.malformed("The JSON is nested too deeply.")
+            case TimeoutError() if self._timeout.when() == self._total_deadline:
+                summary = (
+                    f"The response took over {self._endpoint.total_timeout:g} s (total_timeout_seconds)."
+                )
+            case TimeoutError():
+                summary = f"No progress for {self._endpoint.idle_timeout:g} s (idle_timeout_seconds)."
+            case httpx2.ConnectError() | httpx2.ConnectTimeout():
+                summary = "The provider could not be reached. Check the model's base_url."
+            case httpx2.HTTPError() | OSError():
+                summary = "The connection to the provider broke."
+            case httpx2.InvalidURL():
+                summary, retryable = "The model's base_url is not a valid address.", False
+            case _:
+                summary, retryable = f"The request failed with {type(cause).__name__}.", False
+        return ProviderError(summary, retryable=retryable, detail=repr(cause))

@@ -1,0 +1,86 @@
+"""Decides how much of an unfinished answer may be published.
+
+Prose passes. From the first thing that could be control syntax, the rest waits for final validation.
+"""
+
+import re
+
+END_OF_REASONING = "</think>"
+
+# What gpt-oss and Gemma begin with when a server strips their special tokens. The lower case sets
+# them apart from a sentence.
+_CHANNEL_OPENINGS = (
+    "analysis",
+    "assistantanalysis",
+    "assistantcommentary",
+    "assistantfinal",
+    "commentary",
+    "thought\n",
+    "thought\r\n",
+)
+
+# Every repeat is bounded, so that an undecided tail stays short.
+_CALLEE = r"\s{0,16}+[\w.-]{1,64}+\(\s{0,16}+"
+CALL_LIST = rf"""\[{_CALLEE}(?:["']|\w{{1,64}}+\ ?=|\)(?:,|\](?!\()))"""
+"""The start of a Python call list, such as `[search(q="x")]`. A link such as `[len()](url)` is not one."""
+
+_CONTROL = re.compile(rf"[{{<`]|\[(?:/?THINK|TOOL_CALLS|ARGS)\]|{CALL_LIST}")
+_UNDECIDED = re.compile(
+    rf"\[(?:/[A-Z]{{0,5}}|\s{{0,16}}+[\w.-]{{0,64}}+|{_CALLEE}(?:\w{{0,64}}+\ ?|\)\]?))\Z"
+)
+
+
+class ReplyGuard:
+    def __init__(self, *, starts_in_reasoning: bool) -> None:
+        self._in_reasoning = starts_in_reasoning
+        self._at_opening = True
+        self._holding = False
+        self._leading_space: list[str] = []
+        self._undecided = ""
+
+    def feed(self, piece: str) -> str:
+        """Take the answer's next piece, and return the text that may be published now."""
+        if self._holding:
+            return ""
+        text, self._undecided = self._undecided + piece, ""
+        if self._in_reasoning:
+            text = self._after_reasoning(text)
+        if not self._at_opening:
+            return self._prose(text)
+        words = text.lstrip()
+        if space := text.removesuffix(words):
+            self._leading_space.append(space)
+        if prose := self._opening_prose(words):
+            self._at_opening = False
+            return "".join(self._leading_space) + prose
+        return ""
+
+    def _after_reasoning(self, text: str) -> str:
+        _, end, answer = text.partition(END_OF_REASONING)
+        if end:
+            self._in_reasoning = False
+        else:
+            self._undecided = text[-len(END_OF_REASONING) :]
+        return answer
+
+    def _opening_prose(self, words: str) -> str:
+        if words.startswith(_CHANNEL_OPENINGS):
+            self._holding = True
+        elif any(opening.startswith(words) for opening in _CHANNEL_OPENINGS):
+            self._undecided += words
+        else:
+            return self._prose(words)
+        return ""
+
+    def _prose(self, text: str) -> str:
+        if tail := _UNDECIDED.search(text):
+            text, self._undecided = text[: tail.start()], tail[0]
+        if control := _CONTROL.search(text):
+            self._holding = True
+            return text[: control.start()]
+        return text
+
+
+def passes_whole(text: str) -> bool:
+    """Whether the guard would hold back none of a text that is known to be complete."""
+    return not (text.lstrip().startswith(_CHANNEL_OPENINGS) or _CONTROL.search(text))
