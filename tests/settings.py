@@ -1,1 +1,13 @@
-SECRET_KEY = "tests"
+"""Settings for the test process and for mypy. The `stack` fixture supplies the real database."""
+
+import os
+
+os.environ.update(
+    DATABASE_URL="postgres://%2Fnonexistent/unset",
+    SECRET_KEY="tests-" + "0123456789" * 5,
+    FORMATION_ENCRYPTION_KEYS="dGVzdHMtdGVzdHMtdGVzdHMtdGVzdHMtdGVzdHMtISE=",
+    FORMATION_ALLOW_PRIVATE_URLS="true",
+    FORMATION_HTTPS="false",
+)
+
+from formation.settings import *  # noqa: F403

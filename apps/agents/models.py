@@ -1,0 +1,162 @@
+"""Who answers: agents, the models that they ask, and the tokens of their operators."""
+
+import hashlib
+import secrets
+import uuid
+from typing import Any
+
+import jsonschema
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
+from django.db import models
+
+from formation.encryption import EncryptedField
+from formation.limits import TEXT_CHARACTERS
+from formation.outbound import validate_http_url
+
+RESERVED_PARAMETERS = frozenset(
+    {"model", "messages", "input", "instructions", "tools", "tool_choice", "stream", "store", "n"}
+)
+
+
+def validate_parameters(value: Any) -> None:
+    if not isinstance(value, dict):
+        raise ValidationError('Enter a JSON object, such as {"temperature": 0.2}.')
+    if reserved := sorted(RESERVED_PARAMETERS & value.keys()):
+        raise ValidationError(f"Formation sets {', '.join(reserved)} itself.")
+
+
+def validate_reply_schema(value: Any) -> None:
+    if not isinstance(value, dict):
+        raise ValidationError("Enter a JSON Schema object.")
+    if not isinstance(value.get("$schema", ""), str):
+        raise ValidationError("$schema must be a string.")
+    try:
+        jsonschema.validators.validator_for(value).check_schema(value)
+    except jsonschema.SchemaError as error:
+        raise ValidationError(f"This is not a valid JSON Schema: {error.message}") from None
+
+
+class LanguageModel(models.Model):
+    class Api(models.TextChoices):
+        CHAT_COMPLETIONS = "chat_completions", "Chat Completions"
+        RESPONSES = "responses", "Responses"
+        OPENROUTER = "openrouter", "OpenRouter"
+
+    class AnswerMode(models.TextChoices):
+        NO_TOOLS = "no_tools", "Leave the tools out"
+        TOOL_CHOICE_NONE = "tool_choice_none", 'Keep the tools, with tool_choice "none"'
+        FLATTEN = "flatten", "Leave the tools out, and rewrite their history as text"
+
+    name = models.CharField(
+        max_length=100,
+        unique=True,
+        validators=[RegexValidator(r"\A\w[\w.:-]*\Z", "Use letters, digits and the marks . : - _")],
+        help_text="What agents call this model.",
+    )
+    api = models.CharField("API", max_length=20, choices=Api, default=Api.CHAT_COMPLETIONS)
+    base_url = models.CharField(
+        "base URL",
+        max_length=2000,
+        validators=[validate_http_url],
+        help_text="Such as https://api.openai.com/v1",
+    )
+    api_key = EncryptedField("API key", blank=True, default="")
+    model = models.CharField(max_length=200, help_text="The provider's name for it.")
+    parameters = models.JSONField(
+        default=dict, blank=True, validators=[validate_parameters], help_text="Extra fields for each request."
+    )
+    answer_mode = models.CharField(
+        max_length=20,
+        choices=AnswerMode,
+        default=AnswerMode.NO_TOOLS,
+        help_text="How the public answer is requested once tool work is over.",
+    )
+    starts_in_reasoning = models.BooleanField(
+        default=False, help_text="Its output is reasoning until the first closing think tag."
+    )
+    always_buffer = models.BooleanField(default=False, help_text="Never stream this model's answers.")
+    allow_missing_finish_reason = models.BooleanField(
+        default=False, help_text="For servers that never send one. A cut answer then passes as whole."
+    )
+    history_budget = models.PositiveIntegerField(
+        default=100_000, help_text="Characters of earlier exchanges to send. The oldest drop out first."
+    )
+    idle_timeout_seconds = models.PositiveIntegerField(
+        default=120,
+        validators=[MinValueValidator(1), MaxValueValidator(3600)],
+        help_text="How long a streamed request may go without progress.",
+    )
+    total_timeout_seconds = models.PositiveIntegerField(
+        default=600,
+        validators=[MinValueValidator(1), MaxValueValidator(3600)],
+        help_text="How long one request may take in all.",
+    )
+
+    class Meta:
+        verbose_name = "model"
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class AgentQuerySet(models.QuerySet["Agent"]):
+    def operated_by(self, user: Any) -> "AgentQuerySet":
+        return self.all() if user.is_superuser else self.filter(operators=user)
+
+
+class Agent(models.Model):
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    slug = models.SlugField(max_length=100, unique=True, help_text="Its name in the operator API.")
+    name = models.CharField(max_length=200, help_text="What readers see.")
+    instructions = models.TextField(blank=True, max_length=TEXT_CHARACTERS)
+    model = models.ForeignKey(LanguageModel, models.PROTECT, related_name="agents")
+    enabled = models.BooleanField(default=True, help_text="Disabling it also hides its conversations.")
+    reply_schema = models.JSONField(
+        null=True,
+        blank=True,
+        validators=[validate_reply_schema],
+        help_text="A JSON Schema that every reply must meet. Such replies never stream.",
+    )
+    max_inferences = models.PositiveSmallIntegerField(
+        default=25,
+        validators=[MinValueValidator(1), MaxValueValidator(200)],
+        help_text="How often one turn may ask the model, not counting retries.",
+    )
+    operators = models.ManyToManyField(settings.AUTH_USER_MODEL, blank=True, related_name="agents")
+
+    objects = AgentQuerySet.as_manager()
+
+    def __str__(self) -> str:
+        return self.name
+
+
+def token_digest(token: str) -> str:
+    # Tokens are long and random, so a slow password hash would add nothing.
+    return hashlib.sha256(token.encode()).hexdigest()
+
+
+class ApiTokenManager(models.Manager["ApiToken"]):
+    def issue(self, user: Any, *, name: str = "") -> str:
+        """Store a new token and return it. It cannot be read again."""
+        token = f"fmn_{secrets.token_urlsafe(32)}"
+        self.create(user=user, name=name, prefix=token[:10], digest=token_digest(token))
+        return token
+
+
+class ApiToken(models.Model):
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="api_tokens")
+    name = models.CharField(max_length=200, blank=True)
+    prefix = models.CharField(max_length=10, editable=False)
+    digest = models.CharField(max_length=64, unique=True, editable=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+    revoked_at = models.DateTimeField(null=True, editable=False)
+
+    objects = ApiTokenManager()
+
+    class Meta:
+        verbose_name = "API token"
+
+    def __str__(self) -> str:
+        return f"{self.prefix}…"

@@ -1,0 +1,112 @@
+"""Where an agent is installed."""
+
+import secrets
+import uuid
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db import models
+
+from apps.agents.models import Agent
+from formation.encryption import EncryptedField
+from formation.limits import ID_CHARACTERS
+from formation.outbound import validate_outbound_url
+
+EVERYONE = "*"
+
+
+class Kind(models.TextChoices):
+    GENERIC = "generic", "Your own app"
+    SLACK = "slack", "Slack"
+    TELEGRAM = "telegram", "Telegram"
+    TEAMS = "teams", "Microsoft Teams"
+
+
+class Scope(models.TextChoices):
+    """From narrowest to widest. Each includes those before it."""
+
+    DIRECT = "direct", "Direct messages"
+    CHATS = "chats", "Direct messages and group chats"
+    ALL = "all", "Everywhere"
+
+
+REQUIRED_CREDENTIALS: dict[str, tuple[str, ...]] = {
+    Kind.GENERIC: (),
+    Kind.SLACK: ("bot_token", "signing_secret"),
+    Kind.TELEGRAM: ("bot_token",),
+    Kind.TEAMS: ("app_id", "app_password", "tenant_id"),
+}
+OPTIONAL_CREDENTIALS: dict[str, tuple[str, ...]] = {Kind.SLACK: ("app_token",)}
+KINDS_WITH_SECRET = (Kind.GENERIC, Kind.TELEGRAM)
+KINDS_WITH_SCOPE = (Kind.SLACK, Kind.TEAMS)
+
+
+def new_secret() -> str:
+    return secrets.token_urlsafe(32)
+
+
+def default_allowed_actors(kind: str) -> list[str]:
+    # A workspace vouches for its members, but anyone at all can message a Telegram bot.
+    return [EVERYONE] if kind in (Kind.SLACK, Kind.TEAMS) else []
+
+
+def validate_allowed_actors(value: Any) -> None:
+    if not isinstance(value, list) or not all(
+        isinstance(actor, str) and 0 < len(actor) <= ID_CHARACTERS for actor in value
+    ):
+        raise ValidationError('Enter a list of user ids, or ["*"] for everyone.')
+
+
+class ConnectorQuerySet(models.QuerySet["Connector"]):
+    def live(self) -> "ConnectorQuerySet":
+        return self.filter(removed_at=None)
+
+
+class Connector(models.Model):
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    agent = models.ForeignKey(Agent, models.CASCADE, related_name="connectors")
+    kind = models.CharField(max_length=20, choices=Kind, default=Kind.GENERIC)
+    name = models.CharField(max_length=200)
+
+    secret = EncryptedField(default=new_secret, editable=False)
+    # Open subscriptions remember this, and close when it moves.
+    secret_version = models.PositiveIntegerField(default=1, editable=False)
+    credentials = EncryptedField(default=dict, editable=False)
+
+    webhook_url = models.CharField(
+        "webhook URL",
+        max_length=2000,
+        blank=True,
+        validators=[validate_outbound_url],
+        help_text="Receives each reply, progress notice and failure as a signed POST.",
+    )
+    streaming_enabled = models.BooleanField("stream answers", default=False)
+    progress_enabled = models.BooleanField("post progress", default=True)
+    streaming_scope = models.CharField(
+        "scope",
+        max_length=10,
+        choices=Scope,
+        default=Scope.ALL,
+        help_text="Where to stream and post progress.",
+    )
+    commands_enabled = models.BooleanField("let readers stop answers", default=False)
+    allowed_actors = models.JSONField(default=list, blank=True, validators=[validate_allowed_actors])
+
+    created_at = models.DateTimeField(auto_now_add=True)
+    # The row outlives removal, because its conversations do.
+    removed_at = models.DateTimeField(null=True, editable=False)
+
+    objects = ConnectorQuerySet.as_manager()
+
+    class Meta:
+        verbose_name = "connection"
+
+    def __str__(self) -> str:
+        return self.name
+
+    def covers(self, scope: str) -> bool:
+        """Whether streaming and progress reach a conversation of that scope."""
+        return Scope.values.index(scope) <= Scope.values.index(self.streaming_scope)
+
+    def allows(self, actor_id: str) -> bool:
+        return EVERYONE in self.allowed_actors or actor_id in self.allowed_actors

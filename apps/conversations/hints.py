@@ -1,0 +1,35 @@
+"""Wake-up hints for readers. One that is lost costs a poll interval and nothing else."""
+
+import hashlib
+from contextlib import suppress
+from typing import Final
+from uuid import UUID
+
+from django.conf import settings
+from django.db import connection
+
+from formation.database import UNREACHABLE, fetch
+
+CHANNEL: Final = "formation_feed"
+# NOTIFY holds a database-wide lock until commit, so it is never sent inside a transaction that writes.
+_NOTIFY: Final = "SELECT pg_notify('formation_feed', %s)"
+# A payload holds under 8,000 bytes.
+_TOPICS_PER_HINT = 400
+
+
+def topic_of(connector_id: UUID, key: str) -> str:
+    """Names a conversation, also one that does not exist yet, without showing its key."""
+    return hashlib.blake2s(connector_id.bytes + key.encode(), digest_size=8).hexdigest()
+
+
+def send_hint(topic: str) -> None:
+    if settings.FORMATION_LISTEN_DATABASE_URL:
+        with suppress(*UNREACHABLE), connection.cursor() as cursor:
+            cursor.execute(_NOTIFY, [topic])
+
+
+async def send_hints(topics: list[str]) -> None:
+    if settings.FORMATION_LISTEN_DATABASE_URL:
+        with suppress(*UNREACHABLE):
+            for start in range(0, len(topics), _TOPICS_PER_HINT):
+                await fetch(_NOTIFY, [" ".join(topics[start : start + _TOPICS_PER_HINT])])

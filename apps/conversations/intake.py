@@ -1,0 +1,108 @@
+"""Accepting a message: it and its queued run commit together, whatever state Temporal is in."""
+
+from dataclasses import dataclass, field
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Subquery
+from django.db.models.functions import Coalesce, Now
+
+from apps.connectors.models import Scope
+from apps.conversations.locking import is_disclosable, lock
+from apps.conversations.models import UNFINISHED, Audience, Conversation, Message, Run
+from formation.errors import Refusal
+
+MAX_UNFINISHED_RUNS = 50
+
+
+@dataclass(frozen=True, kw_only=True)
+class Incoming:
+    conversation_key: str
+    message_id: str
+    actor_id: str
+    text: str
+    actor_name: str = ""
+    audience: str = Audience.PRIVATE
+    scope: str = Scope.DIRECT
+    address: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Accepted:
+    run_id: UUID
+    duplicate: bool
+    first_in_line: bool
+    """The caller should start the run. Any other is started when the one before it ends."""
+
+
+def feed_unavailable() -> Refusal:
+    return Refusal(403, "feed_unavailable", "This conversation is not available to this actor.")
+
+
+@transaction.atomic
+def accept_message(*, agent_id: UUID, connector_id: UUID, incoming: Incoming) -> Accepted:
+    conversation = _lock_or_create(connector_id, incoming)
+    _check_sender(conversation, incoming)
+    if repeated := _repeated_run(conversation, incoming):
+        return Accepted(run_id=repeated, duplicate=True, first_in_line=False)
+
+    ahead = conversation.runs.filter(status__in=UNFINISHED).count()
+    if ahead >= MAX_UNFINISHED_RUNS:
+        raise Refusal(
+            429,
+            "too_many_queued",
+            f"This conversation has {MAX_UNFINISHED_RUNS} unanswered messages. Wait for a reply.",
+            retry_after=5,
+        )
+    question = Message.objects.create(
+        conversation=conversation,
+        kind=Message.Kind.INCOMING,
+        key=incoming.message_id,
+        actor_id=incoming.actor_id,
+        actor_name=incoming.actor_name or incoming.actor_id,
+        text=incoming.text,
+        address=incoming.address,
+    )
+    last_number = Subquery(conversation.runs.order_by("-number").values("number")[:1])
+    run = Run.objects.create(
+        conversation=conversation, agent_id=agent_id, question=question, number=Coalesce(last_number, 0) + 1
+    )
+    Conversation.objects.filter(pk=conversation.pk).update(updated_at=Now())
+    return Accepted(run_id=run.id, duplicate=False, first_in_line=not ahead)
+
+
+def _lock_or_create(connector_id: UUID, incoming: Incoming) -> Conversation:
+    while True:
+        try:
+            return lock(connector_id=connector_id, key=incoming.conversation_key)
+        except Conversation.DoesNotExist:
+            new = Conversation(
+                connector_id=connector_id,
+                key=incoming.conversation_key,
+                audience=incoming.audience,
+                actor_id=incoming.actor_id if incoming.audience == Audience.PRIVATE else "",
+                scope=incoming.scope,
+            )
+            Conversation.objects.bulk_create([new], ignore_conflicts=True)
+
+
+def _check_sender(conversation: Conversation, incoming: Incoming) -> None:
+    private = conversation.audience == Audience.PRIVATE
+    if conversation.audience != incoming.audience or (private and conversation.actor_id != incoming.actor_id):
+        raise Refusal(
+            409,
+            "conversation_unavailable",
+            "conversation_key is in use with another actor or audience. Use another key.",
+        )
+    if private and not is_disclosable(conversation.pk):
+        raise feed_unavailable()
+
+
+def _repeated_run(conversation: Conversation, incoming: Incoming) -> UUID | None:
+    earlier = conversation.messages.filter(kind=Message.Kind.INCOMING, key=incoming.message_id)
+    for text, actor_id, run_id in earlier.values_list("text", "actor_id", "answering_run"):
+        if (text, actor_id) != (incoming.text, incoming.actor_id) or run_id is None:
+            raise Refusal(409, "message_conflict", "message_id already names another message. Use a new one.")
+        return run_id
+    return None

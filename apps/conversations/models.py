@@ -1,0 +1,159 @@
+"""What was said. These are the canonical tables, from which the streaming app derives what readers see."""
+
+import uuid
+
+from django.db import models
+from django.db.models import F, Func, Q
+from django.db.models.functions import Now
+
+from apps.agents.models import Agent
+from apps.connectors.models import Connector, Scope
+from apps.tools.models import ToolSource
+from formation.limits import ID_CHARACTERS
+
+
+def disclosable(conversation_id: str = "pk") -> Func:
+    """An expression for whether text may reach the conversation's audience. Select it beside that text."""
+    return Func(
+        F(conversation_id), function="conversation_disclosable_v1", output_field=models.BooleanField()
+    )
+
+
+class Audience(models.TextChoices):
+    PRIVATE = "private"
+    SHARED = "shared"
+
+
+class Conversation(models.Model):
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    connector = models.ForeignKey(Connector, models.PROTECT, related_name="conversations", db_index=False)
+    key = models.CharField(max_length=ID_CHARACTERS)
+    audience = models.CharField(max_length=10, choices=Audience)
+    # The one reader of a private conversation. Empty when it is shared.
+    actor_id = models.CharField(max_length=ID_CHARACTERS, blank=True)
+    # The narrowest scope setting that covers it.
+    scope = models.CharField(max_length=10, choices=Scope, default=Scope.DIRECT)
+    revoked = models.BooleanField(default=False)
+    created_at = models.DateTimeField(db_default=Now())
+    updated_at = models.DateTimeField(db_default=Now())
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["connector", "key"], name="one_conversation_per_key")]
+        indexes = [
+            models.Index(fields=["updated_at"], name="conversation_recent"),
+            models.Index(fields=["actor_id"], name="conversation_by_actor"),
+        ]
+
+    def __str__(self) -> str:
+        return self.key
+
+
+class Message(models.Model):
+    class Kind(models.TextChoices):
+        """A message's id in the feed is its kind, a colon and its key."""
+
+        INCOMING = "message"
+        REPLY = "reply"
+        PROGRESS = "progress"
+
+    class Format(models.TextChoices):
+        PLAIN = "plain"
+        MARKDOWN = "markdown"
+
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="messages", db_index=False)
+    kind = models.CharField(max_length=10, choices=Kind)
+    # The sender's own id for an incoming message. A reply has the key of the message that it answers.
+    key = models.CharField(max_length=ID_CHARACTERS)
+    # The run that wrote it, unless it is incoming.
+    run = models.ForeignKey("Run", models.CASCADE, null=True, related_name="messages")
+    actor_id = models.CharField(max_length=ID_CHARACTERS)
+    actor_name = models.CharField(max_length=ID_CHARACTERS)
+    text = models.TextField()
+    format = models.CharField(max_length=10, choices=Format, default=Format.PLAIN)
+    # Where a chat platform wants the answer to an incoming message. Only that platform's code reads it.
+    address = models.JSONField(default=dict, db_default={})
+    # The database's clock, read under the conversation's lock, so that it orders the messages.
+    created_at = models.DateTimeField(db_default=Now())
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["conversation", "kind", "key"], name="one_message_per_key")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.kind}:{self.key}"
+
+
+class RunStatus(models.TextChoices):
+    QUEUED = "queued"
+    RUNNING = "running"
+    WAITING_INPUT = "waiting_input", "Waiting for approval"
+    COMPLETED = "completed"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+ACTIVE = [RunStatus.RUNNING, RunStatus.WAITING_INPUT]
+UNFINISHED = [RunStatus.QUEUED, *ACTIVE]
+
+
+class RunError(models.TextChoices):
+    PROVIDER_ERROR = "provider_error", "The model's provider failed or refused the request."
+    TRUNCATED = "truncated", "The model's answer was cut short."
+    INVALID_REPLY = "invalid_reply", "The model's reply failed validation twice."
+    DISCLOSURE_DENIED = "disclosure_denied", "The answer may not be shown to this audience."
+    STEP_LIMIT = "step_limit", "The agent used all its inferences without answering."
+    INTERNAL = "internal", "Formation could not finish the run."
+
+
+class Run(models.Model):
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="runs", db_index=False)
+    # The connector's agent, repeated here so that lists of an agent's runs are one index scan.
+    agent = models.ForeignKey(Agent, models.PROTECT, related_name="runs", db_index=False)
+    question = models.OneToOneField(Message, models.CASCADE, related_name="answering_run")
+    number = models.PositiveIntegerField()
+    status = models.CharField(max_length=20, choices=RunStatus, default=RunStatus.QUEUED)
+    error = models.CharField(max_length=20, choices=RunError, blank=True)
+
+    # The fence: who owns the run, and which execution of which step took it.
+    generation = models.PositiveIntegerField(default=0, db_default=0)
+    step = models.PositiveIntegerField(default=0, db_default=0)
+    step_execution = models.PositiveIntegerField(default=0, db_default=0)
+
+    created_at = models.DateTimeField(db_default=Now())
+    # When its first public word was committed, streamed or not.
+    first_word_at = models.DateTimeField(null=True)
+    finished_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["conversation", "number"], name="one_run_per_number"),
+            models.UniqueConstraint(
+                fields=["conversation"], condition=Q(status__in=ACTIVE), name="one_active_run"
+            ),
+        ]
+        indexes = [
+            models.Index(
+                fields=["conversation", "number"], condition=Q(status__in=UNFINISHED), name="run_line"
+            ),
+            models.Index(fields=["agent", "created_at"], name="run_by_agent"),
+            models.Index(fields=["created_at"], name="run_recent"),
+        ]
+
+    def __str__(self) -> str:
+        return f"Run {str(self.id)[:8]}"
+
+    @property
+    def is_finished(self) -> bool:
+        return self.status not in UNFINISHED
+
+
+class Provenance(models.Model):
+    """A tool source that the conversation has used. It stays, because later turns build on earlier ones."""
+
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="provenance", db_index=False)
+    source = models.ForeignKey(ToolSource, models.PROTECT, related_name="uses")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["conversation", "source"], name="one_use_per_source")]

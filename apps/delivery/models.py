@@ -1,0 +1,48 @@
+"""The outbox: what must still reach a webhook or a chat platform."""
+
+import uuid
+
+from django.db import models
+from django.db.models import Q
+from django.db.models.functions import Now
+
+from apps.conversations.models import Conversation, Message, Run
+
+
+class Delivery(models.Model):
+    class Kind(models.TextChoices):
+        REPLY = "reply"
+        PROGRESS = "progress"
+        RUN_FAILED = "run_failed"
+        AWAITING_APPROVAL = "awaiting_approval"
+        RUN_CANCELLED = "run_cancelled"
+
+    class Status(models.TextChoices):
+        PENDING = "pending"
+        DELIVERED = "delivered"
+        FAILED = "failed"
+        WITHHELD = "withheld"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="deliveries")
+    run = models.ForeignKey(Run, models.CASCADE, related_name="deliveries")
+    kind = models.CharField(max_length=20, choices=Kind)
+    # The reply or progress notice. Other kinds carry no text of the model's.
+    message = models.ForeignKey(Message, models.CASCADE, null=True, related_name="deliveries")
+    status = models.CharField(max_length=10, choices=Status, default=Status.PENDING)
+    # Each claim raises it, so it also tells a worker whether its claim still stands.
+    tries = models.PositiveIntegerField(default=0)
+    error = models.TextField(blank=True)
+    created_at = models.DateTimeField(db_default=Now())
+    due_at = models.DateTimeField(db_default=Now())
+    claimed_until = models.DateTimeField(null=True)
+    give_up_at = models.DateTimeField()
+    finished_at = models.DateTimeField(null=True)
+
+    class Meta:
+        verbose_name_plural = "deliveries"
+        ordering = ["created_at"]
+        indexes = [models.Index(fields=["due_at"], condition=Q(status="pending"), name="delivery_due")]
+
+    def __str__(self) -> str:
+        return f"Delivery {str(self.id)[:8]}"

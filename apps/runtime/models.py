@@ -1,0 +1,148 @@
+"""The run ledger: everything private that a turn did, recorded before it was done."""
+
+import uuid
+
+from django.conf import settings
+from django.db import models
+from django.db.models import Q
+from django.db.models.functions import Now
+
+from apps.conversations.models import Run
+from apps.tools.models import ToolSource
+
+
+class Turn(models.Model):
+    """What a run settled as it started. Providers reject reasoning replayed under a changed prompt."""
+
+    run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="turn")
+    streaming = models.BooleanField()
+    instructions = models.TextField()
+    reply_schema = models.JSONField(null=True)
+    tools = models.JSONField(default=list)
+    # Why a source's tools could not be listed, by the source's name.
+    source_errors = models.JSONField(default=dict)
+    started_at = models.DateTimeField(db_default=Now())
+    bodies_erased = models.BooleanField(default=False)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["started_at"], condition=Q(bodies_erased=False), name="turn_unerased")
+        ]
+
+
+class Attempt(models.Model):
+    """One request to a model."""
+
+    class Status(models.TextChoices):
+        RUNNING = "running"
+        SUCCEEDED = "succeeded"
+        FAILED = "failed"
+        ABANDONED = "abandoned"
+
+    class Purpose(models.TextChoices):
+        WORK = "work", "Private request"
+        ANSWER = "answer", "Public answer"
+        CONTINUATION = "continuation", "Second try at a valid reply"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    run = models.ForeignKey(Run, models.CASCADE, related_name="attempts", db_index=False)
+    inference = models.PositiveSmallIntegerField()
+    # Counts the attempts at one inference, from 1.
+    number = models.PositiveSmallIntegerField()
+    purpose = models.CharField(max_length=20, choices=Purpose)
+    model = models.CharField(max_length=100)
+    status = models.CharField(max_length=10, choices=Status, default=Status.RUNNING)
+
+    request = models.JSONField(null=True)
+    response = models.JSONField(null=True)
+    # In our words. The provider's may quote the prompt, so they are kept apart and erased with the bodies.
+    error = models.TextField(blank=True)
+    error_detail = models.TextField(blank=True)
+    # Why final validation refused the reply.
+    rejection = models.TextField(blank=True)
+
+    input_tokens = models.PositiveBigIntegerField(null=True)
+    output_tokens = models.PositiveBigIntegerField(null=True)
+    # As the provider reported it, and null if it did not.
+    usage = models.JSONField(null=True)
+
+    started_at = models.DateTimeField(db_default=Now())
+    finished_at = models.DateTimeField(null=True)
+    retry_at = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ["inference", "number"]
+        constraints = [
+            models.UniqueConstraint(fields=["run", "inference", "number"], name="one_attempt_per_number")
+        ]
+
+    def __str__(self) -> str:
+        return f"Attempt {self.inference}.{self.number}"
+
+
+class ToolCall(models.Model):
+    """One call that a model asked for. Its id is the idempotency key that the tool's server receives."""
+
+    class Status(models.TextChoices):
+        PENDING = "pending"
+        RESERVED = "reserved", "Running"
+        SUCCEEDED = "succeeded"
+        FAILED = "failed"
+        REFUSED = "refused", "Not run"
+        UNKNOWN = "unknown", "Outcome unknown"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    run = models.ForeignKey(Run, models.CASCADE, related_name="tool_calls", db_index=False)
+    attempt = models.ForeignKey(Attempt, models.CASCADE, related_name="tool_calls")
+    # Counts the run's calls from 1. The model knows call 3 as receipt r3.
+    number = models.PositiveIntegerField()
+    # Null for `begin_answer`, `report_progress` and tools that the model made up.
+    source = models.ForeignKey(ToolSource, models.PROTECT, null=True, related_name="calls")
+    # The server's name for it.
+    tool = models.TextField()
+    arguments = models.JSONField(null=True)
+    repeatable = models.BooleanField(default=False)
+    status = models.CharField(max_length=10, choices=Status, default=Status.PENDING)
+    result = models.TextField(blank=True)
+    started_at = models.DateTimeField(null=True)
+    finished_at = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ["number"]
+        constraints = [models.UniqueConstraint(fields=["run", "number"], name="one_call_per_number")]
+
+    def __str__(self) -> str:
+        return self.tool
+
+    @property
+    def label(self) -> str:
+        return f"r{self.number}"
+
+    @property
+    def has_receipt(self) -> bool:
+        return self.status not in (self.Status.PENDING, self.Status.RESERVED)
+
+
+class Approval(models.Model):
+    class Status(models.TextChoices):
+        PENDING = "pending"
+        APPROVED = "approved"
+        DENIED = "denied"
+        EXPIRED = "expired"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    run = models.ForeignKey(Run, models.CASCADE, related_name="approvals")
+    call = models.OneToOneField(ToolCall, models.CASCADE, related_name="approval")
+    status = models.CharField(max_length=10, choices=Status, default=Status.PENDING)
+    created_at = models.DateTimeField(db_default=Now())
+    expires_at = models.DateTimeField()
+    decided_at = models.DateTimeField(null=True)
+    decided_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["expires_at"], condition=Q(status="pending"), name="approval_pending")
+        ]
+
+    def __str__(self) -> str:
+        return f"Approval of {self.call}"

@@ -1,0 +1,154 @@
+"""What a reader may see. Only the functions in `sql/` write these tables, under the conversation's lock.
+
+They have no foreign keys: each would cost a lookup per delta, and `feed_drop_v1` removes the rows together.
+"""
+
+import pgtrigger
+from django.db import models
+from django.db.models import Q
+
+from apps.conversations.models import Conversation, Message, Run
+
+
+class Feed(models.Model):
+    """The journal holds the events above `floor`, up to `head`."""
+
+    conversation_id = models.UUIDField(primary_key=True)
+    head = models.BigIntegerField()
+    floor = models.BigIntegerField()
+
+
+class Event(models.Model):
+    pk = models.CompositePrimaryKey("conversation_id", "sequence")
+    conversation_id = models.UUIDField()
+    sequence = models.BigIntegerField()
+    event_id = models.UUIDField()
+    # JSON, kept as text because readers get it as it is.
+    data = models.TextField()
+
+
+class FeedMessage(models.Model):
+    pk = models.CompositePrimaryKey("conversation_id", "message_id")
+    conversation_id = models.UUIDField()
+    message_id = models.TextField()
+    # The sequence at which it first appeared. Projected history counts up to zero.
+    position = models.BigIntegerField()
+    document = models.JSONField()
+
+    class Meta:
+        indexes = [models.Index(fields=["conversation_id", "position"], name="feed_message_order")]
+
+
+class FeedRun(models.Model):
+    pk = models.CompositePrimaryKey("conversation_id", "run_id")
+    conversation_id = models.UUIDField()
+    run_id = models.UUIDField()
+    number = models.PositiveIntegerField()
+    message_id = models.TextField()
+    finished = models.BooleanField()
+    document = models.JSONField()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["conversation_id", "message_id"], name="feed_run_by_message"),
+            models.Index(fields=["conversation_id"], condition=Q(finished=False), name="feed_run_unfinished"),
+        ]
+
+
+class Draft(models.Model):
+    """The answer being streamed. A conversation has one at most, as it has one active run."""
+
+    conversation_id = models.UUIDField(primary_key=True)
+    run_id = models.UUIDField()
+    attempt_id = models.UUIDField()
+    message_id = models.TextField()
+    # In characters, as are offsets.
+    length = models.IntegerField()
+
+
+class DraftChunk(models.Model):
+    """A draft's text. Rewriting one long value on each delta would cost more as the answer grew."""
+
+    pk = models.CompositePrimaryKey("attempt_id", "start")
+    attempt_id = models.UUIDField()
+    start = models.IntegerField()
+    text = models.TextField()
+
+
+class Watermark(models.Model):
+    """What a deleted conversation leaves behind, so that a reused key never reuses a sequence number."""
+
+    # A hash of the connection and the key, which may itself be personal.
+    digest = models.BinaryField(primary_key=True)
+    sequence = models.BigIntegerField()
+
+
+# Triggers sit on proxies so that this app's migrations install them, after the tables that they write exist.
+
+
+def _trigger(name: str, operation: pgtrigger.Operation, call: str, condition: str = "") -> pgtrigger.Trigger:
+    return pgtrigger.Trigger(
+        name=name,
+        when=pgtrigger.After,
+        operation=operation,
+        condition=pgtrigger.Condition(f"({condition})") if condition else None,
+        func=f"PERFORM {call}; RETURN NULL;",
+    )
+
+
+def _changed(*columns: str) -> str:
+    old, new = (", ".join(f"{row}.{column}" for column in columns) for row in ("OLD", "NEW"))
+    return f"({old}) IS DISTINCT FROM ({new})"
+
+
+_MESSAGE_PLACE = _changed("conversation_id", "kind", "key", "created_at")
+_RUN_PLACE = _changed("conversation_id", "question_id", "number")
+_REBUILD_BOTH = "feeds_rebuild_v1(ARRAY[OLD.conversation_id, NEW.conversation_id])"
+
+
+class ProjectedConversation(Conversation):
+    class Meta:
+        proxy = True
+        default_permissions = ()
+        triggers = [
+            _trigger("open_feed", pgtrigger.Insert, "feed_lock_v1(NEW.id)"),
+            _trigger("drop_feed", pgtrigger.Delete, "feed_drop_v1(OLD.id, OLD.connector_id, OLD.key)"),
+        ]
+
+
+class ProjectedMessage(Message):
+    class Meta:
+        proxy = True
+        default_permissions = ()
+        triggers = [
+            _trigger("add_message", pgtrigger.Insert, "feed_put_message_v1(NEW.conversation_id, NEW.id)"),
+            _trigger(
+                "edit_message",
+                pgtrigger.Update,
+                "feed_put_message_v1(NEW.conversation_id, NEW.id)",
+                f"NOT ({_MESSAGE_PLACE})",
+            ),
+            _trigger("move_message", pgtrigger.Update, _REBUILD_BOTH, _MESSAGE_PLACE),
+            _trigger(
+                "remove_message",
+                pgtrigger.Delete,
+                "feed_remove_message_v1(OLD.conversation_id, OLD.kind || ':' || OLD.key)",
+            ),
+        ]
+
+
+class ProjectedRun(Run):
+    class Meta:
+        proxy = True
+        default_permissions = ()
+        triggers = [
+            _trigger("add_run", pgtrigger.Insert, "feed_put_run_v1(NEW.conversation_id, NEW.id)"),
+            _trigger(
+                "edit_run",
+                pgtrigger.Update,
+                "feed_put_run_v1(NEW.conversation_id, NEW.id)",
+                f"{_changed('status', 'error')} AND NOT ({_RUN_PLACE})",
+            ),
+            _trigger("move_run", pgtrigger.Update, _REBUILD_BOTH, _RUN_PLACE),
+            _trigger("remove_run", pgtrigger.Delete, "feed_remove_run_v1(OLD.conversation_id, OLD.id)"),
+        ]

@@ -1,0 +1,111 @@
+-- Streamed text. Except for `drafts_append_v1`, the caller holds the conversation's lock.
+
+CREATE FUNCTION draft_discard_v1(target uuid) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    WITH discarded AS (DELETE FROM streaming_draft WHERE conversation_id = target RETURNING attempt_id)
+    DELETE FROM streaming_draftchunk WHERE attempt_id = (SELECT attempt_id FROM discarded);
+END
+$$;
+
+-- Show an empty reply for this attempt, in the place of any earlier attempt's.
+CREATE FUNCTION draft_open_v1(target uuid, run uuid, attempt uuid) RETURNS void
+LANGUAGE plpgsql SET enable_seqscan = off SET jit = off AS $$
+DECLARE
+    shown jsonb;
+BEGIN
+    PERFORM feed_lock_v1(target);
+    PERFORM draft_discard_v1(target);
+    SELECT message_document_v1(
+        'reply:' || question.key, agent.id::text, 'agent', agent.name, 'streaming', '', 'markdown',
+        statement_timestamp(), run, attempt
+    ) INTO STRICT shown
+    FROM conversations_run owner
+    JOIN conversations_message question ON question.id = owner.question_id
+    JOIN agents_agent agent ON agent.id = owner.agent_id
+    WHERE owner.id = run;
+    INSERT INTO streaming_draft (conversation_id, run_id, attempt_id, message_id, length)
+    VALUES (target, run, attempt, shown ->> 'id', 0);
+    PERFORM feed_show_v1(target, shown);
+END
+$$;
+
+-- The run ended without a reply. Its draft keeps its text.
+CREATE FUNCTION draft_fail_v1(target uuid) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM feed_show_v1(target, message.document || jsonb_build_object(
+        'status', 'failed',
+        'parts', jsonb_build_array(
+            message.document #> '{parts,0}'
+                || jsonb_build_object('text', draft_text_v1(draft.attempt_id), 'streaming', false)
+        )
+    ))
+    FROM streaming_draft draft JOIN streaming_feedmessage message USING (conversation_id, message_id)
+    WHERE conversation_id = target;
+    PERFORM draft_discard_v1(target);
+END
+$$;
+
+-- Commit the pending text of many drafts at once. `batch` is a JSON array of objects with the fields of `entry`
+-- below. Each gets a verdict:
+--   stored    the draft is now `committed` characters long. An append at another offset changed nothing.
+--   busy      another transaction holds the conversation. Waiting for it would stall the others, so send it again.
+--   fenced    the run has ended, or has a newer owner or attempt.
+--   withheld  the conversation may not be disclosed now.
+CREATE FUNCTION drafts_append_v1(batch json) RETURNS TABLE (attempt uuid, verdict text, committed integer)
+LANGUAGE plpgsql SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    held uuid[];
+    attempts uuid[];
+    verdicts text[];
+    lengths integer[];
+    targets uuid[];
+    payloads jsonb[];
+BEGIN
+    held := ARRAY(
+        SELECT id FROM conversations_conversation
+        WHERE id = ANY (ARRAY(SELECT conversation_id FROM json_to_recordset(batch) AS entry (conversation_id uuid)))
+        FOR NO KEY UPDATE SKIP LOCKED
+    );
+    -- A statement of its own, so that it sees what the previous holders of those locks committed.
+    WITH judged AS MATERIALIZED (
+        SELECT entry.*, owned.message_id, owned.length, CASE
+            WHEN owned.message_id IS NULL THEN 'fenced'
+            WHEN entry.conversation_id <> ALL (held) THEN 'busy'
+            WHEN NOT (SELECT disclosable FROM conversation_disclosure_v1(entry.conversation_id)) THEN 'withheld'
+            ELSE 'stored'
+        END AS outcome
+        FROM json_to_recordset(batch)
+            AS entry (conversation_id uuid, attempt_id uuid, generation integer, start integer, text text)
+        LEFT JOIN LATERAL (
+            SELECT draft.message_id, draft.length
+            FROM streaming_draft draft JOIN conversations_run run ON run.id = draft.run_id
+            WHERE draft.conversation_id = entry.conversation_id AND draft.attempt_id = entry.attempt_id
+                AND run.generation = entry.generation AND run.status = 'running'
+            LIMIT 1
+        ) owned ON true
+    ), marked AS (
+        SELECT *, outcome = 'stored' AND start = length AND text <> '' AS fresh FROM judged
+    ), grown AS (
+        UPDATE streaming_draft draft SET length = draft.length + char_length(marked.text)
+        FROM marked WHERE marked.fresh AND draft.conversation_id = marked.conversation_id
+    ), kept AS (
+        INSERT INTO streaming_draftchunk (attempt_id, start, text) SELECT attempt_id, start, text FROM marked WHERE fresh
+    )
+    SELECT array_agg(attempt_id), array_agg(outcome),
+        array_agg(length + CASE WHEN fresh THEN char_length(text) ELSE 0 END),
+        array_agg(conversation_id) FILTER (WHERE fresh),
+        array_agg(jsonb_build_object('type', 'text.delta', 'messageId', message_id, 'partId', 'text', 'delta', text))
+            FILTER (WHERE fresh)
+    INTO attempts, verdicts, lengths, targets, payloads FROM marked;
+
+    IF targets IS NOT NULL THEN
+        PERFORM journal_append_v1(targets, payloads);
+        IF EXISTS (SELECT FROM json_to_recordset(batch) AS entry (start integer) WHERE start = 0) THEN
+            UPDATE conversations_run run SET first_word_at = statement_timestamp()
+            FROM streaming_draft draft
+            WHERE draft.conversation_id = ANY (targets) AND run.id = draft.run_id AND run.first_word_at IS NULL;
+        END IF;
+    END IF;
+    RETURN QUERY SELECT * FROM unnest(attempts, verdicts, lengths);
+END
+$$;

@@ -1,0 +1,104 @@
+"""MCP servers whose tools an agent may call, and who may see what comes of them."""
+
+import re
+import uuid
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db import models
+from django.db.models import F, Func, Value
+
+from apps.agents.models import Agent
+from formation.encryption import EncryptedField
+from formation.outbound import validate_outbound_url
+
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_HEADER_VALUE = re.compile(r"[!-~]([ -~]*[!-~])?")
+
+
+def validate_headers(value: Any) -> None:
+    if not isinstance(value, dict) or not all(
+        _HEADER_NAME.fullmatch(name) and isinstance(text, str) and _HEADER_VALUE.fullmatch(text)
+        for name, text in value.items()
+    ):
+        raise ValidationError("Enter header names with their values, each on one line and in ASCII.")
+
+
+def validate_actors(value: Any) -> None:
+    def is_actor(entry: Any) -> bool:
+        try:
+            # Matched as text in SQL, so the id must be in the form that Postgres writes.
+            canonical = str(uuid.UUID(entry["connector_id"])) == entry["connector_id"]
+            return canonical and isinstance(entry["actor_id"], str) and len(entry) == 2
+        except (AttributeError, KeyError, TypeError, ValueError):
+            return False
+
+    if not isinstance(value, list) or not all(map(is_actor, value)):
+        raise ValidationError("Enter a list of objects, each with a connector_id and an actor_id.")
+
+
+def validate_tool_names(value: Any) -> None:
+    if not isinstance(value, list) or not all(isinstance(name, str) and name for name in value):
+        raise ValidationError("Enter a list of tool names.")
+
+
+class ToolSourceQuerySet(models.QuerySet["ToolSource"]):
+    def live(self) -> "ToolSourceQuerySet":
+        return self.filter(removed_at=None)
+
+    def usable_in(self, *, audience: str, connector_id: uuid.UUID, actor_id: str) -> "ToolSourceQuerySet":
+        disclosable = Func(
+            F("disclosure"),
+            F("actors"),
+            Value(audience),
+            Value(connector_id),
+            Value(actor_id),
+            function="source_disclosable_v1",
+            output_field=models.BooleanField(),
+        )
+        return self.live().filter(disclosable, enabled=True)
+
+
+class ToolSource(models.Model):
+    class Disclosure(models.TextChoices):
+        EVERYONE = "everyone", "Everyone, channels too"
+        PRIVATE = "private", "Any one person, in private"
+        LISTED = "listed", "The listed people, in private"
+        NOBODY = "nobody", "Nobody"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    agent = models.ForeignKey(Agent, models.CASCADE, related_name="tool_sources")
+    name = models.CharField(max_length=200)
+    url = models.CharField(
+        "URL",
+        max_length=2000,
+        validators=[validate_outbound_url],
+        help_text="An MCP server that speaks streamable HTTP.",
+    )
+    headers = EncryptedField(default=dict, blank=True, validators=[validate_headers])
+    enabled = models.BooleanField(
+        default=True, help_text="Turn this off to pause the source. That hides nothing."
+    )
+    disclosure = models.CharField(
+        max_length=10,
+        choices=Disclosure,
+        default=Disclosure.PRIVATE,
+        help_text="Narrowing this hides conversations that used the source from anyone it leaves out.",
+    )
+    actors = models.JSONField(default=list, blank=True, validators=[validate_actors])
+    approval_required = models.JSONField(
+        default=list,
+        blank=True,
+        validators=[validate_tool_names],
+        help_text="Tools that wait for an operator.",
+    )
+    # Offered while the server is down, so that the model learns of the outage and does not guess.
+    last_listing = models.JSONField(default=list, editable=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+    # The row outlives removal, because its disclosure rule still governs the conversations that used it.
+    removed_at = models.DateTimeField(null=True, editable=False)
+
+    objects = ToolSourceQuerySet.as_manager()
+
+    def __str__(self) -> str:
+        return self.name

@@ -1,0 +1,74 @@
+"""Reaching Postgres from an event loop without holding a thread or a connection between statements."""
+
+import asyncio
+import contextvars
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import Any, LiteralString, ParamSpec, TypeVar
+
+import django.db
+import psycopg
+from django.conf import settings
+from psycopg_pool import AsyncConnectionPool
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+UNREACHABLE = (
+    psycopg.OperationalError,
+    psycopg.InterfaceError,
+    django.db.OperationalError,
+    django.db.InterfaceError,
+)
+"""Errors that say nothing about the statement, so that trying again later is right."""
+
+
+@cache
+def _threads() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(settings.FORMATION_DATABASE_POOL_SIZE, thread_name_prefix="orm")
+
+
+async def in_thread(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+    """Run ORM code on a bounded set of threads. `sync_to_async` would queue every caller on a single one."""
+
+    def work() -> T:
+        try:
+            return function(*args, **kwargs)
+        finally:
+            # Outside a request, nothing else hands this thread's connection back to the pool.
+            django.db.connection.close()
+
+    return await asyncio.get_running_loop().run_in_executor(_threads(), contextvars.copy_context().run, work)
+
+
+@cache
+def _pool() -> AsyncConnectionPool:
+    return AsyncConnectionPool(
+        settings.DATABASE_URL,
+        kwargs={**settings.FORMATION_CONNECTION_OPTIONS, "autocommit": True},
+        open=False,
+        **settings.FORMATION_POOL_OPTIONS,  # type: ignore[arg-type]
+    )
+
+
+async def fetch(statement: LiteralString, parameters: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
+    """Run one statement, which must be safe to repeat, as its own transaction."""
+    pool = _pool()
+    if pool.closed:
+        await pool.open()
+    # A restart of Postgres kills every pooled connection. Finding that out here saves a check on each use.
+    attempts_left = pool.max_size
+    while True:
+        async with pool.connection() as connection:
+            try:
+                return await (await connection.execute(statement, parameters)).fetchall()
+            except psycopg.OperationalError:
+                if not connection.broken or not attempts_left:
+                    raise
+                attempts_left -= 1
+
+
+async def close_pool() -> None:
+    await _pool().close()
+    _pool.cache_clear()

@@ -1,0 +1,52 @@
+"""The one shape in which every HTTP route says no."""
+
+from collections.abc import Mapping
+from typing import Any
+
+
+class Refusal(Exception):
+    def __init__(self, status: int, code: str, message: str, *, retry_after: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+        self.code = code
+        self.message = message
+        self.retry_after = retry_after
+
+    @property
+    def body(self) -> dict[str, dict[str, str]]:
+        return {"error": {"code": self.code, "message": self.message}}
+
+    @property
+    def headers(self) -> dict[str, str]:
+        return {} if self.retry_after is None else {"Retry-After": str(self.retry_after)}
+
+
+def invalid_request(message: str) -> Refusal:
+    return Refusal(400, "invalid_request", message)
+
+
+def invalid_fields(errors: Any) -> Refusal:
+    """Flatten a serializer's errors into one message that names each field."""
+    return invalid_request(" ".join(_sentences(errors, path=())))
+
+
+def _sentences(errors: Any, path: tuple[str, ...]) -> list[str]:
+    if isinstance(errors, Mapping):
+        return [
+            sentence
+            for field, nested in errors.items()
+            for sentence in _sentences(
+                nested, path if field in ("non_field_errors", "__all__") else (*path, str(field))
+            )
+        ]
+    if isinstance(errors, list):
+        return [sentence for nested in errors for sentence in _sentences(nested, path)]
+    return [f"{'.'.join(path)}: {errors}" if path else str(errors)]
+
+
+def too_large() -> Refusal:
+    return Refusal(413, "too_large", "The request body is over 1 MiB.")
+
+
+def unavailable() -> Refusal:
+    return Refusal(503, "unavailable", "The database cannot be reached. Try again shortly.", retry_after=1)

@@ -1,0 +1,11 @@
+"""Limits on what comes in over HTTP."""
+
+BODY_BYTES = 1024 * 1024
+ID_CHARACTERS = 256
+TEXT_CHARACTERS = 100_000
+# Cursors must survive a trip through a JavaScript number.
+MAX_SEQUENCE = 2**53 - 1
+# A reader that accepts nothing for this long is dropped, and resumes from the journal.
+WRITE_DEADLINE_SECONDS = 5
+# Time to send a whole request. A full-size body needs about 100 KB/s.
+READ_DEADLINE_SECONDS = 10
