@@ -1,0 +1,42 @@
+// The browser's entry. It speaks to the app's own proxy and never sees a secret.
+import { ClientScope } from "./conversation.js";
+import { Link } from "./link.js";
+
+export { Conversation } from "./conversation.js";
+export { FormationError } from "./errors.js";
+export { expectedError, Scope, Stream, success } from "./lifecycle.js";
+export { answerOf, isFinished, OutOfStep, reduce, textOf } from "./state.js";
+
+/** @typedef {import("./state.js").State} State */
+/** @typedef {import("./state.js").Message} Message */
+/** @typedef {import("./state.js").Run} Run */
+/** @typedef {import("./state.js").Answer} Answer */
+/** @typedef {import("./state.js").FeedEvent} FeedEvent */
+/** @typedef {import("./feed.js").Update} Update */
+/** @typedef {Record<string, string>} HeaderValues */
+
+/**
+ * `conversation(url)` takes the URL at which the app proxies that conversation.
+ * @extends {ClientScope<string | URL>}
+ */
+export class BrowserClient extends ClientScope {
+  /**
+   * @param {import("./conversation.js").ClientOptions
+   *   & { headers?: HeaderValues | (() => HeaderValues | Promise<HeaderValues>) }} [options]
+   *   A `headers` function is called for each request, for tokens that expire.
+   */
+  constructor({ headers = {}, ...options } = {}) {
+    super(
+      (url) =>
+        new Link(
+          async (operation, fields) => ({
+            url,
+            headers: typeof headers === "function" ? await headers() : headers,
+            body: JSON.stringify({ operation, ...fields }),
+          }),
+          options,
+        ),
+      options,
+    );
+  }
+}

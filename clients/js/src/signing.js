@@ -1,0 +1,64 @@
+import { FormationError } from "./errors.js";
+
+const TOLERANCE_SECONDS = 300;
+const encoder = new TextEncoder();
+
+/** @typedef {string | Uint8Array<ArrayBuffer> | ArrayBuffer} Body */
+/**
+ * @typedef {object} Webhook
+ * @property {"reply" | "progress" | "run_failed"} type
+ * @property {string} delivery_id The same on each retry of one delivery.
+ * @property {string} conversation_key
+ * @property {string} in_reply_to
+ * @property {string} run_id
+ * @property {string} text
+ */
+
+/** @param {string} secret */
+const keyOf = (secret) =>
+  crypto.subtle.importKey("raw", encoder.encode(secret), { name: "HMAC", hash: "SHA-256" }, false, [
+    "sign",
+    "verify",
+  ]);
+
+/** @param {"in" | "out"} direction @param {string | number} timestamp @param {Body} body */
+const signedBytes = (direction, timestamp, body) =>
+  new Blob([`v1:${direction}:${timestamp}:`, body]).arrayBuffer();
+
+/** The `X-Mesh-Signature` of a request. @param {string} secret @param {number} timestamp @param {Body} body */
+export async function sign(secret, timestamp, body) {
+  const digest = await crypto.subtle.sign(
+    "HMAC",
+    await keyOf(secret),
+    await signedBytes("in", timestamp, body),
+  );
+  return `v1=${Array.from(new Uint8Array(digest), (byte) => byte.toString(16).padStart(2, "0")).join("")}`;
+}
+
+/**
+ * Returns the payload of a webhook that Formation signed in the last five minutes, and rejects any other.
+ * @param {string} secret
+ * @param {Headers | Record<string, string | string[] | undefined>} headers
+ * @param {Body} body Exactly as received, not parsed and serialized again.
+ * @returns {Promise<Webhook>}
+ */
+export async function verifyWebhook(secret, headers, body) {
+  const received = new Headers(/** @type {HeadersInit} */ (headers));
+  const timestamp = received.get("x-mesh-timestamp") ?? "";
+  const hex = /^v1=([0-9a-f]{64})$/.exec(received.get("x-mesh-signature") ?? "")?.[1] ?? "";
+  const digest = Uint8Array.from(hex.match(/../g) ?? [], (pair) => parseInt(pair, 16));
+  const key = await keyOf(secret.trim());
+  if (!(await crypto.subtle.verify("HMAC", key, digest, await signedBytes("out", timestamp, body)))) {
+    throw new FormationError("invalid_signature", "The signature does not match this body and secret.", {
+      status: 401,
+    });
+  }
+  if (!(Math.abs(Date.now() / 1000 - Number(timestamp)) <= TOLERANCE_SECONDS)) {
+    throw new FormationError(
+      "stale_timestamp",
+      "The webhook is over five minutes old, or a clock is wrong.",
+      { status: 401 },
+    );
+  }
+  return new Response(body).json();
+}

@@ -1,0 +1,98 @@
+// The feed's shapes, and the reducer that folds events into a snapshot.
+
+/** @typedef {{ id: string, kind: string, text: string, format: "markdown" | "plain", streaming: boolean }} Part */
+/**
+ * @typedef {object} Message
+ * @property {string} id `message:<message id>`, `reply:<message id>` or `progress:<event id>`.
+ * @property {{ id: string, kind: "user" | "agent", name: string }} actor
+ * @property {"streaming" | "complete" | "failed"} status
+ * @property {Part[]} parts
+ * @property {string} createdAt
+ * @property {string} [runId]
+ * @property {string} [attemptId]
+ */
+/**
+ * @typedef {object} Run
+ * @property {string} id
+ * @property {"queued" | "running" | "waiting_input" | "completed" | "failed" | "cancelled"} status
+ * @property {string} messageId The message that it answers.
+ * @property {{ code: string }} [error]
+ */
+/**
+ * @typedef {object} State A snapshot, or a snapshot with later events applied.
+ * @property {string} conversationId
+ * @property {number} sequence
+ * @property {Message[]} messages
+ * @property {Run[]} runs
+ * @property {unknown[]} inputs
+ * @property {boolean} [hasMore]
+ */
+/**
+ * @typedef {{ type: "message.upsert", message: Message }
+ *   | { type: "run.upsert", run: Run }
+ *   | { type: "text.delta", messageId: string, partId: string, delta: string }} Change
+ */
+/** @typedef {{ version: number, conversationId: string, eventId: string, sequence: number, data: Change }} FeedEvent */
+/**
+ * @typedef {object} Answer One run and its reply so far.
+ * @property {Run} run
+ * @property {Message | undefined} message
+ * @property {string} text
+ * @property {State} state The conversation around it.
+ */
+
+/** The event does not follow from the state. Only a new snapshot mends that. */
+export class OutOfStep extends Error {
+  name = "OutOfStep";
+}
+
+/**
+ * Returns the state after `event`. What did not change keeps its identity, so views can skip it.
+ * @param {State} state @param {FeedEvent} event @returns {State}
+ */
+export function reduce(state, { sequence, data }) {
+  if (sequence <= state.sequence) return state;
+  if (sequence !== state.sequence + 1)
+    throw new OutOfStep(`Event ${sequence} does not follow ${state.sequence}.`);
+  switch (data.type) {
+    case "message.upsert":
+      return { ...state, sequence, messages: upsert(state.messages, data.message) };
+    case "run.upsert":
+      return { ...state, sequence, runs: upsert(state.runs, data.run) };
+    case "text.delta": {
+      const message = state.messages.findLast(({ id }) => id === data.messageId);
+      const part = message?.parts.find(({ id }) => id === data.partId);
+      if (!message || !part) throw new OutOfStep(`Event ${sequence} appends to a part that is not there.`);
+      const parts = upsert(message.parts, { ...part, text: part.text + data.delta });
+      return { ...state, sequence, messages: upsert(state.messages, { ...message, parts }) };
+    }
+    default:
+      return { ...state, sequence };
+  }
+}
+
+/** @template {{ id: string }} T @param {T[]} items @param {T} item */
+function upsert(items, item) {
+  const index = items.findLastIndex(({ id }) => id === item.id);
+  return index < 0 ? [...items, item] : items.with(index, item);
+}
+
+/** @param {Run} run */
+export const isFinished = (run) => ["completed", "failed", "cancelled"].includes(run.status);
+
+/** @param {Message | undefined} message */
+export const textOf = (message) =>
+  (message?.parts ?? []).reduce((text, part) => (part.kind === "text" ? text + part.text : text), "");
+
+/** The id that a user's message was sent with. @param {string} feedId */
+export const sentId = (feedId) => feedId.replace(/^message:/, "");
+
+/** @param {Run} run */
+export const replyId = (run) => `reply:${sentId(run.messageId)}`;
+
+/** @param {State} state @param {Run} run @returns {Answer} */
+export function answerOf(state, run) {
+  const id = replyId(run);
+  const message = state.messages.findLast((candidate) => candidate.id === id);
+  return { run, message, text: textOf(message), state };
+}

@@ -1,0 +1,33 @@
+import { ClientScope } from "./conversation.js";
+export { Conversation } from "./conversation.js";
+export { FormationError } from "./errors.js";
+export { expectedError, Scope, Stream, success } from "./lifecycle.js";
+export { answerOf, isFinished, OutOfStep, reduce, textOf } from "./state.js";
+export type State = import("./state.js").State;
+export type Message = import("./state.js").Message;
+export type Run = import("./state.js").Run;
+export type Answer = import("./state.js").Answer;
+export type FeedEvent = import("./state.js").FeedEvent;
+export type Update = import("./feed.js").Update;
+export type HeaderValues = Record<string, string>;
+/** @typedef {import("./state.js").State} State */
+/** @typedef {import("./state.js").Message} Message */
+/** @typedef {import("./state.js").Run} Run */
+/** @typedef {import("./state.js").Answer} Answer */
+/** @typedef {import("./state.js").FeedEvent} FeedEvent */
+/** @typedef {import("./feed.js").Update} Update */
+/** @typedef {Record<string, string>} HeaderValues */
+/**
+ * `conversation(url)` takes the URL at which the app proxies that conversation.
+ * @extends {ClientScope<string | URL>}
+ */
+export declare class BrowserClient extends ClientScope<string | URL> {
+    /**
+     * @param {import("./conversation.js").ClientOptions
+     *   & { headers?: HeaderValues | (() => HeaderValues | Promise<HeaderValues>) }} [options]
+     *   A `headers` function is called for each request, for tokens that expire.
+     */
+    constructor({ headers, ...options }?: import("./conversation.js").ClientOptions & {
+        headers?: HeaderValues | (() => HeaderValues | Promise<HeaderValues>);
+    });
+}

@@ -1,0 +1,28 @@
+import { ClientScope } from "./conversation.js";
+export * from "./browser.js";
+export { proxy } from "./proxy.js";
+export { sign, verifyWebhook } from "./signing.js";
+export type Reader = {
+    /**
+     * The conversation's key.
+     */
+    key: string;
+    /**
+     * From the app's own login, never from the request.
+     */
+    actorId: string;
+    actorName?: string;
+    audience?: "private" | "shared";
+};
+/** @extends {ClientScope<Reader>} */
+export declare class Formation extends ClientScope<Reader> {
+    /**
+     * @param {{ url: string | undefined, installId: string | undefined, secret: string | undefined }
+     *   & import("./conversation.js").ClientOptions} options
+     */
+    constructor(options: {
+        url: string | undefined;
+        installId: string | undefined;
+        secret: string | undefined;
+    } & import("./conversation.js").ClientOptions);
+}

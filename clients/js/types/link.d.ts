@@ -1,0 +1,36 @@
+export type Operation = "send" | "snapshot" | "stream" | "cancel";
+export type Call = {
+    url: string | URL;
+    headers: Record<string, string>;
+    body: string;
+};
+export type Prepare = (operation: Operation, fields: Record<string, unknown>) => Promise<Call>;
+export type LinkOptions = {
+    fetch?: typeof fetch;
+    /**
+     * A link that says nothing for this long is dead. Heartbeats come every 15 s.
+     */
+    silenceMs?: number;
+    /**
+     * The first retry waits up to this long; each later one up to twice the last.
+     */
+    backoffMs?: number;
+};
+export declare class Link {
+    #private;
+    /** @param {Prepare} prepare @param {LinkOptions} options */
+    constructor(prepare: Prepare, { fetch, silenceMs, backoffMs }: LinkOptions);
+    /**
+     * Yields the text of the response as it arrives, after an empty string that says it was accepted.
+     * @param {Operation} operation @param {Record<string, unknown>} fields @param {AbortSignal} [signal]
+     * @returns {AsyncGenerator<string, void>}
+     */
+    read(operation: Operation, fields: Record<string, unknown>, signal?: AbortSignal): AsyncGenerator<string, void>;
+    /** @param {Operation} operation @param {Record<string, unknown>} fields @param {AbortSignal} [signal] */
+    json(operation: Operation, fields: Record<string, unknown>, signal?: AbortSignal): Promise<any>;
+    /**
+     * Waits before another try: as long as the server asked, plus jitter that grows with `failures`.
+     * @param {number} failures @param {number | undefined} retryAfter @param {AbortSignal} [signal]
+     */
+    backOff(failures: number, retryAfter: number | undefined, signal?: AbortSignal): Promise<void>;
+}

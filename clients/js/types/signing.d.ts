@@ -1,0 +1,22 @@
+export type Body = string | Uint8Array<ArrayBuffer> | ArrayBuffer;
+export type Webhook = {
+    type: "reply" | "progress" | "run_failed";
+    /**
+     * The same on each retry of one delivery.
+     */
+    delivery_id: string;
+    conversation_key: string;
+    in_reply_to: string;
+    run_id: string;
+    text: string;
+};
+/** The `X-Mesh-Signature` of a request. @param {string} secret @param {number} timestamp @param {Body} body */
+export declare function sign(secret: string, timestamp: number, body: Body): Promise<string>;
+/**
+ * Returns the payload of a webhook that Formation signed in the last five minutes, and rejects any other.
+ * @param {string} secret
+ * @param {Headers | Record<string, string | string[] | undefined>} headers
+ * @param {Body} body Exactly as received, not parsed and serialized again.
+ * @returns {Promise<Webhook>}
+ */
+export declare function verifyWebhook(secret: string, headers: Headers | Record<string, string | string[] | undefined>, body: Body): Promise<Webhook>;

@@ -1,0 +1,129 @@
+export type Part = {
+    id: string;
+    kind: string;
+    text: string;
+    format: "markdown" | "plain";
+    streaming: boolean;
+};
+export type Message = {
+    /**
+     * `message:<message id>`, `reply:<message id>` or `progress:<event id>`.
+     */
+    id: string;
+    actor: {
+        id: string;
+        kind: "user" | "agent";
+        name: string;
+    };
+    status: "streaming" | "complete" | "failed";
+    parts: Part[];
+    createdAt: string;
+    runId?: string;
+    attemptId?: string;
+};
+export type Run = {
+    id: string;
+    status: "queued" | "running" | "waiting_input" | "completed" | "failed" | "cancelled";
+    /**
+     * The message that it answers.
+     */
+    messageId: string;
+    error?: {
+        code: string;
+    };
+};
+export type State = {
+    conversationId: string;
+    sequence: number;
+    messages: Message[];
+    runs: Run[];
+    inputs: unknown[];
+    hasMore?: boolean;
+};
+export type Change = {
+    type: "message.upsert";
+    message: Message;
+} | {
+    type: "run.upsert";
+    run: Run;
+} | {
+    type: "text.delta";
+    messageId: string;
+    partId: string;
+    delta: string;
+};
+export type FeedEvent = {
+    version: number;
+    conversationId: string;
+    eventId: string;
+    sequence: number;
+    data: Change;
+};
+export type Answer = {
+    run: Run;
+    message: Message | undefined;
+    text: string;
+    /**
+     * The conversation around it.
+     */
+    state: State;
+};
+/** @typedef {{ id: string, kind: string, text: string, format: "markdown" | "plain", streaming: boolean }} Part */
+/**
+ * @typedef {object} Message
+ * @property {string} id `message:<message id>`, `reply:<message id>` or `progress:<event id>`.
+ * @property {{ id: string, kind: "user" | "agent", name: string }} actor
+ * @property {"streaming" | "complete" | "failed"} status
+ * @property {Part[]} parts
+ * @property {string} createdAt
+ * @property {string} [runId]
+ * @property {string} [attemptId]
+ */
+/**
+ * @typedef {object} Run
+ * @property {string} id
+ * @property {"queued" | "running" | "waiting_input" | "completed" | "failed" | "cancelled"} status
+ * @property {string} messageId The message that it answers.
+ * @property {{ code: string }} [error]
+ */
+/**
+ * @typedef {object} State A snapshot, or a snapshot with later events applied.
+ * @property {string} conversationId
+ * @property {number} sequence
+ * @property {Message[]} messages
+ * @property {Run[]} runs
+ * @property {unknown[]} inputs
+ * @property {boolean} [hasMore]
+ */
+/**
+ * @typedef {{ type: "message.upsert", message: Message }
+ *   | { type: "run.upsert", run: Run }
+ *   | { type: "text.delta", messageId: string, partId: string, delta: string }} Change
+ */
+/** @typedef {{ version: number, conversationId: string, eventId: string, sequence: number, data: Change }} FeedEvent */
+/**
+ * @typedef {object} Answer One run and its reply so far.
+ * @property {Run} run
+ * @property {Message | undefined} message
+ * @property {string} text
+ * @property {State} state The conversation around it.
+ */
+/** The event does not follow from the state. Only a new snapshot mends that. */
+export declare class OutOfStep extends Error {
+    name: string;
+}
+/**
+ * Returns the state after `event`. What did not change keeps its identity, so views can skip it.
+ * @param {State} state @param {FeedEvent} event @returns {State}
+ */
+export declare function reduce(state: State, { sequence, data }: FeedEvent): State;
+/** @param {Run} run */
+export declare const isFinished: (run: Run) => boolean;
+/** @param {Message | undefined} message */
+export declare const textOf: (message: Message | undefined) => string;
+/** The id that a user's message was sent with. @param {string} feedId */
+export declare const sentId: (feedId: string) => string;
+/** @param {Run} run */
+export declare const replyId: (run: Run) => string;
+/** @param {State} state @param {Run} run @returns {Answer} */
+export declare function answerOf(state: State, run: Run): Answer;

@@ -1,0 +1,37 @@
+"""Send messages to a Formation server and follow its conversations."""
+
+from .blocking import BlockingFormation
+from .client import Formation
+from .conversation import Conversation, value_of
+from .errors import FormationError
+from .feed import Snapshot
+from .lifecycle import Cancelled, ExpectedError, Outcome, Scope, Stream, Success, UnexpectedFailure
+from .signing import sign, verify_webhook
+from .state import Answer, Event, Message, OutOfStep, Run, State, is_finished, reduce, text_of
+
+__all__ = [
+    "Answer",
+    "BlockingFormation",
+    "Cancelled",
+    "Conversation",
+    "Event",
+    "ExpectedError",
+    "Formation",
+    "FormationError",
+    "Message",
+    "OutOfStep",
+    "Outcome",
+    "Run",
+    "Scope",
+    "Snapshot",
+    "State",
+    "Stream",
+    "Success",
+    "UnexpectedFailure",
+    "is_finished",
+    "reduce",
+    "sign",
+    "text_of",
+    "value_of",
+    "verify_webhook",
+]

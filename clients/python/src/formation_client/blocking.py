@@ -1,0 +1,133 @@
+"""The same client for code that cannot await. Its calls run on one background event loop per process."""
+
+import asyncio
+import os
+import threading
+from collections.abc import Awaitable, Iterator
+from concurrent.futures import Future
+from functools import cache
+from typing import Any, Generic, Self, TypeVar
+
+from .client import ClientScope, Formation
+from .conversation import Conversation, Sent, Stopped
+from .feed import Snapshot
+from .lifecycle import Outcome, Stream
+from .state import Answer, Event, State
+
+T = TypeVar("T")
+
+_starting = threading.RLock()
+
+
+@cache
+def _loop(pid: int) -> asyncio.AbstractEventLoop:
+    """One per process id, because threads do not survive a fork."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="formation-client", daemon=True).start()
+    return loop
+
+
+def submit(work: Awaitable[T]) -> Future[T]:
+    async def run() -> T:
+        return await work
+
+    with _starting:
+        loop = _loop(os.getpid())
+    return asyncio.run_coroutine_threadsafe(run(), loop)
+
+
+def wait(work: Awaitable[T]) -> T:
+    future = submit(work)
+    try:
+        return future.result()
+    finally:
+        future.cancel()  # Ctrl-C must not leave the work running.
+
+
+class _Closing:
+    _inner: Stream[Any] | ClientScope
+
+    def close(self) -> None:
+        """Safe from any thread. A reader that is waiting gets `Cancelled`."""
+        wait(self._inner.aclose())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exc_info: object) -> None:
+        self.close()
+
+
+class BlockingStream(_Closing, Generic[T]):
+    _inner: Stream[T]
+
+    def __init__(self, stream: Stream[T]) -> None:
+        self._inner = stream
+
+    def __iter__(self) -> Iterator[Outcome[T]]:
+        aiter(self._inner)  # Claims the one iteration.
+        return self._iterate()
+
+    def _iterate(self) -> Iterator[Outcome[T]]:
+        try:
+            while outcome := next(self, None):
+                yield outcome
+        finally:
+            # Not awaited: the garbage collector can run this on the loop's own thread, or at exit.
+            submit(self._inner.aclose())
+
+    def __next__(self) -> Outcome[T]:
+        outcome = wait(anext(self._inner, None))
+        if outcome is None:
+            raise StopIteration
+        return outcome
+
+
+class BlockingConversation:
+    """See `Conversation` for what each call does."""
+
+    def __init__(self, conversation: Conversation) -> None:
+        self.asynchronous = conversation
+
+    def send(self, text: str, *, message_id: str | None = None) -> Sent:
+        return wait(self.asynchronous.send(text, message_id=message_id))
+
+    def snapshot(self, *, limit: int | None = None, before: str | None = None) -> State:
+        return wait(self.asynchronous.snapshot(limit=limit, before=before))
+
+    def stop(self, run_id: str | None = None) -> list[Stopped]:
+        return wait(self.asynchronous.stop(run_id))
+
+    def subscribe(
+        self, *, after: int | None = None, limit: int | None = None
+    ) -> BlockingStream[Snapshot | Event]:
+        return BlockingStream(self.asynchronous.subscribe(after=after, limit=limit))
+
+    def watch(self, *, limit: int | None = None) -> BlockingStream[State]:
+        return BlockingStream(self.asynchronous.watch(limit=limit))
+
+    def follow(self, run_id: str) -> BlockingStream[Answer]:
+        return BlockingStream(self.asynchronous.follow(run_id))
+
+    def reply(self, run_id: str, *, timeout: float | None = None) -> str:
+        return wait(self.asynchronous.reply(run_id, timeout=timeout))
+
+
+class BlockingScope(_Closing):
+    _inner: ClientScope
+
+    def __init__(self, scope: ClientScope) -> None:
+        self._inner = scope
+
+    def conversation(self, key: str, *, actor_id: str, **sender: Any) -> BlockingConversation:
+        return BlockingConversation(self._inner.conversation(key, actor_id=actor_id, **sender))
+
+    def scope(self) -> "BlockingScope":
+        return BlockingScope(self._inner.scope())
+
+
+class BlockingFormation(BlockingScope):
+    """Takes the arguments of `Formation`. One instance can serve every thread."""
+
+    def __init__(self, url: str, install_id: str, secret: str, **options: Any) -> None:
+        super().__init__(Formation(url, install_id, secret, **options))

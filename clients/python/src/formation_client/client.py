@@ -1,0 +1,62 @@
+import asyncio
+from collections.abc import Callable
+from typing import Any, Literal
+
+import httpx2
+
+from .conversation import Conversation
+from .lifecycle import Scope, UnexpectedFailure, log_failure
+from .link import Installation, Link
+
+
+class ClientScope(Scope):
+    """A scope in which conversations can be opened."""
+
+    def __init__(self, installation: Installation, **options: Any) -> None:
+        super().__init__(**options)
+        self._installation = installation
+
+    def conversation(
+        self,
+        key: str,
+        *,
+        actor_id: str,
+        actor_name: str | None = None,
+        audience: Literal["private", "shared"] | None = None,
+    ) -> Conversation:
+        """`actor_id` comes from the app's own login, never from the request."""
+        reader = {"conversation_key": key, "actor_id": actor_id}
+        sender = {"actor_name": actor_name or None, "audience": audience}
+        return Conversation(self, Link(self._installation, reader, sender))
+
+    def scope(self, *, abort: asyncio.Event | None = None) -> "ClientScope":
+        """Closing the new scope closes its streams and no others."""
+        return ClientScope(self._installation, parent=self, abort=abort)
+
+
+class Formation(ClientScope):
+    """The client of one generic connection, and the root owner of its streams.
+
+    A link that says nothing for `silence` seconds is dead; heartbeats come every 15. The first retry waits up
+    to `backoff` seconds, and each later one up to twice the last. `http` stays the caller's to close.
+    """
+
+    def __init__(
+        self,
+        url: str,
+        install_id: str,
+        secret: str,
+        *,
+        silence: float = 40,
+        backoff: float = 0.25,
+        http: httpx2.AsyncClient | None = None,
+        on_failure: Callable[[UnexpectedFailure], object] = log_failure,
+    ) -> None:
+        for name, value in {"url": url, "install_id": install_id, "secret": secret}.items():
+            if not value or not value.strip():
+                raise ValueError(f"Formation needs a value for {name}.")
+        url = url.strip().rstrip("/")
+        if not url.lower().startswith(("http://", "https://")):
+            raise ValueError("Formation's url must start with http:// or https://.")
+        installation = Installation(url, install_id.strip(), secret.strip(), silence, backoff, http)
+        super().__init__(installation, on_failure=on_failure)

@@ -1,0 +1,99 @@
+import asyncio
+from dataclasses import dataclass
+from typing import Any, TypedDict, TypeVar
+from uuid import uuid4
+
+from . import feed
+from .errors import FormationError
+from .lifecycle import ExpectedError, Outcome, Scope, Stream, Success, UnexpectedFailure
+from .link import Link
+from .state import Answer, Event, State, is_finished
+
+# With the default backoff, the tries span 4 to 8 s: enough for a web process to restart.
+COMMAND_TRIES = 6
+
+T = TypeVar("T")
+
+
+class Sent(TypedDict):
+    message_id: str
+    run_id: str
+    duplicate: bool
+
+
+class Stopped(TypedDict):
+    run_id: str
+    status: str
+
+
+def value_of(outcome: Outcome[T] | None) -> T:
+    """The value of a success. Any other outcome, or none, is raised."""
+    match outcome:
+        case Success(value):
+            return value
+        case ExpectedError(error) | UnexpectedFailure(error):
+            raise error
+    raise FormationError("closed", "The client or scope was closed.", 503)
+
+
+@dataclass(frozen=True)
+class Conversation:
+    """One reader's view of one conversation. It holds no connection until a stream is read."""
+
+    scope: Scope
+    link: Link
+
+    async def send(self, text: str, *, message_id: str | None = None) -> Sent:
+        """Sending the same `message_id` again starts no second run."""
+        return await self._call(
+            "send", message_id=uuid4().hex if message_id is None else message_id, text=text
+        )
+
+    async def snapshot(self, *, limit: int | None = None, before: str | None = None) -> State:
+        return await self._call("snapshot", limit=limit, before=before)
+
+    async def stop(self, run_id: str | None = None) -> list[Stopped]:
+        """Stops one run, or with no `run_id` every unfinished one."""
+        if run_id is not None:
+            return [await self._call("cancel", run_id=run_id)]
+        runs = (await self.snapshot(limit=1))["runs"]
+        # Newest first, or a queued run would start as the one before it stops.
+        return [
+            await self._call("cancel", run_id=run["id"]) for run in reversed(runs) if not is_finished(run)
+        ]
+
+    def subscribe(
+        self, *, after: int | None = None, limit: int | None = None, abort: asyncio.Event | None = None
+    ) -> Stream[feed.Snapshot | Event]:
+        """Every event after `after`, in order. Without it, and after any gap, a snapshot comes first."""
+        return self.scope.stream(lambda: feed.updates(self.link, after, limit), abort=abort)
+
+    def watch(self, *, limit: int | None = None, abort: asyncio.Event | None = None) -> Stream[State]:
+        """The conversation's state, now and after each change."""
+        return self.scope.stream(lambda: feed.states(self.link, limit), abort=abort)
+
+    def follow(self, run_id: str, *, abort: asyncio.Event | None = None) -> Stream[Answer]:
+        """One run and its reply so far, until the run has finished."""
+        return self.scope.stream(lambda: feed.answers(self.link, run_id), abort=abort)
+
+    async def reply(self, run_id: str, *, timeout: float | None = None) -> str:
+        """Waits for a run's final text. Raises the code `run_failed` or `run_cancelled` if there is none."""
+        async with asyncio.timeout(timeout), self.follow(run_id) as answers:
+            while not is_finished((answer := value_of(await anext(answers, None))).run):
+                pass
+        if answer.run["status"] == "cancelled":
+            raise FormationError("run_cancelled", "The run was stopped.", 409)
+        if answer.run["status"] == "failed":
+            raise FormationError("run_failed", f"The run failed: {answer.run['error']['code']}.", 409)
+        return answer.text
+
+    async def _call(self, operation: str, **fields: object) -> Any:
+        # Every command is idempotent, so one whose answer was lost is safe to repeat.
+        for tries in range(1, COMMAND_TRIES):
+            try:
+                return await self.link.json(operation, fields)
+            except FormationError as error:
+                if not error.transient or error.status == 429:
+                    raise
+                await self.link.back_off(tries, error.retry_after)
+        return await self.link.json(operation, fields)

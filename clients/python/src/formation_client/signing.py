@@ -1,0 +1,41 @@
+import hmac
+import json
+import time
+from collections.abc import Mapping
+from typing import Literal, TypedDict
+
+from .errors import FormationError
+
+TOLERANCE_SECONDS = 300
+
+
+class Webhook(TypedDict):
+    type: Literal["reply", "progress", "run_failed"]
+    delivery_id: str
+    conversation_key: str
+    in_reply_to: str
+    run_id: str
+    text: str
+
+
+def sign(secret: str, timestamp: int | str, body: bytes, *, direction: Literal["in", "out"] = "in") -> str:
+    """The `X-Mesh-Signature` of a request, or with `out` of a webhook."""
+    return (
+        "v1=" + hmac.digest(secret.encode(), f"v1:{direction}:{timestamp}:".encode() + body, "sha256").hex()
+    )
+
+
+def verify_webhook(secret: str, headers: Mapping[str, str], body: bytes) -> Webhook:
+    """Returns the payload of a webhook that Formation signed in the last five minutes; refuses others."""
+    if not secret.strip():
+        raise ValueError("verify_webhook needs a secret.")
+    received = {name.lower(): value for name, value in headers.items() if value.isascii()}
+    timestamp = received.get("x-mesh-timestamp", "")
+    expected = sign(secret.strip(), timestamp, body, direction="out")
+    if not hmac.compare_digest(expected, received.get("x-mesh-signature", "")):
+        raise FormationError("invalid_signature", "The signature does not match this body and secret.", 401)
+    if not timestamp.isdecimal() or abs(time.time() - int(timestamp)) > TOLERANCE_SECONDS:
+        raise FormationError(
+            "stale_timestamp", "The webhook is over five minutes old, or a clock is wrong.", 401
+        )
+    return json.loads(body)

@@ -1,0 +1,133 @@
+"""The feed's shapes, and the reducer that folds events into a snapshot."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, NotRequired, TypedDict, TypeVar
+
+
+class Actor(TypedDict):
+    id: str
+    kind: Literal["user", "agent"]
+    name: str
+
+
+class Part(TypedDict):
+    id: str
+    kind: str
+    text: str
+    format: Literal["markdown", "plain"]
+    streaming: bool
+
+
+class Message(TypedDict):
+    id: str
+    actor: Actor
+    status: Literal["streaming", "complete", "failed"]
+    parts: list[Part]
+    createdAt: str
+    runId: NotRequired[str]
+    attemptId: NotRequired[str]
+
+
+class Run(TypedDict):
+    id: str
+    status: Literal["queued", "running", "waiting_input", "completed", "failed", "cancelled"]
+    messageId: str
+    error: NotRequired[dict[str, str]]
+
+
+class State(TypedDict):
+    """A snapshot, or a snapshot with later events applied."""
+
+    conversationId: str
+    sequence: int
+    messages: list[Message]
+    runs: list[Run]
+    inputs: list[Any]
+    hasMore: NotRequired[bool]
+
+
+class Event(TypedDict):
+    version: int
+    conversationId: str
+    eventId: str
+    sequence: int
+    data: dict[str, Any]
+
+
+class OutOfStep(Exception):
+    """The event does not follow from the state. Only a new snapshot mends that."""
+
+
+Item = TypeVar("Item", Message, Part, Run)
+
+
+def reduce(state: State, event: Event) -> State:
+    """Returns the state after `event`, and leaves `state` as it was."""
+    sequence = event["sequence"]
+    if sequence <= state["sequence"]:
+        return state
+    if sequence != state["sequence"] + 1:
+        raise OutOfStep(f"Event {sequence} does not follow {state['sequence']}.")
+    after: State = {**state, "sequence": sequence}
+    match event["data"]:
+        case {"type": "message.upsert", "message": message}:
+            after["messages"] = _upsert(state["messages"], message)
+        case {"type": "run.upsert", "run": run}:
+            after["runs"] = _upsert(state["runs"], run)
+        case {"type": "text.delta", "messageId": message_id, "partId": part_id, "delta": delta}:
+            draft = find(state["messages"], message_id)
+            part = find(draft["parts"], part_id) if draft else None
+            if not draft or not part:
+                raise OutOfStep(f"Event {sequence} appends to a part that is not there.")
+            longer: Part = {**part, "text": part["text"] + delta}
+            draft = {**draft, "parts": _upsert(draft["parts"], longer)}
+            after["messages"] = _upsert(state["messages"], draft)
+    return after
+
+
+def find(items: list[Item], item_id: str) -> Item | None:
+    return next((item for item in reversed(items) if item["id"] == item_id), None)
+
+
+def _upsert(items: list[Item], item: Item) -> list[Item]:
+    changed = items.copy()
+    for index in reversed(range(len(items))):  # What changes is nearly always at the end.
+        if items[index]["id"] == item["id"]:
+            changed[index] = item
+            return changed
+    changed.append(item)
+    return changed
+
+
+def is_finished(run: Run) -> bool:
+    return run["status"] in ("completed", "failed", "cancelled")
+
+
+def text_of(message: Message | None) -> str:
+    return "".join(part["text"] for part in message["parts"] if part["kind"] == "text") if message else ""
+
+
+def sent_id(feed_id: str) -> str:
+    """The id that a user's message was sent with."""
+    return feed_id.removeprefix("message:")
+
+
+def reply_id(run: Run) -> str:
+    return f"reply:{sent_id(run['messageId'])}"
+
+
+@dataclass(frozen=True)
+class Answer:
+    """One run and its reply so far, with the conversation around them."""
+
+    run: Run
+    message: Message | None
+    state: State
+
+    @property
+    def text(self) -> str:
+        return text_of(self.message)
+
+
+def answer_of(state: State, run: Run) -> Answer:
+    return Answer(run, find(state["messages"], reply_id(run)), state)
