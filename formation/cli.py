@@ -9,6 +9,7 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line
 
 DEV_DATA_DIR = Path(".formation")
@@ -29,7 +30,14 @@ def main() -> None:
         os.environ.update({"DATABASE_URL": "postgres:///unused", **new_secrets()})
     elif not os.environ.get("DATABASE_URL", "").strip():
         _join_dev_stack()
-    execute_from_command_line(sys.argv)
+    try:
+        # Django would put off a bad setting's error, and then show it as a traceback.
+        _ = settings.INSTALLED_APPS
+        execute_from_command_line(sys.argv)
+    except ImproperlyConfigured as error:
+        sys.exit(str(error))
+    except KeyboardInterrupt:
+        sys.exit(130)
 
 
 def new_secrets() -> dict[str, str]:

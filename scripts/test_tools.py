@@ -42,7 +42,8 @@ def provide_chromium(folder: Path) -> None:
         )
     if works("chromium", "--version"):
         return
-    if not subprocess.run([sys.executable, "-m", "playwright", "install", "--no-shell", "chromium"]).returncode:
+    download = [sys.executable, "-m", "playwright", "install", "--no-shell", "chromium"]
+    if not subprocess.run(download).returncode:
         from playwright.sync_api import sync_playwright
 
         with sync_playwright() as playwright:

@@ -1,14 +1,15 @@
 """Programs from conda-forge, fetched once per user and shared by `dev` and the tests."""
 
-import asyncio
 import fcntl
 import os
 import shutil
+import signal
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 from apps.devstack.errors import DevstackError
+from apps.devstack.processes import Child, try_lock
 
 
 @dataclass(frozen=True)
@@ -36,13 +37,12 @@ def fetch(bundle: Bundle) -> Path:
     finished = prefix / ".finished"
     if finished.exists():
         return prefix / "bin"
+    # Under root, the user who runs Postgres must be able to read all this.
     umask = os.umask(0o022)
     try:
         prefix.parent.mkdir(parents=True, exist_ok=True)
         with (prefix.parent / f"{bundle.folder}.lock").open("w") as lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
+            if not try_lock(lock):
                 print(f"Waiting for another process that is downloading {bundle.title}.", file=sys.stderr)
                 fcntl.flock(lock, fcntl.LOCK_EX)
             if not finished.exists():
@@ -64,29 +64,23 @@ def _download(bundle: Bundle, prefix: Path) -> None:
     downloads = prefix.with_name(f"{prefix.name}.downloads")
     shutil.rmtree(prefix, ignore_errors=True)
     print(f"Downloading {bundle.title} into {prefix.parent}. This happens once.", file=sys.stderr)
+    script = Path(__file__).with_name("download.py")
+    child = Child(
+        "The download",
+        [sys.executable, "-P", script, channel, prefix, downloads, *bundle.specs],
+        pid_file=prefix.with_name(f"{prefix.name}.pid"),
+    )
     try:
-        asyncio.run(_install(bundle, channel, prefix, downloads))
+        status = child.process.wait()
     except KeyboardInterrupt:
         print("\nThe download was interrupted. Run the same command again to resume it.", file=sys.stderr)
         raise
-    except Exception as error:  # py-rattler's errors share no base class.
+    finally:
+        child.stop(signal.SIGKILL)
+    if status:
         raise DevstackError(
-            f"Could not download {bundle.title}: {str(error).strip()}\n"
-            "Check your network and HTTPS_PROXY, or set FORMATION_CONDA_CHANNEL to the URL of a conda-forge "
-            "mirror, then run the same command again. Only the first start needs the network."
-        ) from error
+            f"Could not download {bundle.title}, for the reason above. Check your network and HTTPS_PROXY, "
+            "or set FORMATION_CONDA_CHANNEL to the URL of a conda-forge mirror, then run the same command "
+            "again. Only the first start needs the network."
+        )
     shutil.rmtree(downloads)
-
-
-async def _install(bundle: Bundle, channel: str, prefix: Path, downloads: Path) -> None:
-    import rattler  # Slow to import, and needed only once.
-
-    records = await rattler.solve(
-        [channel],
-        bundle.specs,
-        gateway=rattler.Gateway(cache_dir=downloads / "index", show_progress=True),
-        virtual_packages=rattler.VirtualPackage.detect(),
-    )
-    megabytes = sum(record.size or 0 for record in records) / 1e6
-    print(f"Fetching {len(records)} packages, {megabytes:.0f} MB.", file=sys.stderr)
-    await rattler.install(records, prefix, cache_dir=downloads / "packages", show_progress=True)

@@ -6,7 +6,7 @@ import signal
 import subprocess
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -35,28 +35,22 @@ class Child:
         pid_file: Path,
         log: Path | None = None,
         abort: signal.Signals = signal.SIGKILL,
-        before_start: Callable[[], None] = lambda: None,
         **options: Any,
     ) -> None:
         self.title = title
         self.log = log
-        with pid_file.open("a+") as lock:
-            _end_leftover(title, lock, abort)
-            before_start()
-            if log:
-                options |= {"stdout": log.open("w"), "stderr": subprocess.STDOUT}
-            try:
-                self.process = subprocess.Popen(
-                    command,
-                    stdin=subprocess.DEVNULL,
-                    start_new_session=True,
-                    pass_fds=[lock.fileno()],
-                    **options,
-                )
-            finally:
-                if log:
-                    options["stdout"].close()
-            lock.truncate(0)
+        end_leftover(title, pid_file, abort)
+        with pid_file.open("w") as lock, log.open("w") if log else nullcontext() as output:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            self.process = subprocess.Popen(
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+                pass_fds=[lock.fileno()],
+                **options,
+            )
             lock.write(str(self.process.pid))
         self._watchdog = subprocess.Popen(
             ["/bin/sh", "-c", WATCHDOG, "watchdog", abort.name.removeprefix("SIG"), str(self.process.pid)],
@@ -88,13 +82,19 @@ class Child:
 
     def stop(self, request: signal.Signals = signal.SIGTERM) -> None:
         self.process.send_signal(request)
+        self.reap()
+
+    def reap(self) -> None:
+        """Wait for a program that was asked to stop, and kill it if it will not."""
         try:
             self.process.wait(STOP_SECONDS)
         except subprocess.TimeoutExpired:
             os.killpg(self.process.pid, signal.SIGKILL)
             self.process.wait()
         self._watchdog.kill()
-        self._watchdog.communicate()
+        self._watchdog.wait()
+        assert self._watchdog.stdin
+        self._watchdog.stdin.close()
 
     def _last_words(self) -> str:
         if not self.log:
@@ -111,17 +111,17 @@ def try_lock(file: IO[str]) -> bool:
     return True
 
 
-def _end_leftover(title: str, lock: IO[str], abort: signal.Signals) -> None:
-    if try_lock(lock):
-        return
-    lock.seek(0)
-    if pid := lock.read():
-        with suppress(ProcessLookupError):
-            os.killpg(int(pid), abort)
-    deadline = time.monotonic() + STOP_SECONDS
-    while not try_lock(lock):
-        if time.monotonic() > deadline:
-            raise DevstackError(
-                f"{title} from an earlier start (process {pid}) will not stop. End it and retry."
-            )
-        time.sleep(POLL_SECONDS)
+def end_leftover(title: str, pid_file: Path, abort: signal.Signals = signal.SIGKILL) -> None:
+    with pid_file.open("a+") as lock:
+        if try_lock(lock):
+            return
+        if pid := pid_file.read_text():
+            with suppress(ProcessLookupError):
+                os.killpg(int(pid), abort)
+        deadline = time.monotonic() + STOP_SECONDS
+        while not try_lock(lock):
+            if time.monotonic() > deadline:
+                raise DevstackError(
+                    f"{title} of an earlier start will not stop. End process {pid} and retry."
+                )
+            time.sleep(POLL_SECONDS)

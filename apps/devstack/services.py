@@ -15,7 +15,7 @@ import psycopg
 
 from apps.devstack.binaries import SERVICES, fetch
 from apps.devstack.errors import DevstackError
-from apps.devstack.processes import Child
+from apps.devstack.processes import Child, end_leftover
 
 HOST = "127.0.0.1"
 
@@ -81,6 +81,9 @@ class Postgres:
         if not self._cluster.exists():
             self._create_cluster(programs)
         settings = [f"--{name}={value}" for name, value in POSTGRES_SETTINGS.items()]
+        end_leftover("Postgres", self.data_dir / "pid", signal.SIGQUIT)
+        # No earlier server is alive now, but Postgres would mistake a reused process id for one.
+        (self._cluster / "postmaster.pid").unlink(missing_ok=True)
         _hand_over(self._cluster)
         child = Child(
             "Postgres",
@@ -88,8 +91,6 @@ class Postgres:
             pid_file=self.data_dir / "pid",
             log=self.data_dir / "log",
             abort=signal.SIGQUIT,
-            # No earlier server is alive by then, but Postgres would mistake a reused process id for one.
-            before_start=lambda: (self._cluster / "postmaster.pid").unlink(missing_ok=True),
             **_run_in(self._cluster, programs),
         )
         child.wait_until(self._accepts_connections)

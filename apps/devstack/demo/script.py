@@ -1,0 +1,127 @@
+"""What the scripted model does next, decided from a Chat Completions request alone."""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from apps.devstack.demo.shop import look_up_order, refund_order
+
+Json = dict[str, Any]
+
+LOOK_UP, REFUND = look_up_order.__name__, refund_order.__name__
+PROGRESS, HANDOFF = "report_progress", "begin_answer"
+USUAL_ORDER = 1042
+SHOP_SENTENCE = re.compile(r"Order \d+ (?:is|has been|does not exist)[\w ,;]*\.")
+RECEIPT = re.compile(r"\br\d+\b")
+
+# No brace, angle bracket or backtick: the reply guard would hold all that follows one.
+LABEL = "**This is a scripted answer.** No language model is connected, so most of it is always the same."
+TOUR = """\
+### Try to break this answer
+
+1. **Reload the page** now. The answer carries on from the word that you last saw.
+2. **Close the tab** and come back. The agent works in Temporal and does not notice.
+3. **Open a second tab.** Both read one journal in Postgres, where each word is committed before it is shown.
+
+For real answers, set *OPENAI_API_KEY*, or *OPENAI_BASE_URL* and *OPENAI_MODEL*, and start the stack again."""
+
+
+@dataclass(frozen=True)
+class Call:
+    name: str
+    arguments: Json
+
+
+def next_move(request: Json) -> Call | str:
+    """A tool to call, or the text of the answer."""
+    messages: list[Json] = request["messages"]
+    asked_at = max((i for i, message in enumerate(messages) if message["role"] == "user"), default=0)
+    question, since = _text(messages[asked_at]), messages[asked_at + 1 :]
+    called = [call["function"]["name"] for message in since for call in message.get("tool_calls") or []]
+    results = [_text(message) for message in since if message["role"] == "tool"]
+    offered = {tool["function"]["name"]: tool["function"] for tool in request.get("tools") or []}
+
+    if request.get("tool_choice") != "none" and HANDOFF not in called:
+        for call in _plan(question, offered, results):
+            if call.name in offered and call.name not in called:
+                return call
+    return _answer(called, results)
+
+
+def _plan(question: str, offered: dict[str, Json], results: list[str]) -> list[Call]:
+    work = _shop_calls(question, offered) or _named_calls(question, offered)
+    receipt = RECEIPT.search(results[0]) if results else None
+    if work and receipt:
+        progress = f"Scripted progress: {work[0].name.replace('_', ' ')} has returned."
+        work.insert(1, Call(PROGRESS, {"text": progress, "evidence": [receipt[0]]}))
+    return [*work, Call(HANDOFF, {})]
+
+
+def _shop_calls(question: str, offered: dict[str, Json]) -> list[Call]:
+    number = re.search(r"\b\d{3,9}\b", question)
+    arguments = {"order_id": int(number[0]) if number else USUAL_ORDER}
+    wanted = [LOOK_UP, REFUND] if "refund" in question.lower() else [LOOK_UP]
+    return [Call(name, arguments) for tool in wanted for name in offered if name.endswith(tool)]
+
+
+def _named_calls(question: str, offered: dict[str, Json]) -> list[Call]:
+    """Someone else's tool may do real things, so it is called only when the message names it."""
+    given = _first_object(question)
+    return [
+        Call(name, _example(tool.get("parameters") or {}) if given is None else given)
+        for name, tool in offered.items()
+        if name not in (PROGRESS, HANDOFF) and re.search(rf"\b{re.escape(name)}\b", question)
+    ]
+
+
+def _first_object(text: str) -> Json | None:
+    try:
+        return json.JSONDecoder().raw_decode(text, text.index("{"))[0]
+    except ValueError:
+        return None
+
+
+def _example(schema: Json) -> Any:
+    """A plain value of the schema's shape."""
+    if choices := schema.get("enum") or schema.get("examples"):
+        return choices[0]
+    if "const" in schema:
+        return schema["const"]
+    if variants := schema.get("anyOf") or schema.get("oneOf"):
+        return _example(variants[0])
+    match schema.get("type", "object"):
+        case "object":
+            properties = schema.get("properties", {})
+            return {name: _example(properties.get(name, {})) for name in schema.get("required", [])}
+        case "array":
+            return [_example(schema.get("items", {}))] * schema.get("minItems", 0)
+        case "integer" | "number":
+            return schema.get("minimum", 1)
+        case "boolean":
+            return False
+        case [first, *_]:
+            return _example(schema | {"type": first})
+        case _:
+            return "scripted"
+
+
+def _answer(called: list[str], results: list[str]) -> str:
+    findings = []
+    for name, result in zip(called, results, strict=False):
+        if name.endswith((LOOK_UP, REFUND)) and (sentence := SHOP_SENTENCE.search(result)):
+            findings.append(f"- {sentence[0]}")
+        elif name.endswith(REFUND):
+            findings.append("- The refund was not made.")
+        elif name not in (PROGRESS, HANDOFF):
+            findings.append(f"- I called {name}. Its result is with this run, in the admin.")
+    if len(findings) == 1 and called[0].endswith(LOOK_UP):
+        findings.append(
+            f"- Write *refund order {USUAL_ORDER}* to see a tool wait for an operator's approval."
+        )
+    return "\n\n".join(part for part in (LABEL, "\n".join(findings), TOUR) if part)
+
+
+def _text(message: Json) -> str:
+    content = message.get("content") or ""
+    return content if isinstance(content, str) else "".join(part.get("text", "") for part in content)

@@ -1,0 +1,106 @@
+"""The demo's records: made once, and afterwards changed only where what `dev` was given has changed."""
+
+import secrets
+from pathlib import Path
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db import transaction
+
+from apps.agents.models import Agent, ApiToken, LanguageModel
+from apps.connectors.models import Connector
+from apps.devstack.files import read_json, write_json
+from apps.tools.models import ToolSource
+
+OPERATOR = "admin"
+SCRIPTED, FROM_ENVIRONMENT = "scripted", "from-environment"
+
+SHOP_INSTRUCTIONS = (
+    "You answer the customers of a small bicycle shop. Look an order up before you speak of it; "
+    "this customer's latest is 1042. After a look-up, report your progress. Keep answers short."
+)
+
+Fields = dict[str, str]
+
+
+def prepare_demo(state_file: Path, *, demo_url: str, provider: Fields | None) -> None:
+    state = read_json(state_file)
+    model_name = FROM_ENVIRONMENT if provider else SCRIPTED
+    model_fields = provider or {"base_url": f"{demo_url}/v1", "model": "scripted"}
+    tools_url = f"{demo_url}/mcp"
+
+    with transaction.atomic():
+        if not User.objects.exists():
+            model, _ = LanguageModel.objects.get_or_create(name=model_name, defaults=model_fields)
+            state = _seed(model, tools_url) | {"model_name": model_name, "applied": {}}
+            # Before the commit, so that no crash leaves an operator whose password is lost.
+            write_json(state_file, state)
+        elif not state:
+            raise SystemExit(f"{state_file} is missing. Delete {state_file.parent} to start afresh.")
+        _follow_model(state, model_name, model_fields)
+        ToolSource.objects.filter(pk=state["source_id"], url=state["tools_url"]).update(url=tools_url)
+        state["tools_url"] = tools_url
+    write_json(state_file, state | _report(state))
+
+
+def _seed(model: LanguageModel, tools_url: str) -> dict[str, Any]:
+    password = secrets.token_hex(8)
+    operator = User.objects.create_superuser(OPERATOR, password=password)
+    shop = _add_agent(operator, model, "demo", "Demo with tools", SHOP_INSTRUCTIONS)
+    source = ToolSource.objects.create(
+        agent=shop.agent, name="shop", url=tools_url, approval_required=["refund_order"]
+    )
+    # With no tool to call first, this one streams on any model, however small.
+    plain = _add_agent(operator, model, "demo-plain", "Demo without tools", "You are a helpful assistant.")
+    return {
+        "password": password,
+        "api_token": ApiToken.objects.issue(operator, name="dev.json"),
+        "agent_ids": [str(shop.agent_id), str(plain.agent_id)],
+        "install_id": str(plain.id),
+        "source_id": str(source.id),
+        "tools_url": tools_url,
+    }
+
+
+def _add_agent(operator: User, model: LanguageModel, slug: str, name: str, instructions: str) -> Connector:
+    agent = Agent.objects.create(slug=slug, name=name, instructions=instructions, model=model)
+    agent.operators.add(operator)
+    return Connector.objects.create(
+        agent=agent, name="Demo app", streaming_enabled=True, commands_enabled=True
+    )
+
+
+def _follow_model(state: dict[str, Any], name: str, fields: Fields) -> None:
+    """Apply what differs from the last start, and so leave the operator's other edits alone."""
+    applied = state["applied"].get(name, {})
+    changed = {field: value for field, value in fields.items() if applied.get(field) != value}
+    if changed or name != state["model_name"]:
+        model, _ = LanguageModel.objects.update_or_create(name=name, defaults=changed, create_defaults=fields)
+        Agent.objects.filter(pk__in=state["agent_ids"], model__name=state["model_name"]).update(model=model)
+    state["applied"][name] = fields
+    state["model_name"] = name
+
+
+def _report(state: dict[str, Any]) -> dict[str, Any]:
+    """What `dev` shows, as it is now: the operator may have rotated, renamed or deleted any of it."""
+    operator = User.objects.filter(username=OPERATOR).first()
+    connector = Connector.objects.live().filter(pk=state["install_id"]).first()
+    models = LanguageModel.objects.filter(agents__in=state["agent_ids"]).distinct()
+    return {
+        "credentials": {
+            "admin_user": OPERATOR,
+            "admin_password": state["password"]
+            if operator and operator.check_password(state["password"])
+            else None,
+            "api_token": state["api_token"],
+            "install_id": connector and str(connector.id),
+            "install_secret": connector and connector.secret,
+        },
+        "model": ", ".join(map(_describe, models)) or "none, as the demo agents were deleted",
+    }
+
+
+def _describe(model: LanguageModel) -> str:
+    if model.name == SCRIPTED:
+        return "scripted (for a real one, set OPENAI_API_KEY, or OPENAI_BASE_URL and OPENAI_MODEL)"
+    return f"{model.model} at {model.base_url}"

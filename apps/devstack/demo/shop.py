@@ -1,0 +1,31 @@
+"""The demo agent's tools: an MCP server over the orders of a made-up bicycle shop."""
+
+from mcp.server.mcpserver import MCPServer
+from mcp.types import ToolAnnotations
+
+ORDERS = {
+    1041: "one brass bell for 12 euros, delivered on Monday",
+    1042: "two panniers for 96 euros, shipped yesterday and due on Friday",
+    1043: "a set of winter tyres for 74 euros, still being packed",
+}
+
+
+def look_up_order(order_id: int) -> str:
+    """Tell what is in an order and where it is."""
+    if order_id not in ORDERS:
+        return f"Order {order_id} does not exist; the shop has {', '.join(map(str, ORDERS))}."
+    return f"Order {order_id} is {ORDERS[order_id]}."
+
+
+def refund_order(order_id: int) -> str:
+    """Refund an order in full."""
+    if order_id not in ORDERS:
+        return look_up_order(order_id)
+    return f"Order {order_id} has been refunded in full, in play money."
+
+
+def mcp_server() -> MCPServer:
+    server = MCPServer("Demo shop", log_level=None)
+    server.add_tool(look_up_order, annotations=ToolAnnotations(read_only_hint=True), structured_output=False)
+    server.add_tool(refund_order, structured_output=False)
+    return server

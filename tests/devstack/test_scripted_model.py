@@ -1,0 +1,87 @@
+"""The scripted model, reached over HTTP through the real adapter."""
+
+import json
+
+import pytest
+
+from apps.devstack.demo import server
+from apps.devstack.services import free_port
+from apps.inference.client import build_request, send
+from apps.inference.types import AnswerText, Endpoint, Prompt, ToolResultTurn, ToolSpec, UserTurn
+from apps.runtime.guard import passes_whole
+
+SEARCH = {
+    "properties": {"query": {"type": "string"}, "limit": {"type": "integer", "minimum": 5}, "page": {}},
+    "required": ["query", "limit"],
+}
+BUILT_IN = {"report_progress": {}, "begin_answer": {}}
+SHOP = {"shop_look_up_order": {}, "shop_refund_order": {}}
+
+
+@pytest.fixture(scope="module")
+def endpoint():
+    port = free_port()
+    with server.serve_demo(port), pytest.MonkeyPatch.context() as patch:
+        patch.setattr(server, "SECONDS_PER_WORD", 0)
+        yield Endpoint(
+            api="chat_completions", base_url=f"http://127.0.0.1:{port}/v1", api_key="", model="scripted"
+        )
+
+
+async def converse(endpoint, question, tools, *, stream=True, result="private result"):
+    """Play a whole turn. Return the calls made, the reply, and the part of it that streamed."""
+    specs = tuple(ToolSpec(name=name, description="", parameters=schema) for name, schema in tools.items())
+    turns, calls = [UserTurn(text=question)], {}
+    while True:
+        prompt = Prompt(instructions="", turns=tuple(turns), tools=specs, answering="begin_answer" in calls)
+        *pieces, done = [
+            event async for event in send(endpoint, build_request(endpoint, prompt, stream=stream))
+        ]
+        if not done.turn.tool_requests:
+            return calls, done.turn.text, "".join(p.text for p in pieces if isinstance(p, AnswerText))
+        (request,) = done.turn.tool_requests
+        assert request.name not in calls
+        calls[request.name] = json.loads(request.arguments)
+        text = f"Receipt r{len(calls)}: {result}"
+        turns += [done.turn, ToolResultTurn(request_id=request.id, name=request.name, text=text)]
+
+
+async def test_the_answer_is_labelled_and_streams_to_its_end(endpoint):
+    calls, reply, streamed = await converse(endpoint, "What is <b>{this}</b>?", {})
+    assert (calls, streamed) == ({}, reply)
+    assert reply.startswith("**This is a scripted answer.**")
+    assert passes_whole(reply)
+
+
+@pytest.mark.parametrize("stream", [True, False])
+async def test_it_looks_an_order_up_and_cites_the_receipt(endpoint, stream):
+    result = "Order 1043 is being packed."
+    calls, reply, _ = await converse(
+        endpoint, "Where is 1043?", SHOP | BUILT_IN, stream=stream, result=result
+    )
+    assert list(calls) == ["shop_look_up_order", "report_progress", "begin_answer"]
+    assert calls["shop_look_up_order"] == {"order_id": 1043}
+    assert calls["report_progress"]["evidence"] == ["r1"]
+    assert result in reply
+
+
+async def test_a_denied_refund_is_not_reported_as_made(endpoint):
+    calls, reply, _ = await converse(endpoint, "Refund it", SHOP, result="An operator denied this call.")
+    assert list(calls) == list(SHOP)
+    assert "The refund was not made." in reply
+
+
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [
+        ("Hello", {}),
+        ("Try web_search", {"web_search": {"query": "scripted", "limit": 5}}),
+        ('Try web_search {"query": "tea"} please', {"web_search": {"query": "tea"}}),
+    ],
+)
+async def test_another_agents_tools_are_called_only_by_name(endpoint, question, expected):
+    calls, reply, _ = await converse(
+        endpoint, question, {"web_search": SEARCH, "erase": {}, "begin_answer": {}}
+    )
+    assert calls == expected | {"begin_answer": {}}
+    assert "private result" not in reply
