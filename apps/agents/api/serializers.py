@@ -1,0 +1,76 @@
+from typing import Any
+
+from django.contrib.auth.models import User
+from rest_framework import exceptions, serializers
+
+from apps.agents.models import Agent, LanguageModel, validate_parameters, validate_reply_schema
+from formation.api.serializers import StrictModel, validate_credential
+
+
+class ModelSerializer(StrictModel):
+    api_key = serializers.CharField(
+        write_only=True, required=False, allow_blank=True, max_length=8192, validators=[validate_credential]
+    )
+    parameters = serializers.DictField(
+        required=False, validators=[validate_parameters], help_text="Extra fields for each request."
+    )
+
+    class Meta:
+        model = LanguageModel
+        fields = [
+            *("name", "api", "base_url", "api_key", "model", "parameters", "answer_mode"),
+            *("starts_in_reasoning", "always_buffer", "allow_missing_finish_reason", "history_budget"),
+            *("idle_timeout_seconds", "total_timeout_seconds"),
+        ]
+
+
+class AgentSerializer(StrictModel):
+    model = serializers.SlugRelatedField(
+        "name",
+        queryset=LanguageModel.objects.all(),
+        error_messages={"does_not_exist": "No model has this name."},
+        help_text="A model's name.",
+    )
+    reply_schema = serializers.DictField(
+        required=False,
+        allow_null=True,
+        validators=[validate_reply_schema],
+        help_text="A JSON Schema that every reply must meet. Such replies never stream.",
+    )
+    operators = serializers.SlugRelatedField(
+        slug_field="username",
+        many=True,
+        required=False,
+        queryset=User.objects.all(),
+        help_text="Usernames. Only a superuser may change them.",
+    )
+
+    class Meta:
+        model = Agent
+        fields = [
+            *("id", "slug", "name", "instructions", "model", "enabled", "reply_schema"),
+            *("max_inferences", "operators"),
+        ]
+        extra_kwargs = {"instructions": {"trim_whitespace": False}}
+
+    def to_internal_value(self, data: Any) -> Any:
+        user = self.context["request"].user
+        if user.is_superuser:
+            return super().to_internal_value(data)
+        # Judged before the names are looked up, so that the answer does not tell which users exist.
+        standing = [
+            operator.username for operator in (self.instance.operators.all() if self.instance else [user])
+        ]
+        sent = data.get("operators", standing)
+        if not isinstance(sent, list) or sorted(sent, key=str) != sorted(standing):
+            raise exceptions.PermissionDenied("Only a superuser may change an agent's operators.")
+        return super().to_internal_value({**data, "operators": standing})
+
+
+class OwningAgent:
+    """The default of a hidden `agent` field: the one in the path."""
+
+    requires_context = True
+
+    def __call__(self, field: serializers.Field) -> Agent:
+        return field.context["view"].agent

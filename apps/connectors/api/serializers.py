@@ -1,0 +1,141 @@
+from typing import Any
+
+from rest_framework import serializers
+
+from apps.agents.api.serializers import OwningAgent
+from apps.connectors.models import (
+    KINDS_WITH_SCOPE,
+    OPTIONAL_CREDENTIALS,
+    REQUIRED_CREDENTIALS,
+    Connector,
+    Kind,
+    Scope,
+    default_allowed_actors,
+)
+from formation.api.serializers import Strict, StrictModel, validate_credential
+from formation.encryption import MissingKey
+from formation.limits import ID_CHARACTERS
+
+_KINDS_BY_SETTING = {
+    "webhook_url": (Kind.GENERIC,),
+    "commands_enabled": (Kind.GENERIC,),
+    "progress_enabled": KINDS_WITH_SCOPE,
+    "streaming_scope": KINDS_WITH_SCOPE,
+    "allowed_actors": (Kind.SLACK, Kind.TELEGRAM, Kind.TEAMS),
+}
+
+
+def _credential(help_text: str, **options: Any) -> serializers.CharField:
+    return serializers.CharField(
+        write_only=True,
+        required=False,
+        max_length=1000,
+        validators=[validate_credential],
+        help_text=help_text,
+        **options,
+    )
+
+
+def _not_for(kind: str, field: str) -> serializers.ValidationError:
+    return serializers.ValidationError({field: f"This does not apply to a {kind} connection."})
+
+
+class ConnectorSerializer(StrictModel):
+    agent = serializers.HiddenField(default=OwningAgent())
+    allowed_actors = serializers.ListField(
+        child=serializers.CharField(max_length=ID_CHARACTERS),
+        required=False,
+        help_text='User ids, or `["*"]`. Telegram defaults to nobody, Slack and Teams to everyone.',
+    )
+    bot_token = _credential("Required for Slack and Telegram.")
+    signing_secret = _credential("Required for Slack.")
+    app_token = _credential("Turns on Slack's Socket Mode. An empty one turns it off.", allow_blank=True)
+    app_id = _credential("Required for Teams.")
+    app_password = _credential("Required for Teams.")
+    tenant_id = _credential("Required for Teams.")
+
+    class Meta:
+        model = Connector
+        fields = [
+            *("id", "agent", "kind", "name", "streaming_enabled", "progress_enabled", "streaming_scope"),
+            *("commands_enabled", "webhook_url", "allowed_actors", "created_at"),
+            *("bot_token", "signing_secret", "app_token", "app_id", "app_password", "tenant_id"),
+        ]
+        extra_kwargs = {"kind": {"required": True}}
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        saved = self.instance or Connector(kind=attrs["kind"])
+        if attrs.get("kind", saved.kind) != saved.kind:
+            raise serializers.ValidationError({"kind": "It cannot change. Add another connection."})
+        for setting, kinds in _KINDS_BY_SETTING.items():
+            if setting in attrs and saved.kind not in kinds and attrs[setting] != getattr(saved, setting):
+                raise _not_for(saved.kind, setting)
+        given = {
+            name: attrs.pop(name) for name in list(attrs) if name != "agent" and self.fields[name].write_only
+        }
+        if given or not self.instance:
+            attrs["credentials"] = _merged_credentials(saved, given)
+        if not self.instance:
+            attrs.setdefault("allowed_actors", default_allowed_actors(saved.kind))
+        return attrs
+
+
+def _merged_credentials(connector: Connector, given: dict[str, str]) -> dict[str, str]:
+    required = REQUIRED_CREDENTIALS[connector.kind]
+    for name in given:
+        if name not in (*required, *OPTIONAL_CREDENTIALS.get(connector.kind, ())):
+            raise _not_for(connector.kind, name)
+    try:
+        merged, remedy = connector.credentials | given, f"A {connector.kind} connection needs this."
+    except MissingKey:
+        merged, remedy = given, "Send this too: no key in FORMATION_ENCRYPTION_KEYS decrypts the saved one."
+    if missing := [name for name in required if name not in merged]:
+        raise serializers.ValidationError(dict.fromkeys(missing, remedy))
+    return {name: value for name, value in merged.items() if value}
+
+
+class StreamingSerializer(StrictModel):
+    """Send at least one field. The others keep their values."""
+
+    enabled = serializers.BooleanField(source="streaming_enabled", required=False)
+    progress_enabled = serializers.BooleanField(required=False, help_text="Slack and Teams only.")
+    scope = serializers.ChoiceField(
+        Scope.choices, source="streaming_scope", required=False, help_text="Slack and Teams only."
+    )
+
+    class Meta:
+        model = Connector
+        fields = ["enabled", "progress_enabled", "scope"]
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if not attrs:
+            raise serializers.ValidationError({"enabled": "This field is required."})
+        for option in ("progress_enabled", "scope"):
+            if option in self.initial_data and self.instance.kind not in KINDS_WITH_SCOPE:
+                raise _not_for(self.instance.kind, option)
+        return attrs
+
+
+class RotationSerializer(Strict):
+    secret = serializers.CharField(
+        required=False,
+        validators=[validate_credential],
+        help_text="32 to 256 characters. Leave it out to have one made.",
+    )
+
+
+class ConnectorResultSerializer(serializers.Serializer):
+    connector = ConnectorSerializer()
+
+
+class SecretResultSerializer(ConnectorResultSerializer):
+    secret = serializers.CharField(
+        allow_null=True, help_text="Shown only now. Null for Slack and Teams, which issue their own."
+    )
+
+
+class StreamingResultSerializer(ConnectorResultSerializer):
+    status = serializers.ChoiceField(
+        ["active", "saved_restart_required"],
+        help_text="`saved_restart_required`: saved, but this process lacks the key to its credentials.",
+    )

@@ -1,0 +1,54 @@
+from typing import Any
+
+from rest_framework import serializers
+
+from apps.agents.api.serializers import OwningAgent
+from apps.agents.api.views import UnderAgent
+from apps.tools.actions import remove_source
+from apps.tools.models import ToolSource, validate_headers
+from formation.api.serializers import Strict, StrictModel
+from formation.api.views import Editable
+from formation.limits import ID_CHARACTERS
+
+
+class ListedActorSerializer(Strict):
+    connector_id = serializers.UUIDField()
+    actor_id = serializers.CharField(max_length=ID_CHARACTERS, trim_whitespace=False)
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        # A PATCH makes fields optional all the way down.
+        if missing := self.fields.keys() - attrs.keys():
+            raise serializers.ValidationError(dict.fromkeys(missing, "This field is required."))
+        return {name: str(value) for name, value in attrs.items()}
+
+
+class ToolSourceSerializer(StrictModel):
+    agent = serializers.HiddenField(default=OwningAgent())
+    headers = serializers.DictField(
+        child=serializers.CharField(),
+        write_only=True,
+        required=False,
+        validators=[validate_headers],
+        help_text="Sent with every request to the server. A PATCH replaces them all.",
+    )
+    actors = serializers.ListField(
+        child=ListedActorSerializer(), required=False, help_text="Whom a `listed` source is disclosable to."
+    )
+    approval_required = serializers.ListField(
+        child=serializers.CharField(), required=False, help_text="Tools that wait for an operator."
+    )
+
+    class Meta:
+        model = ToolSource
+        fields = [
+            *("id", "agent", "name", "url", "headers", "enabled", "disclosure", "actors"),
+            *("approval_required", "created_at"),
+        ]
+
+
+class ToolSources(UnderAgent, Editable):
+    queryset = ToolSource.objects.live().defer("last_listing")
+    serializer_class = ToolSourceSerializer
+
+    def remove(self, instance: ToolSource) -> None:
+        remove_source(instance)
