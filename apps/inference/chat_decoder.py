@@ -102,8 +102,10 @@ class ChatDecoder(Decoder):
         call_id, name = as_text(fragment.get("id")), as_text(function.get("name"))
         index = as_count(fragment.get("index"))
         call = self._calls_by_index.get(index) if index is not None else next(reversed(self._calls), None)
-        # Gemini sends no index, and some servers send 0 for every call: then a new id tells them apart.
-        if call is None or (name and call.name and call_id and call_id != call.id):
+        # Gemini sends no index, and some servers send 0 for every call: then a second name opens a call,
+        # unless the id or the index says that it only repeats the first.
+        repeats = call and (call_id == call.id if call_id else index is not None)
+        if call is None or (name and call.name and not repeats):
             call = self._open_call()
         if index is not None:
             self._calls_by_index[index] = call

@@ -2,7 +2,7 @@
 
 import asyncio
 from contextlib import aclosing
-from functools import lru_cache
+from functools import cache, lru_cache
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any
 
@@ -15,6 +15,8 @@ from apps.inference.failures import HttpFailure
 from apps.inference.types import Endpoint, ProviderError
 
 _CHAT_PATH, _RESPONSES_PATH = "/chat/completions", "/responses"
+
+_tls_context = cache(httpx2.create_ssl_context)
 
 
 class _Sdk(openai.AsyncOpenAI):
@@ -49,6 +51,7 @@ async def read_at_most(response: httpx2.Response, size: int) -> bytes:
 def _sdk(loop: asyncio.AbstractEventLoop) -> _Sdk:
     """Connections belong to the loop that opened them. Each request brings its own address and key."""
     http_client = httpx2.AsyncClient(
+        verify=_tls_context(),
         limits=httpx2.Limits(max_connections=None, max_keepalive_connections=64, keepalive_expiry=30),
         cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
         event_hooks={"response": [_raise_for_status]},

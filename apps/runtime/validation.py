@@ -23,7 +23,7 @@ class InvalidReply(Exception):
 
 _TOOL_CALL_AS_TEXT = (
     "Your reply held a tool call written as text, which does nothing. Write the answer itself, "
-    "and put any call syntax that you mean to show in a code block."
+    "and put any call syntax that you mean to show in a code block, with words around it."
 )
 _UNMARKED_REASONING = "Your reply began with your private reasoning. Write only the answer."
 
@@ -60,8 +60,8 @@ _LANDMARK = re.compile(
 )
 _CLOSING_FENCE = re.compile(r"^[ \t>]*+(`{3,}+|~{3,}+)[ \t\r]*+$", re.MULTILINE)
 _END_OF_PARAGRAPH = re.compile(r"\n(?=[ \t\r]*+(?:\n|```|~~~))")
-_LONE_CODE_BLOCK = re.compile(r"```\w*+\s(.*)```", re.DOTALL)
-_BARE_CALL = re.compile(r"([\w.-]++)\(.*\)", re.DOTALL)
+_LONE_DATA_BLOCK = re.compile(r"```(?:json|tool_call|tool_code)\s(.*)```", re.DOTALL)
+_BARE_CALL = re.compile(r"""([\w.-]++)\(\s*+(?:(?:["'{]|\w++ ?=).*)?\)""", re.DOTALL)
 
 _HARMONY_OPENING = re.compile(
     r"\s*+(?:(?P<certain><\|(?:start|channel)\|>|assistant(?:analysis|commentary|final)|analysis(?=[A-Z]))"
@@ -170,8 +170,8 @@ class _CodeSpans:
 
 
 def _is_one_tool_call(reply: str, tool_names: Collection[str]) -> bool:
-    """Whether the whole reply, in a code block or not, is a call of an offered tool."""
-    if block := _LONE_CODE_BLOCK.fullmatch(reply):
+    """Whether the whole reply, bare or fenced as data, is a call of an offered tool."""
+    if block := _LONE_DATA_BLOCK.fullmatch(reply):
         reply = block[1].strip()
     if call := _BARE_CALL.fullmatch(reply):
         return call[1] in tool_names

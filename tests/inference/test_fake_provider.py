@@ -3,15 +3,9 @@
 import openai
 import pytest
 
-from tests.support.provider import Call, Drop, FakeProvider, Reasoning, Tokens
+from tests.support.provider import Call, Drop, Reasoning, Tokens
 
 QUESTION = [{"role": "user", "content": "Hi"}]
-
-
-@pytest.fixture
-def provider():
-    with FakeProvider() as provider:
-        yield provider
 
 
 @pytest.fixture

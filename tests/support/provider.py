@@ -87,11 +87,11 @@ class FakeProvider:
         return self
 
     def __exit__(self, *exception):
-        self.server.shutdown()
-        self.server.server_close()
-        for connection in self.connections:
+        for connection in (self.server.socket, *self.connections):
             with suppress(OSError):
                 connection.shutdown(socket.SHUT_RDWR)
+        self.server.shutdown()
+        self.server.server_close()
 
     def script(self, *steps):
         """Queue the response to one request."""
@@ -208,9 +208,12 @@ class Exchange(BaseHTTPRequestHandler):
         gate.reached.set()
         hang_up = select.poll()
         hang_up.register(self.connection, select.POLLIN)
-        while not gate.opened.wait(POLL_SECONDS):
+        pause = POLL_SECONDS
+        while not gate.opened.wait(pause):
             if hang_up.poll(0):
                 raise ConnectionAbortedError
+            # Hundreds of threads that wake often would starve the code under test.
+            pause = min(pause * 2, 0.25)
 
     def emit(self, events):
         if self.streamed and events:

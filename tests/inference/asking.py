@@ -1,0 +1,119 @@
+"""Short ways to ask the fake provider, and to write its bytes out in full."""
+
+import asyncio
+import json
+from dataclasses import dataclass, field
+
+from apps.inference.client import build_request, send
+from apps.inference.types import (
+    AnswerText,
+    AssistantTurn,
+    Completion,
+    Endpoint,
+    Prompt,
+    ProviderError,
+    ToolResultTurn,
+    ToolSpec,
+    Usage,
+    UserTurn,
+)
+from tests.support.provider import Cut, Raw
+
+QUESTION = Prompt(instructions="Be brief.", turns=(UserTurn(text="When is high tide?"),))
+TIDES = ToolSpec(name="tides", description="Tide times.", parameters={"type": "object", "properties": {}})
+WITH_TOOLS = Prompt(instructions=QUESTION.instructions, turns=QUESTION.turns, tools=(TIDES,))
+
+
+@dataclass
+class Outcome:
+    pieces: list = field(default_factory=list)
+    usage: Usage | None = None
+    turn: AssistantTurn | None = None
+    error: ProviderError | None = None
+
+    @property
+    def streamed(self):
+        return "".join(self.pieces)
+
+    @property
+    def tokens(self):
+        return self.usage and (self.usage.input_tokens, self.usage.output_tokens)
+
+    @property
+    def calls(self):
+        return [(request.name, request.arguments) for request in self.turn.tool_requests]
+
+
+def endpoint_for(provider, api="chat_completions", **settings):
+    return Endpoint(
+        **{"api": api, "base_url": provider.url, "api_key": provider.api_key, "model": "m"} | settings
+    )
+
+
+def events_from(endpoint, prompt=QUESTION, *, stream=True):
+    return send(endpoint, build_request(endpoint, prompt, stream=stream), answering=prompt.answering)
+
+
+async def outcome_of(endpoint, prompt=QUESTION, *, stream=True):
+    """Make one request, and check what holds of every one."""
+    outcome = Outcome()
+    try:
+        async for event in events_from(endpoint, prompt, stream=stream):
+            assert outcome.turn is None
+            match event:
+                case AnswerText(text):
+                    assert text
+                    outcome.pieces.append(text)
+                case Usage():
+                    outcome.usage = event
+                case Completion(turn):
+                    outcome.turn = turn
+    except ProviderError as error:
+        outcome.error = error
+        assert_storable([str(error), error.detail])
+    else:
+        assert outcome.streamed == (outcome.turn.text if stream else "")
+        assert_storable([outcome.turn.text, outcome.turn.replay, list(map(vars, outcome.turn.tool_requests))])
+    assert_storable([outcome.pieces, outcome.usage and outcome.usage.raw])
+    return outcome
+
+
+async def ask(provider, api="chat_completions", prompt=QUESTION, *, stream=True, **settings):
+    return await outcome_of(endpoint_for(provider, api, **settings), prompt, stream=stream)
+
+
+def assert_storable(value):
+    written = json.dumps(value, ensure_ascii=False, allow_nan=False)
+    written.encode()
+    assert "\\u0000" not in written.replace("\\\\", "")
+
+
+def after_tools(turn, *, answering=False):
+    results = [
+        ToolResultTurn(request_id=call.id, name=call.name, text="06:12") for call in turn.tool_requests
+    ]
+    turns = (*QUESTION.turns, turn, *results)
+    return Prompt(instructions=QUESTION.instructions, turns=turns, tools=(TIDES,), answering=answering)
+
+
+def event(data):
+    return Raw(f"data: {json.dumps(data)}\n\n".encode())
+
+
+def exactly(*events):
+    """The steps for a stream of these events and nothing else."""
+    return [*map(event, events), Cut()]
+
+
+def chunk(finish=None, **delta):
+    return {"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]}
+
+
+def counted(prompt_tokens, completion_tokens):
+    return {"usage": {"prompt_tokens": prompt_tokens, "completion_tokens": completion_tokens}}
+
+
+async def until(condition):
+    async with asyncio.timeout(20):
+        while not condition():
+            await asyncio.sleep(0.005)

@@ -1,0 +1,224 @@
+"""A reply loses its reasoning and nothing else, or is refused in words that the model can act on."""
+
+import json
+import random
+import socket
+from contextlib import suppress
+
+import pytest
+
+from apps.runtime.validation import InvalidReply, validate_reply
+
+SCHEMA = {"type": "object", "properties": {"hour": {"type": "integer"}}, "required": ["hour"]}
+SYNTAX = [
+    *[
+        "<think>",
+        "</think>",
+        "[THINK]",
+        "[/THINK]",
+        "<tool_call>",
+        "[TOOL_CALLS]",
+        '[search(q="x")]',
+        "{",
+        "}",
+    ],
+    *["<|channel|>", "analysis", "assistantfinal", " ", "\t", "word", "é🌊", '"', "\\", "[", "("],
+]
+
+
+def validated(text, *, starts_in_reasoning=False, schema=None):
+    return validate_reply(
+        text, starts_in_reasoning=starts_in_reasoning, reply_schema=schema, tool_names={"search", "now"}
+    )
+
+
+def refusal(text, **options):
+    with pytest.raises(InvalidReply) as refused:
+        validated(text, **options)
+    return str(refused.value)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "  Space stays.\r\n\r\n",
+        "Sets look like {1, 2}, and a < b. <b>Bold</b>.",
+        "Use `<think>` and ``</think> ` ``.",
+        "```xml\n<think>a</think>\n<tool_call>\n```\nDone.",
+        "````md\n```\n</think>\n```\n````",
+        "~~~\r\n</think>\r\n~~~\r\n",
+        "1. Like so:\n   ```\n   <think>\n\n   ```",
+        "> ```\n> </think>\n> ```",
+        "Indented:\n\n    <think>a</think>\n\nDone.",
+        "```\nnever closed <think>",
+        '{"note": "<think>a</think> <tool_call>"}',
+        '{"name": "search", "rank": 1}',
+        '{"name": "unknown", "arguments": {}}',
+        '```python\nsearch(q="x")\n```',
+        'Send:\n```json\n{"name": "search", "arguments": {}}\n```',
+        "[print(x=1)] and [search(x)](https://example.com) and [now()](https://example.com)",
+        "search(query) finds pages (quickly)",
+        "Usage: tides [OPTIONS] [ARGS]",
+        "analysis of tides is hard.",
+        "Thought\nfor the day.",
+    ],
+)
+def test_everything_but_reasoning_arrives_byte_for_byte(text):
+    assert validated(text) == text
+
+
+@pytest.mark.parametrize(
+    ("text", "reply"),
+    [
+        ("<think>private</think>\n\nSix.", "\n\nSix."),
+        ("\n    <think>private</think><think></think>Six.", "Six."),
+        ("At <think>private ``` ` <tool_call></think>six `x`.", "At six `x`."),
+        ("[THINK]private[/THINK]At <thinking>private</thinking>six.", "At six."),
+        ("private [search(q=1)]</think>Six.", "Six."),
+        ("<think>private</think>private again</think>Six.", "Six."),
+        ("It`s\n\n<think>private</think>six `x`.", "It`s\n\nsix `x`."),
+        ("\\`<think>private</think>\\`", "\\`\\`"),
+        ("```\ncode\n```\n<think>private</think>Six.", "```\ncode\n```\nSix."),
+        ('<think>private</think>{"a": "</think>"}', '{"a": "</think>"}'),
+        ("analysisprivate.assistantfinalSix.", "Six."),
+        ("analysisprivate.assistantfinalAt <think>private</think>six.", "At six."),
+        ("<|channel|>analysis<|message|>private<|end|><|channel|>final<|message|>Six.<|return|>", "Six."),
+        ("<|channel>thought\nprivate<channel|>Six.", "Six."),
+    ],
+)
+def test_reasoning_outside_code_is_removed(text, reply):
+    assert validated(text) == reply
+
+
+def test_a_model_that_starts_in_reasoning_answers_after_its_first_closing_tag():
+    assert validated("```\nprivate</think>Six `</think>`", starts_in_reasoning=True) == "Six `</think>`"
+    assert "</think>" in refusal("private", starts_in_reasoning=True)
+
+
+@pytest.mark.parametrize("text", ["", " \n", "<think>private</think>\n", "private</think>"])
+def test_an_empty_reply_is_refused(text):
+    assert "empty" in refusal(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "told"),
+    [
+        ("<think>private", "never closed"),
+        ("Six. [THINK]private", "never closed"),
+        ("analysisThey want tides.", "reasoning"),
+        ("thought\nThey want tides.Six.", "reasoning"),
+    ],
+)
+def test_reasoning_with_no_end_is_refused(text, told):
+    assert told in refusal(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'Looking. <tool_call>{"name": "other"}</tool_call>',
+        "<function=search><parameter=q>x</parameter></function>",
+        '<｜DSML｜invoke name="search">',
+        "<｜tool▁calls▁begin｜>",
+        '<|python_tag|>{"name": "search"}',
+        "[TOOL_CALLS]search",
+        'search[ARGS]{"q": "x"}',
+        'commentary to=functions.search json{"q": "x"}',
+        'Looking. [search(q="x"), now()]',
+        "[now()]",
+        'search(q="x")\n',
+        '{"arguments": {"q": "x"}, "name": "search"}',
+        '[{"name": "search", "parameters": {}}]',
+        '{"tool_calls": [{"function": {"name": "search"}}]}',
+        'Looking. {"name": "search", "arguments": {"q": "x"}}',
+        '```json\n{"name": "search", "arguments": {}}\n```',
+        '```tool_code\nsearch(q="x")\n```',
+    ],
+)
+def test_a_tool_call_written_as_text_is_refused(text):
+    assert "tool call" in refusal(text)
+
+
+def test_an_envelope_keeps_its_own_spelling():
+    assert validated('<think>private</think>{ "hour":6.0 }\n', schema=SCHEMA) == '{ "hour":6.0 }\n'
+
+
+@pytest.mark.parametrize(
+    ("text", "told"),
+    [
+        ("Six.", "not valid JSON"),
+        ('```json\n{"hour": 6}\n```', "no code fence"),
+        ('{"hour": NaN}', "NaN"),
+        ("[" * 5000, "not valid JSON"),
+        ("{}", "'hour' is a required property"),
+        ('{"hour": "six"}', "$.hour: 'six' is not of type 'integer'"),
+        (json.dumps({"hour": "x" * 5000}), "is not of type 'integer'"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_missed_schema_is_explained_briefly(text, told):
+    message = refusal(text, schema=SCHEMA)
+    assert told in message
+    assert len(message) < 1000
+
+
+def test_an_empty_schema_still_asks_for_json():
+    assert "not valid JSON" in refusal("Six.", schema={})
+
+
+def test_a_schema_is_read_in_its_own_dialect():
+    schema = {"$schema": "http://json-schema.org/draft-07/schema#", "items": [{"$ref": "#"}], "type": "array"}
+    assert validated("[[], 1]", schema=schema) == "[[], 1]"
+    assert "$[0]" in refusal("[1]", schema=schema)
+
+
+def test_a_remote_ref_is_never_fetched():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.setblocking(False)
+        assert "$ref" in refusal("{}", schema={"$ref": f"http://127.0.0.1:{server.getsockname()[1]}/schema"})
+        with pytest.raises(BlockingIOError):
+            server.accept()
+
+
+def test_unique_items_follow_json_equality_at_any_length():
+    schema = {"uniqueItems": True}
+    many = json.dumps([True, 1, *({"n": n} for n in range(30_000))])
+    assert validated(many, schema=schema) == many
+    assert "repeated" in refusal('[{"a": 1, "b": 2}, {"b": 2.0, "a": 1}]', schema=schema)
+
+
+def test_code_and_json_arrive_byte_for_byte_whatever_they_hold():
+    rng = random.Random(4)
+    for _ in range(1000):
+        content = "".join(rng.choices(SYNTAX, k=rng.randrange(1, 8)))
+        for text in (
+            f"Like so:\n```\n{content}\n\n`{content}\n```\nDone.",
+            f"Write `{content}` there.",
+            json.dumps({"text": content, content: [1]}, indent=rng.choice([None, 2]), ensure_ascii=False),
+        ):
+            assert validated(text) == text
+            assert validated(f"<think>private</think>{text}") == text
+
+
+def test_any_text_gives_a_reply_made_of_its_own_characters_or_a_refusal():
+    rng = random.Random(5)
+    replies = 0
+    for _ in range(3000):
+        text = "".join(rng.choices([*SYNTAX, "`", "```", "~~~", "\n", "\n\n", "1", "]"], k=rng.randrange(10)))
+        with suppress(InvalidReply):
+            reply = validated(
+                text, starts_in_reasoning=rng.random() < 0.1, schema=rng.choice([None, None, {}])
+            )
+            remaining = iter(text)
+            assert reply.strip()
+            assert all(character in remaining for character in reply)
+            replies += 1
+    assert replies > 500
+
+
+@pytest.mark.parametrize(
+    "unit", ["`", "` ``", "\n", " ", "[", "[a(", "{ ", "<", "\n```", "\n>", "~", "a", "\\"]
+)
+def test_a_long_run_of_near_misses_arrives_whole(unit):
+    text = f"Six {unit * (200_000 // len(unit))}"
+    assert validated(text) == text
