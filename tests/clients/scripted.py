@@ -59,13 +59,12 @@ def delta(sequence, text):
 
 
 def message(text, id="reply:q", status="streaming"):
-    actor = {"kind": "user" if id.startswith("message:") else "agent"}
-    return {
-        "id": id,
-        "actor": actor,
-        "status": status,
-        "parts": [{"id": "text", "kind": "text", "text": text}],
-    }
+    author = (
+        {"actor": {"kind": "user"}}
+        if id.startswith("message:")
+        else {"actor": {"kind": "agent"}, "runId": "r"}
+    )
+    return {"id": id, **author, "status": status, "parts": [{"id": "text", "kind": "text", "text": text}]}
 
 
 def run(status, id="r", question="q", **more):

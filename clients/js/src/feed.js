@@ -115,7 +115,7 @@ export async function* answers(link, runId, options) {
       if (!run) break;
       const answer = answerOf(outcome.value, run);
       if (isFinished(run) && !answer.message && outcome.value.hasMore) break;
-      if (answer.run !== last?.run || answer.message !== last.message) yield success((last = answer));
+      if (!last || !isSame(answer, last)) yield success((last = answer));
       if (isFinished(run)) return;
     }
   }
@@ -123,3 +123,7 @@ export async function* answers(link, runId, options) {
     new FormationError("run_not_found", "This reader can see no such run.", { status: 404 }),
   );
 }
+
+/** @param {Answer} one @param {Answer} other */
+const isSame = (one, other) =>
+  one.run === other.run && one.message === other.message && one.progress.length === other.progress.length;

@@ -42,11 +42,12 @@ export function refuse(error) {
 
 /**
  * Answers with a stream's text. Its first outcome decides the status, and the reader's leaving closes it.
- * @param {Stream<string, FormationError>} stream
- * @param {{ headers?: Record<string, string>, interrupted?: string }} [options]
+ * @param {Stream<string, Error> | Stream<string, FormationError>} stream
+ * @param {{ headers?: Record<string, string>, interrupted?: string, heartbeatMs?: number }} [options]
  *   `interrupted` is the last text when the stream does not reach its natural end.
+ *   `heartbeatMs` is only for a stream that yields whole frames.
  */
-export async function eventStream(stream, { headers, interrupted = "" } = {}) {
+export async function eventStream(stream, { headers, interrupted = "", heartbeatMs } = {}) {
   const { value: first } = await stream.next();
   if (first?.kind === "expectedError") throw first.error;
   if (first?.kind === "unexpectedFailure") throw first.failure.cause;
@@ -54,11 +55,15 @@ export async function eventStream(stream, { headers, interrupted = "" } = {}) {
     throw new FormationError("unavailable", "The app is shutting down.", { status: 503 });
   const encoder = new TextEncoder();
   let readerLeft = false;
+  /** @type {ReturnType<typeof setInterval> | undefined} */
+  let heartbeats;
   const body = new ReadableStream(
     {
       start: (controller) => controller.enqueue(encoder.encode(first.value)),
       async pull(controller) {
-        const { value: outcome } = await stream.next();
+        const beat = () => controller.enqueue(encoder.encode(": heartbeat\n\n"));
+        if (heartbeatMs) heartbeats = setInterval(beat, heartbeatMs);
+        const { value: outcome } = await stream.next().finally(() => clearInterval(heartbeats));
         if (readerLeft) return;
         if (outcome)
           controller.enqueue(encoder.encode(outcome.kind === "success" ? outcome.value : interrupted));
@@ -66,6 +71,7 @@ export async function eventStream(stream, { headers, interrupted = "" } = {}) {
       },
       cancel() {
         readerLeft = true;
+        clearInterval(heartbeats);
         return stream.close();
       },
     },

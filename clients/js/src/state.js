@@ -38,7 +38,7 @@
  * @property {Run} run
  * @property {Message | undefined} message
  * @property {string} text
- * @property {State} state The conversation around it.
+ * @property {Message[]} progress
  */
 
 /** The event does not follow from the state. Only a new snapshot mends that. */
@@ -90,9 +90,14 @@ export const sentId = (feedId) => feedId.replace(/^message:/, "");
 /** @param {Run} run */
 export const replyId = (run) => `reply:${sentId(run.messageId)}`;
 
-/** @param {State} state @param {Run} run @returns {Answer} */
-export function answerOf(state, run) {
-  const id = replyId(run);
-  const message = state.messages.findLast((candidate) => candidate.id === id);
-  return { run, message, text: textOf(message), state };
+/** @param {Pick<State, "messages">} state @param {Run} run @returns {Answer} */
+export function answerOf({ messages }, run) {
+  const own = messages.filter(({ runId }) => runId === run.id);
+  const message = own.find(({ id }) => id === replyId(run));
+  return {
+    run,
+    message,
+    text: textOf(message),
+    progress: own.filter(({ id }) => id.startsWith("progress:")),
+  };
 }

@@ -12,11 +12,13 @@ export declare function readObject(request: Request, maxBytes: number): Promise<
 export declare function refuse(error: unknown): Response;
 /**
  * Answers with a stream's text. Its first outcome decides the status, and the reader's leaving closes it.
- * @param {Stream<string, FormationError>} stream
- * @param {{ headers?: Record<string, string>, interrupted?: string }} [options]
+ * @param {Stream<string, Error> | Stream<string, FormationError>} stream
+ * @param {{ headers?: Record<string, string>, interrupted?: string, heartbeatMs?: number }} [options]
  *   `interrupted` is the last text when the stream does not reach its natural end.
+ *   `heartbeatMs` is only for a stream that yields whole frames.
  */
-export declare function eventStream(stream: Stream<string, FormationError>, { headers, interrupted }?: {
+export declare function eventStream(stream: Stream<string, Error> | Stream<string, FormationError>, { headers, interrupted, heartbeatMs }?: {
     headers?: Record<string, string>;
     interrupted?: string;
+    heartbeatMs?: number;
 }): Promise<Response>;

@@ -63,10 +63,7 @@ export type Answer = {
     run: Run;
     message: Message | undefined;
     text: string;
-    /**
-     * The conversation around it.
-     */
-    state: State;
+    progress: Message[];
 };
 /** @typedef {{ id: string, kind: string, text: string, format: "markdown" | "plain", streaming: boolean }} Part */
 /**
@@ -106,7 +103,7 @@ export type Answer = {
  * @property {Run} run
  * @property {Message | undefined} message
  * @property {string} text
- * @property {State} state The conversation around it.
+ * @property {Message[]} progress
  */
 /** The event does not follow from the state. Only a new snapshot mends that. */
 export declare class OutOfStep extends Error {
@@ -125,5 +122,5 @@ export declare const textOf: (message: Message | undefined) => string;
 export declare const sentId: (feedId: string) => string;
 /** @param {Run} run */
 export declare const replyId: (run: Run) => string;
-/** @param {State} state @param {Run} run @returns {Answer} */
-export declare function answerOf(state: State, run: Run): Answer;
+/** @param {Pick<State, "messages">} state @param {Run} run @returns {Answer} */
+export declare function answerOf({ messages }: Pick<State, "messages">, run: Run): Answer;

@@ -10,8 +10,8 @@ from django.db import connections
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.views import View
 
+from .ag_ui import RunInput, run_agent
 from .blocking import BlockingConversation, BlockingScope, submit, wait
-from .conversation import Conversation
 from .errors import FormationError
 from .proxy import proxy
 from .serving import Response, refuse
@@ -36,12 +36,12 @@ class ProxyView(View):
             f"{user.pk}:{key}", actor_id=str(user.pk), actor_name=user.get_username()
         )
 
-    async def answer(self, conversation: Conversation, body: bytes) -> Response:
-        return await proxy(conversation, body)
+    def answer(self, body: bytes, **kwargs: Any) -> Response:
+        return wait(proxy(self.get_conversation(**kwargs).asynchronous, body))
 
     def post(self, request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
         try:
-            response = wait(self.answer(self.get_conversation(**kwargs).asynchronous, request.body))
+            response = self.answer(request.body, **kwargs)
         except FormationError as error:
             response = refuse(error)
         if not response.rest:
@@ -53,6 +53,14 @@ class ProxyView(View):
         # Django reads an iterator of the wrong kind to its end before it sends a byte.
         body = _AsgiBody(response) if isinstance(request, ASGIRequest) else _WsgiBody(response)
         return StreamingHttpResponse(body, status=response.status, headers=response.headers)
+
+
+class AgUiView(ProxyView):
+    """Serves AG-UI's `HttpAgent`. Its `threadId` is the key."""
+
+    def answer(self, body: bytes, **kwargs: Any) -> Response:
+        request = RunInput.parse(body)
+        return wait(run_agent(self.get_conversation(request.thread_id, **kwargs).asynchronous, request))
 
 
 class _Body:

@@ -121,8 +121,8 @@ async def answers(link: Link, run_id: str) -> AsyncGenerator[Outcome[Answer]]:
                 answer = answer_of(outcome.value, run)
                 if is_finished(run) and not answer.message and outcome.value.get("hasMore"):
                     break
-                if (run, answer.message) != last:
-                    last = (run, answer.message)
+                if answer != last:
+                    last = answer
                     yield Success(answer)
                 if is_finished(run):
                     return

@@ -1,5 +1,6 @@
 """What the proxy and the AG-UI adapter share: reading a request, refusing it, and answering with a stream."""
 
+import asyncio
 import json
 import math
 from collections.abc import AsyncIterator
@@ -28,12 +29,19 @@ class Response:
     rest: Stream[bytes] | None = None
     interrupted: bytes = b""
     """The last chunk when `rest` does not reach its natural end."""
+    heartbeat: float | None = None
+    """Seconds of quiet after which a comment is sent. Only for a `rest` that yields whole frames."""
 
     async def chunks(self) -> AsyncIterator[bytes]:
         """The whole body. Cancelling or dropping this iterator closes the upstream subscription."""
         try:
             yield self.content
-            while self.rest and (outcome := await anext(self.rest, None)):
+            while self.rest:
+                read = asyncio.ensure_future(anext(self.rest, None))
+                while not (await asyncio.wait([read], timeout=self.heartbeat))[0]:
+                    yield b": heartbeat\n\n"
+                if not (outcome := read.result()):
+                    break
                 yield outcome.value if isinstance(outcome, Success) else self.interrupted
         finally:
             await self.aclose()
@@ -64,6 +72,10 @@ def refuse(error: FormationError) -> Response:
     return response
 
 
-async def event_stream(stream: Stream[bytes], *, interrupted: bytes = b"") -> Response:
+async def event_stream(
+    stream: Stream[bytes], *, interrupted: bytes = b"", heartbeat: float | None = None
+) -> Response:
     """Waits for the stream's first outcome, so that a refusal can still set the status."""
-    return Response(200, dict(SSE_HEADERS), value_of(await anext(stream, None)), stream, interrupted)
+    return Response(
+        200, dict(SSE_HEADERS), value_of(await anext(stream, None)), stream, interrupted, heartbeat
+    )

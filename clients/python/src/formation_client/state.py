@@ -112,17 +112,13 @@ def sent_id(feed_id: str) -> str:
     return feed_id.removeprefix("message:")
 
 
-def reply_id(run: Run) -> str:
-    return f"reply:{sent_id(run['messageId'])}"
-
-
 @dataclass(frozen=True)
 class Answer:
-    """One run and its reply so far, with the conversation around them."""
+    """One run and its reply so far."""
 
     run: Run
     message: Message | None
-    state: State
+    progress: list[Message]
 
     @property
     def text(self) -> str:
@@ -130,4 +126,6 @@ class Answer:
 
 
 def answer_of(state: State, run: Run) -> Answer:
-    return Answer(run, find(state["messages"], reply_id(run)), state)
+    own = [message for message in state["messages"] if message.get("runId") == run["id"]]
+    progress = [message for message in own if message["id"].startswith("progress:")]
+    return Answer(run, find(own, f"reply:{sent_id(run['messageId'])}"), progress)
