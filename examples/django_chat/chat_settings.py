@@ -12,7 +12,7 @@ try:
     dev = json.loads((DATA_DIR / "dev.json").read_text())
 except FileNotFoundError:
     raise SystemExit(
-        f"There is no dev.json in {DATA_DIR}. Start scripts/dev first, or set FORMATION_DATA_DIR to its --data-dir."
+        f"No dev.json in {DATA_DIR}. Start scripts/dev, or set FORMATION_DATA_DIR to its --data-dir."
     ) from None
 FORMATION = {"url": dev["url"], "install_id": dev["install_id"], "secret": dev["install_secret"]}
 
