@@ -2,6 +2,7 @@
 
 import asyncio
 import contextvars
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -14,6 +15,8 @@ from psycopg_pool import AsyncConnectionPool
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+OUTAGE_SECONDS = 120
 
 UNREACHABLE = (
     psycopg.OperationalError,
@@ -40,6 +43,21 @@ async def in_thread(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwar
             django.db.connection.close()
 
     return await asyncio.get_running_loop().run_in_executor(_threads(), contextvars.copy_context().run, work)
+
+
+async def persistently(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+    """Like `in_thread`, but waits out a short outage. For recording what has happened and cannot be redone.
+
+    A commit may succeed and still raise, so the function must be safe to repeat.
+    """
+    deadline = time.monotonic() + OUTAGE_SECONDS
+    while True:
+        try:
+            return await in_thread(function, *args, **kwargs)
+        except UNREACHABLE:
+            if time.monotonic() > deadline:
+                raise
+            await asyncio.sleep(0.25)
 
 
 @cache

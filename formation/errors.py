@@ -48,5 +48,9 @@ def too_large() -> Refusal:
     return Refusal(413, "too_large", "The request body is over 1 MiB.")
 
 
+def request_timeout() -> Refusal:
+    return Refusal(408, "request_timeout", "The request did not arrive whole within 10 seconds.")
+
+
 def unavailable() -> Refusal:
     return Refusal(503, "unavailable", "The database cannot be reached. Try again shortly.", retry_after=1)

@@ -1,0 +1,35 @@
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models.functions import Now
+
+from apps.connectors.models import Kind
+from apps.conversations.models import Message, Run
+from apps.delivery.dispatcher import dispatcher
+from apps.delivery.models import Delivery
+
+RETRY_WINDOW = timedelta(hours=24)
+
+_WEBHOOK_KINDS = (Delivery.Kind.REPLY, Delivery.Kind.PROGRESS, Delivery.Kind.RUN_FAILED)
+
+
+def enqueue(run: Run, kind: str, message: Message | None = None) -> None:
+    """Call it in the transaction that commits what is to be delivered, so that neither exists alone."""
+    connector = run.conversation.connector
+    if connector.kind == Kind.GENERIC and not (connector.webhook_url and kind in _WEBHOOK_KINDS):
+        return
+    Delivery.objects.create(
+        conversation_id=run.conversation_id,
+        run=run,
+        kind=kind,
+        message=message,
+        give_up_at=Now() + RETRY_WINDOW,
+    )
+    transaction.on_commit(dispatcher.wake)
+
+
+def redeliver(delivery: Delivery) -> None:
+    """Try again now, under the same id and with a new retry window. Disclosure is judged afresh."""
+    Delivery.objects.filter(pk=delivery.pk).update(
+        status=Delivery.Status.PENDING, due_at=Now(), give_up_at=Now() + RETRY_WINDOW, finished_at=None
+    )

@@ -1,0 +1,120 @@
+"""Each worker's loop over the outbox. It is apart from the turn, so a dead destination delays no run."""
+
+import asyncio
+import logging
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from apps.connectors.models import Kind
+from apps.delivery import outbox
+from apps.delivery.models import Delivery
+from apps.delivery.outbox import Claim
+from apps.delivery.outcomes import TryLater, Undeliverable, Withheld
+from apps.delivery.webhooks import send_webhook
+from formation.database import UNREACHABLE, in_thread, persistently
+from formation.encryption import MissingKey
+from formation.logs import log_ids
+from formation.metrics import DELIVERIES
+
+logger = logging.getLogger(__name__)
+
+SENDERS: dict[str, Callable[[Delivery], Awaitable[None]]] = {Kind.GENERIC: send_webhook}
+
+POLL_SECONDS = 0.5
+MOST_AT_ONCE = 256
+# A destination that hangs takes no more than twice this many places, and leaves the rest to others.
+MOST_PER_CONNECTOR = 16
+DRAIN_SECONDS = 15
+
+
+class Dispatcher:
+    def __init__(self) -> None:
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._woken = asyncio.Event()
+        self._stopping = False
+        self._sending: dict[asyncio.Task[None], Claim] = {}
+
+    def wake(self) -> None:
+        """From any thread. In a process that does not dispatch, the workers' poll does the job."""
+        if self._loop:
+            self._loop.call_soon_threadsafe(self._woken.set)
+
+    def stop(self) -> None:
+        self._stopping = True
+        self._woken.set()
+
+    async def run(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        while not self._stopping:
+            self._woken.clear()
+            with suppress(*UNREACHABLE):
+                await self._start_due()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._woken.wait(), POLL_SECONDS)
+        if self._sending:
+            await asyncio.wait(self._sending, timeout=DRAIN_SECONDS)
+        self._loop = None
+
+    async def _start_due(self) -> None:
+        load = Counter(claim.connector_id for claim in self._sending.values())
+        busy = [connector for connector, sending in load.items() if sending >= MOST_PER_CONNECTOR]
+        most = min(MOST_AT_ONCE - len(self._sending), MOST_PER_CONNECTOR)
+        claims = await in_thread(outbox.claim_due, most=most, busy_connectors=busy)
+        for claim in claims:
+            task = asyncio.create_task(_deliver(claim))
+            self._sending[task] = claim
+            task.add_done_callback(self._finished)
+        if claims and len(claims) == most:
+            self._woken.set()
+
+    def _finished(self, task: asyncio.Task[None]) -> None:
+        del self._sending[task]
+        self._woken.set()
+
+
+async def _deliver(claim: Claim) -> None:
+    with log_ids(delivery_id=claim.delivery_id), suppress(Delivery.DoesNotExist, *UNREACHABLE):
+        status, error, retry_after = await _try_under_lease(claim)
+        DELIVERIES.labels(claim.connector_kind, status).inc()
+        if status == Delivery.Status.PENDING:
+            await persistently(outbox.postpone, claim, error, seconds=retry_after)
+        else:
+            await persistently(outbox.settle, claim, status, error)
+
+
+async def _try_under_lease(claim: Claim) -> tuple[str, str, float | None]:
+    sending = asyncio.create_task(_try(claim))
+    try:
+        while not (await asyncio.wait([sending], timeout=outbox.LEASE.total_seconds() / 4))[0]:
+            if not await in_thread(outbox.renew, claim):
+                raise Delivery.DoesNotExist
+        return sending.result()
+    finally:
+        sending.cancel()
+
+
+async def _try(claim: Claim) -> tuple[str, str, float | None]:
+    try:
+        delivery = await in_thread(outbox.load, claim)
+        with log_ids(run_id=delivery.run_id, conversation_id=delivery.conversation_id):
+            await SENDERS[claim.connector_kind](delivery)
+    except TryLater as later:
+        logger.info("A delivery will be tried again: %s", later)
+        return Delivery.Status.PENDING, str(later), later.after
+    except MissingKey as error:
+        return Delivery.Status.PENDING, str(error), None
+    except Undeliverable as error:
+        logger.warning("A delivery failed for good: %s", error)
+        return Delivery.Status.FAILED, str(error), None
+    except Withheld as error:
+        return Delivery.Status.WITHHELD, str(error), None
+    except (Delivery.DoesNotExist, *UNREACHABLE):
+        raise
+    except Exception:
+        logger.exception("A sender failed")
+        return Delivery.Status.PENDING, "Formation failed. The worker's log has the details.", None
+    return Delivery.Status.DELIVERED, "", None
+
+
+dispatcher = Dispatcher()

@@ -1,0 +1,86 @@
+"""Claiming and settling deliveries. A claim is a lease, so a dead worker's deliveries pass to another."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import timedelta
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models.functions import Now
+
+from apps.connectors.models import Kind
+from apps.conversations.models import disclosable
+from apps.delivery.models import Delivery
+from apps.delivery.outcomes import Withheld
+
+LEASE = timedelta(seconds=8)
+MAX_BACKOFF_SECONDS = 600
+
+
+@dataclass(frozen=True)
+class Claim:
+    delivery_id: UUID
+    tries: int
+    connector_id: UUID
+    connector_kind: str
+
+    def held(self) -> QuerySet[Delivery]:
+        """The delivery, unless it was erased or claimed again."""
+        return Delivery.objects.filter(pk=self.delivery_id, tries=self.tries, status=Delivery.Status.PENDING)
+
+
+@transaction.atomic
+def claim_due(*, most: int, busy_connectors: Collection[UUID]) -> list[Claim]:
+    pending = Delivery.objects.filter(status=Delivery.Status.PENDING)
+    earlier = pending.filter(conversation=OuterRef("conversation"), created_at__lt=OuterRef("created_at"))
+    # A chat reads in order, whatever that takes. A webhook that keeps refusing one delivery still gets the next.
+    waits_its_turn = Exists(earlier.filter(error="")) | (
+        Exists(earlier) & ~Q(conversation__connector__kind=Kind.GENERIC)
+    )
+    due = (
+        pending.filter(Q(claimed_until=None) | Q(claimed_until__lt=Now()), ~waits_its_turn, due_at__lte=Now())
+        .exclude(conversation__connector__in=busy_connectors)
+        .select_for_update(skip_locked=True, no_key=True, of=["self"])
+        .order_by("due_at")
+        .values_list("pk", F("tries") + 1, "conversation__connector", "conversation__connector__kind")
+    )
+    claims = [Claim(*row) for row in due[:most]]
+    Delivery.objects.filter(pk__in=[claim.delivery_id for claim in claims]).update(
+        tries=F("tries") + 1, claimed_until=Now() + LEASE
+    )
+    return claims
+
+
+def renew(claim: Claim) -> bool:
+    return bool(claim.held().exclude(claimed_until=None).update(claimed_until=Now() + LEASE))
+
+
+def load(claim: Claim) -> Delivery:
+    """Read the text and judge disclosure in one statement. Raises `Delivery.DoesNotExist` if the claim is lost."""
+    delivery = (
+        claim.held()
+        .select_related("conversation__connector__agent", "run__question", "message")
+        .annotate(disclosable=disclosable("conversation_id"))
+        .get()
+    )
+    connector = delivery.conversation.connector
+    # Other kinds hold no text of the model's, and a failure is worth hearing of even when disclosure caused it.
+    allowed = (
+        delivery.disclosable if delivery.message else connector.agent.enabled and not connector.removed_at
+    )
+    if not allowed:
+        raise Withheld
+    return delivery
+
+
+def settle(claim: Claim, status: str, error: str = "") -> None:
+    claim.held().update(status=status, error=error, claimed_until=None, finished_at=Now())
+
+
+def postpone(claim: Claim, error: str, *, seconds: float | None) -> None:
+    if seconds is None:
+        seconds = min(2 ** min(claim.tries - 1, 16), MAX_BACKOFF_SECONDS)
+    in_window = claim.held().filter(give_up_at__gt=Now())
+    if not in_window.update(error=error, claimed_until=None, due_at=Now() + timedelta(seconds=seconds)):
+        settle(claim, Delivery.Status.FAILED, error)

@@ -1,0 +1,71 @@
+"""What operators, readers and the sweeper may do to a run from outside its turn."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models.functions import Now
+
+from apps.conversations.locking import lock, locked
+from apps.conversations.models import ACTIVE, Conversation, Run, RunError
+from apps.runtime import closing
+from apps.runtime.models import Approval
+from apps.runtime.temporal import wake_turn
+
+
+@contextmanager
+def _if_unfinished(run: Run) -> Iterator[bool]:
+    with transaction.atomic():
+        try:
+            lock(pk=run.conversation_id)
+            run.refresh_from_db()
+        except (Conversation.DoesNotExist, Run.DoesNotExist):
+            unfinished = False
+        else:
+            unfinished = not run.is_finished
+        yield unfinished
+
+
+def cancel_run(run: Run) -> bool:
+    """False if it had already ended. The fence stops its worker."""
+    with _if_unfinished(run) as unfinished:
+        if unfinished:
+            if run.status in ACTIVE:
+                transaction.on_commit(partial(wake_turn, run.id))
+            closing.cancel(run)
+    return unfinished
+
+
+def fail_orphan(run: Run) -> bool:
+    """For a run whose workflow is gone, and so would never end."""
+    with _if_unfinished(run) as unfinished:
+        if unfinished:
+            closing.fail(run, RunError.INTERNAL)
+    return unfinished
+
+
+def decide_approval(approval: Approval, *, approved: bool, user: Any) -> bool:
+    """False if it was no longer pending: the first decision stands."""
+    with _if_unfinished(approval.run):
+        pending = Approval.objects.filter(pk=approval.pk, status=Approval.Status.PENDING)
+        decided = pending.filter(expires_at__gt=Now()).update(
+            status=Approval.Status.APPROVED if approved else Approval.Status.DENIED,
+            decided_by=user,
+            decided_at=Now(),
+        )
+        pending.update(status=Approval.Status.EXPIRED, decided_at=Now())
+        with suppress(Approval.DoesNotExist):
+            approval.refresh_from_db()
+        transaction.on_commit(partial(wake_turn, approval.run_id))
+    return bool(decided)
+
+
+def erase_conversation(conversation_id: UUID) -> None:
+    """Remove it with its runs, ledgers, deliveries and feed. A worker on one of its runs is fenced out."""
+    with suppress(Conversation.DoesNotExist), locked(conversation_id) as conversation:
+        for run_id in conversation.runs.filter(status__in=ACTIVE).values_list("pk", flat=True):
+            transaction.on_commit(partial(wake_turn, run_id))
+        conversation.delete()

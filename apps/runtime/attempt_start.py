@@ -1,0 +1,124 @@
+"""Deciding a run's next model request from its ledger, and recording it before it is sent."""
+
+from dataclasses import dataclass, field
+from typing import Any
+from uuid import UUID
+
+from django.db.models.functions import Now
+
+from apps.connectors.models import Kind
+from apps.conversations.fence import Fence, owning
+from apps.conversations.hints import topic_of
+from apps.conversations.models import Run, RunError, disclosable
+from apps.inference.client import build_request
+from apps.inference.types import Endpoint
+from apps.runtime import closing
+from apps.runtime.builtin_tools import BEGIN_ANSWER
+from apps.runtime.endpoints import endpoint_of
+from apps.runtime.models import Attempt, ToolCall, Turn
+from apps.runtime.prompts import build_prompt
+from apps.runtime.workflows import DONE, Next
+from apps.streaming.drafts import has_draft, open_draft
+from formation.encryption import MissingKey
+
+ATTEMPTS_PER_INFERENCE = 4
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    attempt_id: UUID
+    number: int
+    model_name: str
+    endpoint: Endpoint
+    body: dict[str, Any] = field(repr=False)
+    turn: Turn
+    answering: bool
+    """No tool may be called."""
+    public: bool
+    """What passes the guard streams into the draft."""
+    previewed: bool
+    is_continuation: bool
+    starts_in_reasoning: bool
+    topic: str
+
+
+def begin_attempt(fence: Fence) -> Request | Next:
+    with owning(fence):
+        run = (
+            Run.objects.select_related("turn", "question", "agent__model", "conversation__connector")
+            .annotate(disclosable=disclosable("conversation_id"), now=Now())
+            .get(pk=fence.run_id)
+        )
+        attempts = list(run.attempts.defer("request"))
+        last = attempts[-1] if attempts else None
+        if last is None or last.status == Attempt.Status.SUCCEEDED:
+            inference, number = (last.inference if last else 0) + 1, 1
+        else:
+            inference, number = last.inference, last.number + 1
+
+        if not run.disclosable:
+            closing.fail(run, RunError.DISCLOSURE_DENIED)
+        elif inference > run.agent.max_inferences:
+            closing.fail(run, RunError.STEP_LIMIT)
+        elif number > ATTEMPTS_PER_INFERENCE:
+            # Had the last attempt failed, the run would have ended with it. So it was lost with its worker.
+            closing.fail(run, RunError.INTERNAL)
+        elif last and last.retry_at and last.retry_at > run.now:
+            return Next(wait_seconds=(last.retry_at - run.now).total_seconds())
+        else:
+            return _record(run, attempts, Attempt(run=run, inference=inference, number=number))
+        return DONE
+
+
+def _record(run: Run, earlier: list[Attempt], attempt: Attempt) -> Request | Next:
+    turn, model = run.turn, run.agent.model
+    succeeded = [each for each in earlier if each.status == Attempt.Status.SUCCEEDED]
+    calls = list(run.tool_calls.defer("arguments")) if succeeded else []
+    # With no tools there is nothing to hand off from.
+    answering = not turn.tools or any(map(_is_handoff, calls))
+    is_continuation = any(each.rejection for each in succeeded)
+    streamed = turn.streaming and not is_continuation
+    public = streamed and answering
+
+    attempt.model = model.name
+    if is_continuation:
+        attempt.purpose = Attempt.Purpose.CONTINUATION
+    else:
+        attempt.purpose = Attempt.Purpose.ANSWER if public else Attempt.Purpose.WORK
+    try:
+        endpoint = endpoint_of(model)
+    except MissingKey as error:
+        attempt.status, attempt.error, attempt.finished_at = Attempt.Status.FAILED, str(error), Now()
+        attempt.save(force_insert=True)
+        closing.fail(run, RunError.INTERNAL)
+        return DONE
+    body = build_request(
+        endpoint, build_prompt(run, turn, succeeded, calls, answering=answering), stream=streamed
+    )
+    attempt.request = body
+    attempt.save(force_insert=True)
+
+    # A continuation streams nothing, but it too replaces the draft: that text has been refused.
+    drafting = public or (is_continuation and has_draft(run))
+    if drafting:
+        open_draft(run, attempt.id)
+    return Request(
+        attempt_id=attempt.id,
+        number=attempt.number,
+        model_name=model.name,
+        endpoint=endpoint,
+        body=body,
+        turn=turn,
+        answering=answering,
+        public=public,
+        previewed=drafting and run.conversation.connector.kind != Kind.GENERIC,
+        is_continuation=is_continuation,
+        starts_in_reasoning=model.starts_in_reasoning,
+        topic=topic_of(run.conversation.connector_id, run.conversation.key),
+    )
+
+
+def _is_handoff(call: ToolCall) -> bool:
+    return (
+        call.source_id is None and call.tool == BEGIN_ANSWER.tool and call.status == ToolCall.Status.SUCCEEDED
+    )

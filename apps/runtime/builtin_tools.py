@@ -1,0 +1,90 @@
+"""The two tools that Formation offers beside an agent's own."""
+
+import re
+from typing import Any
+
+from apps.conversations.actions import add_agent_message
+from apps.conversations.locking import is_disclosable
+from apps.conversations.models import Message, Run
+from apps.delivery.actions import enqueue
+from apps.delivery.models import Delivery
+from apps.runtime.guard import passes_whole
+from apps.runtime.models import ToolCall
+from apps.tools.offering import OfferedTool
+
+PROGRESS_CHARACTERS = 500
+
+BEGIN_ANSWER = OfferedTool(
+    name="begin_answer",
+    tool="begin_answer",
+    description=(
+        "Call this by itself when your work is done and checked, before you write the answer, also when you "
+        "needed no other tool. The user then watches your next message as you write it, and you have no tools."
+    ),
+    parameters={"type": "object", "properties": {}},
+)
+REPORT_PROGRESS = OfferedTool(
+    name="report_progress",
+    tool="report_progress",
+    description="During long work, tell the user in a sentence what your tool results have shown so far.",
+    parameters={
+        "type": "object",
+        "properties": {
+            "text": {
+                "type": "string",
+                "description": f"Plain prose, {PROGRESS_CHARACTERS} characters at most.",
+            },
+            "evidence": {
+                "type": "array",
+                "items": {"type": "string"},
+                "description": "The labels of the successful receipts that show it, such as r1.",
+            },
+        },
+        "required": ["text", "evidence"],
+    },
+)
+BUILTIN_NAMES = (BEGIN_ANSWER.name, REPORT_PROGRESS.name)
+
+
+class Refused(Exception):
+    """Tells the model why its call was not run."""
+
+
+def begin_answer(*, alone: bool) -> str:
+    if not alone:
+        raise Refused("begin_answer must be the only call in its message. Call it again when you are done.")
+    # Said here, not in a new system or user message, so that the prompt only ever grows at its end.
+    return "Write your answer to the user now. Call no tools, and do not mention receipts."
+
+
+def report_progress(run: Run, call: ToolCall, arguments: dict[str, Any]) -> str:
+    text = arguments.get("text")
+    if not isinstance(text, str) or not text.strip():
+        raise Refused("Not shown: text must be a sentence for the user.")
+    if len(text) > PROGRESS_CHARACTERS:
+        raise Refused(f"Not shown: text is over {PROGRESS_CHARACTERS} characters.")
+    if not passes_whole(text):
+        raise Refused(
+            "Not shown: text must be plain prose, with no braces, angle brackets, backticks or calls."
+        )
+    receipts = run.tool_calls.filter(status=ToolCall.Status.SUCCEEDED, source__isnull=False).only(
+        "number", "run"
+    )
+    cited = _labels(arguments.get("evidence"))
+    if not cited or not cited <= {receipt.label for receipt in receipts}:
+        raise Refused("Not shown: evidence must list only labels of this turn's successful tool results.")
+    # Every source that has a receipt is in the conversation's provenance, so this judges them all.
+    if not is_disclosable(run.conversation_id):
+        raise Refused("Not shown: this audience may not see what those tools returned.")
+    notice = add_agent_message(
+        run, kind=Message.Kind.PROGRESS, key=str(call.id), text=text, format=Message.Format.MARKDOWN
+    )
+    enqueue(run, Delivery.Kind.PROGRESS, notice)
+    return "Shown to the user."
+
+
+def _labels(evidence: Any) -> set[str]:
+    """Models also write the list as one string."""
+    if isinstance(evidence, str):
+        return set(re.findall(r"\w+", evidence))
+    return {str(label).strip() for label in evidence} if isinstance(evidence, list) else set()

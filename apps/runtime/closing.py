@@ -1,0 +1,57 @@
+"""How a run ends. The caller holds the conversation's lock."""
+
+from functools import partial
+
+from django.db import transaction
+from django.db.models.functions import Coalesce, Now
+
+from apps.conversations.actions import add_agent_message, first_in_line
+from apps.conversations.models import Message, Run, RunStatus
+from apps.delivery.actions import enqueue
+from apps.delivery.models import Delivery
+from apps.runtime.models import Approval, Attempt, ToolCall
+from apps.runtime.temporal import start_turn
+from formation.metrics import RUNS_FINISHED
+
+
+def complete(run: Run, *, reply: str, format: str) -> None:
+    message = add_agent_message(run, kind=Message.Kind.REPLY, key=run.question.key, text=reply, format=format)
+    enqueue(run, Delivery.Kind.REPLY, message)
+    _close(run, RunStatus.COMPLETED, first_word_at=Coalesce("first_word_at", Now()))
+
+
+def fail(run: Run, error: str) -> None:
+    _settle_ledger(run)
+    enqueue(run, Delivery.Kind.RUN_FAILED)
+    _close(run, RunStatus.FAILED, error)
+
+
+def cancel(run: Run) -> None:
+    _settle_ledger(run)
+    enqueue(run, Delivery.Kind.RUN_CANCELLED)
+    _close(run, RunStatus.CANCELLED)
+
+
+def abandon_attempts(run: Run, reason: str) -> None:
+    run.attempts.filter(status=Attempt.Status.RUNNING).update(
+        status=Attempt.Status.ABANDONED, error=reason, finished_at=Now()
+    )
+
+
+def _settle_ledger(run: Run) -> None:
+    """Nothing may look as if it were still going on. Usage and receipts that arrive later are still recorded."""
+    abandon_attempts(run, "The run ended while this request was open.")
+    run.approvals.filter(status=Approval.Status.PENDING).update(
+        status=Approval.Status.EXPIRED, decided_at=Now()
+    )
+    calls = run.tool_calls
+    calls.filter(status=ToolCall.Status.PENDING).update(status=ToolCall.Status.REFUSED, finished_at=Now())
+    calls.filter(status=ToolCall.Status.RESERVED).update(status=ToolCall.Status.UNKNOWN, finished_at=Now())
+
+
+def _close(run: Run, status: str, error: str = "", **also: object) -> None:
+    Run.objects.filter(pk=run.pk).update(status=status, error=error, finished_at=Now(), **also)
+    run.status, run.error = status, error
+    transaction.on_commit(RUNS_FINISHED.labels(status, error).inc)
+    if following := first_in_line(run.conversation_id):
+        transaction.on_commit(partial(start_turn, following))

@@ -1,0 +1,95 @@
+"""The start of each step, and of the turn: take the run, and settle what the turn may do."""
+
+import json
+from dataclasses import asdict, dataclass
+from uuid import UUID
+
+from apps.connectors.models import Kind
+from apps.conversations.actions import first_in_line
+from apps.conversations.fence import Fence, Fenced, owning, take_ownership
+from apps.conversations.locking import locked
+from apps.conversations.models import Audience, Conversation, Run, RunStatus
+from apps.runtime import closing
+from apps.runtime.builtin_tools import BEGIN_ANSWER, BUILTIN_NAMES, REPORT_PROGRESS
+from apps.runtime.models import Turn
+from apps.tools.models import ToolSource, ToolSourceQuerySet
+from apps.tools.offering import OfferedTool, offer_tools
+from formation.database import in_thread
+
+
+@dataclass(frozen=True, kw_only=True)
+class Claim:
+    fence: Fence
+    sources_to_list: list[ToolSource]
+    """Not empty while the turn has yet to be opened."""
+    may_have_calls: bool
+
+
+def usable_sources(run: Run) -> ToolSourceQuerySet:
+    conversation = run.conversation
+    return ToolSource.objects.filter(agent_id=run.agent_id).usable_in(
+        audience=conversation.audience, connector_id=conversation.connector_id, actor_id=conversation.actor_id
+    )
+
+
+def claim(run_id: UUID, *, step: int, execution: int) -> Claim:
+    try:
+        with locked(Run.objects.values_list("conversation_id", flat=True).get(pk=run_id)) as conversation:
+            run = Run.objects.get(pk=run_id)
+            run.conversation = conversation
+            starting = run.status == RunStatus.QUEUED
+            if starting and first_in_line(conversation.pk) != run_id:
+                raise Fenced
+            fence = take_ownership(run, step=step, execution=execution)
+            if not starting:
+                closing.abandon_attempts(run, "Its worker was lost.")
+                if Turn.objects.filter(pk=run_id).exists():
+                    return Claim(fence=fence, sources_to_list=[], may_have_calls=True)
+            sources = list(usable_sources(run).order_by("created_at"))
+            if not sources:
+                _create_turn(run, [], {})
+            return Claim(fence=fence, sources_to_list=sources, may_have_calls=False)
+    except (Conversation.DoesNotExist, Run.DoesNotExist):
+        raise Fenced from None
+
+
+async def open_turn(fence: Fence, sources: list[ToolSource]) -> None:
+    """Listing tools takes the network, so it is done between transactions."""
+    tools, errors = await offer_tools(sources, reserved=BUILTIN_NAMES)
+
+    def create() -> None:
+        with owning(fence) as run:
+            _create_turn(run, tools, errors)
+
+    await in_thread(create)
+
+
+def _create_turn(run: Run, tools: list[OfferedTool], source_errors: dict[str, str]) -> None:
+    conversation, agent = run.conversation, run.agent
+    connector = conversation.connector
+    in_scope = connector.covers(conversation.scope)
+    # Only Slack can show a draft to more than one person.
+    has_watcher = conversation.audience == Audience.PRIVATE or connector.kind == Kind.SLACK
+    streaming = (
+        connector.streaming_enabled
+        and in_scope
+        and has_watcher
+        and agent.reply_schema is None
+        and not agent.model.always_buffer
+    )
+    builtins = [REPORT_PROGRESS] if connector.progress_enabled and in_scope else []
+    builtins += [BEGIN_ANSWER] if streaming else []
+    instructions = agent.instructions
+    if agent.reply_schema is not None:
+        instructions += (
+            "\n\nReply with one JSON value and nothing else. It must meet this JSON Schema:\n"
+            + json.dumps(agent.reply_schema, ensure_ascii=False)
+        )
+    Turn.objects.create(
+        run=run,
+        streaming=streaming,
+        instructions=instructions.strip(),
+        reply_schema=agent.reply_schema,
+        tools=[asdict(tool) for tool in [*tools, *builtins]] if tools else [],
+        source_errors=source_errors,
+    )

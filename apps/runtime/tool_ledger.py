@@ -1,0 +1,167 @@
+"""The tool ledger: a call is recorded when the model asks, reserved before it runs, and given a receipt after."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Min, Q
+from django.db.models.functions import Now
+
+from apps.conversations.actions import add_provenance
+from apps.conversations.fence import Fence, owning
+from apps.conversations.locking import is_disclosable
+from apps.conversations.models import Run, RunStatus
+from apps.delivery.actions import enqueue
+from apps.delivery.models import Delivery
+from apps.inference.types import ToolRequest
+from apps.runtime import builtin_tools
+from apps.runtime.builtin_tools import Refused
+from apps.runtime.models import Approval, ToolCall, Turn
+from apps.runtime.opening import usable_sources
+from apps.runtime.workflows import Next
+from apps.tools.models import ToolSource
+from formation.text import storable_json
+
+Status = ToolCall.Status
+
+CALLS_PER_INFERENCE = 32
+APPROVAL_WINDOW = timedelta(hours=24)
+OUTCOME_UNKNOWN = (
+    "The call was interrupted, and its outcome is unknown: it may or may not have taken effect. "
+    "Check before you call it again, or tell the user."
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reservation:
+    call: ToolCall
+    source: ToolSource
+    meta: dict[str, str] = field(repr=False)
+
+
+def record_calls(run: Run, turn: Turn, attempt_id: UUID, requests: Sequence[ToolRequest]) -> None:
+    """Record what the model asked for. Built-in tools only write to Postgres, so they run in this transaction."""
+    offered = {tool["name"]: tool for tool in turn.tools}
+    earlier = run.tool_calls.count()
+    calls = []
+    for position, request in enumerate(requests, start=1):
+        call = ToolCall(run=run, attempt_id=attempt_id, number=earlier + position, tool=request.name)
+        try:
+            if position > CALLS_PER_INFERENCE:
+                raise Refused(f"Make at most {CALLS_PER_INFERENCE} calls in one message.")
+            if request.name not in offered:
+                raise Refused("No tool has that name.")
+            tool = offered[request.name]
+            call.tool, call.source_id, call.repeatable = tool["tool"], tool["source_id"], tool["repeatable"]
+            if request.name == builtin_tools.BEGIN_ANSWER.name:
+                _give_receipt(call, Status.SUCCEEDED, builtin_tools.begin_answer(alone=len(requests) == 1))
+            else:
+                call.arguments = arguments = _parse_arguments(request.arguments)
+                if request.name == builtin_tools.REPORT_PROGRESS.name:
+                    _give_receipt(call, Status.SUCCEEDED, builtin_tools.report_progress(run, call, arguments))
+        except Refused as refusal:
+            _give_receipt(call, Status.REFUSED, str(refusal))
+        calls.append(call)
+    ToolCall.objects.bulk_create(calls)
+
+
+def _parse_arguments(written: str) -> dict[str, Any]:
+    try:
+        arguments = storable_json(json.loads(written.strip() or "{}"))
+        json.dumps(arguments, allow_nan=False)  # NaN and 1e999 parse, but cannot be stored or sent.
+    except (ValueError, RecursionError):
+        raise Refused("The arguments are not valid JSON.") from None
+    if not isinstance(arguments, dict):
+        raise Refused("The arguments must be a JSON object.")
+    return arguments
+
+
+def _give_receipt(call: ToolCall, status: str, result: str) -> None:
+    call.status, call.result, call.finished_at = status, result, Now()
+
+
+def reserve_calls(fence: Fence) -> list[Reservation] | Next:
+    """Reserve every call that may run now. With none left but those that need an operator, wait for one."""
+    with owning(fence) as run:
+        run.approvals.filter(status=Approval.Status.PENDING, expires_at__lte=Now()).update(
+            status=Approval.Status.EXPIRED, decided_at=Now()
+        )
+        calls = list(run.tool_calls.filter(status__in=[Status.PENDING, Status.RESERVED]))
+        if not calls:
+            return []
+        sources = usable_sources(run).in_bulk() if is_disclosable(run.conversation_id) else {}
+        decisions = dict(run.approvals.values_list("call_id", "status"))
+        reservations, undecided = [], []
+        for call in calls:
+            source, decision = sources.get(call.source_id), decisions.get(call.id)
+            if call.status == Status.RESERVED and not (call.repeatable and source):
+                _give_receipt(call, Status.UNKNOWN, OUTCOME_UNKNOWN)
+            elif source is None:
+                _give_receipt(call, Status.REFUSED, "This tool is no longer available.")
+            elif decision in (Approval.Status.DENIED, Approval.Status.EXPIRED):
+                _give_receipt(
+                    call, Status.REFUSED, "An operator did not approve this call, so it was not run."
+                )
+            elif decision == Approval.Status.PENDING or (not decision and _needs_approval(run, call, source)):
+                undecided.append(call)
+                continue
+            else:
+                add_provenance(run.conversation_id, source.id)
+                call.status, call.started_at = Status.RESERVED, Now()
+                reservations.append(Reservation(call=call, source=source, meta=_identity(run, call)))
+            call.save(update_fields=["status", "result", "started_at", "finished_at"])
+        run.approvals.filter(status=Approval.Status.PENDING).exclude(call__in=undecided).update(
+            status=Approval.Status.EXPIRED, decided_at=Now()
+        )
+        if undecided and not reservations:
+            return _wait_for_operator(run, [call for call in undecided if call.id not in decisions])
+        _set_status(run, RunStatus.RUNNING)
+        return reservations
+
+
+def _needs_approval(run: Run, call: ToolCall, source: ToolSource) -> bool:
+    """Operators may know the tool by its server's name or by the one that the model was given."""
+    names = {call.tool} | {
+        tool["name"]
+        for tool in run.turn.tools
+        if (tool["source_id"], tool["tool"]) == (str(source.id), call.tool)
+    }
+    return not names.isdisjoint(source.approval_required)
+
+
+def _identity(run: Run, call: ToolCall) -> dict[str, str]:
+    return {
+        "formation/connector_id": str(run.conversation.connector_id),
+        "formation/conversation_key": run.conversation.key,
+        "formation/actor_id": run.question.actor_id,
+        "formation/idempotency_key": str(call.id),
+    }
+
+
+def _wait_for_operator(run: Run, unasked: list[ToolCall]) -> Next:
+    if unasked:
+        Approval.objects.bulk_create(
+            Approval(run=run, call=call, expires_at=Now() + APPROVAL_WINDOW) for call in unasked
+        )
+        enqueue(run, Delivery.Kind.AWAITING_APPROVAL)
+    _set_status(run, RunStatus.WAITING_INPUT)
+    left = run.approvals.filter(status=Approval.Status.PENDING).aggregate(left=Min("expires_at") - Now())[
+        "left"
+    ]
+    return Next(wait_seconds=left.total_seconds())
+
+
+def _set_status(run: Run, status: str) -> None:
+    if run.status != status:
+        run.status = status
+        run.save(update_fields=["status"])
+
+
+def record_receipt(call_id: UUID, status: str, result: str) -> None:
+    """Unfenced, as the call has run whoever owns the run. A receipt that the model may have seen stands."""
+    # Closing a run marks its calls in flight unknown, and leaves their results empty.
+    untold = Q(status=Status.RESERVED) | Q(status=Status.UNKNOWN, result="")
+    ToolCall.objects.filter(untold, pk=call_id).update(status=status, result=result, finished_at=Now())

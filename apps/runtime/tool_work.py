@@ -1,0 +1,41 @@
+"""Running the calls that one inference asked for, side by side."""
+
+import asyncio
+import logging
+
+from apps.conversations.fence import Fence
+from apps.runtime.models import ToolCall
+from apps.runtime.tool_ledger import OUTCOME_UNKNOWN, Reservation, record_receipt, reserve_calls
+from apps.runtime.workflows import Next
+from apps.tools.client import SourceError, call_tool
+from formation.database import in_thread, persistently
+from formation.metrics import TOOL_CALLS
+
+logger = logging.getLogger(__name__)
+
+
+async def run_tools(fence: Fence) -> Next | None:
+    """None once every call has a receipt."""
+    while reservations := await in_thread(reserve_calls, fence):
+        if isinstance(reservations, Next):
+            return reservations
+        # One receipt that cannot be stored must not interrupt the other calls.
+        for failure in await asyncio.gather(*map(_run, reservations), return_exceptions=True):
+            if failure:
+                raise failure
+    return None
+
+
+async def _run(reservation: Reservation) -> None:
+    call = reservation.call
+    try:
+        result = await call_tool(reservation.source, call.tool, call.arguments or {}, meta=reservation.meta)
+        status, text = ToolCall.Status.FAILED if result.is_error else ToolCall.Status.SUCCEEDED, result.text
+    except SourceError as error:
+        logger.warning("Tool call %s failed: %s", call.id, error)
+        if error.may_have_run and not call.repeatable:
+            status, text = ToolCall.Status.UNKNOWN, f"{error} {OUTCOME_UNKNOWN}"
+        else:
+            status, text = ToolCall.Status.FAILED, str(error)
+    TOOL_CALLS.labels(status).inc()
+    await persistently(record_receipt, call.id, status, text)

@@ -1,0 +1,102 @@
+"""Trying a model before an agent depends on it, with the requests that a turn would make."""
+
+import asyncio
+import time
+from contextlib import aclosing
+from dataclasses import replace
+
+from apps.agents.models import LanguageModel
+from apps.connectors.setup import Finding
+from apps.inference.client import build_request, send
+from apps.inference.types import (
+    AssistantTurn,
+    Completion,
+    Endpoint,
+    Prompt,
+    ProviderError,
+    ToolResultTurn,
+    ToolSpec,
+    Usage,
+    UserTurn,
+)
+from apps.runtime.builtin_tools import BEGIN_ANSWER, begin_answer
+from apps.runtime.endpoints import endpoint_of
+from apps.runtime.validation import InvalidReply, validate_reply
+from formation.encryption import MissingKey
+
+# An operator is waiting for the page.
+REQUEST_SECONDS = 25
+
+
+def try_model(model: LanguageModel) -> list[Finding]:
+    try:
+        endpoint = endpoint_of(model)
+    except MissingKey as error:
+        return [Finding(ok=False, message=str(error))]
+    endpoint = replace(endpoint, total_timeout=min(endpoint.total_timeout, REQUEST_SECONDS))
+    return asyncio.run(_Trial(model, endpoint).run())
+
+
+class _Trial:
+    def __init__(self, model: LanguageModel, endpoint: Endpoint) -> None:
+        self._model = model
+        self._endpoint = endpoint
+        self._usage: Usage | None = None
+
+    async def run(self) -> list[Finding]:
+        findings = []
+        for name, check in (("Request", self._plain_request), ("Handoff", self._handoff)):
+            try:
+                findings.append(Finding(ok=True, message=f"{name}: {await check()}"))
+            except ProviderError as error:
+                return [*findings, Finding(ok=False, message=f"{name}: {error} {error.detail}".strip())]
+            except InvalidReply as invalid:
+                return [*findings, Finding(ok=False, message=f"{name}: the model would be told: {invalid}")]
+        return findings
+
+    async def _plain_request(self) -> str:
+        started = time.monotonic()
+        greeting = Prompt(instructions="", turns=(UserTurn(text="Greet me in five words."),), answering=True)
+        reply = self._validated(await self._ask(greeting))
+        usage = "with usage" if self._usage else "with no usage"
+        return f"answered in {time.monotonic() - started:.1f} s, {usage}: {reply.strip()[:200]}"
+
+    async def _handoff(self) -> str:
+        tool = ToolSpec(
+            name=BEGIN_ANSWER.name, description=BEGIN_ANSWER.description, parameters=BEGIN_ANSWER.parameters
+        )
+        prompt = Prompt(
+            instructions="", turns=(UserTurn(text="Call begin_answer, then greet me."),), tools=(tool,)
+        )
+        work = await self._ask(prompt)
+        if [request.name for request in work.tool_requests] != [tool.name]:
+            raise ProviderError(
+                "the model did not call begin_answer. Agents with no tools will stream; "
+                "those with tools may answer only whole.",
+                retryable=False,
+            )
+        receipt = ToolResultTurn(
+            request_id=work.tool_requests[0].id, name=tool.name, text=begin_answer(alone=True)
+        )
+        self._validated(
+            await self._ask(replace(prompt, turns=(*prompt.turns, work, receipt), answering=True))
+        )
+        return f"called begin_answer, then answered with answer_mode {self._model.answer_mode}."
+
+    async def _ask(self, prompt: Prompt) -> AssistantTurn:
+        body = build_request(self._endpoint, prompt, stream=not self._model.always_buffer)
+        async with aclosing(send(self._endpoint, body, answering=prompt.answering)) as events:
+            async for event in events:
+                if isinstance(event, Usage):
+                    self._usage = event
+                elif isinstance(event, Completion):
+                    response = event.turn
+        return response
+
+    def _validated(self, response: AssistantTurn) -> str:
+        return validate_reply(
+            response.text,
+            starts_in_reasoning=self._model.starts_in_reasoning,
+            reply_schema=None,
+            tool_names=[BEGIN_ANSWER.name],
+        )

@@ -1,0 +1,67 @@
+"""The Temporal side of a worker process."""
+
+import asyncio
+import logging
+from contextlib import suppress
+from datetime import timedelta
+
+from django.conf import settings
+from temporalio.client import Client
+from temporalio.worker import Worker
+
+from apps.runtime.fence_watch import FenceWatch
+from apps.runtime.retention import ensure_schedule, erase_expired_bodies
+from apps.runtime.steps import HEARTBEAT_SECONDS, Steps
+from apps.runtime.sweeper import Sweeper
+from apps.runtime.temporal import TEMPORAL_UNREACHABLE, connection_options
+from apps.runtime.workflows import RetentionWorkflow, TurnWorkflow
+from apps.streaming.writer import Writer
+
+logger = logging.getLogger(__name__)
+
+RECONNECT_SECONDS = 2
+
+
+async def run_turns(stopping: asyncio.Event) -> None:
+    """Execute turns until `stopping` is set, and then until the steps in flight have finished."""
+    client = await _connect(stopping)
+    if client is None:
+        return
+    writer, fences = Writer(), FenceWatch()
+    worker = Worker(
+        client,
+        task_queue=settings.FORMATION_TASK_QUEUE,
+        workflows=[TurnWorkflow, RetentionWorkflow],
+        activities=[Steps(writer, fences).advance, erase_expired_bodies],
+        max_concurrent_activities=settings.FORMATION_WORKER_CONCURRENCY,
+        graceful_shutdown_timeout=timedelta(seconds=settings.FORMATION_WORKER_GRACE_SECONDS),
+        # The default sends a heartbeat only when four fifths of its timeout have passed.
+        max_heartbeat_throttle_interval=timedelta(seconds=2 * HEARTBEAT_SECONDS),
+        # How long a dead worker's workflows wait for it.
+        sticky_queue_schedule_to_start_timeout=timedelta(seconds=2),
+    )
+    async with asyncio.TaskGroup() as group:
+        loops = [group.create_task(part.run()) for part in (writer, fences, Sweeper(client, fences))]
+        async with worker:
+            logger.info("Worker is polling task queue %s", settings.FORMATION_TASK_QUEUE)
+            await stopping.wait()
+        for loop in loops:
+            loop.cancel()
+
+
+async def _connect(stopping: asyncio.Event) -> Client | None:
+    options = connection_options()
+    while not stopping.is_set():
+        try:
+            client = await Client.connect(**options)
+            await ensure_schedule(client)
+            return client
+        except TEMPORAL_UNREACHABLE as error:
+            logger.warning(
+                "Waiting for Temporal at %s (%s). Check TEMPORAL_ADDRESS and TEMPORAL_NAMESPACE",
+                options["target_host"],
+                getattr(getattr(error, "status", None), "name", "no connection"),
+            )
+        with suppress(TimeoutError):
+            await asyncio.wait_for(stopping.wait(), RECONNECT_SECONDS)
+    return None

@@ -1,0 +1,215 @@
+"""One per web process: it reads for all subscriptions together, so queries do not grow with readers.
+
+A subscription pulls. It is read for only while it waits, one bounded page at a time, so a slow one holds a page
+at most and delays nobody.
+"""
+
+import asyncio
+import contextvars
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import count, islice
+from uuid import UUID
+
+from django.conf import settings
+
+from apps.streaming.listener import listen
+from apps.streaming.pages import OK, Page, Reader, find_stirred, read_pages
+from formation.database import UNREACHABLE
+from formation.errors import Refusal
+from formation.metrics import SUBSCRIPTIONS
+
+logger = logging.getLogger(__name__)
+
+POLL_SECONDS = 0.25
+# Losing access moves no sequence and may send no hint, so every fourth poll judges all readers.
+POLLS_PER_JUDGEMENT = 4
+# Each may come back as a full page, so this bounds the memory that one statement takes.
+POSITIONS_PER_READ = 200
+
+
+class Subscription:
+    __slots__ = ("_hub", "_page", "_waiter", "closed", "cursor", "position", "reader", "stale", "waiting")
+
+    def __init__(self, hub: "Hub", reader: Reader, cursor: int) -> None:
+        self._hub = hub
+        self._page: Page | None = None
+        self._waiter: asyncio.Future[None] | None = None
+        self.reader = reader
+        self.cursor = cursor
+        self.position = reader.at(cursor)
+        self.waiting = False
+        """It has sent all that it was given, and wants more."""
+        self.stale = False
+        """There may be events after its cursor."""
+        self.closed = False
+
+    async def first_page(self) -> Page | None:
+        """Read by itself, because the verdict decides the response's status."""
+        page = (await read_pages([self.position], [self.reader.conversation_key])).get(0)
+        if page:
+            self._advance(page)
+        return page
+
+    async def next_page(self, *, until: float) -> Page | None:
+        """None if it is closed, or the loop's clock reaches `until` first."""
+        if self._page is None and not self.closed:
+            self.waiting = True
+            if self.stale:
+                self._hub.stir([self])
+            loop = asyncio.get_running_loop()
+            self._waiter = loop.create_future()
+            timer = loop.call_at(until, self._wake)
+            try:
+                await self._waiter
+            finally:
+                timer.cancel()
+        page, self._page = self._page, None
+        return page
+
+    def deliver(self, page: Page) -> None:
+        self.waiting = False
+        self._page = page
+        self._advance(page)
+        self._wake()
+
+    def close(self) -> None:
+        self.closed = True
+        self._wake()
+
+    def _advance(self, page: Page) -> None:
+        if page.verdict == OK:
+            self.cursor = page.last_sequence
+            self.position = self.reader.at(self.cursor)
+            self.stale |= not page.reaches_head
+
+    def _wake(self) -> None:
+        if self._waiter and not self._waiter.done():
+            self._waiter.set_result(None)
+
+
+class Hub:
+    def __init__(self) -> None:
+        self._by_topic: dict[str, set[Subscription]] = {}
+        self._per_installation: Counter[UUID] = Counter()
+        self._open = 0
+        # A dict keeps them in order, so that none is passed over for ever.
+        self._due: dict[Subscription, None] = {}
+        self._some_due = asyncio.Event()
+        self._tasks: list[asyncio.Task[None]] = []
+        self._shutting_down = False
+
+    @contextmanager
+    def subscribe(self, reader: Reader, cursor: int) -> Iterator[Subscription]:
+        self._check_room(reader.connector_id)
+        self._start()
+        subscription = Subscription(self, reader, cursor)
+        self._by_topic.setdefault(reader.topic, set()).add(subscription)
+        self._count(reader, 1)
+        try:
+            yield subscription
+        finally:
+            self._count(reader, -1)
+            subscription.waiting = False
+            self._due.pop(subscription, None)
+            self._by_topic[reader.topic].remove(subscription)
+            if not self._by_topic[reader.topic]:
+                del self._by_topic[reader.topic]
+
+    def shut_down(self) -> None:
+        self._shutting_down = True
+        for subscription in self._all():
+            subscription.close()
+
+    def stir(self, subscriptions: Iterable[Subscription]) -> None:
+        for subscription in subscriptions:
+            subscription.stale = True
+            if subscription.waiting:
+                self._due[subscription] = None
+                self._some_due.set()
+
+    def _check_room(self, connector_id: UUID) -> None:
+        if self._per_installation[connector_id] >= settings.MESH_GENERIC_MAX_STREAMS_PER_INSTALL:
+            raise Refusal(
+                429,
+                "too_many_streams",
+                "This installation has all the subscriptions that MESH_GENERIC_MAX_STREAMS_PER_INSTALL allows.",
+                retry_after=1,
+            )
+        if self._shutting_down or self._open >= settings.MESH_GENERIC_MAX_STREAMS:
+            raise Refusal(503, "at_capacity", "This process takes no more subscriptions now.", retry_after=1)
+
+    def _count(self, reader: Reader, change: int) -> None:
+        self._open += change
+        self._per_installation[reader.connector_id] += change
+        SUBSCRIPTIONS.set(self._open)
+
+    def _all(self) -> Iterator[Subscription]:
+        return (subscription for group in self._by_topic.values() for subscription in group)
+
+    def _start(self) -> None:
+        if not self._tasks:
+            # With a context of their own, as they outlive the request that happens to start them.
+            self._tasks = [
+                asyncio.create_task(work, context=contextvars.Context())
+                for work in (self._read_forever(), self._poll_forever(), listen(self._hinted))
+            ]
+
+    def _hinted(self, topic: str) -> None:
+        self.stir(self._by_topic.get(topic, ()))
+
+    async def _read_forever(self) -> None:
+        while True:
+            await self._some_due.wait()
+            groups = _by_position(self._due)
+            groups = dict(islice(groups.items(), POSITIONS_PER_READ))
+            for group in groups.values():
+                for subscription in group:
+                    subscription.stale = False
+                    del self._due[subscription]
+            if not self._due:
+                self._some_due.clear()
+            if groups:
+                with _next_poll_retries():
+                    await self._read(groups)
+
+    async def _read(self, groups: dict[str, list[Subscription]]) -> None:
+        members = list(groups.values())
+        pages = await read_pages(list(groups), [group[0].reader.conversation_key for group in members])
+        for index, page in pages.items():
+            for subscription in members[index]:
+                # A hint during the read may have made it due again. It stays stale, and asks once it has written.
+                self._due.pop(subscription, None)
+                subscription.deliver(page)
+
+    async def _poll_forever(self) -> None:
+        for number in count():
+            await asyncio.sleep(POLL_SECONDS)
+            groups = _by_position(subscription for subscription in self._all() if subscription.waiting)
+            if groups:
+                members = list(groups.values())
+                with _next_poll_retries():
+                    for index in await find_stirred(list(groups), judging=number % POLLS_PER_JUDGEMENT == 0):
+                        self.stir(members[index])
+
+
+def _by_position(subscriptions: Iterable[Subscription]) -> dict[str, list[Subscription]]:
+    groups = defaultdict(list)
+    for subscription in subscriptions:
+        groups[subscription.position].append(subscription)
+    return groups
+
+
+@contextmanager
+def _next_poll_retries() -> Iterator[None]:
+    try:
+        yield
+    except UNREACHABLE:
+        logger.warning("Postgres cannot be reached, so subscriptions wait")
+    except Exception:
+        logger.exception("Reading for subscriptions failed")
+
+
+hub = Hub()

@@ -1,0 +1,109 @@
+"""The signed snapshot and subscription."""
+
+import asyncio
+import json
+from typing import Any
+
+from django.conf import settings
+
+from apps.connectors.signed_requests import Installation, agent_disabled, invalid_signature, signed_route
+from apps.conversations.intake import feed_unavailable
+from apps.streaming.hub import Subscription, hub
+from apps.streaming.pages import EXPIRED, OK, Reader
+from apps.streaming.serializers import SnapshotRequestSerializer, StreamRequestSerializer
+from formation.database import fetch
+from formation.errors import Refusal, invalid_request
+from formation.metrics import SUBSCRIPTIONS_CLOSED
+from formation.plain_http import Exchange
+
+HEARTBEAT = b": heartbeat\n\n"
+RESNAPSHOT = b"event: resnapshot\ndata: {}\n\n"
+
+
+def cursor_expired() -> Refusal:
+    return Refusal(
+        410, EXPIRED, "after_sequence is outside the journal. Take a new snapshot and resume from it."
+    )
+
+
+_REFUSALS = {
+    "invalid_signature": invalid_signature,
+    "agent_disabled": agent_disabled,
+    "feed_unavailable": feed_unavailable,
+    EXPIRED: cursor_expired,
+}
+
+
+@signed_route(SnapshotRequestSerializer)
+async def snapshot(exchange: Exchange, installation: Installation, fields: dict[str, Any]) -> None:
+    key, limit, before = fields["conversation_key"], fields.get("limit"), fields.get("before")
+    while True:
+        [(verdict, unprojected, sequence, messages, runs, has_more)] = await fetch(
+            "SELECT * FROM feed_snapshot_v1(%s, %s, %s, %s, %s, %s)",
+            [installation.id, installation.secret_version, key, fields["actor_id"], limit, before],
+        )
+        if unprojected is None:
+            break
+        # A backfill has not reached it yet.
+        await fetch("SELECT feed_lock_v1(%s)", [unprojected])
+    # Someone else's conversation looks the same as none at all.
+    if verdict not in (OK, "feed_unavailable"):
+        raise _REFUSALS[verdict]()
+    if messages is None:
+        raise invalid_request("before: No message of this conversation has that id.")
+    paging = "" if limit is None and before is None else f',"hasMore":{json.dumps(has_more)}'
+    await exchange.respond(
+        200,
+        f'{{"conversationId":{json.dumps(key)},"sequence":{sequence},'
+        f'"messages":{messages},"runs":{runs},"inputs":[]{paging}}}',
+    )
+
+
+@signed_route(StreamRequestSerializer)
+async def stream(exchange: Exchange, installation: Installation, fields: dict[str, Any]) -> None:
+    cursor = fields["after_sequence"]
+    if exchange.header(b"last-event-id") not in (None, str(cursor)):
+        raise invalid_request("Last-Event-ID must equal after_sequence, which is signed. Or leave it out.")
+    reader = Reader(
+        connector_id=installation.id,
+        secret_version=installation.secret_version,
+        conversation_key=fields["conversation_key"],
+        actor_id=fields["actor_id"],
+    )
+    with hub.subscribe(reader, cursor) as subscription:
+        page = await subscription.first_page()
+        if page and page.verdict != OK:
+            raise _REFUSALS[page.verdict]()
+        await exchange.start(200, {"Content-Type": "text/event-stream", "X-Accel-Buffering": "no"})
+        departure = asyncio.ensure_future(exchange.receive())
+        departure.add_done_callback(lambda _: subscription.close())
+        reason = "stalled"
+        try:
+            # Daphne sends the headers only with the first bytes of the body.
+            await exchange.write(HEARTBEAT + (page.frames if page else b""))
+            del page
+            reason = await _relay(subscription, exchange)
+        finally:
+            departure.cancel()
+            SUBSCRIPTIONS_CLOSED.labels(reason).inc()
+    # After the slot is free, so that a client that reconnects at once finds room.
+    await exchange.write(RESNAPSHOT if reason == EXPIRED else b"", last=True)
+
+
+async def _relay(subscription: Subscription, exchange: Exchange) -> str:
+    """Write pages and heartbeats until the subscription must end, and say why. Raises `ReaderStalled`."""
+    clock = asyncio.get_running_loop().time
+    ends_at = clock() + settings.FORMATION_STREAM_LIFETIME_SECONDS
+    beats_at = clock() + settings.FORMATION_STREAM_HEARTBEAT_SECONDS
+    while clock() < ends_at:
+        if clock() >= beats_at:
+            beats_at = clock() + settings.FORMATION_STREAM_HEARTBEAT_SECONDS
+            await exchange.write(HEARTBEAT)
+        page = await subscription.next_page(until=min(beats_at, ends_at))
+        if subscription.closed:
+            return "closed"
+        if page and page.verdict != OK:
+            return page.verdict
+        if page:
+            await exchange.write(page.frames)
+    return "lifetime"

@@ -1,0 +1,124 @@
+"""One per worker: it commits the pending text of all drafts in one statement, and so with one fsync."""
+
+import asyncio
+import json
+import logging
+from uuid import UUID
+
+from apps.conversations.fence import Fence
+from apps.conversations.hints import send_hints
+from formation.database import UNREACHABLE, fetch
+from formation.metrics import APPEND_SECONDS
+
+logger = logging.getLogger(__name__)
+
+# An idle writer commits at once. A busy one waits out this much, and its batches grow instead.
+BATCH_SECONDS = 0.01
+RETRY_SECONDS = 0.25
+# Keeps one event well below a replay page, however much text arrived at once.
+DELTA_CHARACTERS = 16_384
+
+
+class DraftStream:
+    """One attempt's public text on its way to the journal."""
+
+    def __init__(self, writer: "Writer", fence: Fence, attempt_id: UUID, topic: str) -> None:
+        self._writer = writer
+        self._names = {
+            "conversation_id": str(fence.conversation_id),
+            "attempt_id": str(attempt_id),
+            "generation": fence.generation,
+        }
+        self._committed = 0
+        self._pending = ""
+        self._stopped = False
+        self._settled = asyncio.Event()
+        self._settled.set()
+        self.attempt_id = attempt_id
+        self.topic = topic
+
+    def push(self, text: str) -> None:
+        """Never waits, so a slow database does not slow the provider's stream."""
+        if text and not self._stopped:
+            self._pending += text
+            self._settled.clear()
+            self._writer.schedule(self)
+
+    async def flush(self) -> None:
+        """Wait until all that was pushed is committed, or has been refused."""
+        await self._settled.wait()
+
+    def stop(self) -> None:
+        """Publish no more. Whatever reply is committed later replaces the draft."""
+        self._stopped = True
+        self._pending = ""
+        self._settled.set()
+
+    @property
+    def has_pending(self) -> bool:
+        return bool(self._pending)
+
+    def append(self) -> dict[str, object]:
+        return {**self._names, "start": self._committed, "text": self._pending[:DELTA_CHARACTERS]}
+
+    def acknowledge(self, committed: int) -> None:
+        """Postgres says how long the draft is, so an append whose answer was lost is not made twice."""
+        self._pending = self._pending[committed - self._committed :]
+        self._committed = committed
+        if not self._pending:
+            self._settled.set()
+
+
+class Writer:
+    def __init__(self) -> None:
+        self._scheduled: dict[UUID, DraftStream] = {}
+        self._has_work = asyncio.Event()
+
+    def schedule(self, draft: DraftStream) -> None:
+        self._scheduled[draft.attempt_id] = draft
+        self._has_work.set()
+
+    async def run(self) -> None:
+        clock = asyncio.get_running_loop().time
+        while True:
+            await self._has_work.wait()
+            self._has_work.clear()
+            started = clock()
+            batch = {attempt: draft for attempt, draft in self._scheduled.items() if draft.has_pending}
+            self._scheduled.clear()
+            if not batch:
+                continue
+            await self._commit(batch)
+            for draft in batch.values():
+                if draft.has_pending:
+                    self.schedule(draft)
+            await asyncio.sleep(started + BATCH_SECONDS - clock())
+
+    async def _commit(self, batch: dict[UUID, DraftStream]) -> None:
+        appends = json.dumps([draft.append() for draft in batch.values()], ensure_ascii=False)
+        try:
+            with APPEND_SECONDS.time():
+                results = await fetch("SELECT * FROM drafts_append_v1(%s)", [appends])
+        except UNREACHABLE:
+            await asyncio.sleep(RETRY_SECONDS)
+            return
+        except Exception:
+            await self._isolate_fault(batch)
+            return
+        changed = []
+        for attempt_id, verdict, committed in results:
+            draft = batch[attempt_id]
+            if verdict == "stored":
+                draft.acknowledge(committed)
+                changed.append(draft.topic)
+            elif verdict != "busy":
+                draft.stop()
+        await send_hints(changed)
+
+    async def _isolate_fault(self, batch: dict[UUID, DraftStream]) -> None:
+        for attempt_id, draft in batch.items():
+            if len(batch) > 1:
+                await self._commit({attempt_id: draft})
+            else:
+                logger.exception("Attempt %s stops streaming, because its text was not stored", attempt_id)
+                draft.stop()

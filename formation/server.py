@@ -1,0 +1,168 @@
+"""Daphne, with the bounds that it lacks.
+
+Plain Daphne buffers without end for a reader that has stopped, so no write deadline could ever fire, and it
+spools a whole request body before the application can refuse it. Importing this installs Twisted's reactor.
+"""
+
+from daphne.server import Server  # isort: skip
+
+import asyncio
+import json
+import time
+from collections.abc import Callable, Mapping
+from http import HTTPStatus
+from typing import Any
+
+from daphne.http_protocol import HTTPFactory, WebRequest
+from twisted.internet import defer, reactor
+from twisted.web import http
+
+from formation.errors import Refusal, request_timeout, too_large
+from formation.limits import BODY_BYTES, READ_DEADLINE_SECONDS, WRITE_DEADLINE_SECONDS
+from formation.plain_http import App
+
+_reactor: Any = reactor
+
+# Closing a socket with unread input resets it, and a client that is still sending would never see the refusal.
+# So a little more is read and thrown away.
+_LINGER_SECONDS = 2
+_LINGER_BYTES = 8 * 1024 * 1024
+_DRAIN_SECONDS = 10
+# Every reader reconnects at once after a restart.
+_LISTEN_BACKLOG = 1024
+
+
+class _Request(WebRequest):
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args, parsePOSTFormSubmission=False)
+
+    def handleContentChunk(self, data: bytes) -> None:
+        if self.content.tell() + len(data) > BODY_BYTES:
+            self.channel.refuse(too_large())
+        else:
+            super().handleContentChunk(data)
+
+
+class _Channel(http.HTTPChannel):
+    transport: Any
+    drained: asyncio.Future[None] | None = None
+    """Pending while the socket is full."""
+    _deadline: Any = None
+    _discarded: int | None = None
+    """Bytes thrown away since a refusal."""
+
+    def dataReceived(self, data: bytes) -> None:
+        if self._discarded is not None:
+            self._discarded += len(data)
+            if self._discarded > _LINGER_BYTES:
+                self.transport.abortConnection()
+            return
+        if self._deadline is None and not self._handlingRequest:
+            self._set_deadline(READ_DEADLINE_SECONDS, lambda: self.refuse(request_timeout()))
+        super().dataReceived(data)
+
+    def allHeadersReceived(self) -> None:
+        if (self.length or 0) > BODY_BYTES:
+            self.refuse(too_large())
+        else:
+            super().allHeadersReceived()
+
+    def rawDataReceived(self, data: bytes) -> None:
+        if self._discarded is None:
+            super().rawDataReceived(data)
+
+    def allContentReceived(self) -> None:
+        if self._discarded is None:
+            self._clear_deadline()
+            super().allContentReceived()
+
+    def refuse(self, refusal: Refusal) -> None:
+        if self._discarded is not None:
+            return
+        self._discarded = 0
+        body = json.dumps(refusal.body)
+        self.transport.write(
+            f"HTTP/1.1 {refusal.status} {HTTPStatus(refusal.status).phrase}\r\nConnection: close\r\n"
+            f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
+        )
+        self._set_deadline(_LINGER_SECONDS, self.transport.abortConnection)
+
+    def pauseProducing(self) -> None:
+        super().pauseProducing()
+        if self.drained is None:
+            self.drained = asyncio.get_running_loop().create_future()
+            self._set_deadline(WRITE_DEADLINE_SECONDS, self.transport.abortConnection)
+
+    def resumeProducing(self) -> None:
+        super().resumeProducing()
+        if self.drained is not None:
+            self._clear_deadline()
+            self._release_writer()
+
+    def connectionLost(self, reason: Any = None) -> None:
+        self._clear_deadline()
+        self._release_writer()
+        super().connectionLost(reason)
+
+    def _release_writer(self) -> None:
+        drained, self.drained = self.drained, None
+        if drained is not None and not drained.done():
+            drained.set_result(None)
+
+    def _set_deadline(self, seconds: float, action: Callable[[], None]) -> None:
+        self._clear_deadline()
+        self._deadline = _reactor.callLater(seconds, action)
+
+    def _clear_deadline(self) -> None:
+        if self._deadline is not None and self._deadline.active():
+            self._deadline.cancel()
+        self._deadline = None
+
+
+class _Factory(HTTPFactory):
+    def protocol(self) -> Any:
+        return http._GenericHTTPChannelProtocol(_Channel())
+
+    def buildProtocol(self, addr: Any) -> Any:
+        protocol = super().buildProtocol(addr)
+        protocol.requestFactory = _Request
+        return protocol
+
+    def log(self, request: Any) -> None:
+        """Twisted would format an access line for a log that Daphne discards."""
+
+
+class BoundedServer(Server):
+    def __init__(self, application: App, *, on_shutdown: Callable[[], None]) -> None:
+        # Daphne insists on an endpoint, and would serve it with its own factory.
+        super().__init__(application, endpoints=["unused"], request_buffer_size=BODY_BYTES, server_name="")
+        self.endpoints: list[str] = []
+        self._on_shutdown = on_shutdown
+
+    def listen(self, host: str, port: int) -> None:
+        """Raises Twisted's `CannotListenError`."""
+        self._port = _reactor.listenTCP(port, _Factory(self), backlog=_LISTEN_BACKLOG, interface=host)
+
+    async def handle_reply(self, protocol: Any, message: Mapping[str, Any]) -> None:
+        await super().handle_reply(protocol, message)
+        channel = getattr(protocol, "channel", None)
+        if isinstance(channel, _Channel) and channel.drained is not None:
+            await channel.drained
+
+    def kill_all_applications(self) -> defer.Deferred[None]:
+        """On SIGTERM: accept nothing new, end subscriptions cleanly, and let requests in flight finish."""
+        return defer.Deferred.fromFuture(asyncio.ensure_future(self._drain()))
+
+    async def _drain(self) -> None:
+        self._port.stopListening()
+        self._on_shutdown()
+        deadline = time.monotonic() + _DRAIN_SECONDS
+        while True:
+            # Also gives the last responses time to leave Twisted's buffers.
+            await asyncio.sleep(0.05)
+            if time.monotonic() > deadline or not any(map(self._is_answering, self.connections)):
+                return
+
+    def _is_answering(self, protocol: Any) -> bool:
+        task = self.connections[protocol].get("application_instance")
+        return isinstance(protocol, _Request) and task is not None and not task.done()

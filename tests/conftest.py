@@ -1,0 +1,85 @@
+import os
+
+import pytest
+from django.db import connection
+
+from apps.conversations.models import UNFINISHED, Run
+from apps.delivery.models import Delivery
+from apps.runtime.actions import cancel_run
+from tests.support.cast import make_agent, make_connector, make_source, update
+from tests.support.feed import Reader
+from tests.support.provider import FakeProvider
+from tests.support.stack import Stack
+from tests.support.tool_server import ToolServer
+from tests.support.webhook import Webhook
+
+
+@pytest.fixture(scope="session")
+def services(tmp_path_factory, django_db_blocker):
+    """Postgres, migrated, and Temporal, for the whole session."""
+    with django_db_blocker.unblock(), Stack(tmp_path_factory.mktemp("stack")) as stack:
+        yield stack
+
+
+@pytest.fixture
+def database(services, monkeypatch):
+    """The ORM, with real commits. A web process and a worker may or may not be running."""
+    # Playwright and async tests run an event loop on the test's own thread.
+    monkeypatch.setitem(os.environ, "DJANGO_ALLOW_ASYNC_UNSAFE", "1")
+    yield services
+    services.postgres.start()
+    connection.close()
+    # So that nothing of this test's is still retrying during the next.
+    for run in Run.objects.filter(status__in=UNFINISHED).order_by("-number"):
+        cancel_run(run)
+    Delivery.objects.filter(status=Delivery.Status.PENDING).update(status=Delivery.Status.FAILED)
+
+
+@pytest.fixture
+def stack(database):
+    """The whole product, running."""
+    database.revive()
+    logged = {process: len(process.output()) for process in (database.web, database.worker)}
+    yield database
+    for process, start in logged.items():
+        print(process.output()[start:])
+
+
+@pytest.fixture
+def provider():
+    with FakeProvider() as provider:
+        yield provider
+
+
+@pytest.fixture
+def agent(database, provider):
+    return make_agent(provider)
+
+
+@pytest.fixture
+def connector(agent):
+    """A generic connection with streaming on."""
+    return make_connector(agent)
+
+
+@pytest.fixture
+def reader(stack, connector):
+    return Reader(stack.web.url, connector)
+
+
+@pytest.fixture
+def tools():
+    with ToolServer() as server:
+        yield server
+
+
+@pytest.fixture
+def source(agent, tools):
+    return make_source(agent, tools)
+
+
+@pytest.fixture
+def webhook(connector):
+    with Webhook(connector) as webhook:
+        update(connector, webhook_url=webhook.url)
+        yield webhook

@@ -1,0 +1,178 @@
+"""The whole product on loopback: Postgres, Temporal, and `serve` and `worker` as real processes.
+
+The test process's ORM sees the same database, and commits for real. Nothing is wiped between tests: each makes
+its own agent, and filters by it.
+"""
+
+import asyncio
+import os
+import signal
+import subprocess
+import sys
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import httpx2
+from django.conf import settings
+from django.core.management import call_command
+from django.db import connection
+from temporalio.client import Client
+
+from apps.devstack.services import Postgres, Temporal, free_port
+from tests.support.waiting import PATIENCE, eventually
+
+MANAGE = [sys.executable, str(Path(__file__).parents[2] / "manage.py")]
+
+
+class Process:
+    def __init__(self, arguments, env, log, ready_line):
+        self._arguments, self._ready_line = arguments, ready_line
+        self.env, self.log = env, log
+        self.popen = None
+
+    def launch(self, **env):
+        """Start without waiting. `env` holds for this start alone."""
+        self._starts = self.output().count(self._ready_line)
+        with self.log.open("ab") as log:
+            self.popen = subprocess.Popen(
+                [*MANAGE, *self._arguments], env={**self.env, **env}, stdout=log, stderr=log
+            )
+        return self
+
+    def wait_ready(self):
+        eventually(
+            lambda: not self.running or self.output().count(self._ready_line) > self._starts, timeout=90
+        )
+        assert self.running, self.output()
+        return self
+
+    def start(self, **env):
+        return self.launch(**env).wait_ready()
+
+    def send_signal(self, number):
+        self.popen.send_signal(number)
+
+    def stop(self, number=signal.SIGTERM):
+        if self.running:
+            self.send_signal(number)
+        return self.popen.wait(PATIENCE)
+
+    def kill(self):
+        self.stop(signal.SIGKILL)
+
+    @property
+    def running(self):
+        return self.popen is not None and self.popen.poll() is None
+
+    def output(self):
+        return self.log.read_text() if self.log.exists() else ""
+
+
+class Web(Process):
+    def __init__(self, env, folder):
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        super().__init__(
+            ["serve", "--port", str(self.port)], env, folder / f"web-{self.port}.log", "is listening"
+        )
+
+    def metric(self, name):
+        scraped = httpx2.get(f"{self.url}/metrics", headers={"Authorization": "Bearer metrics"}).text
+        return sum(
+            float(line.split()[-1])
+            for line in scraped.splitlines()
+            if line.startswith((f"{name} ", f"{name}{{"))
+        )
+
+
+class Worker(Process):
+    def __init__(self, env, folder):
+        self.metrics_port = free_port()
+        arguments = ["worker", "--metrics-port", str(self.metrics_port)]
+        super().__init__(arguments, env, folder / f"worker-{self.metrics_port}.log", "is polling")
+
+
+class Stack:
+    """`stack.web` and `stack.worker` may be killed, stopped and started. `revive` mends them after each test."""
+
+    def __init__(self, folder, **env):
+        self.folder = folder
+        self.postgres = Postgres(folder / "postgres")
+        self.temporal = Temporal(folder / "temporal")
+        self.env = {
+            **{name: value for name, value in os.environ.items() if not name.startswith("TEMPORAL_")},
+            "DJANGO_SETTINGS_MODULE": "formation.settings",
+            "DATABASE_URL": self.postgres.url,
+            "TEMPORAL_ADDRESS": self.temporal.address,
+            # Keeps a developer's own Temporal profile out of it.
+            "TEMPORAL_CONFIG_FILE": os.devnull,
+            "FORMATION_METRICS_TOKEN": "metrics",
+            "FORMATION_LOG_LEVEL": "DEBUG",
+            **env,
+        }
+        self.web = Web(self.env, folder)
+        self.worker = Worker(self.env, folder)
+        self._running = ExitStack()
+
+    def __enter__(self):
+        with ExitStack() as running:
+            running.enter_context(self.postgres)
+            running.enter_context(self.temporal)
+            self._point_this_process_here()
+            running.callback(connection.close_pool)
+            call_command("migrate", verbosity=0)
+            self._running = running.pop_all()
+        return self
+
+    def __exit__(self, *exception):
+        for process in (self.web, self.worker):
+            if process.running:
+                process.kill()
+        self._running.close()
+
+    def revive(self):
+        self.postgres.start()
+        self.temporal.start()
+        for process in [process.launch() for process in (self.web, self.worker) if not process.running]:
+            process.wait_ready()
+
+    @contextmanager
+    def another_web(self, **env):
+        web = Web({**self.env, **env}, self.folder)
+        try:
+            yield web.start()
+        finally:
+            web.kill()
+
+    @contextmanager
+    def another_worker(self, **env):
+        worker = Worker({**self.env, **env}, self.folder)
+        try:
+            yield worker.start()
+        finally:
+            worker.kill()
+
+    def manage(self, *arguments, **env):
+        return subprocess.run([*MANAGE, *arguments], env={**self.env, **env}, capture_output=True, text=True)
+
+    def logs(self):
+        return "".join(log.read_text() for log in self.folder.glob("*.log"))
+
+    def ask_temporal(self, request):
+        """Run `await request(client)`."""
+
+        async def ask():
+            return await request(await Client.connect(self.temporal.address))
+
+        return asyncio.run(ask())
+
+    def _point_this_process_here(self):
+        for name in [name for name in os.environ if name.startswith("TEMPORAL_")]:
+            del os.environ[name]
+        os.environ.update({name: value for name, value in self.env.items() if name.startswith("TEMPORAL_")})
+        settings.DATABASE_URL = settings.FORMATION_LISTEN_DATABASE_URL = self.postgres.url
+        url = httpx2.URL(self.postgres.url)
+        connection.close_pool()
+        connection.settings_dict.update(
+            HOST=url.host, PORT=url.port, USER=url.username, PASSWORD=url.password, NAME=url.path[1:]
+        )
