@@ -1,7 +1,6 @@
-"""Each case runs on the Python client, its blocking form and the JavaScript client."""
+"""Each case runs on both the Python client and the JavaScript client."""
 
 import asyncio
-import inspect
 import itertools
 import json
 import time
@@ -10,7 +9,6 @@ from contextlib import suppress
 import pytest
 
 from formation_client import (
-    BlockingFormation,
     ExpectedError,
     Formation,
     FormationError,
@@ -49,38 +47,28 @@ def describe(call, outcome):
     return "failure"
 
 
-def start(client_class, url, secret, silence, call, args):
-    formation = client_class(url, "install", secret, silence=silence, backoff=0.01, on_failure=id)
-    if call == "webhook":
-        return verify_webhook(secret, args["headers"], args["body"].encode())
-    return getattr(formation.conversation("support-42", actor_id="reader-7"), call)(**args)
-
-
-def asynchronous(take, **options):
-    async def finish(result):
+def python(url, secret, silence, call, args, take):
+    async def main():
+        formation = Formation(url, "install", secret, silence=silence, backoff=0.01, on_failure=id)
+        result = getattr(formation.conversation("support-42", actor_id="reader-7"), call)(**args)
         if not isinstance(result, Stream):
-            return await result if inspect.isawaitable(result) else result
+            return await result
         seen = []
         async with result:
             while len(seen) != take and (outcome := await anext(result, None)):
-                seen.append(describe(options["call"], outcome))
+                seen.append(describe(call, outcome))
         return seen
 
-    return asyncio.run(finish(start(Formation, **options)))
-
-
-def blocking(take, **options):
-    result = start(BlockingFormation, **options)
-    if options["call"] in ("subscribe", "watch"):
-        return [describe(options["call"], outcome) for outcome in itertools.islice(result, take)]
-    return result
+    if call == "webhook":
+        return verify_webhook(secret, args["headers"], args["body"].encode())
+    return asyncio.run(main())
 
 
 def javascript(**options):
     return json.loads(node.run("node", "test/call.js", json.dumps(options)))
 
 
-@pytest.fixture(params=[asynchronous, blocking, javascript])
+@pytest.fixture(params=[python, javascript])
 def call(request, scripted):
     def call(name, *replies, take=None, silence=30, url=scripted.url, secret=SECRET, **args):
         scripted.replies += replies

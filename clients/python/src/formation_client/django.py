@@ -69,6 +69,10 @@ class _Body:
         self._chunks = response.chunks()
         self._unread = submit(self._close_unread())
 
+    async def _next(self) -> bytes | None:
+        # A generator is finalized by the loop of the thread that first asks it for an item.
+        return await anext(self._chunks, None)
+
     async def _close_unread(self) -> None:
         await asyncio.sleep(UNREAD_SECONDS)
         await self._response.aclose()
@@ -82,12 +86,12 @@ class _Body:
 class _WsgiBody(_Body):
     def __iter__(self) -> Iterator[bytes]:
         self._unread.cancel()
-        while (chunk := wait(anext(self._chunks, None))) is not None:
+        while (chunk := wait(self._next())) is not None:
             yield chunk
 
 
 class _AsgiBody(_Body):
     async def __aiter__(self) -> AsyncIterator[bytes]:
         self._unread.cancel()
-        while (chunk := await asyncio.wrap_future(submit(anext(self._chunks, None)))) is not None:
+        while (chunk := await asyncio.wrap_future(submit(self._next()))) is not None:
             yield chunk

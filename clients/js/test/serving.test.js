@@ -1,0 +1,166 @@
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { json } from "node:stream/consumers";
+import { test } from "node:test";
+
+import { chatRoutes } from "../src/ai-sdk.js";
+import { Formation, proxy } from "../src/index.js";
+
+/** Opens a conversation on a loopback server that gives `replies` in turn. A string is a stream left open. */
+async function upstream(t, ...replies) {
+  const seen = { bodies: [] };
+  const server = createServer(async (request, response) => {
+    seen.bodies.push(await json(request));
+    const reply = replies.shift();
+    if (typeof reply === "string") {
+      seen.hungUp = once(response, "close");
+      response.writeHead(200, { "content-type": "text/event-stream" }).write(reply);
+    } else {
+      response.writeHead(reply.status ?? 200, { "content-type": "application/json", ...reply.headers });
+      response.end(JSON.stringify(reply));
+    }
+  }).listen(0, "127.0.0.1");
+  await once(server, "listening");
+  t.after(() => server.close().closeAllConnections());
+  const url = `http://127.0.0.1:${server.address().port}`;
+  const formation = new Formation({ url, installId: "install", secret: "secret" });
+  const chat = formation.conversation({ key: "7:k", actorId: "7" });
+  return Object.assign(seen, { formation, chat, routes: chatRoutes({ conversation: () => chat }) });
+}
+
+const post = (body, init) =>
+  new Request("http://127.0.0.1/api/chat", {
+    method: "POST",
+    headers: { "content-type": "application/json" },
+    body: typeof body === "string" ? body : JSON.stringify(body),
+    ...init,
+  });
+const get = (path) => new Request(`http://127.0.0.1/api/chat/${path}`);
+const errorOf = async (response) => [response.status, (await response.json()).error.code];
+const chunksOf = async (response) =>
+  Array.from((await response.text()).matchAll(/^data: (\{.*)$/gm), ([, chunk]) => JSON.parse(chunk));
+
+const SUBSCRIBE = { operation: "stream", after_sequence: 0 };
+const said = (id, text) => ({ id, runId: "r", parts: [{ id: "text", kind: "text", text }] });
+const state = (status, ...messages) => ({
+  sequence: 1,
+  messages,
+  runs: [{ id: "r", status, messageId: "message:q" }],
+});
+const question = { id: "q", role: "user", parts: [{ type: "text", text: "Hi" }] };
+
+test("the proxy takes the actor from the app, whatever the browser says", async (t) => {
+  const { chat, bodies } = await upstream(t, {});
+  const chosen = { actor_id: "8", conversation_key: "8:k", actor_name: "other", audience: "shared" };
+  const response = await proxy(post({ operation: "send", message_id: "q", text: "Hi", ...chosen }), chat);
+  assert.equal(response.status, 202);
+  assert.deepEqual(bodies, [{ message_id: "q", text: "Hi", conversation_key: "7:k", actor_id: "7" }]);
+});
+
+test("the proxy refuses a bad request before anything is sent", async (t) => {
+  const { chat, bodies } = await upstream(t);
+  const form = post(SUBSCRIBE, { headers: { "content-type": "text/plain" } });
+  for (const request of [post("{"), post("null"), post({ operation: "toString" }), form]) {
+    assert.deepEqual(await errorOf(await proxy(request, chat)), [400, "invalid_request"]);
+  }
+  assert.deepEqual(await errorOf(await proxy(post(" ".repeat(2 ** 20 + 1)), chat)), [413, "too_large"]);
+  assert.deepEqual(bodies, []);
+});
+
+test("the proxy keeps a refusal's status, code and Retry-After", async (t) => {
+  const error = { code: "too_many_streams", message: "Wait." };
+  const { chat } = await upstream(t, { status: 429, headers: { "retry-after": "3" }, error });
+  const response = await proxy(post(SUBSCRIBE), chat);
+  assert.equal(response.headers.get("retry-after"), "3");
+  assert.deepEqual(await errorOf(response), [429, "too_many_streams"]);
+});
+
+for (const [how, leave] of Object.entries({
+  "cancels the body": ({ response }) => response.body.cancel(),
+  "aborts the request": ({ abort }) => abort.abort(),
+})) {
+  test(`the proxy hangs up when the browser's leaving ${how}`, async (t) => {
+    const seen = await upstream(t, ": open\n\n");
+    const abort = new AbortController();
+    const request = post(SUBSCRIBE, { signal: abort.signal });
+    const response = await proxy(request, seen.chat);
+    assert.equal(seen.formation.size, 1);
+    await leave({ response, abort });
+    await seen.hungUp;
+    assert.deepEqual([seen.formation.size, request.bodyUsed], [0, true]);
+  });
+}
+
+test("the chat routes refuse a stranger, a file and an unknown path", async (t) => {
+  const { routes, bodies } = await upstream(t);
+  const file = { ...question, parts: [{ type: "file" }] };
+  assert.deepEqual(await errorOf(await chatRoutes({ conversation() {} })(get("k"))), [
+    401,
+    "unauthenticated",
+  ]);
+  assert.deepEqual(await errorOf(await routes(post({ id: "k", messages: [file] }))), [
+    400,
+    "invalid_request",
+  ]);
+  assert.deepEqual(await errorOf(await routes(get("%"))), [400, "invalid_request"]);
+  assert.deepEqual(await errorOf(await routes(get("k/other"))), [404, "not_found"]);
+  assert.deepEqual(bodies, []);
+});
+
+test("an empty chat has nothing to resume", async (t) => {
+  const { routes } = await upstream(t, { sequence: 0, messages: [], runs: [] });
+  assert.equal((await routes(get("k/stream"))).status, 204);
+});
+
+test("an answer that cannot go on ends in an error, not a bare end of the body", async (t) => {
+  const running = state("running", said("reply:q", "He"));
+  const lost = { status: 403, error: { code: "feed_unavailable", message: "No feed." } };
+  const { routes, formation } = await upstream(t, running, running, lost, running, running, ": open\n\n");
+  assert.equal((await chunksOf(await routes(get("k/stream")))).at(-1).errorText, "No feed.");
+  const response = await routes(get("k/stream"));
+  await formation.close();
+  assert.match((await chunksOf(response)).at(-1).errorText, /interrupted/);
+});
+
+test("progress is a data part, in history and after a replaced draft alike", async (t) => {
+  const progress = said("progress:1", "Looking");
+  const running = state("running", progress, said("reply:q", "Draft"));
+  const completed = state("completed", progress, said("reply:q", "Final"));
+  const control = "event: resnapshot\ndata: {}\n\n";
+  const { routes } = await upstream(t, running, running, control, completed, completed);
+  const part = { type: "data-progress", id: "progress:1", data: { text: "Looking" } };
+  const chunks = await chunksOf(await routes(get("k/stream")));
+  assert.deepEqual(chunks[chunks.findIndex(({ type }) => type === "reset-step") + 1], part);
+  const [{ parts }] = await (await routes(get("k"))).json();
+  assert.deepEqual(parts, [part, { type: "text", text: "Final", state: "done" }]);
+});
+
+const duplicate = { run_id: "r", duplicate: true };
+for (const [name, trigger, replies, sends] of [
+  ["a repeated send asks nothing new", "submit-message", [duplicate], 1],
+  [
+    "regenerating an answer under way asks nothing new",
+    "regenerate-message",
+    [duplicate, state("running")],
+    1,
+  ],
+  [
+    "regenerating a finished answer asks again",
+    "regenerate-message",
+    [duplicate, state("failed"), duplicate],
+    2,
+  ],
+  [
+    "an edit asks again",
+    "submit-message",
+    [{ status: 409, error: { code: "message_conflict" } }, duplicate],
+    2,
+  ],
+]) {
+  test(name, async (t) => {
+    const { routes, bodies } = await upstream(t, ...replies, state("completed"));
+    await (await routes(post({ id: "k", trigger, messages: [question] }))).text();
+    assert.equal(new Set(bodies.flatMap((body) => body.message_id ?? [])).size, sends);
+  });
+}

@@ -1,0 +1,65 @@
+import multiprocessing
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from formation_client import BlockingFormation, Cancelled, Formation
+from tests.clients.scripted import HANG, SECRET, document, event, run, snapshot, stream
+
+
+@pytest.fixture
+def formation(scripted):
+    with BlockingFormation(scripted.url, "install", SECRET) as formation:
+        yield formation
+
+
+def chat_in(scope):
+    return scope.conversation("k", actor_id="a")
+
+
+def test_break_hangs_up_and_a_second_iteration_is_refused(formation, scripted):
+    scripted.replies.append(stream(event(1), HANG))
+    subscription = chat_in(formation).subscribe(after=0)
+    for outcome in subscription:
+        assert outcome.value["sequence"] == 1
+        break
+    assert scripted.all_hung_up()
+    with pytest.raises(RuntimeError, match="only once"):
+        iter(subscription)
+
+
+def test_closing_a_scope_from_another_thread_cancels_its_reader(formation, scripted):
+    scripted.replies.append(stream(event(1), HANG))
+    with ThreadPoolExecutor() as pool, formation.scope() as scope:
+        subscription = chat_in(scope).subscribe(after=0)
+        next(subscription)
+        rest = pool.submit(list, subscription)
+    assert rest.result() == [Cancelled()]
+    assert scripted.all_hung_up()
+
+
+def test_a_reply_that_takes_too_long_times_out_and_hangs_up(formation, scripted):
+    scripted.replies += [snapshot(1, runs=[run("running")]), stream(HANG)]
+    with pytest.raises(TimeoutError):
+        chat_in(formation).reply("r", timeout=0.2)
+    assert scripted.all_hung_up()
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_client_that_was_used_before_a_fork_works_after_it(formation, scripted):
+    scripted.replies += [document({}, 202), document({}, 202)]
+    chat_in(formation).send("parent")
+    child = multiprocessing.get_context("fork").Process(target=chat_in(formation).send, args=["child"])
+    child.start()
+    child.join(20)
+    child.kill()
+    assert [request.body["text"] for request in scripted.requests] == ["parent", "child"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "named"),
+    [(("localhost:8000", "id", SECRET), "http://"), (("http://localhost", "id", " "), "secret")],
+)
+def test_a_bad_setting_is_named(settings, named):
+    with pytest.raises(ValueError, match=named):
+        Formation(*settings)
