@@ -47,10 +47,18 @@ def new_secrets() -> dict[str, str]:
     }
 
 
+def environment_with(stack_env: dict[str, str]) -> dict[str, str]:
+    """This process's variables and a stack's, less the developer's own Temporal key or TLS settings."""
+    own = {name: value for name, value in os.environ.items() if not name.startswith("TEMPORAL_")}
+    return own | stack_env
+
+
 def _join_dev_stack() -> None:
     dev_file = DEV_DATA_DIR / DEV_FILE_NAME
     if dev_file.exists():
-        os.environ.update(json.loads(dev_file.read_text())["env"])
+        joined = environment_with(json.loads(dev_file.read_text())["env"])
+        os.environ.clear()
+        os.environ.update(joined)
         print(f"DATABASE_URL is not set, so this uses the development stack in {dev_file}.", file=sys.stderr)
     elif DEV_DATA_DIR.is_dir():
         print(f"The development stack in {DEV_DATA_DIR} is not running. `dev` starts it.", file=sys.stderr)

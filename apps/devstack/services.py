@@ -1,5 +1,6 @@
 """A real Postgres and a real Temporal server on loopback, for `dev` and the tests. Free of Django."""
 
+import json
 import os
 import pwd
 import random
@@ -182,18 +183,18 @@ class Temporal:
         self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.port = kept_port(self.data_dir / "port")
         self.address = f"{HOST}:{self.port}"
+        # Keeps the developer's own TEMPORAL_* variables and profiles away from this server.
+        self._env = {"HOME": str(self.data_dir)}
         self.child: Child | None = None
 
     def start(self) -> None:
         if self.child:
             return
-        temporal = fetch(SERVICES) / "temporal"
-        # Keeps the developer's own TEMPORAL_* variables and profiles away from this server.
-        env = {"HOME": str(self.data_dir)}
         child = Child(
             "Temporal",
             [
-                *(temporal, "server", "start-dev", "--headless", "--ip", HOST, "--port", str(self.port)),
+                fetch(SERVICES) / "temporal",
+                *("server", "start-dev", "--headless", "--ip", HOST, "--port", str(self.port)),
                 *("--db-filename", "temporal.sqlite3"),
                 # Three times the workflows a second of SQLite's defaults.
                 *("--sqlite-pragma", "journal_mode=wal", "--sqlite-pragma", "synchronous=normal"),
@@ -201,14 +202,9 @@ class Temporal:
             pid_file=self.data_dir / "pid",
             log=self.data_dir / "log",
             cwd=self.data_dir,
-            env=env,
+            env=self._env,
         )
-        probe: list[str | Path] = [temporal, "workflow", "count", "--address", self.address]
-        child.wait_until(
-            lambda: (
-                is_listening(self.port) and not subprocess.run(probe, env=env, capture_output=True).returncode
-            )
-        )
+        child.wait_until(lambda: is_listening(self.port) and self._ask("workflow", "count") is not None)
         self.child = child
 
     def stop(self) -> None:
@@ -223,3 +219,16 @@ class Temporal:
 
     def __exit__(self, *exception: object) -> None:
         self.stop()
+
+    def has_worker(self, task_queue: str) -> bool:
+        queue = self._ask("task-queue", "describe", "--task-queue", task_queue)
+        return bool(queue and queue.get("pollers"))
+
+    def _ask(self, *request: str) -> dict[str, Any] | None:
+        """The answer of Temporal's command line client, or None if it failed."""
+        result = subprocess.run(
+            [fetch(SERVICES) / "temporal", *request, "--address", self.address, "--output", "json"],
+            env=self._env,
+            capture_output=True,
+        )
+        return None if result.returncode else json.loads(result.stdout)

@@ -16,9 +16,10 @@ from apps.devstack.files import read_json, write_json
 from apps.devstack.processes import Child, end_leftover, try_lock
 from apps.devstack.provider import Provider, provider_from_environment
 from apps.devstack.services import HOST, Postgres, Temporal, is_listening, kept_port
-from formation.cli import DEV_FILE_NAME, new_secrets
+from formation.cli import DEV_FILE_NAME, environment_with, new_secrets
 
 WATCH_SECONDS = 0.25
+TASK_QUEUE = "formation"
 ROLES = {"serve": "The web process", "worker": "The worker"}
 
 
@@ -33,7 +34,6 @@ class Stack(ExitStack):
         self.provider: Provider | None = None
         self.warning = ""
         self.demo: dict[str, Any] = {}
-        self._services: list[Postgres | Temporal] = []
         self._children: dict[str, Child] = {}
         self._env: dict[str, str] = {}
 
@@ -42,21 +42,23 @@ class Stack(ExitStack):
         if self.roles:
             self._check_port()
         self.provider, self.warning = provider_from_environment()
+        print("Starting Postgres and Temporal.", file=sys.stderr)
         self._start_services()
+        print("Migrating the database and starting Formation.", file=sys.stderr)
         self._start_demo()
         self.callback(self._stop_children)
         for role in self.roles:
             self._start_child(role)
         if self.roles:
             self._children["serve"].wait_until(lambda: is_listening(self.port))
-            self._children["worker"].check()
+            self._children["worker"].wait_until(lambda: self._temporal.has_worker(TASK_QUEUE))
         write_json(self.dev_file, {"url": self.url, **self.demo["credentials"], "env": self._env})
         self.callback(self.dev_file.unlink, missing_ok=True)
 
     def watch(self) -> None:
         """Run until interrupted. A killed web process or worker comes back, so that crashes can be tried."""
         while True:
-            for service in self._services:
+            for service in (self._postgres, self._temporal):
                 assert service.child
                 service.child.check()
             for role, child in self._children.items():
@@ -103,15 +105,16 @@ class Stack(ExitStack):
         secrets_file = self.data_dir / "secrets.json"
         if not secrets_file.exists():
             write_json(secrets_file, new_secrets())
-        postgres = self.enter_context(Postgres(self.data_dir / "postgres"))
-        temporal = self.enter_context(Temporal(self.data_dir / "temporal"))
-        self._services = [postgres, temporal]
+        self._postgres = self.enter_context(Postgres(self.data_dir / "postgres"))
+        self._temporal = self.enter_context(Temporal(self.data_dir / "temporal"))
         self._env = {
             **read_json(secrets_file),
-            "DATABASE_URL": postgres.url,
-            "FORMATION_LISTEN_DATABASE_URL": postgres.url,
-            "TEMPORAL_ADDRESS": temporal.address,
+            "DATABASE_URL": self._postgres.url,
+            "FORMATION_LISTEN_DATABASE_URL": self._postgres.url,
+            "TEMPORAL_ADDRESS": self._temporal.address,
             "TEMPORAL_NAMESPACE": "default",
+            "TEMPORAL_TASK_QUEUE": TASK_QUEUE,
+            "TEMPORAL_CONFIG_FILE": os.devnull,
             "DEBUG": os.environ.get("DEBUG", "true"),
             "FORMATION_ALLOW_PRIVATE_URLS": os.environ.get("FORMATION_ALLOW_PRIVATE_URLS", "true"),
             "FORMATION_HTTPS": os.environ.get("FORMATION_HTTPS", "false"),
@@ -157,7 +160,9 @@ class Stack(ExitStack):
             child.reap()
 
     def _child_env(self) -> dict[str, str]:
-        # The developer's own Temporal key or TLS settings would not suit the embedded server.
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith("TEMPORAL_")}
         no_proxy = ",".join(filter(None, [HOST, os.environ.get("no_proxy") or os.environ.get("NO_PROXY")]))
-        return inherited | self._env | {"no_proxy": no_proxy, "NO_PROXY": no_proxy, "PYTHONUNBUFFERED": "1"}
+        return environment_with(self._env) | {
+            "no_proxy": no_proxy,
+            "NO_PROXY": no_proxy,
+            "PYTHONUNBUFFERED": "1",
+        }

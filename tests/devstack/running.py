@@ -3,27 +3,19 @@
 import json
 import os
 import subprocess
-import sys
-import time
 import uuid
 from pathlib import Path
+from types import SimpleNamespace
 
 import httpx2
 
-from apps.connectors.signing import signed_headers
+from tests.support.feed import Reader
+from tests.support.stack import MANAGE
+from tests.support.waiting import eventually
 
 ROOT = Path(__file__).parents[2]
-MANAGE = (sys.executable, ROOT / "manage.py")
 CONFIGURATION = ("DATABASE_URL", "SECRET_KEY", "DJANGO_", "FORMATION_", "OPENAI_", "TEMPORAL_", "DEBUG")
 DOWNLOAD_SETTINGS = ("FORMATION_CACHE_DIR", "FORMATION_CONDA_CHANNEL")
-
-
-def wait_for(condition, seconds=90):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.05)
-    return result
 
 
 def new_users_env(**variables):
@@ -66,7 +58,7 @@ class Dev:
         return self.log.read_text()
 
     def wait_for_output(self, text):
-        wait_for(lambda: self.process.poll() is not None or text in self.output)
+        eventually(lambda: self.process.poll() is not None or text in self.output, timeout=120)
         assert text in self.output
 
     def wait_until_ready(self):
@@ -81,23 +73,11 @@ class Dev:
         )
         return response.raise_for_status().json()
 
-    def ask(self, text, *, install=None):
-        """Send a message to a new conversation, and yield its feed's events until the run ends."""
-        install_id, secret = install or (self.info["install_id"], self.info["install_secret"])
-        reader = {"conversation_key": str(uuid.uuid4()), "actor_id": "reader"}
-
-        def signed(**fields):
-            body = json.dumps(reader | fields).encode()
-            return {"content": body, "headers": signed_headers(install_id, secret, "in", body), "timeout": 60}
-
-        httpx2.post(f"{self.url}/generic/events", **signed(message_id="q", text=text)).raise_for_status()
-        subscription = signed(operation="stream_conversation", after_sequence=0)
-        with httpx2.stream("POST", f"{self.url}/generic/conversations/stream", **subscription) as response:
-            for line in response.raise_for_status().iter_lines():
-                if line.startswith("data:"):
-                    yield (event := json.loads(line.removeprefix("data:"))["data"])
-                    if event.get("run", {}).get("status") in ("completed", "failed", "cancelled"):
-                        return
+    def reader(self, install_id=None, secret=None):
+        connector = SimpleNamespace(
+            id=install_id or self.info["install_id"], secret=secret or self.info["install_secret"]
+        )
+        return Reader(self.url, connector)
 
     def log_in(self, browser):
         """Follow the printed link with the printed login, and return the page that it leads to."""
@@ -108,13 +88,3 @@ class Dev:
             "csrfmiddlewaretoken": browser.cookies["csrftoken"],
         }
         return browser.post(form.url, data=fields, follow_redirects=True, timeout=30).raise_for_status()
-
-
-def streamed_text(events):
-    return "".join(event["delta"] for event in events if event["type"] == "text.delta")
-
-
-def final_reply(events):
-    assert events[-1]["run"]["status"] == "completed"
-    replies = [event["message"] for event in events if event.get("message", {}).get("id") == "reply:q"]
-    return replies[-1]["parts"][0]["text"]

@@ -42,7 +42,7 @@ async def converse(endpoint, question, tools, *, stream=True, result="private re
         (request,) = done.turn.tool_requests
         assert request.name not in calls
         calls[request.name] = json.loads(request.arguments)
-        text = f"Receipt r{len(calls)}: {result}"
+        text = f"[receipt r{len(calls)}: succeeded]\n{result}"
         turns += [done.turn, ToolResultTurn(request_id=request.id, name=request.name, text=text)]
 
 
@@ -85,3 +85,15 @@ async def test_another_agents_tools_are_called_only_by_name(endpoint, question, 
     )
     assert calls == expected | {"begin_answer": {}}
     assert "private result" not in reply
+
+
+async def test_a_reply_schema_gets_a_value_of_its_shape(endpoint):
+    schema = {
+        "properties": {"mood": {"enum": ["calm"]}, "tags": {"type": "array"}},
+        "required": ["mood", "tags"],
+    }
+    prompt = Prompt(
+        instructions=f"It must meet this JSON Schema:\n{json.dumps(schema)}", turns=(UserTurn(text="Hi"),)
+    )
+    *_, done = [event async for event in send(endpoint, build_request(endpoint, prompt, stream=False))]
+    assert json.loads(done.turn.text) == {"mood": "calm", "tags": []}

@@ -9,7 +9,8 @@ import pytest
 from temporalio.client import Client
 
 from apps.devstack.services import Postgres, Temporal, is_listening
-from tests.devstack.running import ROOT, wait_for
+from tests.devstack.running import ROOT
+from tests.support.waiting import eventually
 
 OWNER = """
 import sys, pathlib
@@ -54,7 +55,7 @@ def test_a_service_stops_when_its_owner_is_killed(cluster_dir):
         port, _ = map(int, owner.stdout.readline().split())
         assert is_listening(port)
         owner.kill()
-    wait_for(lambda: not is_listening(port))
+    eventually(lambda: not is_listening(port))
 
 
 def test_the_next_start_ends_a_service_that_was_left_running(cluster_dir):

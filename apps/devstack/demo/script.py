@@ -46,6 +46,9 @@ def next_move(request: Json) -> Call | str:
         for call in _plan(question, offered, results):
             if call.name in offered and call.name not in called:
                 return call
+    _, asks_for_json, schema = _text(messages[0]).rpartition("JSON Schema:")
+    if asks_for_json and (shape := _first_object(schema)) is not None:
+        return json.dumps(_example(shape))
     return _answer(called, results)
 
 

@@ -30,13 +30,12 @@ def prepare_demo(state_file: Path, *, demo_url: str, provider: Fields | None) ->
     tools_url = f"{demo_url}/mcp"
 
     with transaction.atomic():
-        if not User.objects.exists():
+        # With no user at all, the database is new, or the commit after the file was written never came.
+        if not state or not User.objects.exists():
             model, _ = LanguageModel.objects.get_or_create(name=model_name, defaults=model_fields)
             state = _seed(model, tools_url) | {"model_name": model_name, "applied": {}}
             # Before the commit, so that no crash leaves an operator whose password is lost.
             write_json(state_file, state)
-        elif not state:
-            raise SystemExit(f"{state_file} is missing. Delete {state_file.parent} to start afresh.")
         _follow_model(state, model_name, model_fields)
         ToolSource.objects.filter(pk=state["source_id"], url=state["tools_url"]).update(url=tools_url)
         state["tools_url"] = tools_url
@@ -44,6 +43,8 @@ def prepare_demo(state_file: Path, *, demo_url: str, provider: Fields | None) ->
 
 
 def _seed(model: LanguageModel, tools_url: str) -> dict[str, Any]:
+    if User.objects.filter(username=OPERATOR).exists():
+        raise SystemExit("demo.json is missing from the data folder. Restore it, or use a new --data-dir.")
     password = secrets.token_hex(8)
     operator = User.objects.create_superuser(OPERATOR, password=password)
     shop = _add_agent(operator, model, "demo", "Demo with tools", SHOP_INSTRUCTIONS)

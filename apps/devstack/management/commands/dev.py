@@ -28,7 +28,6 @@ class Command(BaseCommand):
             signal.signal(number, signal.default_int_handler)
         try:
             with Stack(data_dir=data_dir, port=port or free_port(), services_only=services_only) as stack:
-                self.stdout.write("Starting Formation.")
                 stack.start()
                 self._announce(stack)
                 stack.watch()
