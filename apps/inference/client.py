@@ -63,9 +63,8 @@ async def send(
                 if body["stream"] or isinstance(event, Usage):
                     yield event
     finally:
-        # anyio can swallow a cancellation that lands just as a connection opens.
-        while reader.cancel():
-            await asyncio.wait([reader], timeout=0.05)
+        if reader.cancel():
+            await asyncio.wait([reader])
     outcome = reader.result()
     if isinstance(outcome, LateCommentary):
         _late_labellers.add((endpoint.base_url, endpoint.model))
@@ -88,6 +87,7 @@ def _decoder(endpoint: Endpoint, body: Json, *, answering: bool) -> Decoder:
     return ResponsesDecoder(
         allow_missing_finish_reason=endpoint.allow_missing_finish_reason,
         hold_unlabelled=may_comment or not body["stream"],
+        token_limit=body.get("max_output_tokens"),
     )
 
 

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing
 
+import aiohttp
 import httpx2
 import openai
 
@@ -12,6 +13,7 @@ from apps.inference.decoder import Decoder, Json
 from apps.inference.types import AssistantTurn, Endpoint, ProviderError
 
 _EVENT_LIMIT = f"{limits.EVENT_BYTES // 2**20} MiB in one piece"
+_NETWORK_ERRORS = (httpx2.HTTPError, aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
 
 
 class Exchange:
@@ -22,6 +24,7 @@ class Exchange:
         self._now = asyncio.get_running_loop().time
         self._total_deadline = self._now() + endpoint.total_timeout
         self._timeout = asyncio.timeout_at(self._total_deadline)
+        self._timer_good_until = 0.0
         self._opening_bytes = b""
         self._at_eof = False
 
@@ -36,14 +39,14 @@ class Exchange:
         try:
             async with self._timeout:
                 await self._read()
-        except (TimeoutError, httpx2.HTTPError):
+        except (TimeoutError, *_NETWORK_ERRORS):
             if not self._decoder.ended:
                 raise
 
     async def _read(self) -> None:
         # A whole response shows no progress until it is complete.
         if self._body["stream"]:
-            self._allow(self._endpoint.idle_timeout)
+            self._note_progress()
         async with aclosing(await transport.post(self._endpoint, self._body)) as response:
             # Some servers ignore `stream`, and some answer a streamed request with a plain JSON error.
             content_type = response.headers.get("content-type", "").lower()
@@ -77,7 +80,7 @@ class Exchange:
             if decoder.ended and not had_ended:
                 self._allow(limits.DRAIN_SECONDS)
             elif decoder.size > size:
-                self._allow(self._endpoint.idle_timeout)
+                self._note_progress()
         if not saw_event:
             raise failures.malformed(f"No events in: {self._opening_bytes.decode(errors='replace')}")
 
@@ -93,6 +96,13 @@ class Exchange:
         # The parser would silently drop a last event that lacks its blank line.
         self._at_eof = True
         yield b"\n\n"
+
+    def _note_progress(self) -> None:
+        # Moving the timer costs about as much as decoding a chunk, so each move leaves 1% to spare.
+        if (now := self._now()) >= self._timer_good_until:
+            spare = self._endpoint.idle_timeout / 100
+            self._timer_good_until = now + spare
+            self._allow(self._endpoint.idle_timeout + spare)
 
     def _allow(self, seconds: float) -> None:
         self._timeout.reschedule(min(self._now() + seconds, self._total_deadline))
@@ -113,12 +123,14 @@ class Exchange:
                 )
             case TimeoutError():
                 summary = f"No progress for {self._endpoint.idle_timeout:g} s (idle_timeout_seconds)."
-            case httpx2.ConnectError() | httpx2.ConnectTimeout():
+            case httpx2.HTTPError(
+                __cause__=aiohttp.ClientConnectorError() | aiohttp.ConnectionTimeoutError()
+            ):
                 summary = "The provider could not be reached. Check the model's base_url."
-            case httpx2.HTTPError() | OSError():
-                summary = "The connection to the provider broke."
-            case httpx2.InvalidURL():
+            case httpx2.InvalidURL() | httpx2.UnsupportedProtocol():
                 summary, retryable = "The model's base_url is not a valid address.", False
+            case _ if isinstance(cause, _NETWORK_ERRORS):
+                summary = "The connection to the provider broke."
             case _:
                 summary, retryable = f"The request failed with {type(cause).__name__}.", False
-        return ProviderError(summary, retryable=retryable, detail=repr(cause))
+        return ProviderError(summary, retryable=retryable, detail=f"{type(cause).__name__}: {cause}")

@@ -30,10 +30,13 @@ class _Item:
 
 
 class ResponsesDecoder(Decoder):
-    def __init__(self, *, allow_missing_finish_reason: bool, hold_unlabelled: bool) -> None:
+    def __init__(
+        self, *, allow_missing_finish_reason: bool, hold_unlabelled: bool, token_limit: int | None
+    ) -> None:
         """With `hold_unlabelled`, a message that opens with no phase is kept back until it closes."""
         super().__init__(allow_missing_finish_reason=allow_missing_finish_reason)
         self._hold_unlabelled = hold_unlabelled
+        self._token_limit = token_limit
         self._items: list[_Item] = []
         self._by_id: dict[tuple[str, str], _Item] = {}
         self._by_index: dict[tuple[str, int | None], _Item] = {}
@@ -83,6 +86,9 @@ class ResponsesDecoder(Decoder):
             self._fail(failures.stopped_early(as_text(reason)))
         elif status in ("failed", "cancelled") or response.get("error"):
             self._fail(failures.reported(response.get("error") or status))
+        elif self._token_limit and as_object(response.get("usage")).get("output_tokens") == self._token_limit:
+            # `transformers serve` calls such a response completed.
+            self._fail(failures.stopped_early("max_output_tokens"))
         else:
             self._finished |= status == "completed"
             self._read_output(as_objects(response.get("output")))

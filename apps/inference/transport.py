@@ -1,9 +1,9 @@
 """One HTTP request through the openai SDK, on connections that the whole event loop shares."""
 
 import asyncio
+from collections.abc import AsyncGenerator
 from contextlib import aclosing
-from functools import cache, lru_cache
-from http.cookiejar import CookieJar, DefaultCookiePolicy
+from functools import cache
 from typing import Any
 
 import httpx2
@@ -15,6 +15,7 @@ from apps.inference.failures import HttpFailure
 from apps.inference.types import Endpoint, ProviderError
 
 _CHAT_PATH, _RESPONSES_PATH = "/chat/completions", "/responses"
+_NO_LIMIT = 0
 
 _tls_context = cache(httpx2.create_ssl_context)
 
@@ -26,9 +27,16 @@ class _Sdk(openai.AsyncOpenAI):
         return {"Content-Type": "application/json", "User-Agent": self.user_agent}
 
 
+_sdks: dict[asyncio.AbstractEventLoop, AsyncGenerator[_Sdk, None]] = {}
+
+
 async def post(endpoint: Endpoint, body: Json) -> httpx2.Response:
     """Return a 2xx response with its body unread. The caller closes it."""
-    return await _sdk(asyncio.get_running_loop()).post(
+    loop = asyncio.get_running_loop()
+    if loop not in _sdks:
+        _sdks[loop] = _sdk_for_life_of(loop)
+    sdk = await anext(_sdks[loop])
+    return await sdk.post(
         _url(endpoint),
         body=body,
         cast_to=httpx2.Response,
@@ -47,22 +55,23 @@ async def read_at_most(response: httpx2.Response, size: int) -> bytes:
     return bytes(content[:size])
 
 
-@lru_cache(maxsize=8)
-def _sdk(loop: asyncio.AbstractEventLoop) -> _Sdk:
-    """Connections belong to the loop that opened them. Each request brings its own address and key."""
-    http_client = httpx2.AsyncClient(
+async def _sdk_for_life_of(loop: asyncio.AbstractEventLoop) -> AsyncGenerator[_Sdk, None]:
+    """A generator, because a loop closes those as it ends. Each request brings its own address and key."""
+    # The SDK's default transport costs about three times as much CPU for each chunk.
+    http_client = openai.DefaultAioHttpClient(
         verify=_tls_context(),
-        limits=httpx2.Limits(max_connections=None, max_keepalive_connections=64, keepalive_expiry=30),
-        cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
+        limits=httpx2.Limits(max_connections=_NO_LIMIT, keepalive_expiry=30),
+        follow_redirects=False,
         event_hooks={"response": [_raise_for_status]},
     )
-    return _Sdk(
-        api_key="unused",
-        base_url="",
-        max_retries=0,
-        timeout=httpx2.Timeout(None, connect=limits.CONNECT_SECONDS),
-        http_client=http_client,
-    )
+    timeout = httpx2.Timeout(None, connect=limits.CONNECT_SECONDS)
+    try:
+        sdk = _Sdk(api_key="unused", base_url="", max_retries=0, timeout=timeout, http_client=http_client)
+        while True:
+            yield sdk
+    finally:
+        del _sdks[loop]
+        await http_client.aclose()
 
 
 async def _raise_for_status(response: httpx2.Response) -> None:

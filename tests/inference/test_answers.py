@@ -183,12 +183,40 @@ async def test_cancelling_closes_a_request_that_has_no_response_yet(provider, st
     await until(lambda: provider.disconnects)
 
 
-async def test_requests_share_a_connection_but_no_cookies(provider, api, stream):
-    provider.respond = lambda body: [Raw(b"", headers={"Set-Cookie": "a=b"}), Cut()]
+async def test_requests_share_a_connection(provider, api, stream):
+    provider.respond = lambda body: ["At six."]
     for _ in range(3):
         await ask(provider, api, stream=stream)
-    assert len(provider.connections) == 1
-    assert [headers["Cookie"] for headers in provider.headers] == [None] * 3
+    assert (len(provider.requests), len(provider.connections)) == (3, 1)
+
+
+async def test_a_reset_of_a_shared_connection_sends_nothing_twice(provider):
+    provider.script("At six.")
+    provider.script(Drop())
+    await ask(provider)
+    assert "connection" in str((await ask(provider)).error)
+    assert len(provider.requests) == 2
+
+
+async def test_what_came_before_a_reset_is_kept(provider, api):
+    provider.script("At s", Tokens(9, 2), Drop())
+    outcome = await ask(provider, api)
+    assert (outcome.streamed, outcome.tokens, outcome.error.retryable) == ("At s", (9, 2), True)
+
+
+@pytest.mark.parametrize(
+    "response", [b"SSH-2.0\r\n", b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\nnot a size\r\n"]
+)
+async def test_a_server_that_speaks_no_http_is_a_broken_connection(provider, response):
+    async def answer(reader, writer):
+        await reader.readuntil(b"high tide")
+        writer.write(response)
+        writer.close()
+
+    async with await asyncio.start_server(answer, "127.0.0.1", 0) as server:
+        error = (await ask(provider, base_url=f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}")).error
+    assert "connection" in str(error)
+    assert provider.api_key not in error.detail
 
 
 async def test_hundreds_of_streams_are_open_at_once(provider):
@@ -230,7 +258,13 @@ async def test_settings_work_as_people_paste_them(provider, api, suffix):
 
 @pytest.mark.parametrize(
     "setting",
-    [{"api_key": "sk-a\nb"}, {"api_key": "sk-…"}, {"base_url": "v1"}, {"base_url": "http://127.0.0.1:x"}],
+    [
+        {"api_key": "sk-a\nb"},
+        {"api_key": "sk-…"},
+        {"base_url": "v1"},
+        {"base_url": "http://"},
+        {"base_url": "http://127.0.0.1:x"},
+    ],
 )
 async def test_an_unusable_setting_is_named(provider, setting):
     error = (await ask(provider, **setting)).error
@@ -239,7 +273,7 @@ async def test_an_unusable_setting_is_named(provider, setting):
 
 
 async def test_logs_and_tracebacks_hold_no_body_and_no_key(provider, api, caplog):
-    for logger in (None, "openai", "httpx2", "httpcore2"):
+    for logger in (None, "openai", "httpx2", "aiohttp"):
         caplog.set_level(logging.DEBUG, logger)
     provider.script(Reasoning("marker"), "marker", StreamError("marker"))
     provider.script(HttpError(500, "marker"))

@@ -60,7 +60,11 @@ def test_a_decoder_survives_any_shape_of_json(api, stream):
     rng = random.Random(1)
     wire, events = good_response(api)
     endpoint = Endpoint(api=api, base_url="", api_key="", model="m")
-    new_decoder = partial(ResponsesDecoder, hold_unlabelled=False) if api == "responses" else ChatDecoder
+    new_decoder = (
+        partial(ResponsesDecoder, hold_unlabelled=False, token_limit=None)
+        if api == "responses"
+        else ChatDecoder
+    )
     finished = 0
     for _ in range(400):
         decoder = new_decoder(allow_missing_finish_reason=True)

@@ -56,7 +56,9 @@ async def test_a_connection_left_open_after_the_end_costs_no_answer(provider, mo
 
 
 async def test_a_deadline_never_interrupts_the_caller(provider):
+    provider.script("This opens the connection, outside the deadline.")
     provider.script("At ", Gate())
+    await ask(provider)
     async with aclosing(events_from(endpoint_for(provider, idle_timeout=0.5))) as events:
         await anext(events)
         await until(lambda: provider.disconnects)

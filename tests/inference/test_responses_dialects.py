@@ -6,7 +6,7 @@ import pytest
 
 from apps.inference.types import UserTurn
 from tests.inference.asking import QUESTION, WITH_TOOLS, after_tools, ask, exactly
-from tests.support.provider import Call, Commentary, Reasoning
+from tests.support.provider import Call, Commentary, Reasoning, Tokens
 
 
 def message(item_id, text=None, **fields):
@@ -102,6 +102,13 @@ async def test_commentary_labelled_late_without_warning_fails_once(provider):
 async def test_a_later_completion_does_not_undo_a_failure(provider, failure, retryable):
     provider.script(*exactly(delta("m", "At"), failure, completed()))
     assert (await ask(provider, "responses")).error.retryable == retryable
+
+
+async def test_a_response_that_spent_its_whole_token_limit_is_truncated(provider, stream):
+    provider.respond = lambda body: ["At s", Tokens(9, 3)]
+    spent = await ask(provider, "responses", stream=stream, parameters={"max_output_tokens": 3})
+    spare = await ask(provider, "responses", stream=stream, parameters={"max_output_tokens": 4})
+    assert (spent.error.code, spent.tokens, spare.error) == ("truncated", (9, 3), None)
 
 
 async def test_output_is_replayed_in_order_with_its_phases(provider, stream):

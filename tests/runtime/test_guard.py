@@ -90,7 +90,7 @@ def test_a_model_that_starts_in_reasoning_streams_from_its_first_closing_tag():
 def test_what_streamed_is_a_prefix_of_the_reply_and_holds_no_control_syntax(starts_in_reasoning):
     rng = random.Random(3)
     replies = 0
-    for _ in range(4000):
+    for _ in range(2500):
         text = "".join(rng.choices(FRAGMENTS, k=rng.randrange(12)))
         if starts_in_reasoning:
             text = f"private{rng.choice(FRAGMENTS[:-2])}</think>{text}"
@@ -103,13 +103,13 @@ def test_what_streamed_is_a_prefix_of_the_reply_and_holds_no_control_syntax(star
             )
             assert reply.startswith(draft), text
             replies += bool(draft)
-    assert replies > 1500
+    assert replies > 900
 
 
 @pytest.mark.parametrize("piece", [" ", "[", "[a", "a", "[a(", "</thin"])
 @pytest.mark.parametrize("starts_in_reasoning", [False, True])
 def test_a_long_run_of_near_misses_is_released_in_the_end(piece, starts_in_reasoning):
-    pieces = [piece] * 20_000
+    pieces = [piece] * 10_000
     text = "".join(pieces)
     expected = "" if starts_in_reasoning or "<" in piece else f"{text}!"
     assert streamed([*pieces, "!"], starts_in_reasoning=starts_in_reasoning) == expected

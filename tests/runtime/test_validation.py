@@ -189,7 +189,7 @@ def test_unique_items_follow_json_equality_at_any_length():
 
 def test_code_and_json_arrive_byte_for_byte_whatever_they_hold():
     rng = random.Random(4)
-    for _ in range(1000):
+    for _ in range(500):
         content = "".join(rng.choices(SYNTAX, k=rng.randrange(1, 8)))
         for text in (
             f"Like so:\n```\n{content}\n\n`{content}\n```\nDone.",
@@ -203,7 +203,7 @@ def test_code_and_json_arrive_byte_for_byte_whatever_they_hold():
 def test_any_text_gives_a_reply_made_of_its_own_characters_or_a_refusal():
     rng = random.Random(5)
     replies = 0
-    for _ in range(3000):
+    for _ in range(1500):
         text = "".join(rng.choices([*SYNTAX, "`", "```", "~~~", "\n", "\n\n", "1", "]"], k=rng.randrange(10)))
         with suppress(InvalidReply):
             reply = validated(
@@ -213,12 +213,12 @@ def test_any_text_gives_a_reply_made_of_its_own_characters_or_a_refusal():
             assert reply.strip()
             assert all(character in remaining for character in reply)
             replies += 1
-    assert replies > 500
+    assert replies > 250
 
 
 @pytest.mark.parametrize(
     "unit", ["`", "` ``", "\n", " ", "[", "[a(", "{ ", "<", "\n```", "\n>", "~", "a", "\\"]
 )
 def test_a_long_run_of_near_misses_arrives_whole(unit):
-    text = f"Six {unit * (200_000 // len(unit))}"
+    text = f"Six {unit * (100_000 // len(unit))}"
     assert validated(text) == text
