@@ -65,7 +65,7 @@ class Child:
         if (status := self.process.poll()) is not None:
             raise DevstackError(f"{self.title} stopped with status {status}. {self._last_words()}")
 
-    def wait_until(self, ready: Callable[[], bool]) -> None:
+    def wait_until(self, ready: Callable[[], bool], *, pause: float = POLL_SECONDS) -> None:
         """Return once the program is ready. If it never is, leave nothing running."""
         deadline = time.monotonic() + START_SECONDS
         try:
@@ -75,7 +75,7 @@ class Child:
                     raise DevstackError(
                         f"{self.title} was not ready in {START_SECONDS} s. {self._last_words()}"
                     )
-                time.sleep(POLL_SECONDS)
+                time.sleep(pause)
         except BaseException:
             self.stop(signal.SIGINT)
             raise

@@ -51,7 +51,8 @@ class Stack(ExitStack):
             self._start_child(role)
         if self.roles:
             self._children["serve"].wait_until(lambda: is_listening(self.port))
-            self._children["worker"].wait_until(lambda: self._temporal.has_worker(TASK_QUEUE))
+            # Each question starts a program, which would take the processor from the worker.
+            self._children["worker"].wait_until(lambda: self._temporal.has_worker(TASK_QUEUE), pause=0.5)
         write_json(self.dev_file, {"url": self.url, **self.demo["credentials"], "env": self._env})
         self.callback(self.dev_file.unlink, missing_ok=True)
 
