@@ -14,7 +14,7 @@ from tests.support.stack import MANAGE
 from tests.support.waiting import eventually
 
 ROOT = Path(__file__).parents[2]
-CONFIGURATION = ("DATABASE_URL", "SECRET_KEY", "DJANGO_", "FORMATION_", "OPENAI_", "TEMPORAL_", "DEBUG")
+CONFIGURATION = ("DATABASE_URL", "SECRET_KEY", "DJANGO_", "FORMATION_", "OPENAI_", "TEMPORAL_", "DEBUG", "PYTHON")
 DOWNLOAD_SETTINGS = ("FORMATION_CACHE_DIR", "FORMATION_CONDA_CHANNEL")
 
 

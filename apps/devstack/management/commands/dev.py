@@ -33,6 +33,10 @@ class Command(BaseCommand):
                 stack.watch()
         except DevstackError as error:
             raise CommandError(error) from error
+        except PermissionError as error:
+            raise CommandError(
+                f"{error}. If another user, or sudo, has run `dev` here, take {data_dir} back with chown -R."
+            ) from error
         except KeyboardInterrupt:
             self.stdout.write(f"\nStopped. Your data is kept in {data_dir}.")
 
