@@ -52,7 +52,7 @@ async def ensure_schedule(client: Client) -> None:
 async def erase_expired_bodies() -> int:
     erased = 0
     try:
-        while batch := await in_thread(_erase_batch):
+        while batch := await in_thread(erase_batch):
             erased += batch
             activity.heartbeat()
     except Exception:
@@ -63,7 +63,7 @@ async def erase_expired_bodies() -> int:
 
 
 @transaction.atomic
-def _erase_batch() -> int:
+def erase_batch() -> int:
     if not settings.FORMATION_RUN_LEDGER_RETENTION_DAYS:
         return 0
     cutoff = Now() - timedelta(days=settings.FORMATION_RUN_LEDGER_RETENTION_DAYS)

@@ -1,0 +1,94 @@
+"""What a client may send, on Daphne and on uvicorn."""
+
+import json
+import select
+import socket
+import subprocess
+import sys
+from contextlib import suppress
+
+import pytest
+
+from apps.devstack.services import free_port, is_listening
+from formation.limits import BODY_BYTES
+from tests.support.feed import Reader, http
+from tests.support.waiting import PATIENCE, eventually
+
+
+@pytest.fixture(scope="module")
+def uvicorn_port(services):
+    port = free_port()
+    command = [sys.executable, "-m", "uvicorn", "formation.asgi:application", "--port", str(port)]
+    with subprocess.Popen([*command, "--log-level", "warning"], env=services.env) as server:
+        try:
+            eventually(lambda: is_listening(port), timeout=90)
+            yield port
+        finally:
+            server.kill()
+
+
+@pytest.fixture(params=["daphne", "uvicorn"])
+def port(request, stack):
+    return stack.web.port if request.param == "daphne" else request.getfixturevalue("uvicorn_port")
+
+
+def connect(port, path, headers):
+    client = socket.create_connection(("127.0.0.1", port), timeout=PATIENCE)
+    client.sendall(f"POST {path} HTTP/1.1\r\nHost: localhost\r\n{headers}\r\n\r\n".encode())
+    return client
+
+
+def has_answer(client, *, wait=0):
+    return bool(select.select([client], [], [], wait)[0])
+
+
+def refusal(client):
+    response = b""
+    while b"}}" not in response:
+        response += client.recv(4096) or pytest.fail(f"closed after {response}")
+    head, _, body = response.partition(b"\r\n\r\n")
+    return int(head.split()[1]), json.loads(body)["error"]["code"]
+
+
+@pytest.mark.parametrize("path", ["/generic/events", "/api/agents"])
+def test_a_declared_body_over_the_limit_is_refused_unread(port, path):
+    with connect(port, path, "Content-Length: 100000000\r\nExpect: 100-continue") as client:
+        assert refusal(client) == (413, "too_large")
+
+
+def test_a_chunked_body_is_refused_once_it_passes_the_limit(port):
+    sent = 0
+    with connect(port, "/generic/events", "Transfer-Encoding: chunked") as client:
+        with suppress(ConnectionError):
+            while sent < 100_000_000 and not has_answer(client):
+                client.sendall(b"10000\r\n" + b"x" * 0x10000 + b"\r\n")
+                sent += 0x10000
+        assert refusal(client) == (413, "too_large")
+    assert sent < 20 * BODY_BYTES
+
+
+def test_a_body_of_exactly_the_limit_is_read(port):
+    statuses = [
+        http.post(f"http://127.0.0.1:{port}/generic/events", content=b" " * size).status_code
+        for size in (BODY_BYTES, BODY_BYTES + 1)
+    ]
+    assert statuses == [401, 413]
+
+
+def test_a_request_sent_a_byte_at_a_time_is_refused_while_others_are_served(stack, uvicorn_port, connector, provider):
+    clients = [connect(port, "/generic/events", "Content-Length: 9999") for port in (stack.web.port, uvicorn_port)]
+    clients.append(socket.create_connection(("127.0.0.1", stack.web.port)))
+    clients[-1].sendall(b"POST /generic/events HTTP/1.1\r\nX-Slow: ")
+    provider.script("Hello")
+    assert Reader(f"http://127.0.0.1:{uvicorn_port}", connector).ask()[1].deltas() == ["Hello"]
+
+    def all_answered():
+        waiting = [client for client in clients if not has_answer(client, wait=0.1)]
+        for client in waiting:
+            client.sendall(b"x")
+        return not waiting
+
+    eventually(all_answered)
+    for client in clients:
+        with client:
+            assert refusal(client) == (408, "request_timeout")
