@@ -41,6 +41,7 @@ class Conversation(models.Model):
         constraints = [models.UniqueConstraint(fields=["connector", "key"], name="one_conversation_per_key")]
         indexes = [
             models.Index(fields=["updated_at"], name="conversation_recent"),
+            models.Index(fields=["created_at"], name="conversation_newest"),
             models.Index(fields=["actor_id"], name="conversation_by_actor"),
         ]
 

@@ -75,8 +75,12 @@ def test_a_body_of_exactly_the_limit_is_read(port):
     assert statuses == [401, 413]
 
 
-def test_a_request_sent_a_byte_at_a_time_is_refused_while_others_are_served(stack, uvicorn_port, connector, provider):
-    clients = [connect(port, "/generic/events", "Content-Length: 9999") for port in (stack.web.port, uvicorn_port)]
+def test_a_request_sent_a_byte_at_a_time_is_refused_while_others_are_served(
+    stack, uvicorn_port, connector, provider
+):
+    clients = [
+        connect(port, "/generic/events", "Content-Length: 9999") for port in (stack.web.port, uvicorn_port)
+    ]
     clients.append(socket.create_connection(("127.0.0.1", stack.web.port)))
     clients[-1].sendall(b"POST /generic/events HTTP/1.1\r\nX-Slow: ")
     provider.script("Hello")

@@ -19,7 +19,9 @@ from tests.support.feed import http
 
 def test_credentials_are_encrypted_and_any_listed_key_reads_them(connector, provider, settings):
     with connection.cursor() as cursor:
-        cursor.execute("SELECT c::text || m::text FROM connectors_connector c, agents_languagemodel m LIMIT 500")
+        cursor.execute(
+            "SELECT c::text || m::text FROM connectors_connector c, agents_languagemodel m LIMIT 500"
+        )
         stored = str(cursor.fetchall())
     assert connector.secret not in stored
     assert provider.api_key not in stored
@@ -59,7 +61,13 @@ def test_a_log_line_has_ids_and_stacks_but_no_exception_message():
 
 async def test_private_urls_are_refused_on_save_and_on_use(settings, webhook):
     settings.FORMATION_ALLOW_PRIVATE_URLS = False
-    for url in (webhook.url, "http://localhost/", "http://[::1]/", "http://[::ffff:127.0.0.1]/", "http://2130706433/"):
+    for url in (
+        webhook.url,
+        "http://localhost/",
+        "http://[::1]/",
+        "http://[::ffff:127.0.0.1]/",
+        "http://2130706433/",
+    ):
         with pytest.raises(ValidationError, match="FORMATION_ALLOW_PRIVATE_URLS"):
             validate_outbound_url(url)
     async with outbound_client() as client:

@@ -69,7 +69,11 @@ def test_the_clock_may_be_five_minutes_off(reader):
 def test_a_disabled_agent_refuses_every_route(reader, agent):
     update(agent, enabled=False)
     for path in ("events", "conversations/snapshot", "conversations/stream", "runs/cancel"):
-        operation = {"snapshot": "snapshot_conversation", "stream": "stream_conversation", "cancel": "cancel_run"}
+        operation = {
+            "snapshot": "snapshot_conversation",
+            "stream": "stream_conversation",
+            "cancel": "cancel_run",
+        }
         body = {**GOOD, "operation": operation.get(path.split("/")[-1]), "after_sequence": 0, "run_id": "r"}
         assert refusal(post(reader, body, path=path)) == (403, "agent_disabled")
 
@@ -113,7 +117,9 @@ def test_text_and_ids_are_kept_exactly(reader):
 
 def test_a_body_saved_with_a_byte_order_mark_is_the_same_message(reader):
     first = post(reader, GOOD).json()
-    pasted = b"\xef\xbb\xbf" + json.dumps({**GOOD, "actor_name": None}, indent=2).replace("\n", "\r\n").encode()
+    pasted = (
+        b"\xef\xbb\xbf" + json.dumps({**GOOD, "actor_name": None}, indent=2).replace("\n", "\r\n").encode()
+    )
     assert post(reader, pasted).json() == {**first, "duplicate": True}
 
 
@@ -131,19 +137,27 @@ def test_the_first_message_fixes_the_audience(reader, connector):
     shared = {**GOOD, "conversation_key": "room", "audience": "shared"}
     for body in (GOOD, shared, {**shared, "message_id": "q2", "actor_id": "b"}):
         assert post(reader, body).status_code == 202
-    for body in ({**GOOD, "actor_id": "b"}, {**GOOD, "audience": "shared"}, {**shared, "audience": "private"}):
+    for body in (
+        {**GOOD, "actor_id": "b"},
+        {**GOOD, "audience": "shared"},
+        {**shared, "audience": "private"},
+    ):
         assert refusal(post(reader, body)) == (409, "conversation_unavailable")
     assert Message.objects.filter(conversation__connector=connector).count() == 3
 
 
 def test_fifty_runs_queue_in_arrival_order_and_no_more(reader, connector):
     with reader.lawfully() as feed, ThreadPoolExecutor(4) as pool:
-        sent = list(pool.map(lambda number: reader.post("events", message_id=f"q{number}", text="Hi"), range(52)))
+        sent = list(
+            pool.map(lambda number: reader.post("events", message_id=f"q{number}", text="Hi"), range(52))
+        )
     refused = [response for response in sent if response.status_code != 202]
     assert [refusal(response) for response in refused] == [(429, "too_many_queued")] * 2
     assert refused[0].headers["Retry-After"]
     runs = Run.objects.filter(conversation__connector=connector).order_by("number")
-    assert [(run.number, str(run.id)) for run in runs] == [(n, run["id"]) for n, run in enumerate(feed.state["runs"], 1)]
+    assert [(run.number, str(run.id)) for run in runs] == [
+        (n, run["id"]) for n, run in enumerate(feed.state["runs"], 1)
+    ]
 
 
 def test_other_methods_and_paths_get_the_same_error_shape(reader):

@@ -73,7 +73,9 @@ def test_a_reader_resumes_on_another_process_with_no_second_model_call(stack, re
     assert len(provider.requests) == 1
 
 
-@pytest.mark.parametrize("ending", [Cut(), Drop(), StreamError("overloaded")], ids=lambda step: type(step).__name__)
+@pytest.mark.parametrize(
+    "ending", [Cut(), Drop(), StreamError("overloaded")], ids=lambda step: type(step).__name__
+)
 def test_a_retry_replaces_the_draft(reader, provider, ending):
     gate = Gate()
     provider.script("First try", gate, ending)
@@ -97,7 +99,11 @@ def test_after_four_cut_streams_the_run_fails_and_its_draft_keeps_its_text(reade
     assert (run["status"], run["error"]) == ("failed", {"code": "truncated"})
     assert len(provider.requests) == len(attempts_of(run["id"])) == 4
     draft = message_in(feed.state, "reply:q1")
-    assert (draft["status"], draft["parts"][0]["streaming"], draft["parts"][0]["text"]) == ("failed", False, "Try 4")
+    assert (draft["status"], draft["parts"][0]["streaming"], draft["parts"][0]["text"]) == (
+        "failed",
+        False,
+        "Try 4",
+    )
 
 
 @pytest.mark.parametrize(
@@ -198,7 +204,9 @@ def test_an_envelope_is_buffered_and_must_meet_its_schema(reader, provider, agen
 
 
 @pytest.mark.parametrize("reason", ["switched off", "always_buffer"])
-def test_without_streaming_the_request_is_whole_and_there_is_no_draft(reader, provider, agent, connector, reason):
+def test_without_streaming_the_request_is_whole_and_there_is_no_draft(
+    reader, provider, agent, connector, reason
+):
     if reason == "always_buffer":
         update(agent.model, always_buffer=True)
     else:

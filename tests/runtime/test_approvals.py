@@ -28,7 +28,9 @@ def waiting(reader, provider, source):
         yield Approval.objects.get(run=run_id), feed
 
 
-def test_a_call_waits_for_approval_holding_no_worker_and_later_messages_wait_behind_it(stack, reader, tools, waiting):
+def test_a_call_waits_for_approval_holding_no_worker_and_later_messages_wait_behind_it(
+    stack, reader, tools, waiting
+):
     approval, feed = waiting
     later = reader.send(message_id="q2")
     assert [call.name for call in tools.calls] == ["lookup"]
@@ -85,12 +87,18 @@ def test_stop_keeps_the_draft_closes_the_request_and_records_usage(reader, provi
         feed.until_text("reply:q1", "So far")
         for stopped in (queued, run_id, run_id):
             response = reader.cancel(stopped)
-            assert (response.status_code, response.json()) == (202, {"run_id": stopped, "status": "cancelled"})
+            assert (response.status_code, response.json()) == (
+                202,
+                {"run_id": stopped, "status": "cancelled"},
+            )
         feed.until_finished(later)
     assert reader.cancel(later).json()["status"] == "completed"
 
     assert [run["status"] for run in reader.snapshot()["runs"]] == ["cancelled", "cancelled", "completed"]
-    assert (message_in(feed.state, "reply:q1")["status"], text_of(feed.state, "reply:q1")) == ("failed", "So far")
+    assert (message_in(feed.state, "reply:q1")["status"], text_of(feed.state, "reply:q1")) == (
+        "failed",
+        "So far",
+    )
     eventually(lambda: provider.disconnects)
     eventually(Attempt.objects.filter(run=run_id, status="abandoned", output_tokens=2).exists)
     assert len(provider.requests) == 2
@@ -101,7 +109,11 @@ def test_stop_needs_its_switch_and_the_readers_own_run(reader, provider, connect
     run_id = reader.send()
     assert reader.cancel(run_id).json()["error"]["code"] == "commands_disabled"
     update(connector, commands_enabled=True)
-    for response in (reader.but(actor="other").cancel(run_id), reader.but(key="other").cancel(run_id), reader.cancel("x")):
+    for response in (
+        reader.but(actor="other").cancel(run_id),
+        reader.but(key="other").cancel(run_id),
+        reader.cancel("x"),
+    ):
         assert (response.status_code, response.json()["error"]["code"]) == (403, "feed_unavailable")
     assert not Run.objects.get(pk=run_id).is_finished
 

@@ -23,7 +23,9 @@ def test_no_private_marker_leaves_the_ledger(stack, reader, provider, agent, sou
     update(agent.model, api=api)
     update(source, headers={"X-Key": "MARK-HEADER"})
     tools.behave("lookup", lambda query: "MARK-RESULT")
-    provider.script(Reasoning("MARK-REASONING"), Commentary("MARK-COMMENTARY"), Call("lookup", {"query": "MARK-ARGUMENT"}))
+    provider.script(
+        Reasoning("MARK-REASONING"), Commentary("MARK-COMMENTARY"), Call("lookup", {"query": "MARK-ARGUMENT"})
+    )
     provider.script(Call("report_progress", {"text": "Looked it up", "evidence": ["r1"]}))
     provider.script(Commentary("MARK-COMMENTARY"), Call("begin_answer", {}))
     provider.script("Public ", StreamError("MARK-STREAM-ERROR"))
@@ -36,7 +38,9 @@ def test_no_private_marker_leaves_the_ledger(stack, reader, provider, agent, sou
     webhook.wait_for("run_failed")
 
     runs = [answered["id"], failed["id"]]
-    ledger = str([*Attempt.objects.filter(run__in=runs).values(), *ToolCall.objects.filter(run__in=runs).values()])
+    ledger = str(
+        [*Attempt.objects.filter(run__in=runs).values(), *ToolCall.objects.filter(run__in=runs).values()]
+    )
     assert [marker for marker in MARKERS if f"MARK-{marker}" not in ledger] == []
     assert provider.api_key not in ledger
 

@@ -32,4 +32,6 @@ def test_a_real_answer_resumes_after_a_disconnect(reader, agent, api):
     assert state == reader.snapshot()
     assert after.deltas()
     assert text_of(state, "reply:q1").startswith("".join(before.deltas() + after.deltas()))
-    print(f"{api}: {len(before.deltas())} + {len(after.deltas())} deltas, {attempt.usage}: {text_of(state, 'reply:q1')}")
+    print(
+        f"{api}: {len(before.deltas())} + {len(after.deltas())} deltas, {attempt.usage}: {text_of(state, 'reply:q1')}"
+    )

@@ -17,7 +17,9 @@ def statuses(run_id):
     return list(Attempt.objects.filter(run=run_id).values_list("status", flat=True))
 
 
-def test_a_worker_killed_around_a_tool_call_never_repeats_an_unsafe_one(stack, reader, provider, source, tools):
+def test_a_worker_killed_around_a_tool_call_never_repeats_an_unsafe_one(
+    stack, reader, provider, source, tools
+):
     """One kill catches five turns, each at another point."""
     points = {point: Gate() for point in ("before", "during", "during a safe one", "after", "answering")}
 
@@ -26,7 +28,9 @@ def test_a_worker_killed_around_a_tool_call_never_repeats_an_unsafe_one(stack, r
 
     def model(body):
         point = body["messages"][1]["content"]
-        stage = ("before", "after", "answering")[sum(message["role"] == "tool" for message in body["messages"])]
+        stage = ("before", "after", "answering")[
+            sum(message["role"] == "tool" for message in body["messages"])
+        ]
         held = [points[point]] if point == stage else []
         if stage == "before":
             return [*held, Call("lookup" if "safe" in point else "refund", {"query": point})]
@@ -50,7 +54,12 @@ def test_a_worker_killed_around_a_tool_call_never_repeats_an_unsafe_one(stack, r
             assert feed.until_finished(runs[point])["status"] == "completed"
         assert states[point] == each.snapshot()
         assert [message.text for message in Message.objects.filter(run=runs[point])] == ["The answer"]
-    assert sorted(call.arguments["query"] for call in tools.called("refund")) == ["after", "answering", "before", "during"]
+    assert sorted(call.arguments["query"] for call in tools.called("refund")) == [
+        "after",
+        "answering",
+        "before",
+        "during",
+    ]
     first, repeated = tools.called("lookup")
     assert first.meta["formation/idempotency_key"] == repeated.meta["formation/idempotency_key"]
     assert ToolCall.objects.get(run=runs["during"], tool="refund").status == "unknown"
@@ -118,7 +127,10 @@ def test_a_run_whose_workflow_was_terminated_is_closed(stack, reader, provider):
         stack.ask_temporal(lambda client: client.get_workflow_handle(f"turn-{run_id}").terminate())
         assert feed.until_finished(run_id)["error"] == {"code": "internal"}
         assert feed.until_finished(later)["status"] == "completed"
-    assert (message_in(feed.state, "reply:q1")["status"], text_of(feed.state, "reply:q1")) == ("failed", "Half")
+    assert (message_in(feed.state, "reply:q1")["status"], text_of(feed.state, "reply:q1")) == (
+        "failed",
+        "Half",
+    )
 
 
 def test_an_answer_outlives_a_crash_of_postgres(stack, reader, provider):

@@ -72,7 +72,10 @@ def test_a_direct_answer_arrives_as_one_complete_upsert(reader, provider, source
     provider.script("No need ", "to look.")
     _, feed = reader.ask()
     [reply] = [event["data"] for event in feed.events if "reply:q1" in json.dumps(event)]
-    assert (reply["message"]["status"], reply["message"]["parts"][0]["text"]) == ("complete", "No need to look.")
+    assert (reply["message"]["status"], reply["message"]["parts"][0]["text"]) == (
+        "complete",
+        "No need to look.",
+    )
 
 
 def test_a_handoff_beside_another_call_is_refused_and_the_other_runs(reader, provider, source):
@@ -194,7 +197,11 @@ def test_with_streaming_off_a_turn_is_a_buffered_products(reader, provider, conn
     for request in provider.requests:
         assert (request["stream"], offered(request)) == (False, ["lookup", "refund", "report_progress"])
         assert "begin_answer" not in json.dumps(request)
-    assert [message["parts"][0]["text"] for message in feed.state["messages"]] == ["Hello?", "Found it", "Done"]
+    assert [message["parts"][0]["text"] for message in feed.state["messages"]] == [
+        "Hello?",
+        "Found it",
+        "Done",
+    ]
     assert "attemptId" not in json.dumps(feed.events)
 
 

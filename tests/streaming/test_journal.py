@@ -78,7 +78,9 @@ def test_one_locked_or_withheld_draft_does_not_hold_up_its_batch(reader):
     held, revoked, free = (start_draft(reader.but(key=key)) for key in "abc")
     set_revoked(revoked.fence.conversation_id, revoked=True)
     with locked(held.fence.conversation_id):
-        [verdicts] = in_threads(lambda _: append_all(*(each.entry(0, "x") for each in (held, revoked, free))), [0])
+        [verdicts] = in_threads(
+            lambda _: append_all(*(each.entry(0, "x") for each in (held, revoked, free))), [0]
+        )
     assert verdicts == [("busy", 0), ("withheld", 0), ("stored", 1)]
 
 
@@ -269,5 +271,7 @@ def test_a_snapshot_pages_back_through_history(reader):
     assert page(limit=5, before="message:q1") == ([], ["q4"], False)
     assert page(limit=8)[2] is False
     for bad in ({"before": "message:none"}, {"limit": 0}, {"limit": "2"}):
-        assert reader.post("conversations/snapshot", operation="snapshot_conversation", **bad).status_code == 400
+        assert (
+            reader.post("conversations/snapshot", operation="snapshot_conversation", **bad).status_code == 400
+        )
     assert reader.but(actor="other").snapshot(before="message:none")["messages"] == []

@@ -4,6 +4,7 @@ import json
 import socket
 from contextlib import ExitStack
 from itertools import pairwise
+from pathlib import Path
 
 import pytest
 from django.db import connection
@@ -35,7 +36,13 @@ def subscriptions(web):
 
 
 def test_a_stream_may_open_before_its_conversation_exists(reader):
-    assert reader.snapshot() == {"conversationId": reader.key, "sequence": 0, "messages": [], "runs": [], "inputs": []}
+    assert reader.snapshot() == {
+        "conversationId": reader.key,
+        "sequence": 0,
+        "messages": [],
+        "runs": [],
+        "inputs": [],
+    }
     assert reader.stream_status(1) == (410, "cursor_expired")
     with reader.lawfully() as feed:
         add_notices(reader, "Hello")
@@ -131,7 +138,9 @@ def test_both_caps_refuse_with_retry_after_and_closing_frees_the_slot(small_web,
     first, second = Reader(small_web.url, connector), Reader(small_web.url, make_connector(agent))
     with first.subscribe(), first.subscribe(), second.subscribe():
         refused = [http.send(reader.stream_request(0)) for reader in (first, second)]
-    assert [(each.status_code, each.json()["error"]["code"], each.headers["Retry-After"]) for each in refused] == [
+    assert [
+        (each.status_code, each.json()["error"]["code"], each.headers["Retry-After"]) for each in refused
+    ] == [
         (429, "too_many_streams", "1"),
         (503, "at_capacity", "1"),
     ]
@@ -139,9 +148,10 @@ def test_both_caps_refuse_with_retry_after_and_closing_frees_the_slot(small_web,
     assert [first.stream_status(9)[0] for _ in range(4)] == [410] * 4
 
 
+@pytest.mark.skipif(not Path("/proc").exists(), reason="counts threads through /proc")
 def test_idle_subscriptions_hold_no_thread_and_no_connection(stack, agent):
     def threads():
-        return len(list(stack.web.proc.joinpath("task").iterdir()))
+        return len(list(Path(f"/proc/{stack.web.popen.pid}/task").iterdir()))
 
     def connections():
         with connection.cursor() as cursor:

@@ -67,17 +67,8 @@ class Process:
     def output(self):
         return self.log.read_text() if self.log.exists() else ""
 
-
-class Web(Process):
-    def __init__(self, env, folder):
-        self.port = free_port()
-        self.url = f"http://127.0.0.1:{self.port}"
-        super().__init__(
-            ["serve", "--port", str(self.port)], env, folder / f"web-{self.port}.log", "is listening"
-        )
-
     def metric(self, name):
-        scraped = httpx2.get(f"{self.url}/metrics", headers={"Authorization": "Bearer metrics"}).text
+        scraped = httpx2.get(self.metrics_url, headers={"Authorization": "Bearer metrics"}).text
         return sum(
             float(line.split()[-1])
             for line in scraped.splitlines()
@@ -85,9 +76,20 @@ class Web(Process):
         )
 
 
+class Web(Process):
+    def __init__(self, env, folder):
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.metrics_url = f"{self.url}/metrics"
+        super().__init__(
+            ["serve", "--port", str(self.port)], env, folder / f"web-{self.port}.log", "is listening"
+        )
+
+
 class Worker(Process):
     def __init__(self, env, folder):
         self.metrics_port = free_port()
+        self.metrics_url = f"http://127.0.0.1:{self.metrics_port}/metrics"
         arguments = ["worker", "--metrics-port", str(self.metrics_port)]
         super().__init__(arguments, env, folder / f"worker-{self.metrics_port}.log", "is polling")
 
@@ -165,6 +167,9 @@ class Stack:
             return await request(await Client.connect(self.temporal.address))
 
         return asyncio.run(ask())
+
+    def history_of(self, run_id):
+        return self.ask_temporal(lambda client: client.get_workflow_handle(f"turn-{run_id}").fetch_history())
 
     def _point_this_process_here(self):
         for name in [name for name in os.environ if name.startswith("TEMPORAL_")]:

@@ -55,7 +55,9 @@ def append_all(*entries):
 def start_draft(reader, message_id="q1"):
     """No worker may be running: its sweeper would take the run."""
     incoming = Incoming(conversation_key=reader.key, message_id=message_id, actor_id=reader.actor, text="Hi")
-    accepted = accept_message(agent_id=reader.connector.agent_id, connector_id=reader.connector.id, incoming=incoming)
+    accepted = accept_message(
+        agent_id=reader.connector.agent_id, connector_id=reader.connector.id, incoming=incoming
+    )
     return _own(Run.objects.get(pk=accepted.run_id))
 
 

@@ -26,7 +26,12 @@ async def test_only_a_read_only_or_idempotent_tool_is_repeatable(tools):
     tools.behave("save", str, idempotent_hint=True)
     tools.behave("tidy", str, destructive_hint=False)
     listed = await list_tools(ToolSource(url=tools.url))
-    assert {tool.name: tool.repeatable for tool in listed} == {"lookup": True, "refund": False, "save": True, "tidy": False}
+    assert {tool.name: tool.repeatable for tool in listed} == {
+        "lookup": True,
+        "refund": False,
+        "save": True,
+        "tidy": False,
+    }
 
 
 async def test_a_call_that_passes_its_deadline_may_have_run(tools, settings):
@@ -51,7 +56,11 @@ async def test_a_long_result_is_cut_and_a_huge_one_refused(tools):
 
 @pytest.mark.parametrize(
     ("status", "content_type", "message"),
-    [(200, "text/event-stream", "more than 4 MiB"), (200, "application/json", "more than 4 MiB"), (401, "", "HTTP 401")],
+    [
+        (200, "text/event-stream", "more than 4 MiB"),
+        (200, "application/json", "more than 4 MiB"),
+        (401, "", "HTTP 401"),
+    ],
 )
 async def test_a_server_that_never_stops_or_refuses_us_is_explained(status, content_type, message):
     class Handler(BaseHTTPRequestHandler):

@@ -211,6 +211,10 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="conversation",
+            index=models.Index(fields=["created_at"], name="conversation_newest"),
+        ),
+        migrations.AddIndex(
+            model_name="conversation",
             index=models.Index(fields=["actor_id"], name="conversation_by_actor"),
         ),
         migrations.AddConstraint(
