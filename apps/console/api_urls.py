@@ -1,10 +1,14 @@
 from django.urls import include, path, re_path
+from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerView
 from rest_framework.routers import SimpleRouter
 
 from apps.agents.api.views import SLUG, Agents, Models
 from apps.connectors.api.views import Connectors
+from apps.console.api.conversations import Conversations
+from apps.console.api.runs import Runs
 from apps.tools.api import ToolSources
 from formation.api.refusals import no_such_route
+from formation.api.schema import OnceGenerator
 
 _AGENT = f"agents/(?P<slug>{SLUG})"
 
@@ -13,8 +17,12 @@ router.register("models", Models, "api-model")
 router.register("agents", Agents, "api-agent")
 router.register(f"{_AGENT}/connectors", Connectors, "api-connector")
 router.register(f"{_AGENT}/tool-sources", ToolSources, "api-tool-source")
+router.register(f"{_AGENT}/conversations", Conversations, "api-conversation")
+router.register(f"{_AGENT}/runs", Runs, "api-run")
 
 urlpatterns = [
     path("api/", include(router.urls)),
+    path("api/schema", SpectacularAPIView.as_view(generator_class=OnceGenerator), name="api-schema"),
+    path("api/docs", SpectacularSwaggerView.as_view(url_name="api-schema"), name="api-docs"),
     re_path(r"^api(?![^/])", no_such_route),
 ]

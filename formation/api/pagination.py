@@ -22,3 +22,9 @@ class Pages(CursorPagination):
         except (NotFound, ValidationError, DataError):
             # A cursor can decode well and still hold a position that its column cannot.
             raise invalid_request("cursor: Use the next or previous link of an earlier page.") from None
+
+    def get_paginated_response_schema(self, schema: Any) -> dict[str, Any]:
+        # DRF writes its own in OpenAPI 3.0's dialect.
+        link = {"type": ["string", "null"], "format": "uri"}
+        properties = {"next": link, "previous": link, "results": schema}
+        return {"type": "object", "required": list(properties), "properties": properties}

@@ -1,0 +1,100 @@
+from typing import Any
+
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+
+from apps.conversations.models import Run, RunError, RunStatus
+from apps.delivery.models import Delivery
+from apps.runtime.models import Approval, Attempt, ToolCall
+from formation.api.serializers import Query, Strict
+
+
+class UsageSerializer(serializers.Serializer):
+    input_tokens = serializers.IntegerField(allow_null=True)
+    output_tokens = serializers.IntegerField(allow_null=True)
+    raw = serializers.JSONField(source="usage", help_text="As the provider reported it.")
+
+
+class WithErrorText(serializers.ModelSerializer):
+    error = serializers.SerializerMethodField()
+
+    def get_error(self, row: Attempt | Delivery) -> str | None:
+        return row.error or None
+
+
+class AttemptSerializer(WithErrorText):
+    usage = serializers.SerializerMethodField()
+
+    class Meta:
+        model = Attempt
+        fields = [
+            *("id", "inference", "number", "purpose", "model", "status", "error", "usage"),
+            *("started_at", "finished_at"),
+        ]
+        read_only_fields = fields
+
+    @extend_schema_field(UsageSerializer(allow_null=True))
+    def get_usage(self, attempt: Attempt) -> Any:
+        return None if attempt.usage is None else UsageSerializer(attempt).data
+
+
+class ToolCallSerializer(serializers.ModelSerializer):
+    source_id = serializers.UUIDField(allow_null=True)
+
+    class Meta:
+        model = ToolCall
+        fields = ["id", "source_id", "tool", "arguments", "status", "result", "started_at", "finished_at"]
+        read_only_fields = fields
+
+
+class ApprovalSerializer(serializers.ModelSerializer):
+    tool = serializers.CharField(source="call.tool")
+    arguments = serializers.JSONField(source="call.arguments", allow_null=True)
+    decided_by = serializers.CharField(source="decided_by.username", allow_null=True)
+
+    class Meta:
+        model = Approval
+        fields = ["id", "tool", "arguments", "status", "expires_at", "decided_at", "decided_by"]
+        read_only_fields = fields
+
+
+class DeliverySerializer(WithErrorText):
+    class Meta:
+        model = Delivery
+        fields = ["id", "kind", "status", "tries", "error", "created_at", "finished_at"]
+        read_only_fields = fields
+
+
+class RunErrorSerializer(serializers.Serializer):
+    code = serializers.ChoiceField(RunError.choices, source="error")
+    message = serializers.CharField(source="get_error_display")
+
+
+class RunSerializer(serializers.ModelSerializer):
+    conversation_id = serializers.UUIDField()
+    error = serializers.SerializerMethodField()
+    attempts = AttemptSerializer(many=True)
+    tool_calls = ToolCallSerializer(many=True)
+    approvals = ApprovalSerializer(many=True)
+    deliveries = DeliverySerializer(many=True)
+
+    class Meta:
+        model = Run
+        fields = [
+            *("id", "conversation_id", "status", "error", "created_at", "first_word_at", "finished_at"),
+            *("attempts", "tool_calls", "approvals", "deliveries"),
+        ]
+        read_only_fields = fields
+
+    @extend_schema_field(RunErrorSerializer(allow_null=True))
+    def get_error(self, run: Run) -> Any:
+        return RunErrorSerializer(run).data if run.error else None
+
+
+class RunQuery(Query):
+    conversation_id = serializers.UUIDField(required=False)
+    status = serializers.ChoiceField(RunStatus.choices, required=False)
+
+
+class DecisionSerializer(Strict):
+    approved = serializers.BooleanField()

@@ -1,0 +1,53 @@
+from django.db import transaction
+from django.db.models import Prefetch
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework.decorators import action
+from rest_framework.generics import get_object_or_404
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from apps.agents.api.views import UnderAgent
+from apps.console.api.run_serializers import ApprovalSerializer, DecisionSerializer, RunQuery, RunSerializer
+from apps.conversations.models import Run
+from apps.runtime.actions import cancel_run, decide_approval
+from apps.runtime.models import Approval, Attempt
+from formation.errors import Refusal
+
+
+class Runs(UnderAgent):
+    queryset = Run.objects.prefetch_related(
+        Prefetch("attempts", Attempt.objects.defer("request", "response")),
+        Prefetch("approvals", Approval.objects.select_related("call", "decided_by").order_by("call__number")),
+        "tool_calls",
+        "deliveries",
+    )
+    serializer_class = RunSerializer
+    query_serializer_class = RunQuery
+
+    @extend_schema(summary="Cancel a run", request=None)
+    @action(detail=True, methods=["post"])
+    def cancel(self, request: Request, **path: str) -> Response:
+        """Cancelling a finished run changes nothing."""
+        run = self.get_object()
+        with transaction.atomic():
+            if cancel_run(run):
+                self.log(run, "Cancelled.")
+        return self.retrieve(request)
+
+    @extend_schema(
+        summary="Approve or deny a tool call",
+        parameters=[OpenApiParameter("approval_id", {"type": "string", "format": "uuid"}, "path")],
+        request=DecisionSerializer,
+        responses=ApprovalSerializer,
+    )
+    @action(detail=True, methods=["post"], url_path="approvals/(?P<approval_id>[^/]+)")
+    def decide(self, request: Request, approval_id: str, **path: str) -> Response:
+        """The first decision stands. Repeating it changes nothing, and the opposite one gets 409."""
+        approval = get_object_or_404(self.get_object().approvals, pk=approval_id)
+        approved = self.validated(DecisionSerializer).validated_data["approved"]
+        with transaction.atomic():
+            if decide_approval(approval, approved=approved, user=request.user):
+                self.log(approval.run, f"{approval.get_status_display()} the call to {approval.call.tool}.")
+        if approval.status != (Approval.Status.APPROVED if approved else Approval.Status.DENIED):
+            raise Refusal(409, "already_decided", f"This approval is already {approval.status}.")
+        return Response(ApprovalSerializer(approval).data)

@@ -1,0 +1,114 @@
+"""The signed routes are plain ASGI apps. These stand-ins describe them to drf-spectacular, and are never served."""
+
+from typing import Any
+
+from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, OpenApiWebhook, extend_schema
+from rest_framework.views import APIView
+
+from apps.console.api import signed_shapes as shapes
+from apps.gateway.generic import CancelRequestSerializer, MessageRequestSerializer
+from apps.streaming.serializers import SnapshotRequestSerializer, StreamRequestSerializer
+from formation.api.schema import RefusalSerializer
+
+_ON_EVERY_ROUTE = {
+    400: "`invalid_request`",
+    401: "`invalid_signature` or `stale_timestamp`",
+    403: "`agent_disabled`",
+    413: "`too_large`",
+    503: "`unavailable`, with `Retry-After`.",
+}
+
+
+def _endpoint(path: str, *, responses: dict[Any, Any], refused: dict[int, str], **operation: Any) -> Any:
+    texts = sorted((_ON_EVERY_ROUTE | refused).items())
+    refusals = {status: OpenApiResponse(RefusalSerializer, text) for status, text in texts}
+
+    class StandIn(APIView):
+        @extend_schema(
+            tags=["Signed routes"],
+            auth=[{"install": [], "timestamp": [], "signature": []}],  # type: ignore[list-item]
+            responses=responses | refusals,
+            **operation,
+        )
+        def post(self, request: Any) -> None: ...
+
+    return path, path, "POST", StandIn.as_view()
+
+
+def add_signed_routes(endpoints: list[Any]) -> list[Any]:
+    return [
+        *endpoints,
+        _endpoint(
+            "/generic/events",
+            operation_id="send_message",
+            summary="Send a message",
+            description="Answers once the message and its queued run are committed.",
+            request=MessageRequestSerializer,
+            responses={202: shapes.ReceiptSerializer},
+            refused={
+                403: "`agent_disabled` or `feed_unavailable`",
+                409: "`message_conflict` or `conversation_unavailable`",
+                429: "`too_many_queued`, with `Retry-After`.",
+            },
+        ),
+        _endpoint(
+            "/generic/conversations/snapshot",
+            operation_id="snapshot_conversation",
+            summary="Take a snapshot",
+            description="A conversation that does not exist, or is not this actor's to read, is empty.",
+            request=SnapshotRequestSerializer,
+            responses={200: shapes.SnapshotSerializer},
+            refused={},
+        ),
+        _endpoint(
+            "/generic/conversations/stream",
+            operation_id="stream_conversation",
+            summary="Subscribe",
+            description=(
+                "Server-sent events that follow `after_sequence`, for at most two minutes. The end of the stream "
+                "says nothing about the run: subscribe again from the last sequence that you applied."
+            ),
+            parameters=[
+                OpenApiParameter("Last-Event-ID", int, "header", description="Must equal `after_sequence`.")
+            ],
+            request=StreamRequestSerializer,
+            responses={
+                (200, "text/event-stream"): OpenApiResponse(
+                    shapes.FeedEventSerializer,
+                    "Frames named `formation.event`, each with its sequence as `id` and this as `data`. "
+                    "Comments are heartbeats. After a frame named `resnapshot`, take a new snapshot.",
+                )
+            },
+            refused={
+                403: "`agent_disabled` or `feed_unavailable`",
+                410: "`cursor_expired`: take a new snapshot.",
+                429: "`too_many_streams`, with `Retry-After`.",
+                503: "`at_capacity` or `unavailable`, with `Retry-After`.",
+            },
+        ),
+        _endpoint(
+            "/generic/runs/cancel",
+            operation_id="cancel_own_run",
+            summary="Stop an answer",
+            description="Needs `commands_enabled`. Repeating it, or cancelling a finished run, changes nothing.",
+            request=CancelRequestSerializer,
+            responses={202: shapes.CancellationSerializer},
+            refused={403: "`agent_disabled`, `commands_disabled` or `feed_unavailable`"},
+        ),
+    ]
+
+
+DELIVERY_WEBHOOK = OpenApiWebhook(
+    "delivery",
+    extend_schema(
+        tags=["Webhooks"],
+        summary="A reply, progress notice or failure",
+        description=(
+            "Posted to a generic connection's `webhook_url`, at least once. It carries `X-Mesh-Install`, "
+            "`X-Mesh-Timestamp` and `X-Mesh-Signature`, made as for a request but over "
+            "`v1:out:<timestamp>:<exact body bytes>`."
+        ),
+        request=shapes.WebhookSerializer,
+        responses={"2XX": OpenApiResponse(description="Received. Any other answer is retried for 24 hours.")},
+    ),
+)

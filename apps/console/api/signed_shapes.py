@@ -1,0 +1,124 @@
+"""What the signed routes and webhooks send, for the schema alone. SQL and plain dicts write the real ones."""
+
+from drf_spectacular.utils import PolymorphicProxySerializer, extend_schema_field
+from rest_framework import serializers
+
+from apps.conversations.models import Message, RunError, RunStatus
+from formation.limits import MAX_SEQUENCE
+
+
+def _sequence() -> serializers.IntegerField:
+    return serializers.IntegerField(min_value=0, max_value=MAX_SEQUENCE)
+
+
+class ReceiptSerializer(serializers.Serializer):
+    message_id = serializers.CharField()
+    run_id = serializers.UUIDField()
+    duplicate = serializers.BooleanField(help_text="This repeats an earlier request, and starts nothing.")
+
+
+class CancellationSerializer(serializers.Serializer):
+    run_id = serializers.UUIDField()
+    status = serializers.ChoiceField(RunStatus.values)
+
+
+class ActorSerializer(serializers.Serializer):
+    id = serializers.CharField()
+    kind = serializers.ChoiceField(["user", "agent"])
+    name = serializers.CharField()
+
+
+class PartSerializer(serializers.Serializer):
+    id = serializers.CharField()
+    kind = serializers.ChoiceField(["text"])
+    text = serializers.CharField()
+    format = serializers.ChoiceField(Message.Format.values)
+    streaming = serializers.BooleanField()
+
+
+class FeedMessageSerializer(serializers.Serializer):
+    id = serializers.CharField(help_text="`message:<message_id>`, `reply:<message_id>` or `progress:<id>`.")
+    actor = ActorSerializer()
+    status = serializers.ChoiceField(["streaming", "complete", "failed"])
+    parts = PartSerializer(many=True)
+    createdAt = serializers.DateTimeField()
+    runId = serializers.UUIDField(required=False, help_text="On the agent's messages.")
+    attemptId = serializers.UUIDField(required=False, help_text="On drafts. A retry has a new one.")
+
+
+class FailureSerializer(serializers.Serializer):
+    code = serializers.ChoiceField(RunError.choices)
+
+
+class FeedRunSerializer(serializers.Serializer):
+    id = serializers.UUIDField()
+    status = serializers.ChoiceField(RunStatus.values)
+    messageId = serializers.CharField(help_text="The message that it answers.")
+    error = FailureSerializer(required=False)
+
+
+class SnapshotSerializer(serializers.Serializer):
+    conversationId = serializers.CharField()
+    sequence = _sequence()
+    messages = FeedMessageSerializer(many=True)
+    runs = FeedRunSerializer(many=True)
+    inputs = serializers.ListField(help_text="Always empty.")
+    hasMore = serializers.BooleanField(required=False, help_text="Present if `limit` or `before` was sent.")
+
+
+class MessageUpsertSerializer(serializers.Serializer):
+    """Replace the message with this id, keeping its position, or else append it."""
+
+    type = serializers.ChoiceField(["message.upsert"])
+    message = FeedMessageSerializer()
+
+
+class RunUpsertSerializer(serializers.Serializer):
+    """Replace the run with this id, or else append it."""
+
+    type = serializers.ChoiceField(["run.upsert"])
+    run = FeedRunSerializer()
+
+
+class TextDeltaSerializer(serializers.Serializer):
+    """Append to a text part."""
+
+    type = serializers.ChoiceField(["text.delta"])
+    messageId = serializers.CharField()
+    partId = serializers.CharField()
+    delta = serializers.CharField()
+
+
+@extend_schema_field(
+    PolymorphicProxySerializer(
+        "FeedChange",
+        {
+            "message.upsert": MessageUpsertSerializer,
+            "run.upsert": RunUpsertSerializer,
+            "text.delta": TextDeltaSerializer,
+        },
+        resource_type_field_name="type",
+    )
+)
+class _ChangeField(serializers.Field):
+    pass
+
+
+class FeedEventSerializer(serializers.Serializer):
+    """The `data:` of a `formation.event` frame."""
+
+    version = serializers.ChoiceField([1])
+    conversationId = serializers.CharField()
+    eventId = serializers.UUIDField()
+    sequence = _sequence()
+    data = _ChangeField()  # type: ignore[assignment]
+
+
+class WebhookSerializer(serializers.Serializer):
+    type = serializers.ChoiceField(["reply", "progress", "run_failed"])
+    delivery_id = serializers.UUIDField(help_text="The same on every try.")
+    conversation_key = serializers.CharField()
+    in_reply_to = serializers.CharField(help_text="Your own `message_id`.")
+    run_id = serializers.UUIDField()
+    text = serializers.CharField()
+    error = FailureSerializer(required=False)

@@ -1,0 +1,3313 @@
+openapi: 3.1.0
+info:
+  title: Formation
+  version: '1'
+  description: |
+    Routes under `/api` are for operators. They take a bearer token, or an admin login with its CSRF token.
+
+    Routes under `/generic` are for your app's backend, which signs each request with its connection's secret.
+
+    Every refusal is `{"error": {"code", "message"}}`, and the message names the field or the remedy.
+paths:
+  /api/models:
+    get:
+      operationId: list_models
+      summary: List models
+      parameters:
+      - in: query
+        name: cursor
+        schema:
+          type: string
+          minLength: 1
+        description: From a page's `next` or `previous` link.
+      - in: query
+        name: page_size
+        schema:
+          type: integer
+          maximum: 200
+          minimum: 1
+          default: 100
+        description: Results in a page.
+      tags:
+      - Models
+      security:
+      - token: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedModelList'
+          description: ''
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+    post:
+      operationId: create_model
+      summary: Create model
+      tags:
+      - Models
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ModelRequest'
+        required: true
+      security:
+      - token: []
+      responses:
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Model'
+          description: ''
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+  /api/models/{name}:
+    get:
+      operationId: get_model
+      summary: Get model
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[-\w.:]+$
+        required: true
+      tags:
+      - Models
+      security:
+      - token: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Model'
+          description: ''
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+    delete:
+      operationId: delete_model
+      summary: Delete model
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[-\w.:]+$
+        required: true
+      tags:
+      - Models
+      security:
+      - token: []
+      responses:
+        '204':
+          description: No response body
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+    patch:
+      operationId: edit_model
+      summary: Edit model
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[-\w.:]+$
+        required: true
+      tags:
+      - Models
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PatchedModelRequest'
+      security:
+      - token: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Model'
+          description: ''
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+  /api/agents:
+    get:
+      operationId: list_agents
+      summary: List agents
+      parameters:
+      - in: query
+        name: cursor
+        schema:
+          type: string
+          minLength: 1
+        description: From a page's `next` or `previous` link.
+      - in: query
+        name: page_size
+        schema:
+          type: integer
+          maximum: 200
+          minimum: 1
+          default: 100
+        description: Results in a page.
+      tags:
+      - Agents
+      security:
+      - token: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedAgentList'
+          description: ''
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+    post:
+      operationId: create_agent
+      summary: Create agent
+      tags:
+      - Agents
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/AgentRequest'
+        required: true
+      security:
+      - token: []
+      responses:
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Agent'
+          description: ''
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+  /api/agents/{slug}:
+    get:
+      operationId: get_agent
+      summary: Get agent
+      parameters:
+      - in: path
+        name: slug
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      tags:
+      - Agents
+      security:
+      - token: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Agent'
+          description: ''
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+    delete:
+      operationId: delete_agent
+      summary: Delete agent
+      parameters:
+      - in: path
+        name: slug
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      tags:
+      - Agents
+      security:
+      - token: []
+      responses:
+        '204':
+          description: No response body
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+    patch:
+      operationId: edit_agent
+      summary: Edit agent
+      parameters:
+      - in: path
+        name: slug
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      tags:
+      - Agents
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PatchedAgentRequest'
+      security:
+      - token: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Agent'
+          description: ''
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+  /api/agents/{slug}/connectors:
+    get:
+      operationId: list_connectors
+      summary: List connectors
+      parameters:
+      - in: query
+        name: cursor
+        schema:
+          type: string
+          minLength: 1
+        description: From a page's `next` or `previous` link.
+      - in: query
+        name: page_size
+        schema:
+          type: integer
+          maximum: 200
+          minimum: 1
+          default: 100
+        description: Results in a page.
+      - in: path
+        name: slug
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      tags:
+      - Connectors
+      security:
+      - token: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedConnectorList'
+          description: ''
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+    post:
+      operationId: create_connector
+      summary: Create connector
+      parameters:
+      - in: path
+        name: slug
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      tags:
+      - Connectors
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ConnectorRequest'
+        required: true
+      security:
+      - token: []
+      responses:
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/SecretResult'
+          description: ''
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+  /api/agents/{slug}/connectors/{id}:
+    get:
+      operationId: get_connector
+      summary: Get connector
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+          format: uuid
+        description: A UUID string identifying this connection.
+        required: true
+      - in: path
+        name: slug
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      tags:
+      - Connectors
+      security:
+      - token: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ConnectorResult'
+          description: ''
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+    delete:
+      operationId: delete_connector
+      summary: Delete connector
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+          format: uuid
+        description: A UUID string identifying this connection.
+        required: true
+      - in: path
+        name: slug
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      tags:
+      - Connectors
+      security:
+      - token: []
+      responses:
+        '204':
+          description: No response body
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+    patch:
+      operationId: edit_connector
+      summary: Edit connector
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+          format: uuid
+        description: A UUID string identifying this connection.
+        required: true
+      - in: path
+        name: slug
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      tags:
+      - Connectors
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PatchedConnectorRequest'
+      security:
+      - token: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ConnectorResult'
+          description: ''
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+  /api/agents/{slug}/connectors/{id}/rotate:
+    post:
+      operationId: rotate_connector
+      description: The old secret stops working at once, and subscriptions that were
+        signed with it close.
+      summary: Rotate the secret
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+          format: uuid
+        description: A UUID string identifying this connection.
+        required: true
+      - in: path
+        name: slug
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      tags:
+      - Connectors
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/RotationRequest'
+      security:
+      - token: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/SecretResult'
+          description: ''
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+  /api/agents/{slug}/connectors/{id}/streaming:
+    put:
+      operationId: streaming_connector
+      description: Applies from the next turn on.
+      summary: Set streaming
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+          format: uuid
+        description: A UUID string identifying this connection.
+        required: true
+      - in: path
+        name: slug
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      tags:
+      - Connectors
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/StreamingRequest'
+      security:
+      - token: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/StreamingResult'
+          description: ''
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+  /api/agents/{slug}/tool-sources:
+    get:
+      operationId: list_tool_sources
+      summary: List tool sources
+      parameters:
+      - in: query
+        name: cursor
+        schema:
+          type: string
+          minLength: 1
+        description: From a page's `next` or `previous` link.
+      - in: query
+        name: page_size
+        schema:
+          type: integer
+          maximum: 200
+          minimum: 1
+          default: 100
+        description: Results in a page.
+      - in: path
+        name: slug
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      tags:
+      - Tool sources
+      security:
+      - token: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedToolSourceList'
+          description: ''
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+    post:
+      operationId: create_tool_source
+      summary: Create tool source
+      parameters:
+      - in: path
+        name: slug
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      tags:
+      - Tool sources
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ToolSourceRequest'
+        required: true
+      security:
+      - token: []
+      responses:
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ToolSource'
+          description: ''
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+  /api/agents/{slug}/tool-sources/{id}:
+    get:
+      operationId: get_tool_source
+      summary: Get tool source
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+          format: uuid
+        description: A UUID string identifying this tool source.
+        required: true
+      - in: path
+        name: slug
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      tags:
+      - Tool sources
+      security:
+      - token: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ToolSource'
+          description: ''
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+    delete:
+      operationId: delete_tool_source
+      summary: Delete tool source
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+          format: uuid
+        description: A UUID string identifying this tool source.
+        required: true
+      - in: path
+        name: slug
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      tags:
+      - Tool sources
+      security:
+      - token: []
+      responses:
+        '204':
+          description: No response body
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+    patch:
+      operationId: edit_tool_source
+      summary: Edit tool source
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+          format: uuid
+        description: A UUID string identifying this tool source.
+        required: true
+      - in: path
+        name: slug
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      tags:
+      - Tool sources
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PatchedToolSourceRequest'
+      security:
+      - token: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ToolSource'
+          description: ''
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+  /api/agents/{slug}/conversations:
+    get:
+      operationId: list_conversations
+      summary: List conversations
+      parameters:
+      - in: query
+        name: actor_id
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 256
+      - in: query
+        name: connector_id
+        schema:
+          type: string
+          format: uuid
+      - in: query
+        name: cursor
+        schema:
+          type: string
+          minLength: 1
+        description: From a page's `next` or `previous` link.
+      - in: query
+        name: key
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 256
+      - in: query
+        name: page_size
+        schema:
+          type: integer
+          maximum: 200
+          minimum: 1
+          default: 100
+        description: Results in a page.
+      - in: path
+        name: slug
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      tags:
+      - Conversations
+      security:
+      - token: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedConversationList'
+          description: ''
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+  /api/agents/{slug}/conversations/{id}:
+    get:
+      operationId: get_conversation
+      summary: Get conversation
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+          format: uuid
+        description: A UUID string identifying this conversation.
+        required: true
+      - in: path
+        name: slug
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      tags:
+      - Conversations
+      security:
+      - token: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Conversation'
+          description: ''
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+    delete:
+      operationId: delete_conversation
+      description: Cancels its runs, drops its pending deliveries and removes all
+        its text.
+      summary: Delete conversation
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+          format: uuid
+        description: A UUID string identifying this conversation.
+        required: true
+      - in: path
+        name: slug
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      tags:
+      - Conversations
+      security:
+      - token: []
+      responses:
+        '204':
+          description: No response body
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+    patch:
+      operationId: edit_conversation
+      description: Revoking hides the conversation from its reader and closes their
+        subscriptions.
+      summary: Edit conversation
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+          format: uuid
+        description: A UUID string identifying this conversation.
+        required: true
+      - in: path
+        name: slug
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      tags:
+      - Conversations
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PatchedConversationRequest'
+      security:
+      - token: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Conversation'
+          description: ''
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+  /api/agents/{slug}/runs:
+    get:
+      operationId: list_runs
+      summary: List runs
+      parameters:
+      - in: query
+        name: conversation_id
+        schema:
+          type: string
+          format: uuid
+      - in: query
+        name: cursor
+        schema:
+          type: string
+          minLength: 1
+        description: From a page's `next` or `previous` link.
+      - in: query
+        name: page_size
+        schema:
+          type: integer
+          maximum: 200
+          minimum: 1
+          default: 100
+        description: Results in a page.
+      - in: path
+        name: slug
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      - in: query
+        name: status
+        schema:
+          enum:
+          - queued
+          - running
+          - waiting_input
+          - completed
+          - failed
+          - cancelled
+          type: string
+          minLength: 1
+      tags:
+      - Runs
+      security:
+      - token: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedRunList'
+          description: ''
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+  /api/agents/{slug}/runs/{id}:
+    get:
+      operationId: get_run
+      summary: Get run
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+          format: uuid
+        description: A UUID string identifying this run.
+        required: true
+      - in: path
+        name: slug
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      tags:
+      - Runs
+      security:
+      - token: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Run'
+          description: ''
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+  /api/agents/{slug}/runs/{id}/cancel:
+    post:
+      operationId: cancel_run
+      description: Cancelling a finished run changes nothing.
+      summary: Cancel a run
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+          format: uuid
+        description: A UUID string identifying this run.
+        required: true
+      - in: path
+        name: slug
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      tags:
+      - Runs
+      security:
+      - token: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Run'
+          description: ''
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+  /api/agents/{slug}/runs/{id}/approvals/{approval_id}:
+    post:
+      operationId: decide_run
+      description: The first decision stands. Repeating it changes nothing, and the
+        opposite one gets 409.
+      summary: Approve or deny a tool call
+      parameters:
+      - in: path
+        name: approval_id
+        schema:
+          type: string
+          format: uuid
+        required: true
+      - in: path
+        name: id
+        schema:
+          type: string
+          format: uuid
+        description: A UUID string identifying this run.
+        required: true
+      - in: path
+        name: slug
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      tags:
+      - Runs
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/DecisionRequest'
+        required: true
+      security:
+      - token: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Approval'
+          description: ''
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+  /generic/events:
+    post:
+      operationId: send_message
+      description: Answers once the message and its queued run are committed.
+      summary: Send a message
+      tags:
+      - Signed routes
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/MessageRequest'
+        required: true
+      security:
+      - install: []
+        timestamp: []
+        signature: []
+      responses:
+        '202':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Receipt'
+          description: ''
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`invalid_request`'
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`invalid_signature` or `stale_timestamp`'
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`agent_disabled` or `feed_unavailable`'
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`message_conflict` or `conversation_unavailable`'
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`too_large`'
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`too_many_queued`, with `Retry-After`.'
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`unavailable`, with `Retry-After`.'
+  /generic/conversations/snapshot:
+    post:
+      operationId: snapshot_conversation
+      description: A conversation that does not exist, or is not this actor's to read,
+        is empty.
+      summary: Take a snapshot
+      tags:
+      - Signed routes
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/SnapshotRequest'
+        required: true
+      security:
+      - install: []
+        timestamp: []
+        signature: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Snapshot'
+          description: ''
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`invalid_request`'
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`invalid_signature` or `stale_timestamp`'
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`agent_disabled`'
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`too_large`'
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`unavailable`, with `Retry-After`.'
+  /generic/conversations/stream:
+    post:
+      operationId: stream_conversation
+      description: 'Server-sent events that follow `after_sequence`, for at most two
+        minutes. The end of the stream says nothing about the run: subscribe again
+        from the last sequence that you applied.'
+      summary: Subscribe
+      parameters:
+      - in: header
+        name: Last-Event-ID
+        schema:
+          type: integer
+        description: Must equal `after_sequence`.
+      tags:
+      - Signed routes
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/StreamRequest'
+        required: true
+      security:
+      - install: []
+        timestamp: []
+        signature: []
+      responses:
+        '200':
+          content:
+            text/event-stream:
+              schema:
+                $ref: '#/components/schemas/FeedEvent'
+          description: Frames named `formation.event`, each with its sequence as `id`
+            and this as `data`. Comments are heartbeats. After a frame named `resnapshot`,
+            take a new snapshot.
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`invalid_request`'
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`invalid_signature` or `stale_timestamp`'
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`agent_disabled` or `feed_unavailable`'
+        '410':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`cursor_expired`: take a new snapshot.'
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`too_large`'
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`too_many_streams`, with `Retry-After`.'
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`at_capacity` or `unavailable`, with `Retry-After`.'
+  /generic/runs/cancel:
+    post:
+      operationId: cancel_own_run
+      description: Needs `commands_enabled`. Repeating it, or cancelling a finished
+        run, changes nothing.
+      summary: Stop an answer
+      tags:
+      - Signed routes
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/CancelRequest'
+        required: true
+      security:
+      - install: []
+        timestamp: []
+        signature: []
+      responses:
+        '202':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Cancellation'
+          description: ''
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`invalid_request`'
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`invalid_signature` or `stale_timestamp`'
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`agent_disabled`, `commands_disabled` or `feed_unavailable`'
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`too_large`'
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`unavailable`, with `Retry-After`.'
+components:
+  responses:
+    Conflict:
+      content:
+        application/json:
+          schema:
+            $ref: '#/components/schemas/Refusal'
+      description: '`in_use`, `already_decided` or `conflict`'
+    Forbidden:
+      content:
+        application/json:
+          schema:
+            $ref: '#/components/schemas/Refusal'
+      description: '`forbidden`: for superusers only, or an admin login sent no CSRF
+        token.'
+    InvalidRequest:
+      content:
+        application/json:
+          schema:
+            $ref: '#/components/schemas/Refusal'
+      description: '`invalid_request`'
+    NotFound:
+      content:
+        application/json:
+          schema:
+            $ref: '#/components/schemas/Refusal'
+      description: '`not_found`: also for another operator''s agent.'
+    TooLarge:
+      content:
+        application/json:
+          schema:
+            $ref: '#/components/schemas/Refusal'
+      description: '`too_large`: the body is over 1 MiB.'
+    Unauthenticated:
+      content:
+        application/json:
+          schema:
+            $ref: '#/components/schemas/Refusal'
+      description: '`unauthenticated`'
+    Unavailable:
+      content:
+        application/json:
+          schema:
+            $ref: '#/components/schemas/Refusal'
+      description: '`unavailable`: Postgres cannot be reached.'
+  schemas:
+    Actor:
+      type: object
+      properties:
+        id:
+          type: string
+        kind:
+          enum:
+          - user
+          - agent
+          type: string
+        name:
+          type: string
+      required:
+      - id
+      - kind
+      - name
+    Agent:
+      type: object
+      properties:
+        id:
+          type: string
+          format: uuid
+          readOnly: true
+        slug:
+          type: string
+          description: Its name in the operator API.
+          maxLength: 100
+          pattern: ^[-a-zA-Z0-9_]+$
+        name:
+          type: string
+          description: What readers see.
+          maxLength: 200
+        instructions:
+          type: string
+          maxLength: 100000
+        model:
+          type: string
+          description: A model's name.
+        enabled:
+          type: boolean
+          description: Disabling it also hides its conversations.
+        reply_schema:
+          type:
+          - object
+          - 'null'
+          additionalProperties: {}
+          description: A JSON Schema that every reply must meet. Such replies never
+            stream.
+        max_inferences:
+          type: integer
+          maximum: 200
+          minimum: 1
+          description: How often one turn may ask the model, not counting retries.
+        operators:
+          type: array
+          items:
+            type: string
+          description: Usernames. Only a superuser may change them.
+      required:
+      - enabled
+      - id
+      - instructions
+      - max_inferences
+      - model
+      - name
+      - operators
+      - reply_schema
+      - slug
+    AgentRequest:
+      type: object
+      properties:
+        slug:
+          type: string
+          minLength: 1
+          description: Its name in the operator API.
+          maxLength: 100
+          pattern: ^[-a-zA-Z0-9_]+$
+        name:
+          type: string
+          minLength: 1
+          description: What readers see.
+          maxLength: 200
+        instructions:
+          type: string
+          maxLength: 100000
+        model:
+          type: string
+          minLength: 1
+          description: A model's name.
+        enabled:
+          type: boolean
+          description: Disabling it also hides its conversations.
+        reply_schema:
+          type:
+          - object
+          - 'null'
+          additionalProperties: {}
+          description: A JSON Schema that every reply must meet. Such replies never
+            stream.
+        max_inferences:
+          type: integer
+          maximum: 200
+          minimum: 1
+          description: How often one turn may ask the model, not counting retries.
+        operators:
+          type: array
+          items:
+            type: string
+            minLength: 1
+          description: Usernames. Only a superuser may change them.
+      required:
+      - model
+      - name
+      - slug
+      additionalProperties: false
+    Approval:
+      type: object
+      properties:
+        id:
+          type: string
+          format: uuid
+          readOnly: true
+        tool:
+          type: string
+        arguments:
+          oneOf:
+          - {}
+          - type: 'null'
+        status:
+          enum:
+          - pending
+          - approved
+          - denied
+          - expired
+          type: string
+          readOnly: true
+        expires_at:
+          type: string
+          format: date-time
+          readOnly: true
+        decided_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+          readOnly: true
+        decided_by:
+          type:
+          - string
+          - 'null'
+      required:
+      - arguments
+      - decided_at
+      - decided_by
+      - expires_at
+      - id
+      - status
+      - tool
+    Attempt:
+      type: object
+      properties:
+        id:
+          type: string
+          format: uuid
+          readOnly: true
+        inference:
+          type: integer
+          readOnly: true
+        number:
+          type: integer
+          readOnly: true
+        purpose:
+          enum:
+          - work
+          - answer
+          - continuation
+          type: string
+          readOnly: true
+        model:
+          type: string
+          readOnly: true
+        status:
+          enum:
+          - running
+          - succeeded
+          - failed
+          - abandoned
+          type: string
+          readOnly: true
+        error:
+          type:
+          - string
+          - 'null'
+          readOnly: true
+        usage:
+          oneOf:
+          - $ref: '#/components/schemas/Usage'
+          - type: 'null'
+          readOnly: true
+        started_at:
+          type: string
+          format: date-time
+          readOnly: true
+        finished_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+          readOnly: true
+      required:
+      - error
+      - finished_at
+      - id
+      - inference
+      - model
+      - number
+      - purpose
+      - started_at
+      - status
+      - usage
+    CancelRequest:
+      type: object
+      properties:
+        conversation_key:
+          type: string
+          minLength: 1
+          maxLength: 256
+        actor_id:
+          type: string
+          minLength: 1
+          description: Taken from the app's own login, never from its client.
+          maxLength: 256
+        operation:
+          enum:
+          - cancel_run
+          type: string
+        run_id:
+          type: string
+          minLength: 1
+          maxLength: 256
+      required:
+      - actor_id
+      - conversation_key
+      - operation
+      - run_id
+    Cancellation:
+      type: object
+      properties:
+        run_id:
+          type: string
+          format: uuid
+        status:
+          enum:
+          - queued
+          - running
+          - waiting_input
+          - completed
+          - failed
+          - cancelled
+          type: string
+      required:
+      - run_id
+      - status
+    Connector:
+      type: object
+      properties:
+        id:
+          type: string
+          format: uuid
+          readOnly: true
+        kind:
+          enum:
+          - generic
+          - slack
+          - telegram
+          - teams
+          type: string
+        name:
+          type: string
+          maxLength: 200
+        streaming_enabled:
+          type: boolean
+          title: Stream answers
+        progress_enabled:
+          type: boolean
+          title: Post progress
+        streaming_scope:
+          enum:
+          - direct
+          - chats
+          - all
+          type: string
+          title: Scope
+          description: Where to stream and post progress.
+        commands_enabled:
+          type: boolean
+          title: Let readers stop answers
+        webhook_url:
+          type: string
+          description: Receives each reply, progress notice and failure as a signed
+            POST.
+          maxLength: 2000
+        allowed_actors:
+          type: array
+          items:
+            type: string
+            maxLength: 256
+          description: User ids, or `["*"]`. Telegram defaults to nobody, Slack and
+            Teams to everyone.
+        created_at:
+          type: string
+          format: date-time
+          readOnly: true
+      required:
+      - allowed_actors
+      - commands_enabled
+      - created_at
+      - id
+      - kind
+      - name
+      - progress_enabled
+      - streaming_enabled
+      - streaming_scope
+      - webhook_url
+    ConnectorRequest:
+      type: object
+      properties:
+        kind:
+          enum:
+          - generic
+          - slack
+          - telegram
+          - teams
+          type: string
+        name:
+          type: string
+          minLength: 1
+          maxLength: 200
+        streaming_enabled:
+          type: boolean
+          title: Stream answers
+        progress_enabled:
+          type: boolean
+          title: Post progress
+        streaming_scope:
+          enum:
+          - direct
+          - chats
+          - all
+          type: string
+          title: Scope
+          description: Where to stream and post progress.
+        commands_enabled:
+          type: boolean
+          title: Let readers stop answers
+        webhook_url:
+          type: string
+          description: Receives each reply, progress notice and failure as a signed
+            POST.
+          maxLength: 2000
+        allowed_actors:
+          type: array
+          items:
+            type: string
+            minLength: 1
+            maxLength: 256
+          description: User ids, or `["*"]`. Telegram defaults to nobody, Slack and
+            Teams to everyone.
+        bot_token:
+          type: string
+          writeOnly: true
+          minLength: 1
+          description: Required for Slack and Telegram.
+          pattern: ^[ -~]*$
+          maxLength: 1000
+        signing_secret:
+          type: string
+          writeOnly: true
+          minLength: 1
+          description: Required for Slack.
+          pattern: ^[ -~]*$
+          maxLength: 1000
+        app_token:
+          writeOnly: true
+          description: Turns on Slack's Socket Mode. An empty one turns it off.
+          anyOf:
+          - type: string
+            pattern: ^[ -~]*$
+            maxLength: 1000
+          - type: string
+            maxLength: 0
+        app_id:
+          type: string
+          writeOnly: true
+          minLength: 1
+          description: Required for Teams.
+          pattern: ^[ -~]*$
+          maxLength: 1000
+        app_password:
+          type: string
+          writeOnly: true
+          minLength: 1
+          description: Required for Teams.
+          pattern: ^[ -~]*$
+          maxLength: 1000
+        tenant_id:
+          type: string
+          writeOnly: true
+          minLength: 1
+          description: Required for Teams.
+          pattern: ^[ -~]*$
+          maxLength: 1000
+      required:
+      - kind
+      - name
+      additionalProperties: false
+    ConnectorResult:
+      type: object
+      properties:
+        connector:
+          $ref: '#/components/schemas/Connector'
+      required:
+      - connector
+    Conversation:
+      type: object
+      properties:
+        id:
+          type: string
+          format: uuid
+          readOnly: true
+        connector_id:
+          type: string
+          format: uuid
+          readOnly: true
+        key:
+          type: string
+          readOnly: true
+        audience:
+          enum:
+          - private
+          - shared
+          type: string
+          readOnly: true
+        actor_id:
+          type: string
+          readOnly: true
+        created_at:
+          type: string
+          format: date-time
+          readOnly: true
+        updated_at:
+          type: string
+          format: date-time
+          readOnly: true
+        revoked:
+          type: boolean
+      required:
+      - actor_id
+      - audience
+      - connector_id
+      - created_at
+      - id
+      - key
+      - revoked
+      - updated_at
+    DecisionRequest:
+      type: object
+      properties:
+        approved:
+          type: boolean
+      required:
+      - approved
+      additionalProperties: false
+    Delivery:
+      type: object
+      properties:
+        id:
+          type: string
+          format: uuid
+          readOnly: true
+        kind:
+          enum:
+          - reply
+          - progress
+          - run_failed
+          - awaiting_approval
+          - run_cancelled
+          type: string
+          readOnly: true
+        status:
+          enum:
+          - pending
+          - delivered
+          - failed
+          - withheld
+          type: string
+          readOnly: true
+        tries:
+          type: integer
+          readOnly: true
+        error:
+          type:
+          - string
+          - 'null'
+          readOnly: true
+        created_at:
+          type: string
+          format: date-time
+          readOnly: true
+        finished_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+          readOnly: true
+      required:
+      - created_at
+      - error
+      - finished_at
+      - id
+      - kind
+      - status
+      - tries
+    Error:
+      type: object
+      properties:
+        code:
+          type: string
+        message:
+          type: string
+          description: Names the field or the remedy.
+      required:
+      - code
+      - message
+    Failure:
+      type: object
+      properties:
+        code:
+          enum:
+          - provider_error
+          - truncated
+          - invalid_reply
+          - disclosure_denied
+          - step_limit
+          - internal
+          type: string
+      required:
+      - code
+    FeedChange:
+      oneOf:
+      - $ref: '#/components/schemas/MessageUpsert'
+      - $ref: '#/components/schemas/RunUpsert'
+      - $ref: '#/components/schemas/TextDelta'
+      discriminator:
+        propertyName: type
+        mapping:
+          message.upsert: '#/components/schemas/MessageUpsert'
+          run.upsert: '#/components/schemas/RunUpsert'
+          text.delta: '#/components/schemas/TextDelta'
+    FeedEvent:
+      type: object
+      description: The `data:` of a `formation.event` frame.
+      properties:
+        version:
+          enum:
+          - 1
+          type: integer
+        conversationId:
+          type: string
+        eventId:
+          type: string
+          format: uuid
+        sequence:
+          type: integer
+          maximum: 9007199254740991
+          minimum: 0
+          format: int64
+        data:
+          $ref: '#/components/schemas/FeedChange'
+      required:
+      - conversationId
+      - data
+      - eventId
+      - sequence
+      - version
+    FeedMessage:
+      type: object
+      properties:
+        id:
+          type: string
+          description: '`message:<message_id>`, `reply:<message_id>` or `progress:<id>`.'
+        actor:
+          $ref: '#/components/schemas/Actor'
+        status:
+          enum:
+          - streaming
+          - complete
+          - failed
+          type: string
+        parts:
+          type: array
+          items:
+            $ref: '#/components/schemas/Part'
+        createdAt:
+          type: string
+          format: date-time
+        runId:
+          type: string
+          format: uuid
+          description: On the agent's messages.
+        attemptId:
+          type: string
+          format: uuid
+          description: On drafts. A retry has a new one.
+      required:
+      - actor
+      - createdAt
+      - id
+      - parts
+      - status
+    FeedRun:
+      type: object
+      properties:
+        id:
+          type: string
+          format: uuid
+        status:
+          enum:
+          - queued
+          - running
+          - waiting_input
+          - completed
+          - failed
+          - cancelled
+          type: string
+        messageId:
+          type: string
+          description: The message that it answers.
+        error:
+          $ref: '#/components/schemas/Failure'
+      required:
+      - id
+      - messageId
+      - status
+    ListedActor:
+      type: object
+      properties:
+        connector_id:
+          type: string
+          format: uuid
+        actor_id:
+          type: string
+          maxLength: 256
+      required:
+      - actor_id
+      - connector_id
+    ListedActorRequest:
+      type: object
+      properties:
+        connector_id:
+          type: string
+          format: uuid
+        actor_id:
+          type: string
+          minLength: 1
+          maxLength: 256
+      required:
+      - actor_id
+      - connector_id
+      additionalProperties: false
+    MessageRequest:
+      type: object
+      properties:
+        conversation_key:
+          type: string
+          minLength: 1
+          maxLength: 256
+        actor_id:
+          type: string
+          minLength: 1
+          description: Taken from the app's own login, never from its client.
+          maxLength: 256
+        message_id:
+          type: string
+          minLength: 1
+          description: Unique within the conversation. Repeating a request is safe.
+          maxLength: 256
+        text:
+          type: string
+          minLength: 1
+          maxLength: 100000
+        actor_name:
+          type:
+          - string
+          - 'null'
+          maxLength: 256
+        audience:
+          enum:
+          - private
+          - shared
+          - null
+          type:
+          - string
+          - 'null'
+      required:
+      - actor_id
+      - conversation_key
+      - message_id
+      - text
+    MessageUpsert:
+      type: object
+      description: Replace the message with this id, keeping its position, or else
+        append it.
+      properties:
+        type:
+          enum:
+          - message.upsert
+          type: string
+        message:
+          $ref: '#/components/schemas/FeedMessage'
+      required:
+      - message
+      - type
+    Model:
+      type: object
+      properties:
+        name:
+          type: string
+          description: What agents call this model.
+          pattern: ^\w[\w.:-]*$
+          maxLength: 100
+        api:
+          enum:
+          - chat_completions
+          - responses
+          - openrouter
+          type: string
+        base_url:
+          type: string
+          description: Such as https://api.openai.com/v1
+          maxLength: 2000
+        model:
+          type: string
+          description: The provider's name for it.
+          maxLength: 200
+        parameters:
+          type: object
+          additionalProperties: {}
+          description: Extra fields for each request.
+        answer_mode:
+          enum:
+          - no_tools
+          - tool_choice_none
+          - flatten
+          type: string
+          description: How the public answer is requested once tool work is over.
+        starts_in_reasoning:
+          type: boolean
+          description: Its output is reasoning until the first closing think tag.
+        always_buffer:
+          type: boolean
+          description: Never stream this model's answers.
+        allow_missing_finish_reason:
+          type: boolean
+          description: For servers that never send one. A cut answer then passes as
+            whole.
+        history_budget:
+          type: integer
+          maximum: 2147483647
+          minimum: 0
+          description: Characters of earlier exchanges to send. The oldest drop out
+            first.
+        idle_timeout_seconds:
+          type: integer
+          maximum: 3600
+          minimum: 1
+          description: How long a streamed request may go without progress.
+        total_timeout_seconds:
+          type: integer
+          maximum: 3600
+          minimum: 1
+          description: How long one request may take in all.
+      required:
+      - allow_missing_finish_reason
+      - always_buffer
+      - answer_mode
+      - api
+      - base_url
+      - history_budget
+      - idle_timeout_seconds
+      - model
+      - name
+      - parameters
+      - starts_in_reasoning
+      - total_timeout_seconds
+    ModelRequest:
+      type: object
+      properties:
+        name:
+          type: string
+          minLength: 1
+          description: What agents call this model.
+          pattern: ^\w[\w.:-]*$
+          maxLength: 100
+        api:
+          enum:
+          - chat_completions
+          - responses
+          - openrouter
+          type: string
+        base_url:
+          type: string
+          minLength: 1
+          description: Such as https://api.openai.com/v1
+          maxLength: 2000
+        api_key:
+          writeOnly: true
+          anyOf:
+          - type: string
+            pattern: ^[ -~]*$
+            maxLength: 8192
+          - type: string
+            maxLength: 0
+        model:
+          type: string
+          minLength: 1
+          description: The provider's name for it.
+          maxLength: 200
+        parameters:
+          type: object
+          additionalProperties: {}
+          description: Extra fields for each request.
+        answer_mode:
+          enum:
+          - no_tools
+          - tool_choice_none
+          - flatten
+          type: string
+          description: How the public answer is requested once tool work is over.
+        starts_in_reasoning:
+          type: boolean
+          description: Its output is reasoning until the first closing think tag.
+        always_buffer:
+          type: boolean
+          description: Never stream this model's answers.
+        allow_missing_finish_reason:
+          type: boolean
+          description: For servers that never send one. A cut answer then passes as
+            whole.
+        history_budget:
+          type: integer
+          maximum: 2147483647
+          minimum: 0
+          description: Characters of earlier exchanges to send. The oldest drop out
+            first.
+        idle_timeout_seconds:
+          type: integer
+          maximum: 3600
+          minimum: 1
+          description: How long a streamed request may go without progress.
+        total_timeout_seconds:
+          type: integer
+          maximum: 3600
+          minimum: 1
+          description: How long one request may take in all.
+      required:
+      - base_url
+      - model
+      - name
+      additionalProperties: false
+    PaginatedAgentList:
+      type: object
+      required:
+      - next
+      - previous
+      - results
+      properties:
+        next:
+          type:
+          - string
+          - 'null'
+          format: uri
+        previous:
+          type:
+          - string
+          - 'null'
+          format: uri
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Agent'
+    PaginatedConnectorList:
+      type: object
+      required:
+      - next
+      - previous
+      - results
+      properties:
+        next:
+          type:
+          - string
+          - 'null'
+          format: uri
+        previous:
+          type:
+          - string
+          - 'null'
+          format: uri
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Connector'
+    PaginatedConversationList:
+      type: object
+      required:
+      - next
+      - previous
+      - results
+      properties:
+        next:
+          type:
+          - string
+          - 'null'
+          format: uri
+        previous:
+          type:
+          - string
+          - 'null'
+          format: uri
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Conversation'
+    PaginatedModelList:
+      type: object
+      required:
+      - next
+      - previous
+      - results
+      properties:
+        next:
+          type:
+          - string
+          - 'null'
+          format: uri
+        previous:
+          type:
+          - string
+          - 'null'
+          format: uri
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Model'
+    PaginatedRunList:
+      type: object
+      required:
+      - next
+      - previous
+      - results
+      properties:
+        next:
+          type:
+          - string
+          - 'null'
+          format: uri
+        previous:
+          type:
+          - string
+          - 'null'
+          format: uri
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Run'
+    PaginatedToolSourceList:
+      type: object
+      required:
+      - next
+      - previous
+      - results
+      properties:
+        next:
+          type:
+          - string
+          - 'null'
+          format: uri
+        previous:
+          type:
+          - string
+          - 'null'
+          format: uri
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/ToolSource'
+    Part:
+      type: object
+      properties:
+        id:
+          type: string
+        kind:
+          enum:
+          - text
+          type: string
+        text:
+          type: string
+        format:
+          enum:
+          - plain
+          - markdown
+          type: string
+        streaming:
+          type: boolean
+      required:
+      - format
+      - id
+      - kind
+      - streaming
+      - text
+    PatchedAgentRequest:
+      type: object
+      properties:
+        slug:
+          type: string
+          minLength: 1
+          description: Its name in the operator API.
+          maxLength: 100
+          pattern: ^[-a-zA-Z0-9_]+$
+        name:
+          type: string
+          minLength: 1
+          description: What readers see.
+          maxLength: 200
+        instructions:
+          type: string
+          maxLength: 100000
+        model:
+          type: string
+          minLength: 1
+          description: A model's name.
+        enabled:
+          type: boolean
+          description: Disabling it also hides its conversations.
+        reply_schema:
+          type:
+          - object
+          - 'null'
+          additionalProperties: {}
+          description: A JSON Schema that every reply must meet. Such replies never
+            stream.
+        max_inferences:
+          type: integer
+          maximum: 200
+          minimum: 1
+          description: How often one turn may ask the model, not counting retries.
+        operators:
+          type: array
+          items:
+            type: string
+            minLength: 1
+          description: Usernames. Only a superuser may change them.
+      additionalProperties: false
+    PatchedConnectorRequest:
+      type: object
+      properties:
+        kind:
+          enum:
+          - generic
+          - slack
+          - telegram
+          - teams
+          type: string
+        name:
+          type: string
+          minLength: 1
+          maxLength: 200
+        streaming_enabled:
+          type: boolean
+          title: Stream answers
+        progress_enabled:
+          type: boolean
+          title: Post progress
+        streaming_scope:
+          enum:
+          - direct
+          - chats
+          - all
+          type: string
+          title: Scope
+          description: Where to stream and post progress.
+        commands_enabled:
+          type: boolean
+          title: Let readers stop answers
+        webhook_url:
+          type: string
+          description: Receives each reply, progress notice and failure as a signed
+            POST.
+          maxLength: 2000
+        allowed_actors:
+          type: array
+          items:
+            type: string
+            minLength: 1
+            maxLength: 256
+          description: User ids, or `["*"]`. Telegram defaults to nobody, Slack and
+            Teams to everyone.
+        bot_token:
+          type: string
+          writeOnly: true
+          minLength: 1
+          description: Required for Slack and Telegram.
+          pattern: ^[ -~]*$
+          maxLength: 1000
+        signing_secret:
+          type: string
+          writeOnly: true
+          minLength: 1
+          description: Required for Slack.
+          pattern: ^[ -~]*$
+          maxLength: 1000
+        app_token:
+          writeOnly: true
+          description: Turns on Slack's Socket Mode. An empty one turns it off.
+          anyOf:
+          - type: string
+            pattern: ^[ -~]*$
+            maxLength: 1000
+          - type: string
+            maxLength: 0
+        app_id:
+          type: string
+          writeOnly: true
+          minLength: 1
+          description: Required for Teams.
+          pattern: ^[ -~]*$
+          maxLength: 1000
+        app_password:
+          type: string
+          writeOnly: true
+          minLength: 1
+          description: Required for Teams.
+          pattern: ^[ -~]*$
+          maxLength: 1000
+        tenant_id:
+          type: string
+          writeOnly: true
+          minLength: 1
+          description: Required for Teams.
+          pattern: ^[ -~]*$
+          maxLength: 1000
+      additionalProperties: false
+    PatchedConversationRequest:
+      type: object
+      properties:
+        revoked:
+          type: boolean
+      additionalProperties: false
+    PatchedModelRequest:
+      type: object
+      properties:
+        name:
+          type: string
+          minLength: 1
+          description: What agents call this model.
+          pattern: ^\w[\w.:-]*$
+          maxLength: 100
+        api:
+          enum:
+          - chat_completions
+          - responses
+          - openrouter
+          type: string
+        base_url:
+          type: string
+          minLength: 1
+          description: Such as https://api.openai.com/v1
+          maxLength: 2000
+        api_key:
+          writeOnly: true
+          anyOf:
+          - type: string
+            pattern: ^[ -~]*$
+            maxLength: 8192
+          - type: string
+            maxLength: 0
+        model:
+          type: string
+          minLength: 1
+          description: The provider's name for it.
+          maxLength: 200
+        parameters:
+          type: object
+          additionalProperties: {}
+          description: Extra fields for each request.
+        answer_mode:
+          enum:
+          - no_tools
+          - tool_choice_none
+          - flatten
+          type: string
+          description: How the public answer is requested once tool work is over.
+        starts_in_reasoning:
+          type: boolean
+          description: Its output is reasoning until the first closing think tag.
+        always_buffer:
+          type: boolean
+          description: Never stream this model's answers.
+        allow_missing_finish_reason:
+          type: boolean
+          description: For servers that never send one. A cut answer then passes as
+            whole.
+        history_budget:
+          type: integer
+          maximum: 2147483647
+          minimum: 0
+          description: Characters of earlier exchanges to send. The oldest drop out
+            first.
+        idle_timeout_seconds:
+          type: integer
+          maximum: 3600
+          minimum: 1
+          description: How long a streamed request may go without progress.
+        total_timeout_seconds:
+          type: integer
+          maximum: 3600
+          minimum: 1
+          description: How long one request may take in all.
+      additionalProperties: false
+    PatchedToolSourceRequest:
+      type: object
+      properties:
+        name:
+          type: string
+          minLength: 1
+          maxLength: 200
+        url:
+          type: string
+          minLength: 1
+          description: An MCP server that speaks streamable HTTP.
+          maxLength: 2000
+        headers:
+          type: object
+          additionalProperties:
+            type: string
+            minLength: 1
+          writeOnly: true
+          description: Sent with every request to the server. A PATCH replaces them
+            all.
+        enabled:
+          type: boolean
+          description: Turn this off to pause the source. That hides nothing.
+        disclosure:
+          enum:
+          - everyone
+          - private
+          - listed
+          - nobody
+          type: string
+          description: Narrowing this hides conversations that used the source from
+            anyone it leaves out.
+        actors:
+          type: array
+          items:
+            $ref: '#/components/schemas/ListedActorRequest'
+          description: Whom a `listed` source is disclosable to.
+        approval_required:
+          type: array
+          items:
+            type: string
+            minLength: 1
+          description: Tools that wait for an operator.
+      additionalProperties: false
+    Receipt:
+      type: object
+      properties:
+        message_id:
+          type: string
+        run_id:
+          type: string
+          format: uuid
+        duplicate:
+          type: boolean
+          description: This repeats an earlier request, and starts nothing.
+      required:
+      - duplicate
+      - message_id
+      - run_id
+    Refusal:
+      type: object
+      properties:
+        error:
+          $ref: '#/components/schemas/Error'
+      required:
+      - error
+    RotationRequest:
+      type: object
+      properties:
+        secret:
+          type: string
+          minLength: 1
+          description: 32 to 256 characters. Leave it out to have one made.
+          pattern: ^[ -~]*$
+      additionalProperties: false
+    Run:
+      type: object
+      properties:
+        id:
+          type: string
+          format: uuid
+          readOnly: true
+        conversation_id:
+          type: string
+          format: uuid
+        status:
+          enum:
+          - queued
+          - running
+          - waiting_input
+          - completed
+          - failed
+          - cancelled
+          type: string
+          readOnly: true
+        error:
+          oneOf:
+          - $ref: '#/components/schemas/RunError'
+          - type: 'null'
+          readOnly: true
+        created_at:
+          type: string
+          format: date-time
+          readOnly: true
+        first_word_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+          readOnly: true
+        finished_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+          readOnly: true
+        attempts:
+          type: array
+          items:
+            $ref: '#/components/schemas/Attempt'
+        tool_calls:
+          type: array
+          items:
+            $ref: '#/components/schemas/ToolCall'
+        approvals:
+          type: array
+          items:
+            $ref: '#/components/schemas/Approval'
+        deliveries:
+          type: array
+          items:
+            $ref: '#/components/schemas/Delivery'
+      required:
+      - approvals
+      - attempts
+      - conversation_id
+      - created_at
+      - deliveries
+      - error
+      - finished_at
+      - first_word_at
+      - id
+      - status
+      - tool_calls
+    RunError:
+      type: object
+      properties:
+        code:
+          enum:
+          - provider_error
+          - truncated
+          - invalid_reply
+          - disclosure_denied
+          - step_limit
+          - internal
+          type: string
+        message:
+          type: string
+      required:
+      - code
+      - message
+    RunUpsert:
+      type: object
+      description: Replace the run with this id, or else append it.
+      properties:
+        type:
+          enum:
+          - run.upsert
+          type: string
+        run:
+          $ref: '#/components/schemas/FeedRun'
+      required:
+      - run
+      - type
+    SecretResult:
+      type: object
+      properties:
+        connector:
+          $ref: '#/components/schemas/Connector'
+        secret:
+          type:
+          - string
+          - 'null'
+          description: Shown only now. Null for Slack and Teams, which issue their
+            own.
+      required:
+      - connector
+      - secret
+    Snapshot:
+      type: object
+      properties:
+        conversationId:
+          type: string
+        sequence:
+          type: integer
+          maximum: 9007199254740991
+          minimum: 0
+          format: int64
+        messages:
+          type: array
+          items:
+            $ref: '#/components/schemas/FeedMessage'
+        runs:
+          type: array
+          items:
+            $ref: '#/components/schemas/FeedRun'
+        inputs:
+          type: array
+          items: {}
+          description: Always empty.
+        hasMore:
+          type: boolean
+          description: Present if `limit` or `before` was sent.
+      required:
+      - conversationId
+      - inputs
+      - messages
+      - runs
+      - sequence
+    SnapshotRequest:
+      type: object
+      properties:
+        conversation_key:
+          type: string
+          minLength: 1
+          maxLength: 256
+        actor_id:
+          type: string
+          minLength: 1
+          description: Taken from the app's own login, never from its client.
+          maxLength: 256
+        operation:
+          enum:
+          - snapshot_conversation
+          type: string
+        limit:
+          type:
+          - integer
+          - 'null'
+          maximum: 2147483647
+          minimum: 1
+          description: The newest N messages.
+        before:
+          type:
+          - string
+          - 'null'
+          minLength: 1
+          description: Only messages that come before the one with this id.
+          maxLength: 265
+      required:
+      - actor_id
+      - conversation_key
+      - operation
+    StreamRequest:
+      type: object
+      properties:
+        conversation_key:
+          type: string
+          minLength: 1
+          maxLength: 256
+        actor_id:
+          type: string
+          minLength: 1
+          description: Taken from the app's own login, never from its client.
+          maxLength: 256
+        operation:
+          enum:
+          - stream_conversation
+          type: string
+        after_sequence:
+          type: integer
+          maximum: 9007199254740991
+          minimum: 0
+          format: int64
+      required:
+      - actor_id
+      - after_sequence
+      - conversation_key
+      - operation
+    StreamingRequest:
+      type: object
+      description: Send at least one field. The others keep their values.
+      properties:
+        enabled:
+          type: boolean
+        progress_enabled:
+          type: boolean
+          description: Slack and Teams only.
+        scope:
+          enum:
+          - direct
+          - chats
+          - all
+          type: string
+          description: Slack and Teams only.
+      additionalProperties: false
+    StreamingResult:
+      type: object
+      properties:
+        connector:
+          $ref: '#/components/schemas/Connector'
+        status:
+          enum:
+          - active
+          - saved_restart_required
+          type: string
+          description: '`saved_restart_required`: saved, but this process lacks the
+            key to its credentials.'
+      required:
+      - connector
+      - status
+    TextDelta:
+      type: object
+      description: Append to a text part.
+      properties:
+        type:
+          enum:
+          - text.delta
+          type: string
+        messageId:
+          type: string
+        partId:
+          type: string
+        delta:
+          type: string
+      required:
+      - delta
+      - messageId
+      - partId
+      - type
+    ToolCall:
+      type: object
+      properties:
+        id:
+          type: string
+          format: uuid
+          readOnly: true
+        source_id:
+          type:
+          - string
+          - 'null'
+          format: uuid
+        tool:
+          type: string
+          readOnly: true
+        arguments:
+          oneOf:
+          - {}
+          - type: 'null'
+          readOnly: true
+        status:
+          enum:
+          - pending
+          - reserved
+          - succeeded
+          - failed
+          - refused
+          - unknown
+          type: string
+          readOnly: true
+        result:
+          type: string
+          readOnly: true
+        started_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+          readOnly: true
+        finished_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+          readOnly: true
+      required:
+      - arguments
+      - finished_at
+      - id
+      - result
+      - source_id
+      - started_at
+      - status
+      - tool
+    ToolSource:
+      type: object
+      properties:
+        id:
+          type: string
+          format: uuid
+          readOnly: true
+        name:
+          type: string
+          maxLength: 200
+        url:
+          type: string
+          description: An MCP server that speaks streamable HTTP.
+          maxLength: 2000
+        enabled:
+          type: boolean
+          description: Turn this off to pause the source. That hides nothing.
+        disclosure:
+          enum:
+          - everyone
+          - private
+          - listed
+          - nobody
+          type: string
+          description: Narrowing this hides conversations that used the source from
+            anyone it leaves out.
+        actors:
+          type: array
+          items:
+            $ref: '#/components/schemas/ListedActor'
+          description: Whom a `listed` source is disclosable to.
+        approval_required:
+          type: array
+          items:
+            type: string
+          description: Tools that wait for an operator.
+        created_at:
+          type: string
+          format: date-time
+          readOnly: true
+      required:
+      - actors
+      - approval_required
+      - created_at
+      - disclosure
+      - enabled
+      - id
+      - name
+      - url
+    ToolSourceRequest:
+      type: object
+      properties:
+        name:
+          type: string
+          minLength: 1
+          maxLength: 200
+        url:
+          type: string
+          minLength: 1
+          description: An MCP server that speaks streamable HTTP.
+          maxLength: 2000
+        headers:
+          type: object
+          additionalProperties:
+            type: string
+            minLength: 1
+          writeOnly: true
+          description: Sent with every request to the server. A PATCH replaces them
+            all.
+        enabled:
+          type: boolean
+          description: Turn this off to pause the source. That hides nothing.
+        disclosure:
+          enum:
+          - everyone
+          - private
+          - listed
+          - nobody
+          type: string
+          description: Narrowing this hides conversations that used the source from
+            anyone it leaves out.
+        actors:
+          type: array
+          items:
+            $ref: '#/components/schemas/ListedActorRequest'
+          description: Whom a `listed` source is disclosable to.
+        approval_required:
+          type: array
+          items:
+            type: string
+            minLength: 1
+          description: Tools that wait for an operator.
+      required:
+      - name
+      - url
+      additionalProperties: false
+    Usage:
+      type: object
+      properties:
+        input_tokens:
+          type:
+          - integer
+          - 'null'
+        output_tokens:
+          type:
+          - integer
+          - 'null'
+        raw:
+          description: As the provider reported it.
+      required:
+      - input_tokens
+      - output_tokens
+      - raw
+  securitySchemes:
+    install:
+      type: apiKey
+      in: header
+      name: X-Mesh-Install
+      description: The connection's id.
+    signature:
+      type: apiKey
+      in: header
+      name: X-Mesh-Signature
+      description: '`v1=` and the lower-case hex HMAC-SHA256 of `v1:in:<timestamp>:<exact
+        body bytes>`, keyed by the connection''s secret.'
+    timestamp:
+      type: apiKey
+      in: header
+      name: X-Mesh-Timestamp
+      description: Unix seconds, within 300 of the server's clock.
+    token:
+      type: http
+      scheme: bearer
+      description: From `manage.py create_token`.
+webhooks:
+  delivery:
+    post:
+      description: Posted to a generic connection's `webhook_url`, at least once.
+        It carries `X-Mesh-Install`, `X-Mesh-Timestamp` and `X-Mesh-Signature`, made
+        as for a request but over `v1:out:<timestamp>:<exact body bytes>`.
+      summary: A reply, progress notice or failure
+      tags:
+      - Webhooks
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Webhook'
+        required: true
+      responses:
+        2XX:
+          description: Received. Any other answer is retried for 24 hours.

@@ -1,0 +1,127 @@
+"""What drf-spectacular cannot see in the operator routes: their refusals, filters and strictness."""
+
+import re
+from functools import cache
+from typing import Any
+
+from drf_spectacular.generators import SchemaGenerator
+from drf_spectacular.openapi import AutoSchema
+from drf_spectacular.plumbing import ResolvedComponent
+from drf_spectacular.utils import OpenApiResponse
+from rest_framework import serializers
+
+from formation.api.serializers import Strict
+
+_VERBS = {
+    "list": "list",
+    "create": "create",
+    "retrieve": "get",
+    "partial_update": "edit",
+    "destroy": "delete",
+}
+_REFUSALS = {
+    400: ("InvalidRequest", "`invalid_request`"),
+    401: ("Unauthenticated", "`unauthenticated`"),
+    403: ("Forbidden", "`forbidden`: for superusers only, or an admin login sent no CSRF token."),
+    404: ("NotFound", "`not_found`: also for another operator's agent."),
+    409: ("Conflict", "`in_use`, `already_decided` or `conflict`"),
+    413: ("TooLarge", "`too_large`: the body is over 1 MiB."),
+    503: ("Unavailable", "`unavailable`: Postgres cannot be reached."),
+}
+
+
+class ErrorSerializer(serializers.Serializer):
+    code = serializers.CharField()
+    message = serializers.CharField(help_text="Names the field or the remedy.")
+
+
+class RefusalSerializer(serializers.Serializer):
+    error = ErrorSerializer()
+
+
+class Operations(AutoSchema):
+    def _is_operator_route(self) -> bool:
+        return self.path.startswith("/api/")
+
+    def _noun(self) -> str:
+        """From the view's name: `tool sources` for a list, and otherwise `tool source`."""
+        plural = re.sub(r"\B(?=[A-Z])", " ", type(self.view).__name__).lower()
+        return plural if self.view.action == "list" else plural.removesuffix("s")
+
+    def get_operation_id(self) -> str:
+        if not self._is_operator_route():
+            return super().get_operation_id()
+        return f"{_VERBS.get(self.view.action, self.view.action)} {self._noun()}".replace(" ", "_")
+
+    def get_summary(self) -> str:
+        return self.get_operation_id().replace("_", " ").capitalize()
+
+    def get_description(self) -> str:
+        handler = getattr(self.view, getattr(self.view, "action", ""), None)
+        return (handler and handler.__doc__) or ""
+
+    def get_tags(self) -> list[str]:
+        return [self._noun().removesuffix("s").capitalize() + "s"]
+
+    def get_auth(self) -> list[Any]:
+        return [{"token": []}]
+
+    def get_override_parameters(self) -> list[Any]:
+        return [self.view.query_serializer_class] if getattr(self.view, "action", "") == "list" else []
+
+    def _get_response_bodies(self, direction: Any = "response") -> Any:
+        responses = super()._get_response_bodies(direction)
+        if not self._is_operator_route():
+            return responses
+        applies = {
+            400: self.method in ("POST", "PUT", "PATCH") or self.view.action == "list",
+            404: "{" in self.path,
+            409: self.method != "GET",
+            413: self.method != "GET",
+        }
+        for status, (name, description) in _REFUSALS.items():
+            if applies.get(status, True):
+                body = self._get_response_for_code(
+                    OpenApiResponse(RefusalSerializer, description), str(status)
+                )
+                component = ResolvedComponent(name, "responses", body, object=name)
+                self.registry.register_on_missing(component)
+                responses[str(status)] = component.ref
+        return responses
+
+    def get_serializer_name(self, serializer: Any, direction: Any) -> str:
+        # A request's component gets this suffix anyway.
+        return super().get_serializer_name(serializer, direction).replace("RequestSerializer", "Serializer")
+
+    def _map_basic_serializer(self, serializer: Any, direction: Any) -> Any:
+        schema = super()._map_basic_serializer(serializer, direction)
+        if not type(serializer).__doc__:
+            schema.pop("description", None)
+        for field in schema["properties"].values():
+            # "The pattern, or blank", where a blank may match the pattern too.
+            if {"type": "string", "maxLength": 0} in field.get("oneOf", []):
+                field["anyOf"] = field.pop("oneOf")
+        if direction == "request" and isinstance(serializer, Strict):
+            schema["additionalProperties"] = False
+        elif isinstance(serializer, serializers.ModelSerializer):
+            # A field that a request may leave out is still in every response.
+            schema["required"] = sorted(schema["properties"])
+        return schema
+
+    def _map_serializer_field(self, field: Any, direction: Any, bypass_extensions: bool = False) -> Any:
+        schema = super()._map_serializer_field(field, direction, bypass_extensions)
+        if schema:
+            schema.pop("x-spec-enum-id", None)
+        return schema
+
+
+@cache
+def _document() -> Any:
+    return SchemaGenerator().get_schema(public=True)
+
+
+class OnceGenerator(SchemaGenerator):
+    """Anyone may ask for the schema, and it is the same for all of them."""
+
+    def get_schema(self, request: Any = None, public: bool = False) -> Any:
+        return _document()
