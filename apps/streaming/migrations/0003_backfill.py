@@ -1,26 +1,25 @@
-from uuid import UUID
-
 from django.db import migrations
 
-BATCH = 100
+BATCH_MESSAGES = 2000
 
 
 def project_existing(apps, schema_editor):
-    last = UUID(int=0)
+    """Calls only versioned SQL, so that it does the same in every later release."""
+    last = None
     with schema_editor.connection.cursor() as cursor:
         while True:
-            cursor.execute(
-                "SELECT id FROM conversations_conversation WHERE id > %s ORDER BY id LIMIT %s", [last, BATCH]
-            )
-            batch = [row[0] for row in cursor.fetchall()]
-            if not batch:
+            cursor.execute("SELECT targets FROM feeds_batch_v1(%s, %s)", [last, BATCH_MESSAGES])
+            [pending] = cursor.fetchone()
+            if not pending:
                 return
-            cursor.execute("SELECT feeds_rebuild_v1(ARRAY(SELECT feeds_disagreeing_v1(%s)))", [batch])
-            last = batch[-1]
+            last = pending[-1]
+            while pending:
+                cursor.execute("SELECT busy FROM feeds_repair_v1(%s)", [pending])
+                [pending] = cursor.fetchone()
 
 
 class Migration(migrations.Migration):
-    # Each batch commits by itself, so live writes wait for one batch at most.
+    # Each batch commits by itself, so a live write waits for one batch at most, and a second try keeps the work.
     atomic = False
 
     dependencies = [("streaming", "0002_triggers")]
