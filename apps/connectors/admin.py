@@ -1,0 +1,146 @@
+from typing import Any
+
+from django.conf import settings
+from django.contrib import admin, messages
+from django.contrib.admin.models import DELETION
+from django.core.exceptions import BadRequest
+from django.db import transaction
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.utils.text import capfirst
+
+from apps.agents.admin_scope import AgentFilter, AgentScoped, choice_filter
+from apps.agents.models import Agent
+from apps.connectors.actions import can_load, remove_connector, rotate_secret
+from apps.connectors.admin_snippet import shell_snippet
+from apps.connectors.forms import fieldsets_for, form_for
+from apps.connectors.models import KINDS_WITH_SECRET, Connector, Kind
+from apps.connectors.setup import check_connection, connection_saved, intake_url, slack_manifest
+from formation.admin.display import badge, base_url, link, url_of
+from formation.admin.operations import operation
+from formation.audit import record_change
+
+
+def _set_up(request: HttpRequest, connector: Connector) -> dict[str, Any]:
+    url = base_url(request)
+    context: dict[str, Any] = {
+        "connector": connector,
+        "base_url": url,
+        "has_public_url": bool(settings.FORMATION_PUBLIC_URL),
+        "intake_url": intake_url(connector, url),
+    }
+    if connector.kind == Kind.SLACK:
+        context["manifest"] = slack_manifest(connector, url)
+        has_app_token = can_load(connector) and "app_token" in connector.credentials
+        context["socket_mode"] = has_app_token or not url.startswith("https://")
+    return context
+
+
+@admin.register(Connector)
+class ConnectorAdmin(AgentScoped):
+    about = "Where an agent is installed: your own app, Slack, Telegram or Teams."
+    change_form_template = "console/connection.html"
+    list_display = ["name", "agent_link", "kind", "streaming"]
+    list_filter = [AgentFilter, choice_filter("kind", Kind)]
+    list_select_related = ["agent"]
+    ordering = ["agent__name", "name"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet:
+        return super().get_queryset(request).filter(removed_at=None)
+
+    @admin.display(description="agent")
+    def agent_link(self, connector: Connector) -> str:
+        return link(connector.agent)
+
+    @admin.display(description="answers")
+    def streaming(self, connector: Connector) -> str:
+        return badge("enabled", "Streamed") if connector.streaming_enabled else badge("disabled", "Whole")
+
+    def _kind(self, request: HttpRequest, connector: Connector | None) -> str:
+        kind = connector.kind if connector else request.GET.get("kind", Kind.GENERIC)
+        if kind not in Kind.values:
+            raise BadRequest("There is no such kind of connection.")
+        return kind
+
+    def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
+        return fieldsets_for(self._kind(request, obj), obj)
+
+    def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **options: Any) -> Any:
+        return super().get_form(request, obj, change, form=form_for(self._kind(request, obj), obj), **options)
+
+    def render_change_form(self, request: HttpRequest, context: Any, *args: Any, **options: Any) -> Any:
+        if options.get("add"):
+            context.update(kinds=Kind.choices, kind=self._kind(request, None))
+            if Agent.objects.operated_by(request.user).exists():
+                context.update(_set_up(request, context["adminform"].form.planned))
+        return super().render_change_form(request, context, *args, **options)
+
+    def page_context(self, request: HttpRequest, instance: Any) -> dict[str, Any]:
+        return {
+            **_set_up(request, instance),
+            "unreadable": not can_load(instance),
+            "has_secret": instance.kind in KINDS_WITH_SECRET,
+        }
+
+    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
+        super().save_model(request, obj, form, change)
+        if not change or form.also_changed:
+            transaction.on_commit(lambda: connection_saved(obj))
+
+    def response_add(self, request: HttpRequest, obj: Any, post_url_continue: str | None = None) -> Any:
+        if obj.kind == Kind.GENERIC:
+            return self._show_secret(request, obj)
+        return super().response_add(request, obj)
+
+    def _show_secret(self, request: HttpRequest, connector: Connector) -> HttpResponse:
+        # Rendered here, and not after a redirect, so that the secret is never kept in a session or a cookie.
+        return self.render(
+            request,
+            "console/connection_secret.html",
+            title=f"Connect your app to {connector.agent}",
+            original=connector,
+            secret=connector.secret,
+            snippet=shell_snippet(
+                url=base_url(request), install_id=str(connector.id), secret=connector.secret
+            ),
+            **_set_up(request, connector),
+        )
+
+    @operation()
+    def switch(self, request: HttpRequest, connector: Connector) -> None:
+        """Sets a switch to the state given, so that a stale page or a double click cannot flip it back."""
+        switches = ["streaming_enabled", *(["commands_enabled"] if connector.kind == Kind.GENERIC else [])]
+        for name in switches:
+            if (state := request.POST.get(name)) in ("on", "off"):
+                Connector.objects.filter(pk=connector.pk).update(**{name: state == "on"})
+                label = capfirst(getattr(Connector, name).field.verbose_name)
+                record_change(request.user, connector, f"{label}: {state}")
+
+    @operation(
+        verb="Rotate the secret of",
+        warning="The old secret stops working at once, and its open subscriptions close. Settings are kept.",
+    )
+    def rotate(self, request: HttpRequest, connector: Connector) -> HttpResponse | None:
+        rotate_secret(connector)
+        record_change(request.user, connector, "Rotated the secret.")
+        connection_saved(connector)
+        if connector.kind == Kind.GENERIC:
+            return self._show_secret(request, connector)
+        messages.success(request, "Rotated the secret.")
+        return None
+
+    @operation()
+    def diagnose(self, request: HttpRequest, connector: Connector) -> None:
+        for finding in check_connection(connector):
+            messages.add_message(request, messages.SUCCESS if finding.ok else messages.ERROR, finding.message)
+
+    @operation(
+        verb="Remove",
+        warning="It stops answering at once and its credentials are forgotten. "
+        "Its conversations stay, for operators alone.",
+    )
+    def remove(self, request: HttpRequest, connector: Connector) -> HttpResponse:
+        remove_connector(connector)
+        record_change(request.user, connector, "Removed.", flag=DELETION)
+        messages.success(request, f"Removed “{connector}”.")
+        return HttpResponseRedirect(url_of(connector.agent))

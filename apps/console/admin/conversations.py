@@ -1,0 +1,83 @@
+from typing import Any
+
+from django.contrib import admin, messages
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest, HttpResponse
+
+from apps.agents.admin_scope import AgentFilter, AgentScoped, choice_filter
+from apps.connectors.models import Connector
+from apps.conversations.actions import set_revoked
+from apps.conversations.locking import is_disclosable
+from apps.conversations.models import Audience, Conversation
+from apps.runtime.actions import erase_conversation
+from formation.admin.base import Record
+from formation.admin.display import badge, link, moment
+from formation.admin.operations import operation
+from formation.audit import record_change
+
+
+def matching(term: str) -> QuerySet:
+    """Conversations by their exact key or actor. Naming the connections lets the key's index serve."""
+    connectors = list(Connector.objects.values_list("pk", flat=True))
+    return Conversation.objects.filter(Q(connector__in=connectors, key=term) | Q(actor_id=term))
+
+
+@admin.register(Conversation)
+class ConversationAdmin(AgentScoped, Record):
+    about = "Everything said to your agents, most recent first."
+    agent_path = "connector__agent"
+    change_form_template = "console/conversation.html"
+    list_display = ["key", "agent", "connection", "reader", "updated"]
+    list_filter = [AgentFilter, choice_filter("audience", Audience)]
+    list_select_related = ()
+    ordering = ["-updated_at"]
+    search_fields = ["key"]
+    search_help_text = "Exact key or actor id"
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet:
+        return super().get_queryset(request).prefetch_related("connector__agent")
+
+    def get_search_results(self, request: HttpRequest, queryset: QuerySet, search_term: str) -> Any:
+        term = search_term.strip()
+        return (queryset & matching(term) if term else queryset), False
+
+    def agent(self, conversation: Conversation) -> str:
+        return link(conversation.connector.agent)
+
+    def connection(self, conversation: Conversation) -> str:
+        return conversation.connector.name
+
+    def reader(self, conversation: Conversation) -> str:
+        return badge("revoked") if conversation.revoked else conversation.actor_id or badge("shared")
+
+    def updated(self, conversation: Conversation) -> str:
+        return moment(conversation.updated_at)
+
+    def page_context(self, request: HttpRequest, instance: Any) -> dict[str, Any]:
+        return {
+            "disclosable": is_disclosable(instance.pk),
+            "uses": instance.provenance.select_related("source"),
+        }
+
+    # Changes are logged on the connection and by id, because the log outlives an erasure and a key may be personal.
+
+    @operation()
+    def revoke(self, request: HttpRequest, conversation: Conversation) -> None:
+        set_revoked(conversation.pk, revoked=True)
+        record_change(request.user, conversation.connector, f"Revoked conversation {conversation.pk}.")
+
+    @operation()
+    def restore(self, request: HttpRequest, conversation: Conversation) -> None:
+        set_revoked(conversation.pk, revoked=False)
+        record_change(request.user, conversation.connector, f"Restored conversation {conversation.pk}.")
+
+    @operation(
+        verb="Erase",
+        warning="Its runs are cancelled, pending deliveries are dropped and all its text is removed. "
+        "This cannot be undone.",
+    )
+    def erase(self, request: HttpRequest, conversation: Conversation) -> HttpResponse:
+        erase_conversation(conversation.pk)
+        record_change(request.user, conversation.connector, f"Erased conversation {conversation.pk}.")
+        messages.success(request, "Erased the conversation.")
+        return self.to_list()

@@ -1,0 +1,82 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.contrib.admin.models import DELETION
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+
+from apps.agents.models import LanguageModel
+from apps.runtime.trial import try_model
+from formation.admin.base import Page
+from formation.admin.fields import SecretField
+from formation.admin.operations import operation
+from formation.audit import record_change
+
+
+class LanguageModelForm(forms.ModelForm):
+    new_api_key = SecretField(
+        label="API key",
+        required=False,
+        max_length=4000,
+        help_text="Stored encrypted, and never shown again. Local servers seldom need one.",
+    )
+    drop_api_key = forms.BooleanField(label="Forget the stored key", required=False)
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.also_changed: set[str] = set()
+        if self.instance.pk:
+            self.fields["new_api_key"].widget.attrs["placeholder"] = "Leave empty to keep what is stored."
+
+    def clean_parameters(self) -> Any:
+        parameters = self.cleaned_data["parameters"]
+        return {} if parameters in self.fields["parameters"].empty_values else parameters
+
+    def save(self, commit: bool = True) -> LanguageModel:
+        if self.cleaned_data["new_api_key"] or self.cleaned_data["drop_api_key"]:
+            self.instance.api_key = self.cleaned_data["new_api_key"]
+            self.also_changed.add("api_key")
+        return super().save(commit)
+
+
+@admin.register(LanguageModel)
+class LanguageModelAdmin(Page):
+    about = "OpenAI, OpenRouter, or any server that speaks their APIs, such as Ollama, llama.cpp or vLLM."
+    superusers_only = True
+    change_form_template = "console/language_model.html"
+    form = LanguageModelForm
+    list_display = ["name", "model", "api", "base_url"]
+    ordering = ["name"]
+
+    def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
+        key = ["new_api_key", "drop_api_key"] if obj else ["new_api_key"]
+        advanced = [
+            "parameters",
+            "answer_mode",
+            "starts_in_reasoning",
+            "always_buffer",
+            "allow_missing_finish_reason",
+            "history_budget",
+            ("idle_timeout_seconds", "total_timeout_seconds"),
+        ]
+        return [
+            ("Provider", {"fields": [("name", "model"), ("api", "base_url"), *key]}),
+            ("Advanced", {"fields": advanced, "classes": ["collapse"]}),
+        ]
+
+    @operation()
+    def trial(self, request: HttpRequest, model: LanguageModel) -> None:
+        for finding in try_model(model):
+            messages.add_message(request, messages.SUCCESS if finding.ok else messages.ERROR, finding.message)
+
+    @operation(verb="Delete", warning="Its API key is forgotten. Past runs keep the model's name.")
+    def remove(self, request: HttpRequest, model: LanguageModel) -> HttpResponse:
+        if users := ", ".join(model.agents.values_list("name", flat=True)):
+            raise ValidationError(f"Give these agents another model first: {users}.")
+        with transaction.atomic():
+            record_change(request.user, model, "Deleted.", flag=DELETION)
+            model.delete()
+        messages.success(request, f"Deleted “{model}”.")
+        return self.to_list()

@@ -1,0 +1,85 @@
+"""The socket behind a conversation's page. It shows operators everything, shared and revoked conversations too."""
+
+import asyncio
+from uuid import UUID
+
+from channels.generic.websocket import AsyncWebsocketConsumer
+
+from apps.console.access import Watcher
+from formation.database import UNREACHABLE, fetch
+
+POLL_SECONDS = 0.2
+# The page stops reconnecting on this code.
+NO_ACCESS = 4403
+TRY_AGAIN = 4503
+MOST_MESSAGES = 10_000
+
+_AGENT = """
+    SELECT connector.agent_id FROM conversations_conversation conversation
+    JOIN connectors_connector connector ON connector.id = conversation.connector_id WHERE conversation.id = %s
+"""
+_SNAPSHOT = """
+    SELECT feed.head, state.messages, state.runs, state.has_more
+    FROM streaming_feed feed, feed_state_v1(feed.conversation_id, %s, NULL) state WHERE feed.conversation_id = %s
+"""
+_EVENTS = """
+    SELECT %s BETWEEN feed.floor AND feed.head, event.sequence, event.data
+    FROM streaming_feed feed LEFT JOIN streaming_event event ON event.conversation_id = feed.conversation_id
+        AND event.sequence > %s AND event.sequence <= %s + 256
+    WHERE feed.conversation_id = %s ORDER BY event.sequence
+"""
+
+
+class ConversationSocket(AsyncWebsocketConsumer):
+    """Sends `{"snapshot"}`, then `{"events"}`, in the shapes of the signed feed. It takes no commands."""
+
+    _following: asyncio.Task[None] | None = None
+
+    async def connect(self) -> None:
+        route = self.scope["url_route"]["kwargs"]
+        self._conversation: UUID = route["conversation_id"]
+        self._limit = min(max(route["limit"], 1), MOST_MESSAGES)
+        for (agent_id,) in await fetch(_AGENT, [self._conversation]):
+            watcher = Watcher(self.scope["session"].session_key, agent_id)
+            if await watcher.allowed():
+                await self.accept()
+                self._following = asyncio.create_task(self._follow(watcher))
+                return
+        await self.close()
+
+    async def disconnect(self, code: int) -> None:
+        if self._following:
+            self._following.cancel()
+
+    async def _follow(self, watcher: Watcher) -> None:
+        try:
+            # Projects it, if no backfill has yet.
+            await fetch("SELECT feed_lock_v1(%s)", [self._conversation])
+            cursor = await self._send_snapshot()
+            while cursor is not None:
+                await asyncio.sleep(POLL_SECONDS)
+                cursor = await self._send_news(cursor) if await watcher.allowed() else None
+        except UNREACHABLE:
+            await self.close(TRY_AGAIN)
+        else:
+            await self.close(NO_ACCESS)
+
+    async def _send_snapshot(self) -> int | None:
+        """Returns the new cursor, or None if the conversation has been erased."""
+        for head, messages, runs, has_more in await fetch(_SNAPSHOT, [self._limit, self._conversation]):
+            more = "true" if has_more else "false"
+            await self.send(
+                f'{{"snapshot":{{"sequence":{head},"messages":{messages},"runs":{runs},"hasMore":{more}}}}}'
+            )
+            return head
+        return None
+
+    async def _send_news(self, cursor: int) -> int | None:
+        rows = await fetch(_EVENTS, [cursor, cursor, cursor, self._conversation])
+        if not rows or not rows[0][0]:
+            return await self._send_snapshot()
+        if rows[0][1] is None:
+            return cursor
+        events = ",".join(f'{{"sequence":{sequence},"data":{data}}}' for _, sequence, data in rows)
+        await self.send(f'{{"events":[{events}]}}')
+        return rows[-1][1]

@@ -1,0 +1,74 @@
+"""The first page: what needs an operator now, and how the last days went."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import Count, QuerySet
+from django.http import Http404, HttpRequest, HttpResponse
+from django.template.response import TemplateResponse
+from django.utils import timezone
+
+from apps.agents.models import Agent, LanguageModel
+from apps.connectors.models import Connector
+from apps.console.charts import charts_of
+from apps.console.statistics import statistics_of
+from apps.conversations.models import Run
+from apps.gateway.models import IgnoredMessage
+from apps.runtime.models import Approval
+from apps.runtime.temporal import count_pollers
+
+PERIODS = (7, 14, 30)
+
+
+def pending_approvals(user: Any) -> QuerySet[Approval]:
+    return Approval.objects.filter(
+        status=Approval.Status.PENDING, run__agent__in=Agent.objects.operated_by(user)
+    )
+
+
+def _selection(request: HttpRequest) -> tuple[list[Agent], list[Agent], int]:
+    """The operator's agents, those of them to show, and the number of days."""
+    agents = list(Agent.objects.operated_by(request.user).only("name").order_by("name"))
+    wanted = request.GET.get("agent")
+    shown = [agent for agent in agents if not wanted or str(agent.pk) == wanted]
+    if wanted and not shown:
+        raise Http404
+    days = next((period for period in PERIODS if str(period) == request.GET.get("days")), PERIODS[0])
+    return agents, shown, days
+
+
+def page(request: HttpRequest) -> HttpResponse:
+    agents, shown, days = _selection(request)
+    ignored = IgnoredMessage.objects.filter(
+        connector__agent__in=shown, created_at__gte=timezone.now() - timedelta(days=days)
+    )
+    reasons = ignored.values_list("reason").annotate(count=Count("pk")).order_by("-count")
+    approvals = pending_approvals(request.user).filter(run__agent__in=shown)
+    context = {
+        **admin.site.each_context(request),
+        "title": "Overview",
+        "agents": agents,
+        "periods": PERIODS,
+        "days": days,
+        "approvals": approvals.select_related("call", "run__agent").order_by("created_at")[:10],
+        "ignored": [(reason, IgnoredMessage.Reason(reason).label, count) for reason, count in reasons],
+        "has_run": Run.objects.filter(agent__in=agents).exists(),
+        "has_model": LanguageModel.objects.exists(),
+        "has_connection": Connector.objects.live().filter(agent__in=agents).exists(),
+    }
+    return TemplateResponse(request, "console/overview.html", context)
+
+
+# The overview fetches these two once it has loaded, as either can be slow.
+
+
+def charts(request: HttpRequest) -> HttpResponse:
+    _, shown, days = _selection(request)
+    statistics = statistics_of(shown, days=days)
+    context = {"statistics": statistics, "charts": charts_of(statistics), "first_day": min(statistics.by_day)}
+    return TemplateResponse(request, "console/charts.html", context)
+
+
+def workers(request: HttpRequest) -> HttpResponse:
+    return TemplateResponse(request, "console/workers.html", {"pollers": count_pollers()})

@@ -1,0 +1,93 @@
+"""The admin site: its navigation, and the pages that belong to no one model."""
+
+from typing import Any
+
+from django.contrib import admin, messages
+from django.http import HttpRequest
+from django.shortcuts import redirect
+from django.urls import path, reverse
+
+# Each page is (label, icon, URL name, for superusers only).
+_NAVIGATION = {
+    "": [("Overview", "chart", "index", False), ("Playground", "play", "playground", False)],
+    "Set up": [
+        ("Agents", "agent", "agents_agent_changelist", False),
+        ("Connections", "plug", "connectors_connector_changelist", False),
+        ("Tool sources", "tool", "tools_toolsource_changelist", False),
+        ("Models", "chip", "agents_languagemodel_changelist", True),
+    ],
+    "Activity": [
+        ("Conversations", "chat", "conversations_conversation_changelist", False),
+        ("Runs", "pulse", "conversations_run_changelist", False),
+        ("Approvals", "check", "runtime_approval_changelist", False),
+        ("Deliveries", "send", "delivery_delivery_changelist", False),
+        ("Ignored messages", "ban", "gateway_ignoredmessage_changelist", False),
+    ],
+    "Access": [
+        ("API tokens", "key", "agents_apitoken_changelist", False),
+        ("Users", "user", "auth_user_changelist", True),
+        ("Change log", "list", "admin_logentry_changelist", True),
+    ],
+}
+
+
+class ConsoleSite(admin.AdminSite):
+    """Django builds the site while the apps are still loading, so it imports its views late."""
+
+    site_header = site_title = "Formation"
+    enable_nav_sidebar = False
+    password_change_template = "console/password.html"
+
+    def get_urls(self) -> list[Any]:
+        from apps.console import markdown, overview, playground
+
+        own = [
+            path("charts/", self.admin_view(overview.charts), name="charts"),
+            path("workers/", self.admin_view(overview.workers), name="workers"),
+            path("markdown/", self.admin_view(markdown.render_texts), name="markdown"),
+            path("playground/", self.admin_view(playground.page), name="playground"),
+            path("playground/connect/", self.admin_view(playground.connect), name="playground_connect"),
+            path(
+                "playground/<uuid:connector_id>/<slug:chat>/",
+                self.admin_view(playground.proxy),
+                name="playground_proxy",
+            ),
+        ]
+        # Nothing here has a public page, and that view looks objects up without asking whose they are.
+        return own + [url for url in super().get_urls() if getattr(url, "name", "") != "view_on_site"]
+
+    def index(self, request: HttpRequest, extra_context: Any = None) -> Any:
+        from apps.console import overview
+
+        return overview.page(request)
+
+    def app_index(self, request: HttpRequest, app_label: str, extra_context: Any = None) -> Any:
+        return redirect("admin:index")
+
+    def password_change_done(self, request: HttpRequest, extra_context: Any = None) -> Any:
+        messages.success(request, "Changed your password.")
+        return redirect("admin:index")
+
+    def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
+        return []
+
+    def each_context(self, request: HttpRequest) -> dict[str, Any]:
+        from apps.console import overview
+
+        context = super().each_context(request)
+        if context["has_permission"]:
+            context["navigation"] = _navigation(request)
+            context["approvals_waiting"] = overview.pending_approvals(request.user).count
+        return context
+
+
+def _navigation(request: HttpRequest) -> list[tuple[str, list[dict[str, Any]]]]:
+    def entry(label: str, icon: str, name: str) -> dict[str, Any]:
+        url = reverse(f"admin:{name}")
+        current = request.path == url if name == "index" else request.path.startswith(url)
+        return {"label": label, "icon": icon, "url": url, "current": current}
+
+    return [
+        (heading, [entry(*page[:3]) for page in pages if request.user.is_superuser or not page[3]])
+        for heading, pages in _NAVIGATION.items()
+    ]

@@ -1,0 +1,87 @@
+// What every page does. Each behaviour is asked for by a data attribute.
+
+const REFRESH_MS = 1000;
+
+/** `data-load`: fill the element from that URL, once it is not inside a closed <details>. */
+function load(root) {
+  for (const slot of root.querySelectorAll("[data-load]:not(details:not([open]) *)")) {
+    const url = slot.dataset.load;
+    delete slot.dataset.load;
+    slot.classList.add("loaded");
+    page(url).then(
+      (html) => (slot.innerHTML = html),
+      () => (slot.innerHTML = '<p class="notice error">This part did not load. Reload the page.</p>'),
+    );
+  }
+}
+
+async function page(url) {
+  const response = await fetch(url, { redirect: "error" });
+  if (!response.ok) throw new Error(`HTTP ${response.status}`);
+  return response.text();
+}
+
+/** `data-live`: keep the element up to date until the server drops the attribute. */
+async function follow(element) {
+  // As the server last sent each part, without what the operator has opened since.
+  const sent = new WeakMap();
+  const fingerprint = (part) => part.outerHTML.replace(/name="csrfmiddlewaretoken" value="\w+"|<svg aria-hidden.*/g, "");
+  const remember = (part) => [part, ...part.querySelectorAll("[id]")].forEach((each) => sent.set(each, fingerprint(each)));
+  const merge = (shown, fresh) => {
+    const parts = [...fresh.children].map((part) => {
+      const old = part.id && shown.querySelector(`:scope > #${CSS.escape(part.id)}`);
+      if (old && "parts" in part.dataset) merge(old, part);
+      else if (!old || sent.get(old) !== fingerprint(part)) return (remember(part), part);
+      else old.querySelector(".when svg")?.replaceWith(part.querySelector(".when svg"));
+      return old;
+    });
+    place(shown, parts);
+  };
+  remember(element);
+  while (true) {
+    await new Promise((resolve) => setTimeout(resolve, REFRESH_MS));
+    if (document.hidden) continue;
+    const html = await page(location.href).catch(() => "");
+    const fresh = new DOMParser().parseFromString(html, "text/html").getElementById(element.id);
+    if (!fresh) continue;
+    merge(element, fresh);
+    if (!("live" in fresh.dataset)) return;
+  }
+}
+
+/** Make `children` the element's children, without moving those that stay: a move loses focus and selection. */
+export function place(parent, children) {
+  const kept = new Set(children);
+  for (const child of [...parent.children]) if (!kept.has(child)) child.remove();
+  let next = parent.firstElementChild;
+  for (const child of children) {
+    if (child === next) next = next.nextElementSibling;
+    else parent.insertBefore(child, next);
+  }
+}
+
+async function copy(button) {
+  const text = button.previousElementSibling;
+  // Over plain HTTP there is no clipboard API, and the selection is left for Ctrl-C.
+  getSelection().selectAllChildren(text);
+  await navigator.clipboard?.writeText(text.textContent);
+  button.textContent = navigator.clipboard ? "Copied" : "Selected";
+  setTimeout(() => (button.textContent = "Copy"), 1500);
+}
+
+addEventListener("click", ({ target }) => target.matches("[data-copy]") && copy(target));
+addEventListener("toggle", ({ target }) => load(target), true);
+addEventListener("change", ({ target }) => target.matches("[data-submit-on-change] select") && target.form.submit());
+// A second click on a slow form, such as Rotate, must not do it twice.
+addEventListener("submit", (event) => {
+  if (event.defaultPrevented || event.target.method !== "post") return;
+  if (event.target.ariaBusy === "true") event.preventDefault();
+  event.target.ariaBusy = "true";
+});
+addEventListener("pageshow", () => document.querySelectorAll("form[aria-busy]").forEach((form) => (form.ariaBusy = null)));
+
+// A page that shows a secret answers a POST. Reloading must not repeat that.
+const safeAddress = document.querySelector("[data-on-reload]")?.href;
+if (safeAddress) history.replaceState(null, "", safeAddress);
+load(document);
+document.querySelectorAll("[data-live]").forEach(follow);

@@ -1,0 +1,59 @@
+"""Everything that a run did, in order, with where each step lies in the run's time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.utils import timezone
+
+from apps.conversations.models import Message, Run
+
+
+@dataclass
+class Step:
+    kind: str
+    """Names the template that shows `subject`."""
+    subject: Any
+    start: datetime
+    end: datetime | None
+    """None while it goes on."""
+    offset: timedelta = timedelta()
+    # Its bar, in per cent of the whole.
+    x: float = 0
+    width: float = 0
+
+    @property
+    def took(self) -> timedelta | None:
+        return self.end and self.end - self.start
+
+    @property
+    def template(self) -> str:
+        return f"console/steps/{self.kind}.html"
+
+
+def timeline_of(run: Run) -> list[Step]:
+    steps = sorted(_steps(run), key=lambda step: step.start)
+    if not steps:
+        return steps
+    now = timezone.now()
+    whole = max(step.end or now for step in steps) - run.created_at or timedelta(seconds=1)
+    for step in steps:
+        step.offset = step.start - run.created_at
+        step.x = min(100 * step.offset / whole, 99)
+        step.width = max(100 * ((step.end or now) - step.start) / whole, 1)
+    return steps
+
+
+def _steps(run: Run) -> Iterator[Step]:
+    for attempt in run.attempts.defer("request"):
+        yield Step("attempt", attempt, attempt.started_at, attempt.finished_at or run.finished_at)
+    for approval in run.approvals.select_related("call", "decided_by"):
+        yield Step("approval", approval, approval.created_at, approval.decided_at or run.finished_at)
+    for call in run.tool_calls.select_related("source"):
+        if started := call.started_at or call.finished_at:
+            yield Step("tool_call", call, started, call.finished_at or run.finished_at)
+    for notice in run.messages.filter(kind=Message.Kind.PROGRESS):
+        yield Step("progress", notice, notice.created_at, notice.created_at)
+    for delivery in run.deliveries.all():
+        yield Step("delivery", delivery, delivery.created_at, delivery.finished_at)

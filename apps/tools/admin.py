@@ -1,0 +1,82 @@
+from typing import Any
+
+from asgiref.sync import async_to_sync
+from django.contrib import admin, messages
+from django.contrib.admin.models import DELETION
+from django.http import Http404, HttpRequest, HttpResponse
+from django.template.response import TemplateResponse
+
+from apps.agents.admin_scope import AgentFilter, AgentScoped
+from apps.tools.actions import remove_source
+from apps.tools.client import SourceError, list_tools
+from apps.tools.forms import form_for, people_fields
+from apps.tools.models import ToolSource
+from formation.admin.display import badge, link
+from formation.admin.operations import operation
+from formation.audit import record_change
+
+
+@admin.register(ToolSource)
+class ToolSourceAdmin(AgentScoped):
+    about = "MCP servers whose tools an agent may call, and who may see what comes of them."
+    change_form_template = "console/tool_source.html"
+    list_display = ["name", "agent_link", "url", "disclosure", "state"]
+    list_filter = [AgentFilter]
+    list_select_related = ["agent"]
+    ordering = ["-removed_at", "name"]
+    radio_fields = {"disclosure": admin.VERTICAL}
+
+    @admin.display(description="agent")
+    def agent_link(self, source: ToolSource) -> str:
+        return link(source.agent)
+
+    def state(self, source: ToolSource) -> str:
+        return badge("removed" if source.removed_at else "enabled" if source.enabled else "paused")
+
+    def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
+        disclosure = {
+            "fields": ["disclosure", *people_fields(obj)],
+            "description": "" if obj else "You can list people once the source is saved.",
+        }
+        if obj and obj.removed_at:
+            return [("Who may see its results", disclosure)]
+        server = (
+            ["name", "url", "new_headers", "drop_headers"]
+            if obj
+            else [("agent", "name"), "url", "new_headers"]
+        )
+        return [
+            ("Server", {"fields": [*server, "enabled"]}),
+            ("Who may see its results", disclosure),
+            ("Approvals", {"fields": ["approval_required"]}),
+        ]
+
+    def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **options: Any) -> Any:
+        return super().get_form(request, obj, change, form=form_for(obj), **options)
+
+    @operation(reads=True)
+    def tools(self, request: HttpRequest, source: ToolSource) -> HttpResponse:
+        """Fetched by the source's page once it has loaded, so that a dead server does not hold the page up."""
+        if source.removed_at:
+            raise Http404
+        try:
+            tools = async_to_sync(list_tools)(source)
+        except SourceError as error:
+            return TemplateResponse(request, "console/tool_list.html", {"error": error})
+        names = {tool.name for tool in tools}
+        context = {
+            "source": source,
+            "tools": tools,
+            "unknown": [name for name in source.approval_required if name not in names],
+        }
+        return TemplateResponse(request, "console/tool_list.html", context)
+
+    @operation(
+        verb="Remove",
+        warning="Its tools are no longer offered and its headers are forgotten. "
+        "Its disclosure rule stays in force, and you can still edit that.",
+    )
+    def remove(self, request: HttpRequest, source: ToolSource) -> None:
+        remove_source(source)
+        record_change(request.user, source, "Removed.", flag=DELETION)
+        messages.success(request, f"Removed “{source}”.")

@@ -1,0 +1,165 @@
+"""What every page of the admin has in common. Access comes from `get_queryset`, not from Django's permissions."""
+
+import inspect
+from functools import partial
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.contrib.admin.views.main import PAGE_VAR
+from django.core.exceptions import PermissionDenied
+from django.core.paginator import Paginator
+from django.db import models
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
+from django.template.response import TemplateResponse
+from django.urls import URLPattern, path, reverse
+
+from formation.admin.display import url_of
+from formation.admin.fields import JsonField, ProseField
+from formation.admin.operations import Operation
+
+_LAST_PAGE = 100_000
+
+
+class Page(admin.ModelAdmin):
+    about = ""
+    """One sentence under the list's heading."""
+    superusers_only = False
+
+    actions = None
+    list_per_page = 50
+    list_max_show_all = 0
+    preserve_filters = False
+    show_facets = admin.ShowFacets.NEVER
+    show_full_result_count = False
+    sortable_by = ()
+    empty_value_display = "–"
+    formfield_overrides = {
+        models.JSONField: {"form_class": JsonField},
+        models.TextField: {"form_class": ProseField},
+    }
+
+    def has_module_permission(self, request: HttpRequest) -> bool:
+        return request.user.is_superuser or not self.superusers_only
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return self.has_module_permission(request)
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return self.has_module_permission(request)
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return self.has_module_permission(request)
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        # Django's delete view loads every related row, and most things here outlive their removal.
+        return False
+
+    def get_object(self, request: HttpRequest, object_id: str, from_field: str | None = None) -> Any:
+        if not self.has_view_permission(request):
+            raise PermissionDenied
+        instance = super().get_object(request, object_id, from_field)
+        if instance is None:
+            raise Http404
+        return instance
+
+    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
+        return any(lookup == getattr(option, "parameter_name", None) for option in self.list_filter)
+
+    def get_paginator(self, request: HttpRequest, queryset: Any, per_page: int, *_: Any, **__: Any) -> Any:
+        """Counts only as far as the next page, as a full count reads the whole table."""
+        number = request.GET.get(PAGE_VAR, "")
+        page = min(int(number[:9]), _LAST_PAGE) if number.isdecimal() else 1
+        paginator = Paginator(queryset, per_page)
+        paginator.__dict__["count"] = queryset.values("pk")[: page * per_page + 1].count()
+        return paginator
+
+    def get_urls(self) -> list[URLPattern]:
+        operations = inspect.getmembers(type(self), lambda member: isinstance(member, Operation))
+        return [
+            *(
+                path(
+                    f"<str:object_id>/{name.replace('_', '-')}/",
+                    self.admin_site.admin_view(partial(operation.serve, self)),
+                    name=f"{self.opts.app_label}_{self.opts.model_name}_{name}",
+                )
+                for name, operation in operations
+            ),
+            *super().get_urls(),
+        ]
+
+    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest | None, **options: Any) -> Any:
+        field = super().formfield_for_dbfield(db_field, request, **options)
+        if field and db_field.is_relation:
+            # Without the buttons that open pop-up windows.
+            field.widget = getattr(field.widget, "widget", field.widget)
+        return field
+
+    def page_context(self, request: HttpRequest, instance: Any) -> dict[str, Any]:
+        """What the object's template needs besides the object."""
+        return {}
+
+    def render_change_form(self, request: HttpRequest, context: Any, *args: Any, **options: Any) -> Any:
+        if instance := options.get("obj"):
+            context.update(self.page_context(request, instance))
+        return super().render_change_form(request, context, *args, **options)
+
+    def render(self, request: HttpRequest, template: str, **context: Any) -> TemplateResponse:
+        shared = {**self.admin_site.each_context(request), "opts": self.opts}
+        return TemplateResponse(request, template, {**shared, **context})
+
+    def to_list(self) -> HttpResponse:
+        return HttpResponseRedirect(reverse(f"admin:{self.opts.app_label}_{self.opts.model_name}_changelist"))
+
+    def response_add(self, request: HttpRequest, obj: Any, post_url_continue: str | None = None) -> Any:
+        self.message_user(request, f"Added “{obj}”.", "success")
+        return HttpResponseRedirect(url_of(obj))
+
+    def response_change(self, request: HttpRequest, obj: Any) -> HttpResponse:
+        self.message_user(request, f"Saved “{obj}”.", "success")
+        return HttpResponseRedirect(url_of(obj))
+
+    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
+        """Writes only what was edited, so that it cannot undo a rotation or removal made meanwhile."""
+        if not change:
+            obj.save()
+            return
+        columns = {field.name for field in self.opts.concrete_fields}
+        obj.save(update_fields=(columns & set(form.changed_data)) | getattr(form, "also_changed", set()))
+
+    def construct_change_message(
+        self, request: HttpRequest, form: Any, formsets: Any, add: bool = False
+    ) -> Any:
+        changes = "; ".join(_describe(form[name]) for name in form.changed_data if not form[name].is_hidden)
+        return f"Added. {changes}".strip() if add else changes or "Saved without changes."
+
+
+def _describe(changed: forms.BoundField) -> str:
+    """Gives the new value of switches and choices. Whatever is typed may be a secret."""
+    value = changed.form.cleaned_data[changed.name]
+    if isinstance(changed.field, forms.BooleanField):
+        return f"{changed.label}: {'on' if value else 'off'}"
+    if isinstance(changed.field, forms.ModelMultipleChoiceField):
+        return f"{changed.label}: {', '.join(map(str, value)) or 'none'}"
+    if isinstance(changed.field, forms.ChoiceField):
+        return f"{changed.label}: {value}"
+    return f"{changed.label} set"
+
+
+class Record(Page):
+    """Something that happened. It has a page and operations, but no form."""
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def change_view(self, request: HttpRequest, object_id: str, *_: Any, **__: Any) -> HttpResponse:
+        instance = self.get_object(request, object_id)
+        if self.change_form_template is None:
+            return self.to_list()
+        context = self.page_context(request, instance)
+        return self.render(
+            request, str(self.change_form_template), original=instance, title=instance, **context
+        )

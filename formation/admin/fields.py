@@ -1,0 +1,71 @@
+"""Form fields for what operators paste."""
+
+import json
+from typing import Any
+
+from django import forms
+from django.forms.fields import InvalidJSONInput
+
+from formation.api.serializers import validate_credential
+from formation.text import storable_json
+
+
+class SecretField(forms.CharField):
+    """Write-only: its value is never sent back, not even beside an error."""
+
+    def __init__(self, *, stored: bool = False, **options: Any) -> None:
+        attributes = {
+            "autocomplete": "new-password",
+            "placeholder": "Stored. Type to replace it." if stored else "",
+        }
+        super().__init__(widget=forms.PasswordInput(attributes), validators=[validate_credential], **options)
+
+
+class LinesField(forms.CharField):
+    """A list of strings, one on each line."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(
+            widget=forms.Textarea({"rows": 3, "class": "code", "spellcheck": "false"}),
+            required=False,
+            **options,
+        )
+
+    def prepare_value(self, value: Any) -> Any:
+        return "\n".join(value) if isinstance(value, list) else value
+
+    def clean(self, value: Any) -> list[str]:
+        lines = (line.strip() for line in super().clean(value).splitlines())
+        return list(dict.fromkeys(filter(None, lines)))
+
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        return self.clean(data) != (initial or [])
+
+
+class ProseField(forms.CharField):
+    """Browsers submit line ends as CRLF, which would alter the text on every save."""
+
+    def to_python(self, value: Any) -> str:
+        return (super().to_python(value) or "").replace("\r\n", "\n")
+
+
+class JsonField(forms.JSONField):
+    def __init__(self, **options: Any) -> None:
+        options["widget"] = forms.Textarea({"rows": 5, "class": "code", "spellcheck": "false"})
+        super().__init__(**options)
+
+    def to_python(self, value: Any) -> Any:
+        parsed = storable_json(super().to_python(value.strip() if isinstance(value, str) else value))
+        try:
+            json.dumps(parsed, allow_nan=False)
+        except ValueError:
+            raise forms.ValidationError("JSON has no NaN or Infinity.") from None
+        return parsed
+
+    def prepare_value(self, value: Any) -> str:
+        if isinstance(value, InvalidJSONInput):
+            return value
+        return "" if value in (None, {}) else json.dumps(storable_json(value), ensure_ascii=False, indent=2)
+
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        return (self.to_python(data) or None) != (initial or None)

@@ -1,0 +1,22 @@
+import pytest
+
+from tests.console.operators import client_of, make_operator
+from tests.support.browser import browser, page
+
+__all__ = ["browser", "page"]
+
+
+@pytest.fixture
+def operator(agent):
+    return make_operator(agent)
+
+
+@pytest.fixture
+def console(operator):
+    """The admin, as the agent's operator."""
+    return client_of(operator)
+
+
+@pytest.fixture
+def root_console(database):
+    return client_of(make_operator(is_superuser=True))
