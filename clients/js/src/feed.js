@@ -12,7 +12,7 @@ import { answerOf, isFinished, OutOfStep, reduce } from "./state.js";
  * @typedef {object} FeedOptions
  * @property {AbortSignal} [signal]
  * @property {number} [limit] Start from about this many of the newest messages.
- * @property {(status: "live" | "reconnecting") => void} [onStatus] Routine reconnects are not reported.
+ * @property {(status: "live" | "reconnecting") => void} [onStatus] A routine reconnect says only `live` again.
  */
 
 // A subscription that lasted this long was working, even if nothing happened in it.

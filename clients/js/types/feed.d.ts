@@ -16,7 +16,7 @@ export type FeedOptions = {
      */
     limit?: number;
     /**
-     * Routine reconnects are not reported.
+     * A routine reconnect says only `live` again.
      */
     onStatus?: (status: "live" | "reconnecting") => void;
 };

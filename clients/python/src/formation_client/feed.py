@@ -64,7 +64,7 @@ async def updates(
                 cursor = None
             elif error.transient:
                 retry_after = error.retry_after
-                logger.warning("Reconnecting to Formation after %s", error)
+                logger.warning("Reconnecting to Formation after %r", error.__cause__ or error)
             else:
                 yield ExpectedError(error)
                 return
@@ -97,10 +97,11 @@ async def states(link: Link, limit: int | None) -> AsyncGenerator[Outcome[State]
                     if not isinstance(outcome, Success):
                         yield outcome
                         return
-                    if isinstance(outcome.value, Snapshot):
-                        state = outcome.value.state
-                    else:
-                        state = reduce(state, outcome.value)
+                    match outcome.value:
+                        case Snapshot():
+                            state = outcome.value.state
+                        case event:
+                            state = reduce(state, event)
                     yield Success(state)
         except OutOfStep:
             await link.back_off(failures)
