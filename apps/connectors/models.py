@@ -108,5 +108,31 @@ class Connector(models.Model):
         """Whether streaming and progress reach a conversation of that scope."""
         return Scope.values.index(scope) <= Scope.values.index(self.streaming_scope)
 
-    def allows(self, actor_id: str) -> bool:
-        return EVERYONE in self.allowed_actors or actor_id in self.allowed_actors
+    def allows(self, actor_id: str, *, outsider: bool = False) -> bool:
+        """Someone from another organisation than the installation's must be listed by id."""
+        return actor_id in self.allowed_actors or (EVERYONE in self.allowed_actors and not outsider)
+
+    def credential(self, name: str) -> str:
+        return self.credentials.get(name, "").strip()
+
+
+class Cooldown(models.Model):
+    """A platform's request to wait. It is stored so that every process honours it."""
+
+    connector = models.ForeignKey(Connector, models.CASCADE, related_name="cooldowns", db_index=False)
+    # What the platform counts calls against, such as a method or a chat.
+    quota = models.TextField()
+    until = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["connector", "quota"], name="one_cooldown_per_quota")]
+
+
+class Listener(models.Model):
+    """A worker's lease on fetching a connection's messages. A transaction pool would not keep a lock."""
+
+    connector = models.OneToOneField(Connector, models.CASCADE, primary_key=True, related_name="listener")
+    holder = models.UUIDField()
+    held_until = models.DateTimeField()
+    # Why the holder is receiving nothing. Empty while all is well.
+    error = models.TextField(blank=True)

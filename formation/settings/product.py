@@ -46,7 +46,7 @@ LOGGING = {
         # These quote what they send and receive: prompts, tool results, URLs that hold a token.
         **{
             name: {"handlers": ["nowhere"], "propagate": False}
-            for name in ("httpx2", "httpcore2", "mcp", "client", "openai", "slack_sdk", "websockets")
+            for name in ("httpx2", "httpcore2", "mcp", "client", "openai", "websockets")
         },
     },
 }

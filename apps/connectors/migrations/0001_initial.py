@@ -96,4 +96,49 @@ class Migration(migrations.Migration):
                 "verbose_name": "connection",
             },
         ),
+        migrations.CreateModel(
+            name="Listener",
+            fields=[
+                (
+                    "connector",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="listener",
+                        serialize=False,
+                        to="connectors.connector",
+                    ),
+                ),
+                ("holder", models.UUIDField()),
+                ("held_until", models.DateTimeField()),
+                ("error", models.TextField(blank=True)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Cooldown",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("quota", models.TextField()),
+                ("until", models.DateTimeField()),
+                (
+                    "connector",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="cooldowns",
+                        to="connectors.connector",
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("connector", "quota"), name="one_cooldown_per_quota")
+                ],
+            },
+        ),
     ]

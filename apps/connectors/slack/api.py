@@ -1,0 +1,52 @@
+"""Slack's Web API. Nothing here sends a request twice."""
+
+import re
+from typing import Any
+
+from django.conf import settings
+
+from apps.connectors.chat.errors import OutcomeUnknown, Refused, Unauthorized
+from apps.connectors.chat.transport import exchange, honouring_pauses, json_object, throttled
+from apps.connectors.models import Connector
+
+SLACK = "Slack"
+
+# These ignore a JSON body.
+_FORM_METHODS = ("conversations.history", "conversations.info", "conversations.replies")
+# Slack says that these may follow partial success.
+_UNCERTAIN = ("fatal_error", "internal_error", "request_timeout", "service_unavailable")
+_CREDENTIAL_ERRORS = ("invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive")
+
+
+class SlackApi:
+    def __init__(self, connector: Connector, token: str = "bot_token") -> None:
+        self._connector_id = connector.id
+        self.token = connector.credential(token)
+        self.scopes: list[str] | None = None
+        """The token's, if the last answer listed them."""
+
+    async def call(self, method: str, **arguments: Any) -> dict[str, Any]:
+        arguments = {name: value for name, value in arguments.items() if value is not None}
+        quota = f"{method} {arguments['channel']}" if method == "chat.postMessage" else method
+        async with honouring_pauses(SLACK, self._connector_id, quota):
+            request: dict[str, Any] = {"data" if method in _FORM_METHODS else "json": arguments}
+            response = await exchange(
+                SLACK,
+                "POST",
+                f"{settings.FORMATION_SLACK_API_URL.rstrip('/')}/{method}",
+                headers={"Authorization": f"Bearer {self.token}"},
+                **request,
+            )
+            body = json_object(response)
+            error = re.sub(r"\W", "", str(body.get("error", "")))[:80]
+            if response.status_code == 429 or error in ("ratelimited", "rate_limited"):
+                raise throttled(SLACK, response.headers.get("Retry-After"))
+        if scopes := response.headers.get("X-OAuth-Scopes"):
+            self.scopes = [scope.strip() for scope in scopes.split(",")]
+        if body.get("ok"):
+            return body
+        if error in _CREDENTIAL_ERRORS:
+            raise Unauthorized(SLACK, error)
+        if error and error not in _UNCERTAIN:
+            raise Refused(SLACK, error)
+        raise OutcomeUnknown(f"Slack answered {error or f'HTTP {response.status_code}'}.")

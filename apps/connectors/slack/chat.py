@@ -1,0 +1,82 @@
+"""Messages in one Slack thread or DM."""
+
+import html
+from collections.abc import AsyncIterator
+from typing import Any
+
+from apps.connectors.chat.errors import Refused
+from apps.connectors.chat.splitting import split_markdown
+from apps.connectors.chat.types import Address, Content
+from apps.connectors.models import Connector
+from apps.connectors.slack.api import SlackApi
+from apps.connectors.slack.markup import without_pings
+
+# Slack documents 12,000 characters, and has been seen to refuse a little less.
+MESSAGE_UNITS = 11_500
+# Slack turns Markdown into blocks, and refuses a message whose tables or headings make too many.
+_MARKUP_ERRORS = ("invalid_blocks", "msg_blocks_too_long", "msg_blocks_too_many", "msg_too_long")
+
+
+def metadata(marker: str) -> dict[str, Any]:
+    """Anyone in the workspace can read it, so it holds an opaque id alone."""
+    return {"event_type": "formation_part", "event_payload": {"id": marker}}
+
+
+class SlackChat:
+    history_lag_seconds = 15.0
+
+    def __init__(self, connector: Connector, address: Address) -> None:
+        self.api = SlackApi(connector)
+        self.address = address
+        self.channel: str = address["channel"]
+        self.thread_ts: str | None = address["thread_ts"]
+
+    def render(self, markdown: str) -> list[Content]:
+        return [{"markdown_text": part} for part in split_markdown(without_pings(markdown), MESSAGE_UNITS)]
+
+    async def post(self, content: Content, marker: str) -> str:
+        try:
+            return await self._post(content, marker)
+        except Refused as refusal:
+            if refusal.code not in _MARKUP_ERRORS:
+                raise
+        plain = html.escape(content["markdown_text"], quote=False)
+        return await self._post({"text": plain, "mrkdwn": False}, marker)
+
+    async def _post(self, content: Content, marker: str) -> str:
+        posted = await self.api.call(
+            "chat.postMessage",
+            channel=self.channel,
+            thread_ts=self.thread_ts,
+            metadata=metadata(marker),
+            # Slack would fetch any URL that the model wrote.
+            unfurl_links=False,
+            unfurl_media=False,
+            **content,
+        )
+        return posted["ts"]
+
+    async def find(self, marker: str) -> str | None:
+        async for message in self.bot_messages():
+            if message.get("metadata", {}).get("event_payload", {}).get("id") == marker:
+                return message["ts"]
+        return None
+
+    async def bot_messages(self) -> AsyncIterator[dict[str, Any]]:
+        """What bots have written here since the question."""
+        cursor = None
+        while True:
+            page = await self.api.call(
+                "conversations.replies" if self.thread_ts else "conversations.history",
+                channel=self.channel,
+                ts=self.thread_ts,
+                oldest=self.address["ts"],
+                include_all_metadata=True,
+                limit=200,
+                cursor=cursor,
+            )
+            for message in page.get("messages", []):
+                if message.get("bot_id") and message["ts"] > self.address["ts"]:
+                    yield message
+            if not (cursor := page.get("response_metadata", {}).get("next_cursor")):
+                return

@@ -1,0 +1,144 @@
+"""Events from Slack, over HTTP or Socket Mode."""
+
+import asyncio
+import hmac
+import re
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from django.utils.crypto import constant_time_compare
+from pydantic import BaseModel
+
+from apps.connectors.chat.errors import PlatformError
+from apps.connectors.chat.memo import Memo
+from apps.connectors.chat.types import Inbound, ShortId
+from apps.connectors.models import Connector, Scope
+from apps.connectors.slack.api import SlackApi
+from formation.errors import Refusal
+
+_CLOCK_TOLERANCE_SECONDS = 300
+# Slack wants its acknowledgement within three seconds.
+_LOOKUP_SECONDS = 1.5
+_NEW_MESSAGE_SUBTYPES = (None, "file_share", "thread_broadcast", "me_message")
+_SCOPES = {"im": Scope.DIRECT, "app_home": Scope.DIRECT, "mpim": Scope.CHATS}
+_LINK = re.compile(r"<((?:https?|mailto):[^<>|]+)(?:\|([^<>]*))?>")
+
+_bot_users: Memo[str] = Memo()
+
+
+class _Profile(BaseModel):
+    display_name: str = ""
+    real_name: str = ""
+
+
+class _Event(BaseModel):
+    type: str
+    channel: ShortId
+    ts: ShortId
+    user: ShortId
+    text: str = ""
+    channel_type: str = ""
+    thread_ts: ShortId | None = None
+    parent_user_id: str | None = None
+    user_team: str | None = None
+    team: str | None = None
+    user_profile: _Profile = _Profile()
+
+
+class _Authorization(BaseModel):
+    user_id: str
+    is_bot: bool = False
+
+
+class _Callback(BaseModel):
+    team_id: ShortId
+    event: _Event
+    authorizations: list[_Authorization] = []
+
+
+def verify(connector: Connector, headers: Mapping[str, str], body: bytes) -> None:
+    timestamp = headers.get("X-Slack-Request-Timestamp", "")
+    secret = connector.credential("signing_secret")
+    expected = "v0=" + hmac.digest(secret.encode(), f"v0:{timestamp}:".encode() + body, "sha256").hex()
+    if not secret or not constant_time_compare(headers.get("X-Slack-Signature", ""), expected):
+        raise Refusal(
+            401, "invalid_signature", "The signature does not match the connection's signing_secret."
+        )
+    if not timestamp.isdecimal() or abs(time.time() - float(timestamp)) > _CLOCK_TOLERANCE_SECONDS:
+        raise Refusal(
+            401, "stale_timestamp", "X-Slack-Request-Timestamp is over 300 s from this server's clock."
+        )
+
+
+async def parse(connector: Connector, payload: dict[str, Any]) -> Inbound | None:
+    """A mention comes as two events, `app_mention` and `message`. Both give the same message id."""
+    match payload:
+        case {"event": {"type": "message" | "app_mention", "user": str()} as fields}:
+            if fields.get("bot_id") or fields.get("subtype") not in _NEW_MESSAGE_SUBTYPES:
+                return None
+        case _:
+            return None
+    callback = _Callback.model_validate(payload)
+    event = callback.event
+    bot_user = await _bot_user(connector, callback)
+    mention = re.compile(rf"<@{re.escape(bot_user)}(?:\|[^<>]*)?>[ ]?")
+    scope = await _scope(connector, event)
+    direct = scope == Scope.DIRECT
+    addressed = direct or event.type == "app_mention" or bool(mention.search(event.text))
+    follows_up = event.thread_ts and not event.text.lstrip().startswith("<@")
+    if event.user == bot_user or not (addressed or follows_up):
+        return None
+
+    # Slack streams only into a thread. A DM that is not streamed is answered where it was asked.
+    thread_ts = event.thread_ts or (None if direct and not connector.streaming_enabled else event.ts)
+    # The sender's team may be given as an organisation (E...), which is no recipient.
+    team = next((team for team in (event.user_team, event.team) if team and team[0] == "T"), callback.team_id)
+    return Inbound(
+        conversation_key=event.channel if direct else f"{event.channel}:{thread_ts}",
+        message_id=event.ts,
+        actor_id=event.user,
+        actor_name=event.user_profile.display_name or event.user_profile.real_name,
+        text=_as_typed(mention.sub("", event.text)),
+        scope=scope,
+        address={
+            "channel": event.channel,
+            "ts": event.ts,
+            "thread_ts": thread_ts,
+            "recipient": {} if direct else {"recipient_user_id": event.user, "recipient_team_id": team},
+        },
+        only_if_joined=not addressed and event.parent_user_id != bot_user,
+    )
+
+
+async def _bot_user(connector: Connector, callback: _Callback) -> str:
+    for authorization in callback.authorizations:
+        if authorization.is_bot:
+            return authorization.user_id
+    api = SlackApi(connector)
+
+    async def ask() -> str:
+        return (await api.call("auth.test"))["user_id"]
+
+    return await _bot_users.get(api.token, ask, newer_than=3600)
+
+
+async def _scope(connector: Connector, event: _Event) -> Scope:
+    if event.channel_type:
+        return _SCOPES.get(event.channel_type, Scope.ALL)
+    # `app_mention` does not say what kind of channel it is in.
+    if event.channel.startswith("D"):
+        return Scope.DIRECT
+    if connector.streaming_scope != Scope.CHATS:
+        return Scope.ALL
+    try:
+        async with asyncio.timeout(_LOOKUP_SECONDS):
+            info = await SlackApi(connector).call("conversations.info", channel=event.channel)
+    except (PlatformError, TimeoutError):
+        return Scope.ALL
+    return Scope.CHATS if info.get("channel", {}).get("is_mpim") else Scope.ALL
+
+
+def _as_typed(text: str) -> str:
+    text = _LINK.sub(lambda link: f"[{link[2]}]({link[1]})" if link[2] else link[1], text)
+    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")

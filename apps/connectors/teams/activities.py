@@ -1,0 +1,89 @@
+"""Activities from Teams."""
+
+import html
+import re
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic.alias_generators import to_camel
+
+from apps.connectors.chat.types import Inbound, ShortId
+from apps.connectors.models import Connector, Scope
+
+_SCOPES = {"personal": Scope.DIRECT, "groupChat": Scope.CHATS}
+_MENTION = re.compile(r"<at>([^<]*)</at>")
+
+_LongId = Annotated[str, StringConstraints(pattern=r"^[!-~]{1,256}$")]
+
+
+class _Fields(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel)
+
+
+class _Account(_Fields):
+    id: _LongId
+    name: str | None = None
+    aad_object_id: ShortId | None = None
+
+
+class _Conversation(_Fields):
+    id: _LongId
+    conversation_type: str = ""
+    tenant_id: str = ""
+
+
+class _Quote(_Fields):
+    sender_id: str | None = None
+
+
+class _Entity(_Fields):
+    type: str
+    text: str | None = None
+    mentioned: _Account | None = None
+    quoted_reply: _Quote = _Quote()
+
+
+class _Activity(_Fields):
+    id: _LongId
+    service_url: str
+    sender: _Account = Field(alias="from")
+    recipient: _Account
+    conversation: _Conversation
+    text: str | None = None
+    entities: list[_Entity] = []
+
+
+async def parse(connector: Connector, payload: dict[str, Any]) -> Inbound | None:
+    if payload.get("type") != "message":
+        return None
+    activity = _Activity.model_validate(payload)
+    bot, sender, conversation = activity.recipient.id, activity.sender, activity.conversation
+    scope = _SCOPES.get(conversation.conversation_type, Scope.ALL)
+    text = activity.text or ""
+    addressed = scope == Scope.DIRECT
+    for entity in activity.entities:
+        if entity.mentioned and entity.mentioned.id == bot:
+            addressed, text = True, text.replace(entity.text or "", "")
+        addressed |= entity.quoted_reply.sender_id == bot
+    follows_up = ";messageid=" in conversation.id and not text.lstrip().startswith("<at>")
+    # Bots' ids begin with 28, and people's with 29.
+    if sender.id.startswith("28:") or not (addressed or follows_up):
+        return None
+    return Inbound(
+        conversation_key=conversation.id,
+        message_id=activity.id,
+        actor_id=sender.aad_object_id or sender.id,
+        actor_name=sender.name or "",
+        text=re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), _MENTION.sub(r"@\1", text)),
+        scope=scope,
+        address={
+            "service_url": activity.service_url,
+            "conversation_id": conversation.id,
+            "activity_id": activity.id,
+            "bot_id": bot,
+            "personal": scope == Scope.DIRECT,
+        },
+        only_if_joined=not addressed,
+        # Anyone who knows a bot's id can install it in an organisation of their own.
+        outsider=conversation.tenant_id.lower() not in ("", connector.credential("tenant_id").lower()),
+    )

@@ -1,0 +1,144 @@
+"""Updates from Telegram, by webhook or long polling."""
+
+import re
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any
+
+from django.utils.crypto import constant_time_compare
+from pydantic import BaseModel, Field
+
+from apps.connectors.chat.memo import Memo
+from apps.connectors.chat.types import Inbound
+from apps.connectors.models import Connector, Scope
+from apps.connectors.telegram.api import TelegramApi
+from formation.errors import Refusal
+
+_WANTED = ["message"]
+_POLL_SECONDS = 25
+
+_usernames: Memo[str] = Memo()
+
+
+class _User(BaseModel):
+    id: int
+    is_bot: bool = False
+    first_name: str = ""
+    last_name: str = ""
+
+
+class _Chat(BaseModel):
+    id: int
+    type: str
+
+
+class _Entity(BaseModel):
+    type: str
+    offset: int
+    length: int
+    user: _User | None = None
+
+
+class _Quoted(BaseModel):
+    sender: _User | None = Field(None, alias="from")
+    forum_topic_created: Any = None
+
+
+class _Message(BaseModel):
+    message_id: int
+    sender: _User = Field(alias="from")
+    chat: _Chat
+    text: str = ""
+    caption: str = ""
+    entities: list[_Entity] = []
+    caption_entities: list[_Entity] = []
+    message_thread_id: int | None = None
+    is_topic_message: bool = False
+    reply_to_message: _Quoted | None = None
+
+
+def verify(connector: Connector, headers: Mapping[str, str]) -> None:
+    if not constant_time_compare(headers.get("X-Telegram-Bot-Api-Secret-Token", ""), connector.secret):
+        raise Refusal(
+            401, "invalid_signature", "X-Telegram-Bot-Api-Secret-Token is not the connection's secret."
+        )
+
+
+async def parse(connector: Connector, update: dict[str, Any]) -> Inbound | None:
+    match update:
+        case {"message": {"from": dict()} as fields}:
+            message = _Message.model_validate(fields)
+        case _:
+            return None
+    if message.sender.is_bot:
+        return None
+    api = TelegramApi(connector)
+    bot_id = api.token.partition(":")[0]
+    text, private = message.text or message.caption, message.chat.type == "private"
+    if not private:
+        username = await _username(api)
+        if not _is_addressed(message, bot_id, username):
+            return None
+        text = re.sub(rf"^\s*@{re.escape(username)}\b[,:]?", "", text, flags=re.IGNORECASE)
+    # A plain reply carries a thread id too, and sending to that one fails, as does sending to General.
+    topic = message.message_thread_id if message.is_topic_message and message.message_thread_id != 1 else None
+    return Inbound(
+        conversation_key=f"{message.chat.id}:{topic}" if topic else str(message.chat.id),
+        # Each bot numbers a private chat's messages from 1, and the token may be changed for another bot's.
+        message_id=f"{bot_id}:{message.message_id}",
+        actor_id=str(message.sender.id),
+        actor_name=f"{message.sender.first_name} {message.sender.last_name}".strip(),
+        text=text,
+        scope=Scope.DIRECT if private else Scope.CHATS,
+        address={
+            "chat_id": message.chat.id,
+            "topic_id": topic,
+            "reply_to": None if private else message.message_id,
+        },
+    )
+
+
+async def _username(api: TelegramApi) -> str:
+    async def ask() -> str:
+        return (await api.call("getMe"))["username"]
+
+    return await _usernames.get(api.token, ask, newer_than=3600)
+
+
+def _is_addressed(message: _Message, bot_id: str, username: str) -> bool:
+    quoted = message.reply_to_message
+    # Every message in a topic counts as a reply to the one that created the topic.
+    if quoted and quoted.sender and str(quoted.sender.id) == bot_id and not quoted.forum_topic_created:
+        return True
+    units = (message.text or message.caption).encode("utf-16-le")
+    for entity in message.entities or message.caption_entities:
+        named = units[2 * entity.offset : 2 * (entity.offset + entity.length)].decode("utf-16-le", "replace")
+        if entity.type in ("mention", "bot_command") and named.lower().endswith(f"@{username.lower()}"):
+            return True
+        if entity.user and str(entity.user.id) == bot_id:
+            return True
+    return False
+
+
+async def register_webhook(connector: Connector, url: str) -> None:
+    # With one connection, a chat's messages arrive in the order in which they were sent.
+    await TelegramApi(connector).call(
+        "setWebhook", url=url, secret_token=connector.secret, allowed_updates=_WANTED, max_connections=1
+    )
+
+
+async def poll(
+    connector: Connector,
+    store: Callable[[dict[str, Any]], Awaitable[None]],
+    working: Callable[[], Awaitable[None]],
+) -> None:
+    """Never returns. Telegram keeps an update until a later call's offset passes it, which is once it is stored."""
+    api = TelegramApi(connector)
+    await api.call("deleteWebhook")
+    offset, timeout = None, 0
+    while True:
+        updates = await api.call("getUpdates", offset=offset, timeout=timeout, allowed_updates=_WANTED)
+        await working()
+        for update in updates:
+            await store(update)
+        # After a quiet week ids start again at random, so an old offset could skip new updates.
+        offset, timeout = updates[-1]["update_id"] + 1 if updates else None, _POLL_SECONDS
