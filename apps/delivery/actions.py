@@ -7,6 +7,7 @@ from apps.connectors.models import Kind
 from apps.conversations.models import Message, Run
 from apps.delivery.dispatcher import dispatcher
 from apps.delivery.models import Delivery
+from apps.delivery.parts import reset_parts
 
 RETRY_WINDOW = timedelta(hours=24)
 
@@ -28,8 +29,10 @@ def enqueue(run: Run, kind: str, message: Message | None = None) -> None:
     transaction.on_commit(dispatcher.wake)
 
 
+@transaction.atomic
 def redeliver(delivery: Delivery) -> None:
     """Try again now, under the same id and with a new retry window. Disclosure is judged afresh."""
+    reset_parts(delivery)
     Delivery.objects.filter(pk=delivery.pk).update(
         status=Delivery.Status.PENDING, due_at=Now(), give_up_at=Now() + RETRY_WINDOW, finished_at=None
     )

@@ -3,11 +3,11 @@
 import asyncio
 import logging
 from collections import Counter
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from apps.connectors.models import Kind
 from apps.delivery import outbox
+from apps.delivery.chat import send_to_chat
 from apps.delivery.models import Delivery
 from apps.delivery.outbox import Claim
 from apps.delivery.outcomes import TryLater, Undeliverable, Withheld
@@ -18,8 +18,6 @@ from formation.logs import log_ids
 from formation.metrics import DELIVERIES
 
 logger = logging.getLogger(__name__)
-
-SENDERS: dict[str, Callable[[Delivery], Awaitable[None]]] = {Kind.GENERIC: send_webhook}
 
 POLL_SECONDS = 0.5
 MOST_AT_ONCE = 256
@@ -74,7 +72,8 @@ class Dispatcher:
 
 
 async def _deliver(claim: Claim) -> None:
-    with log_ids(delivery_id=claim.delivery_id), suppress(Delivery.DoesNotExist, *UNREACHABLE):
+    ids = log_ids(delivery_id=claim.delivery_id, run_id=claim.run_id, conversation_id=claim.conversation_id)
+    with ids, suppress(Delivery.DoesNotExist, *UNREACHABLE):
         status, error, retry_after = await _try_under_lease(claim)
         DELIVERIES.labels(claim.connector_kind, status).inc()
         if status == Delivery.Status.PENDING:
@@ -96,9 +95,7 @@ async def _try_under_lease(claim: Claim) -> tuple[str, str, float | None]:
 
 async def _try(claim: Claim) -> tuple[str, str, float | None]:
     try:
-        delivery = await in_thread(outbox.load, claim)
-        with log_ids(run_id=delivery.run_id, conversation_id=delivery.conversation_id):
-            await SENDERS[claim.connector_kind](delivery)
+        await (send_webhook if claim.connector_kind == Kind.GENERIC else send_to_chat)(claim)
     except TryLater as later:
         logger.info("A delivery will be tried again: %s", later)
         return Delivery.Status.PENDING, str(later), later.after

@@ -46,3 +46,35 @@ class Delivery(models.Model):
 
     def __str__(self) -> str:
         return f"Delivery {str(self.id)[:8]}"
+
+
+class Part(models.Model):
+    """One message of a delivery to a chat platform."""
+
+    class Status(models.TextChoices):
+        PENDING = "pending"
+        RESERVED = "reserved", "Not confirmed yet"
+        SENT = "sent"
+        UNKNOWN = "unknown", "Outcome unknown"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    delivery = models.ForeignKey(Delivery, models.CASCADE, related_name="parts", db_index=False)
+    number = models.PositiveIntegerField()
+    status = models.CharField(max_length=10, choices=Status, default=Status.PENDING)
+    # As rendered for the platform. Null once it is sent.
+    content = models.JSONField(null=True)
+    # The platform's id for it.
+    message_id = models.TextField(blank=True)
+    reserved_at = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ["number"]
+        constraints = [models.UniqueConstraint(fields=["delivery", "number"], name="one_part_per_number")]
+
+    def __str__(self) -> str:
+        return f"Part {self.number}"
+
+    @property
+    def marker(self) -> str:
+        """Sent beside the part where the platform allows, so that it can be found again."""
+        return str(self.id)

@@ -22,6 +22,8 @@ MAX_BACKOFF_SECONDS = 600
 class Claim:
     delivery_id: UUID
     tries: int
+    run_id: UUID
+    conversation_id: UUID
     connector_id: UUID
     connector_kind: str
 
@@ -43,7 +45,14 @@ def claim_due(*, most: int, busy_connectors: Collection[UUID]) -> list[Claim]:
         .exclude(conversation__connector__in=busy_connectors)
         .select_for_update(skip_locked=True, no_key=True, of=["self"])
         .order_by("due_at")
-        .values_list("pk", F("tries") + 1, "conversation__connector", "conversation__connector__kind")
+        .values_list(
+            "pk",
+            F("tries") + 1,
+            "run",
+            "conversation",
+            "conversation__connector",
+            "conversation__connector__kind",
+        )
     )
     claims = [Claim(*row) for row in due[:most]]
     Delivery.objects.filter(pk__in=[claim.delivery_id for claim in claims]).update(

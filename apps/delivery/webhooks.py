@@ -7,15 +7,18 @@ import httpx2
 
 from apps.connectors.signing import signed_headers
 from apps.conversations.models import RunError
+from apps.delivery import outbox
 from apps.delivery.models import Delivery
 from apps.delivery.outcomes import TryLater, Undeliverable
+from formation.database import in_thread
 from formation.outbound import PRIVATE_ADDRESS, PrivateAddress, outbound_client
 
 TIMEOUT_SECONDS = 10
 MAX_RETRY_AFTER_SECONDS = 3600
 
 
-async def send_webhook(delivery: Delivery) -> None:
+async def send_webhook(claim: outbox.Claim) -> None:
+    delivery = await in_thread(outbox.load, claim)
     connector = delivery.conversation.connector
     if not connector.webhook_url:
         raise Undeliverable("The connection no longer has a webhook URL.")

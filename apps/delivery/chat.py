@@ -1,0 +1,134 @@
+"""Replies and notices on a chat platform: part by part, and resumed wherever the last try stopped."""
+
+import asyncio
+from contextlib import suppress
+
+from django.db.models import Q
+
+from apps.connectors.chat import errors
+from apps.connectors.platforms import CHATS
+from apps.delivery import outbox, parts
+from apps.delivery.models import Delivery, Part
+from apps.delivery.outbox import Claim
+from apps.delivery.outcomes import TryLater, Undeliverable, Withheld
+from apps.native.actions import set_status
+from apps.native.models import Preview
+from apps.native.platforms import PRESENTERS
+from apps.native.settling import remove_previews, replace_preview, unsettled_previews
+from formation.database import in_thread, persistently
+
+_NOTICES: dict[str, str] = {
+    Delivery.Kind.RUN_FAILED: "Sorry, I could not answer that. Please try again.",
+    Delivery.Kind.AWAITING_APPROVAL: "I need an operator's approval to go on. I will answer once they decide.",
+}
+# Only these come after a run's last preview. Progress never touches one.
+_LAST_WORDS = (Delivery.Kind.REPLY, Delivery.Kind.RUN_FAILED, Delivery.Kind.RUN_CANCELLED)
+_TRIES_AT_REPLACING = 3
+
+
+async def send_to_chat(claim: Claim) -> None:
+    try:
+        await _ChatDelivery(claim, await in_thread(_with_address, claim)).send()
+    except errors.Throttled as pause:
+        raise TryLater(str(pause), after=pause.seconds) from None
+    except errors.PlatformError as error:
+        # New credentials would put a refusal of the old ones right.
+        if isinstance(error, errors.Refused) and not isinstance(error, errors.Unauthorized):
+            raise Undeliverable(str(error)) from None
+        raise TryLater(str(error)) from None
+
+
+def _with_address(claim: Claim) -> Delivery:
+    return claim.held().select_related("conversation__connector", "run__question").get()
+
+
+class _ChatDelivery:
+    def __init__(self, claim: Claim, delivery: Delivery) -> None:
+        connector, address = delivery.conversation.connector, delivery.run.question.address
+        if connector.removed_at:
+            raise Withheld
+        self._claim = claim
+        self._kind = delivery.kind
+        self._chat = CHATS[connector.kind](connector, address)
+        self._presenter = PRESENTERS[connector.kind](connector, address)
+        self._previews = Q(run_id=delivery.run_id) if delivery.kind in _LAST_WORDS else Q(pk__in=[])
+
+    async def send(self) -> None:
+        try:
+            sent = await self._send_parts()
+        except (Withheld, errors.Refused):
+            with suppress(errors.TryLater):
+                await remove_previews(self._presenter, self._previews)
+            raise
+        # Last, so that a preview which resists removal holds up no part of the answer.
+        await remove_previews(self._presenter, self._previews)
+        if unknown := [str(part.number) for part in sent if part.status == Part.Status.UNKNOWN]:
+            raise Undeliverable(
+                f"Part {', '.join(unknown)} may not have arrived, and the bot may not read the chat's history "
+                "to find out. Deliver again to send it anyway."
+            )
+
+    async def _send_parts(self) -> list[Part]:
+        # A draft that is still on its way would land on top of the answer.
+        previews = await unsettled_previews(self._previews)
+        all_parts = await self._parts()
+        for part in all_parts:
+            if part.status == Part.Status.RESERVED:
+                await self._look_for(part)
+            elif part.status == Part.Status.PENDING and part.number == 1 and previews:
+                await self._replace(previews[-1], part)
+            if part.status == Part.Status.PENDING:
+                await self._post(part)
+            while self._presenter.ephemeral and previews:
+                await in_thread(set_status, previews.pop(), Preview.Status.REPLACED)
+        return all_parts
+
+    async def _parts(self) -> list[Part]:
+        delivery = await in_thread(outbox.load, self._claim)
+        text = delivery.message.text if delivery.message else _NOTICES.get(delivery.kind)
+        stored = await in_thread(parts.stored_parts, self._claim)
+        if stored or text is None:
+            return stored
+        return await in_thread(
+            parts.store_parts, self._claim, await asyncio.to_thread(self._chat.render, text)
+        )
+
+    async def _replace(self, preview: Preview, part: Part) -> None:
+        if self._kind != Delivery.Kind.REPLY:
+            return
+        content = await in_thread(parts.take_content, self._claim, part, reserve=False)
+        try:
+            message_id = await replace_preview(self._presenter, preview, content, part.marker)
+        except errors.OutcomeUnknown as error:
+            if self._claim.tries < _TRIES_AT_REPLACING:
+                raise
+            await in_thread(set_status, preview, Preview.Status.DISCARDED, str(error))
+        else:
+            if message_id:
+                await persistently(parts.mark_sent, part, message_id, preview)
+
+    async def _post(self, part: Part) -> None:
+        content = await in_thread(parts.take_content, self._claim, part, reserve=True)
+        try:
+            message_id = await self._chat.post(content, part.marker)
+        except (errors.Refused, errors.TryLater):
+            await persistently(parts.mark, part, Part.Status.PENDING)
+            raise
+        await persistently(parts.mark_sent, part, message_id)
+
+    async def _look_for(self, part: Part) -> None:
+        """An earlier try may have posted the part. It is posted again only if it is not to be found."""
+        wait = self._chat.history_lag_seconds - await in_thread(parts.seconds_since_reserved, part)
+        try:
+            message_id = await self._chat.find(part.marker)
+        except errors.Unauthorized:
+            raise
+        except errors.Refused:
+            await in_thread(parts.mark, part, Part.Status.UNKNOWN)
+            return
+        if message_id:
+            await in_thread(parts.mark_sent, part, message_id)
+        elif wait > 0:
+            raise TryLater("A part is not confirmed yet, and may still appear.", after=min(wait, 5))
+        else:
+            part.status = Part.Status.PENDING

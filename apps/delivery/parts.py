@@ -1,0 +1,63 @@
+"""Writes to a chat delivery's parts. A reservation commits before the call that it stands for."""
+
+from django.db import transaction
+from django.db.models import F
+from django.db.models.functions import Now
+
+from apps.connectors.chat.types import Content
+from apps.conversations.models import disclosable
+from apps.delivery.models import Delivery, Part
+from apps.delivery.outbox import Claim
+from apps.delivery.outcomes import Withheld
+from apps.native.actions import set_status
+from apps.native.models import Preview
+
+
+def stored_parts(claim: Claim) -> list[Part]:
+    return list(Part.objects.filter(delivery_id=claim.delivery_id).defer("content"))
+
+
+@transaction.atomic
+def store_parts(claim: Claim, contents: list[Content]) -> list[Part]:
+    """Stored, so that a delivery which another release resumes is still cut in the same places."""
+    delivery = claim.held().select_for_update(no_key=True).get()
+    return Part.objects.bulk_create(
+        Part(delivery=delivery, number=number, content=content) for number, content in enumerate(contents, 1)
+    )
+
+
+@transaction.atomic
+def take_content(claim: Claim, part: Part, *, reserve: bool) -> Content:
+    """Read the text and judge disclosure in one statement. Raises `Delivery.DoesNotExist` if the claim is lost."""
+    delivery = claim.held().select_for_update(no_key=True).get()
+    stored = Part.objects.filter(pk=part.pk)
+    content, allowed = stored.values_list("content", disclosable("delivery__conversation_id")).get()
+    if delivery.message_id and not allowed:
+        raise Withheld
+    if reserve:
+        stored.update(status=Part.Status.RESERVED, reserved_at=Now())
+    return content
+
+
+def seconds_since_reserved(part: Part) -> float:
+    return Part.objects.values_list(Now() - F("reserved_at"), flat=True).get(pk=part.pk).total_seconds()
+
+
+def mark(part: Part, status: Part.Status) -> None:
+    part.status = status
+    Part.objects.filter(pk=part.pk, status=Part.Status.RESERVED).update(status=status)
+
+
+@transaction.atomic
+def mark_sent(part: Part, message_id: str, replaced: Preview | None = None) -> None:
+    """Even if the claim is lost: whoever holds it now needs to know."""
+    part.status = Part.Status.SENT
+    Part.objects.filter(pk=part.pk).update(status=part.status, message_id=message_id, content=None)
+    if replaced:
+        set_status(replaced, Preview.Status.REPLACED)
+
+
+def reset_parts(delivery: Delivery) -> None:
+    """An operator wants it sent again: all of it if it arrived, otherwise what may be missing."""
+    Part.objects.filter(delivery=delivery, delivery__status=Delivery.Status.DELIVERED).delete()
+    delivery.parts.filter(status=Part.Status.UNKNOWN).update(status=Part.Status.PENDING)

@@ -1,0 +1,43 @@
+from abc import ABC, abstractmethod
+
+from apps.connectors.chat.types import Content
+from apps.native.models import Preview
+
+# What stands in for a failed attempt's text where it cannot be deleted.
+WITHDRAWN = "…"
+
+
+class Presenter(ABC):
+    """One platform's way to preview, at one address. Its calls raise `PlatformError`."""
+
+    available: bool
+    """Whether the platform has previews at this address."""
+    ephemeral = False
+    """A preview lapses unless it is sent again, and any message from the bot takes its place."""
+
+    @abstractmethod
+    def shown(self, draft: str) -> str:
+        """The preview's whole text for a draft. It pings nobody, and extends that of a shorter draft."""
+
+    @abstractmethod
+    def fits(self, text: str) -> bool: ...
+
+    def pause(self) -> float:
+        """The seconds that the platform wants between two calls about one preview."""
+        return 0
+
+    @abstractmethod
+    async def update(self, preview: Preview) -> str:
+        """Create or extend the preview so that it shows `reserved_text`, and return its id."""
+
+    async def recover(self, preview: Preview) -> str:
+        """The id of a preview whose creation was never acknowledged, or "" if it cannot be learned."""
+        return ""
+
+    async def replace(self, preview: Preview, content: Content, marker: str) -> None:
+        """Turn a preview that is not ephemeral into the answer's first part. This is safe to repeat."""
+        raise NotImplementedError
+
+    @abstractmethod
+    async def remove(self, preview: Preview) -> None:
+        """Delete or overwrite the preview. This is safe to repeat."""

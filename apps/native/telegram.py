@@ -1,0 +1,53 @@
+"""Telegram's drafts. Each call carries the whole text, and a draft is no message: it lapses."""
+
+from datetime import timedelta
+
+from django.utils import timezone
+
+from apps.connectors.chat.splitting import utf16_length
+from apps.connectors.chat.types import Address
+from apps.connectors.models import Connector
+from apps.connectors.telegram.chat import TelegramChat
+from apps.connectors.telegram.markup import MESSAGE_UNITS, without_pings
+from apps.native.models import Preview
+from apps.native.presenter import WITHDRAWN, Presenter
+
+# Thirty seconds, and room for a last update that was never acknowledged.
+_LIFETIME = timedelta(seconds=45)
+
+
+class TelegramPresenter(Presenter):
+    ephemeral = True
+
+    def __init__(self, connector: Connector, address: Address) -> None:
+        self._chat = TelegramChat(connector, address)
+        # Only private chats have drafts, and only they have positive ids.
+        self.available = address["chat_id"] > 0
+
+    def shown(self, draft: str) -> str:
+        return without_pings(draft)
+
+    def fits(self, text: str) -> bool:
+        return utf16_length(text) <= MESSAGE_UNITS
+
+    async def update(self, preview: Preview) -> str:
+        await self._show(preview, preview.reserved_text)
+        return str(_draft_id(preview))
+
+    async def recover(self, preview: Preview) -> str:
+        return str(_draft_id(preview))
+
+    async def remove(self, preview: Preview) -> None:
+        # No method clears a draft. Empty text would leave "Thinking..." in its place.
+        if timezone.now() - preview.updated_at < _LIFETIME:
+            await self._show(preview, WITHDRAWN)
+
+    async def _show(self, preview: Preview, text: str) -> None:
+        await self._chat.api.call(
+            "sendMessageDraft", **self._chat.place, draft_id=_draft_id(preview), text=text
+        )
+
+
+def _draft_id(preview: Preview) -> int:
+    """One for each attempt, so that a retry never looks like more of the old text. It must not be zero."""
+    return preview.attempt_id.int % (2**31 - 1) + 1
