@@ -13,11 +13,13 @@ from tests.support.stack import Stack
 from tests.support.tool_server import ToolServer
 from tests.support.webhook import Webhook
 
+pytest_plugins = ["tests.support.chat"]
+
 
 @pytest.fixture(scope="session")
-def services(tmp_path_factory, django_db_blocker):
+def services(tmp_path_factory, django_db_blocker, chat_fakes):
     """Postgres, migrated, and Temporal, for the whole session."""
-    with django_db_blocker.unblock(), Stack(tmp_path_factory.mktemp("stack")) as stack:
+    with django_db_blocker.unblock(), Stack(tmp_path_factory.mktemp("stack"), **chat_fakes.env) as stack:
         yield stack
 
 

@@ -1,7 +1,116 @@
-"""Fetching messages from the platforms that cannot reach this server."""
+"""Fetching messages from the platforms that cannot reach this server: Socket Mode and long polling."""
 
 import asyncio
+import logging
+import time
+import uuid
+from contextlib import suppress
+from typing import Any
+from uuid import UUID
+
+import pydantic
+
+from apps.connectors.chat.errors import PlatformError, Throttled
+from apps.connectors.models import Connector, Kind
+from apps.connectors.setup import telegram_webhook_url
+from apps.connectors.slack import socket_mode
+from apps.connectors.telegram import updates as telegram
+from apps.gateway import leases
+from apps.gateway.chat_intake import take_in
+from formation.database import UNREACHABLE, in_thread
+from formation.logs import log_ids
+
+logger = logging.getLogger(__name__)
+
+_RENEW_SECONDS = 1
+_LONGEST_BACKOFF_SECONDS = 30
+# Registering again repairs a webhook that another program has changed or removed.
+_WEBHOOK_SECONDS = 600
 
 
 async def run_listeners() -> None:
-    await asyncio.Event().wait()
+    """Run until cancelled. A listener starts afresh when its connection's credentials or secret change."""
+    holder = uuid.uuid4()
+    running: dict[tuple[object, ...], asyncio.Task[None]] = {}
+    held: dict[tuple[object, ...], Connector] = {}
+    renewed = time.monotonic()
+    try:
+        while True:
+            try:
+                held = {_identity(one): one for one in await in_thread(leases.hold_leases, holder)}
+                renewed = time.monotonic()
+            except Exception as error:
+                logger.warning(
+                    "Cannot renew the listeners' leases", exc_info=not isinstance(error, UNREACHABLE)
+                )
+                if time.monotonic() - renewed > leases.LEASE_SECONDS:
+                    held = {}
+            for identity in running.keys() - held.keys():
+                running.pop(identity).cancel()
+            for identity in held.keys() - running.keys():
+                running[identity] = asyncio.create_task(_Listener(holder, held[identity]).run())
+            await asyncio.sleep(_RENEW_SECONDS)
+    finally:
+        for task in running.values():
+            task.cancel()
+        await asyncio.gather(*running.values(), return_exceptions=True)
+        with suppress(*UNREACHABLE):
+            await in_thread(leases.release_leases, holder)
+
+
+def _identity(connector: Connector) -> tuple[object, ...]:
+    return connector.pk, connector.secret_version, *sorted(connector.credentials.items())
+
+
+class _Listener:
+    def __init__(self, holder: UUID, connector: Connector) -> None:
+        self._holder = holder
+        self._connector = connector
+        self._failures = 0
+
+    async def run(self) -> None:
+        with log_ids(connector_id=self._connector.pk):
+            while True:
+                try:
+                    await self._listen()
+                    pause = 0.1
+                except Exception as error:
+                    pause = await self._failed(error)
+                await asyncio.sleep(pause)
+
+    async def _listen(self) -> None:
+        if self._connector.kind == Kind.SLACK:
+            await socket_mode.listen(self._connector, self._store, self._working)
+        elif url := telegram_webhook_url(self._connector):
+            await telegram.register_webhook(self._connector, url)
+            await self._working()
+            await asyncio.sleep(_WEBHOOK_SECONDS)
+        else:
+            await telegram.poll(self._connector, self._store, self._working)
+
+    async def _store(self, payload: dict[str, Any]) -> None:
+        # Who is allowed, and whether the agent is enabled, may have changed since the listener started.
+        current = Connector.objects.live().select_related("agent").filter(pk=self._connector.pk)
+        try:
+            if connector := await in_thread(current.first):
+                await take_in(connector, payload)
+        except pydantic.ValidationError:
+            # Left unacknowledged, it would come again for ever, ahead of every other message.
+            logger.warning("Skipped an event that is not in the platform's documented form")
+
+    async def _working(self) -> None:
+        self._failures = 0
+        await in_thread(leases.report, self._holder, self._connector.pk, "")
+
+    async def _failed(self, error: Exception) -> float:
+        """Say why, and return the seconds to wait."""
+        expected = isinstance(error, PlatformError)
+        reason = str(error) if expected else "See the worker's log."
+        logger.warning(
+            "Not receiving messages. %s", reason if expected else "", exc_info=None if expected else error
+        )
+        with suppress(*UNREACHABLE):
+            await in_thread(leases.report, self._holder, self._connector.pk, reason)
+        self._failures += 1
+        backoff = min(2 ** (self._failures - 1), _LONGEST_BACKOFF_SECONDS)
+        return error.seconds if isinstance(error, Throttled) else backoff

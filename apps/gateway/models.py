@@ -33,3 +33,13 @@ class IgnoredMessage(models.Model):
 
     def __str__(self) -> str:
         return self.message_id
+
+
+class ToldStranger(models.Model):
+    """Someone who may not use a connection, and has been told their id."""
+
+    connector = models.ForeignKey(Connector, models.CASCADE, related_name="+", db_index=False)
+    actor_id = models.CharField(max_length=ID_CHARACTERS)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["connector", "actor_id"], name="told_once")]

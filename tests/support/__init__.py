@@ -1,3 +1,3 @@
 import pytest
 
-pytest.register_assert_rewrite("tests.support.feed")
+pytest.register_assert_rewrite("tests.support.chat", "tests.support.feed")

@@ -1,0 +1,291 @@
+"""A fake Slack: the Web API's chat methods with their limits and errors, the Events API and Socket Mode."""
+
+import html
+import itertools
+import json
+import re
+import threading
+import time
+import uuid
+from contextlib import suppress
+from urllib.parse import parse_qsl
+
+from slack_sdk.signature import SignatureVerifier
+from websockets.exceptions import ConnectionClosed
+from websockets.sync.server import serve
+
+from tests.support.chat_server import Installation, Platform, Reply, post
+
+BOT_USER, BOT_ID, TEAM = "UBOT", "BBOT", "THOME"
+CHANNELS = {"im": "D1", "mpim": "C1MPIM", "group": "C1PRIVATE", "channel": "C1PUBLIC"}
+STREAM_CHARACTERS = 11_600
+PING = re.compile(r"<!(?:channel|here|everyone|subteam)|<@[UW]|<#C|@(?:here|channel|everyone)\b")
+
+_ARGUMENTS = {
+    "auth.test": "",
+    "apps.connections.open": "",
+    "chat.startStream": "channel thread_ts markdown_text recipient_user_id recipient_team_id",
+    "chat.appendStream": "channel ts markdown_text",
+    "chat.stopStream": "channel ts markdown_text metadata",
+    "chat.update": "channel ts markdown_text text metadata",
+    "chat.delete": "channel ts",
+    "chat.postMessage": "channel thread_ts markdown_text text mrkdwn metadata unfurl_links unfurl_media",
+    "conversations.info": "channel",
+    "conversations.history": "channel oldest limit cursor include_all_metadata",
+    "conversations.replies": "channel ts oldest limit cursor include_all_metadata",
+}
+_numbers = itertools.count(1)
+
+
+def new_ts():
+    return f"1800000000.{next(_numbers):06}"
+
+
+def error(code):
+    return Reply({"ok": False, "error": code})
+
+
+class FakeSlack(Platform):
+    def __enter__(self):
+        self.sockets = serve(self._socket, "127.0.0.1", 0)
+        self.socket_url = f"ws://127.0.0.1:{self.sockets.socket.getsockname()[1]}"
+        threading.Thread(target=self.sockets.serve_forever, daemon=True).start()
+        return super().__enter__()
+
+    def __exit__(self, *exception):
+        self.sockets.shutdown()
+        super().__exit__()
+
+    def install(self):
+        workspace = Workspace(self.socket_url)
+        self.installations[workspace.bot_token] = self.installations[workspace.app_token] = workspace
+        return workspace
+
+    def route(self, exchange):
+        method = exchange.path.removeprefix("/api/")
+        token = exchange.headers.get("Authorization", "").removeprefix("Bearer ")
+        if method not in _ARGUMENTS:
+            return error("unknown_method")
+        if not (workspace := self.installations.get(token)):
+            return error("invalid_auth")
+        if token.startswith("xapp-") != (method == "apps.connections.open"):
+            return error("not_allowed_token_type")
+        if "json" not in exchange.headers.get("Content-Type", ""):
+            arguments = dict(parse_qsl(exchange.body.decode()))
+        elif method.startswith("conversations."):
+            return error("invalid_arguments")
+        else:
+            arguments = json.loads(exchange.body)
+        if unknown := arguments.keys() - _ARGUMENTS[method].split():
+            workspace.violations.append(f"{method} has no {unknown}")
+        return workspace.serve(exchange, method, arguments)
+
+    def _socket(self, socket):
+        workspace = self.installations[socket.request.path[1:]]
+        workspace.sockets.append(socket)
+        with suppress(ConnectionClosed):
+            socket.send(json.dumps({"type": "hello"}))
+            for frame in socket:
+                workspace.acknowledged.append(json.loads(frame)["envelope_id"])
+        workspace.sockets.remove(socket)
+
+
+class Workspace(Installation):
+    kind = "slack"
+
+    def __init__(self, socket_url):
+        super().__init__()
+        self.bot_token, self.app_token = f"xoxb-{uuid.uuid4().hex}", f"xapp-{uuid.uuid4().hex}"
+        self.credentials = {"bot_token": self.bot_token, "signing_secret": uuid.uuid4().hex}
+        self.scopes = {"chat:write", "app_mentions:read", "mpim:read"}
+        self.scopes |= {f"{kind}:history" for kind in ("im", "mpim", "groups", "channels")}
+        self.messages = {}
+        """The bot's, by ts."""
+        self.sockets, self.acknowledged = [], []
+        self._socket_url = socket_url
+        self._asked = set()
+
+    def event(self, text, *, where="im", **fields):
+        """A `message` event. `twin` makes its `app_mention`."""
+        event = {"type": "message", "channel": CHANNELS[where], "channel_type": where, "team": TEAM}
+        event |= {"user": "U1", "text": text, "ts": new_ts(), **fields}
+        self._asked |= {event["ts"], event.get("thread_ts")}
+        return event
+
+    def twin(self, event):
+        return {
+            **{name: value for name, value in event.items() if name != "channel_type"},
+            "type": "app_mention",
+        }
+
+    def callback(self, event):
+        return {
+            "type": "event_callback",
+            "team_id": TEAM,
+            "event_id": f"Ev{uuid.uuid4().hex}",
+            "authorizations": [{"team_id": TEAM, "user_id": BOT_USER, "is_bot": True}],
+            "event": event,
+        }
+
+    def deliver(self, payload, *, secret=None, age=0, **headers):
+        body = payload if isinstance(payload, str) else json.dumps(payload)
+        timestamp = str(int(time.time() - age))
+        signer = SignatureVerifier(secret or self.credentials["signing_secret"])
+        headers["X-Slack-Request-Timestamp"] = timestamp
+        headers["X-Slack-Signature"] = signer.generate_signature(timestamp=timestamp, body=body)
+        return post(f"{self.web_url}/slack/{self.connector.id}/events", content=body, headers=headers)
+
+    def say(self, text="Hello?", **fields):
+        event = self.event(text, **fields)
+        self.deliver(self.callback(event)).raise_for_status()
+        return event
+
+    def say_in_group(self, text="Hello?", **fields):
+        return self.say(f"<@{BOT_USER}> {text}", **{"where": "channel", **fields})
+
+    def say_over_socket(self, text="Hello?"):
+        envelope_id = str(uuid.uuid4())
+        frame = {"type": "events_api", "envelope_id": envelope_id, "payload": self.callback(self.event(text))}
+        self.sockets[-1].send(json.dumps(frame))
+        return envelope_id
+
+    def visible(self):
+        """A message that still streams ends in a cursor."""
+        with self.lock:
+            return [message["text"] + "▌" * message["streaming"] for message in self.messages.values()]
+
+    def expire_streams(self):
+        with self.lock:
+            for message in self.messages.values():
+                message["streaming"] = False
+
+    def quota(self, method, arguments):
+        return (method, arguments.get("channel")) if method == "chat.postMessage" else method
+
+    def refusal(self, code, status):
+        return error(code)
+
+    def throttling(self, seconds):
+        return Reply({"ok": False, "error": "ratelimited"}, 429, {"Retry-After": seconds})
+
+    def apply(self, method, arguments):
+        if not method.startswith(("auth.", "apps.")) and arguments.get("channel") not in CHANNELS.values():
+            raise error("channel_not_found")
+        result = getattr(self, "_" + method.rpartition(".")[2])(arguments)
+        return Reply({"ok": True, **result}, headers={"X-OAuth-Scopes": ",".join(self.scopes)})
+
+    def _test(self, arguments):
+        return {"user": "assistant", "user_id": BOT_USER, "bot_id": BOT_ID, "team": "Acme", "team_id": TEAM}
+
+    def _open(self, arguments):
+        return {"url": f"{self._socket_url}/{self.app_token}"}
+
+    def _startStream(self, arguments):
+        if not arguments.get("thread_ts"):
+            raise error("invalid_thread_ts")
+        if arguments["channel"] != CHANNELS["im"]:
+            for name in ("recipient_user_id", "recipient_team_id"):
+                if not arguments.get(name):
+                    raise error(f"missing_{name}")
+            if not arguments["recipient_team_id"].startswith("T"):
+                raise error("team_not_found")
+        return self._create(arguments, streaming=True)
+
+    def _appendStream(self, arguments):
+        message = self._streaming(arguments)
+        text = message["text"] + self._text(arguments)
+        if len(text) > STREAM_CHARACTERS:
+            self.violations.append("a stream overflowed")
+            raise error("msg_too_long")
+        return self._write(message, text)
+
+    def _stopStream(self, arguments):
+        message = self._streaming(arguments)
+        message["streaming"] = False
+        return self._write(message, message["text"] + arguments.get("markdown_text", ""))
+
+    def _update(self, arguments):
+        message = self._message(arguments)
+        if message["streaming"]:
+            raise error("streaming_state_conflict")
+        if len(arguments.get("text", "")) > 4000:
+            raise error("msg_too_long")
+        text = self._text(arguments)
+        message["metadata"] = arguments.get("metadata", message["metadata"])
+        return self._write(message, text)
+
+    def _delete(self, arguments):
+        if self._message(arguments)["streaming"]:
+            raise error("cant_delete_message")
+        return {"ts": self.messages.pop(arguments["ts"])["ts"]}
+
+    def _postMessage(self, arguments):
+        return self._create(arguments, streaming=False)
+
+    def _info(self, arguments):
+        if arguments["channel"] != CHANNELS["mpim"]:
+            raise error("missing_scope")
+        return {"channel": {"id": arguments["channel"], "is_mpim": True}}
+
+    def _history(self, arguments):
+        if "im:history" not in self.scopes:
+            raise error("missing_scope")
+        with_metadata = arguments.get("include_all_metadata") in ("1", "true")
+        found = [
+            {
+                name: message[name]
+                for name in ("ts", "text", "bot_id", "metadata")[: 3 + with_metadata]
+                if message[name]
+            }
+            for message in self.messages.values()
+            if (message["channel"], message["thread_ts"]) == (arguments["channel"], arguments.get("ts"))
+            and message["ts"] > arguments.get("oldest", "")
+        ]
+        # Slack may return fewer than `limit`.
+        start = int(arguments.get("cursor", 0))
+        following = str(start + 2) if start + 2 < len(found) else ""
+        return {"messages": found[start : start + 2], "response_metadata": {"next_cursor": following}}
+
+    _replies = _history
+
+    def _create(self, arguments, *, streaming):
+        if arguments.get("thread_ts") not in {None, *self._asked}:
+            raise error("cannot_reply_to_message")
+        text, metadata = self._text(arguments), arguments.get("metadata")
+        message = {
+            "ts": new_ts(),
+            "channel": arguments["channel"],
+            "thread_ts": arguments.get("thread_ts"),
+            "bot_id": BOT_ID,
+            "streaming": streaming,
+            "metadata": metadata if metadata and re.fullmatch(r"\w+", metadata["event_type"]) else None,
+        }
+        self.messages[message["ts"]] = message
+        return self._write(message, text)
+
+    def _text(self, arguments):
+        if "markdown_text" in arguments and "text" in arguments:
+            raise error("markdown_text_conflict")
+        if len(arguments.get("markdown_text", "")) > 12_000:
+            self.violations.append("markdown_text is too long")
+            raise error("msg_too_long")
+        text = arguments.get("markdown_text") or html.unescape(arguments.get("text", ""))[:40_000]
+        if not text.strip():
+            raise error("no_text")
+        return text
+
+    def _write(self, message, text):
+        message["text"] = text
+        self.violations += [f"pinged {ping}" for ping in PING.findall(text)]
+        return {"channel": message["channel"], "ts": message["ts"]}
+
+    def _message(self, arguments):
+        if arguments.get("ts") not in self.messages:
+            raise error("message_not_found")
+        return self.messages[arguments["ts"]]
+
+    def _streaming(self, arguments):
+        message = self._message(arguments)
+        if not message["streaming"]:
+            raise error("message_not_in_streaming_state")
+        return message
