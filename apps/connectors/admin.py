@@ -107,7 +107,7 @@ class ConnectorAdmin(AgentScoped):
         )
 
     @operation()
-    def switch(self, request: HttpRequest, connector: Connector) -> None:
+    def switch(self, request: HttpRequest, connector: Connector) -> HttpResponse | None:
         """Sets a switch to the state given, so that a stale page or a double click cannot flip it back."""
         switches = ["streaming_enabled", *(["commands_enabled"] if connector.kind == Kind.GENERIC else [])]
         for name in switches:
@@ -115,6 +115,7 @@ class ConnectorAdmin(AgentScoped):
                 Connector.objects.filter(pk=connector.pk).update(**{name: state == "on"})
                 label = capfirst(getattr(Connector, name).field.verbose_name)
                 record_change(request.user, connector, f"{label}: {state}")
+        return None if request.accepts("text/html") else HttpResponse(status=204)
 
     @operation(
         verb="Rotate the secret of",

@@ -8,7 +8,6 @@ from django.template.response import TemplateResponse
 
 from apps.agents.admin_scope import AgentFilter, AgentScoped
 from apps.tools.actions import remove_source
-from apps.tools.client import SourceError, list_tools
 from apps.tools.forms import form_for, people_fields
 from apps.tools.models import ToolSource
 from formation.admin.display import badge, link
@@ -57,6 +56,8 @@ class ToolSourceAdmin(AgentScoped):
     @operation(reads=True)
     def tools(self, request: HttpRequest, source: ToolSource) -> HttpResponse:
         """Fetched by the source's page once it has loaded, so that a dead server does not hold the page up."""
+        from apps.tools.client import SourceError, list_tools  # The MCP SDK takes seconds to load.
+
         if source.removed_at:
             raise Http404
         try:

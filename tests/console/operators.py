@@ -86,7 +86,7 @@ def furnish(agent, operator, text):
             "finished_at": now,
         },
         **dict.fromkeys(("model", "error", "error_detail", "rejection"), text),
-        **dict.fromkeys(("request", "response", "usage"), [text]),
+        **{name: [text] for name in ("request", "response", "usage")},
     )
     call = ToolCall.objects.create(
         run=run,

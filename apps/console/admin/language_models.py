@@ -8,7 +8,6 @@ from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 
 from apps.agents.models import LanguageModel
-from apps.runtime.trial import try_model
 from formation.admin.base import Page
 from formation.admin.fields import SecretField
 from formation.admin.operations import operation
@@ -68,6 +67,8 @@ class LanguageModelAdmin(Page):
 
     @operation()
     def trial(self, request: HttpRequest, model: LanguageModel) -> None:
+        from apps.runtime.trial import try_model  # The OpenAI SDK takes seconds to load.
+
         for finding in try_model(model):
             messages.add_message(request, messages.SUCCESS if finding.ok else messages.ERROR, finding.message)
 

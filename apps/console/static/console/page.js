@@ -60,6 +60,18 @@ export function place(parent, children) {
   }
 }
 
+/** `data-switch`: post without leaving the page, which may hold unsaved edits. */
+async function flip(form) {
+  const request = { method: "POST", headers: { accept: "application/json" }, body: new URLSearchParams(new FormData(form)) };
+  const response = await fetch(form.action, request).catch(() => undefined);
+  // Posted in the ordinary way, it leads to the page that says what is wrong.
+  if (response?.status !== 204) return form.submit();
+  const wanted = form.querySelector("[data-wanted]");
+  form.querySelector("[role=switch]").ariaChecked = wanted.value === "on";
+  wanted.value = wanted.value === "on" ? "off" : "on";
+  form.ariaBusy = null;
+}
+
 async function copy(button) {
   const text = button.previousElementSibling;
   // Over plain HTTP there is no clipboard API, and the selection is left for Ctrl-C.
@@ -74,9 +86,14 @@ addEventListener("toggle", ({ target }) => load(target), true);
 addEventListener("change", ({ target }) => target.matches("[data-submit-on-change] select") && target.form.submit());
 // A second click on a slow form, such as Rotate, must not do it twice.
 addEventListener("submit", (event) => {
-  if (event.defaultPrevented || event.target.method !== "post") return;
-  if (event.target.ariaBusy === "true") event.preventDefault();
-  event.target.ariaBusy = "true";
+  const form = event.target;
+  if (event.defaultPrevented || form.method !== "post") return;
+  if (form.ariaBusy) return event.preventDefault();
+  form.ariaBusy = "true";
+  if ("switch" in form.dataset) {
+    event.preventDefault();
+    flip(form);
+  }
 });
 addEventListener("pageshow", () => document.querySelectorAll("form[aria-busy]").forEach((form) => (form.ariaBusy = null)));
 
