@@ -1,0 +1,103 @@
+"""One data folder, from its first start through a crash. The tests build on each other's state."""
+
+import os
+import signal
+from urllib.parse import urlsplit
+
+import httpx2
+import pytest
+
+from apps.devstack.services import is_listening
+from tests.devstack.running import Dev, manage
+from tests.support.feed import run_in, text_of
+from tests.support.provider import FakeProvider
+from tests.support.waiting import eventually
+
+
+@pytest.fixture(scope="module")
+def dev(tmp_path_factory):
+    # A developer's own Temporal settings must not reach the embedded server's clients.
+    with Dev(tmp_path_factory.mktemp("dev"), TEMPORAL_API_KEY="other", TEMPORAL_NAMESPACE="other") as dev:
+        dev.wait_until_ready()
+        yield dev
+
+
+def ports(dev):
+    env = dev.info["env"]
+    return [urlsplit(url).port for url in (dev.url, env["DATABASE_URL"], "//" + env["TEMPORAL_ADDRESS"])]
+
+
+def test_the_printed_link_and_login_lead_to_the_playground(dev):
+    assert f"{dev.url}/admin/playground/" in dev.output
+    assert dev.info["admin_password"] in dev.output
+    assert dev.dev_file.stat().st_mode & 0o777 == 0o600
+    with httpx2.Client() as browser:
+        page = dev.log_in(browser)
+    assert page.url.path.startswith("/admin/playground/")
+    assert "Demo with tools" in page.text
+
+
+def test_the_demo_shows_progress_waits_for_approval_and_then_streams(dev):
+    (connector,) = dev.api("GET", "agents/demo/connectors")["results"]
+    secret = dev.api("POST", f"agents/demo/connectors/{connector['id']}/rotate")["secret"]
+    reader = dev.reader(connector["id"], secret)
+    with reader.lawfully() as feed:
+        run_id = reader.send("Please refund order 1041")
+        waiting = feed.until(lambda state: run_in(state, run_id)["status"] == "waiting_input")
+        assert waiting["messages"][-1]["id"].startswith("progress:")
+        (approval,) = dev.api("GET", f"agents/demo/runs/{run_id}")["approvals"]
+        dev.api("POST", f"agents/demo/runs/{run_id}/approvals/{approval['id']}", approved=True)
+        assert feed.until_finished(run_id)["status"] == "completed"
+
+    assert "Order 1041 has been refunded" in "".join(feed.deltas())
+    assert text_of(feed.state, "reply:q1").startswith("**This is a scripted answer.**")
+
+
+def test_other_commands_join_the_stack_and_say_so(dev):
+    result = manage(dev.folder, "create_token", "admin")
+    assert "uses the development stack" in result.stderr
+    headers = {"Authorization": f"Bearer {result.stdout.strip()}"}
+    assert httpx2.get(f"{dev.url}/api/agents", headers=headers).status_code == 200
+
+
+def test_a_second_dev_points_at_the_first_and_leaves_it_alone(dev):
+    result = manage(dev.folder, "dev")
+    assert result.returncode == 1
+    assert "already running" in result.stderr
+    assert dev.url in result.stderr
+    assert dev.dev_file.exists()
+    assert all(map(is_listening, ports(dev)))
+
+
+def test_a_killed_worker_is_replaced(dev):
+    pid_file = dev.folder / ".formation" / "worker.pid"
+    first = pid_file.read_text()
+    os.kill(int(first), signal.SIGKILL)
+    eventually(lambda: pid_file.read_text() not in (first, ""))
+    assert dev.process.poll() is None
+
+
+def test_a_start_after_a_kill_keeps_the_data_takes_a_real_model_and_stops_whole(dev):
+    dev.api("PATCH", "agents/demo-plain", instructions="Edited by the operator.")
+    dev.process.kill()
+    dev.process.wait()
+
+    with FakeProvider() as provider:
+        provider.script("Hello ", "from afar.")
+        variables = {
+            "OPENAI_BASE_URL": provider.url,
+            "OPENAI_API_KEY": provider.api_key,
+            "OPENAI_MODEL": "far",
+        }
+        with Dev(dev.folder, "--port", str(ports(dev)[0]), **variables) as again:
+            again.wait_until_ready()
+            _, feed = again.reader().ask()
+
+    assert "".join(feed.deltas()).startswith("Hello")
+    assert text_of(feed.state, "reply:q1") == "Hello from afar."
+    assert "Edited by the operator." in provider.requests[0]["messages"][0]["content"]
+    assert {**again.info, "env": None} == {**dev.info, "env": None}
+    assert again.process.returncode == 0
+    assert "Traceback" not in again.output
+    assert not any(map(is_listening, ports(again)))
+    assert not again.dev_file.exists()
