@@ -14,6 +14,7 @@ from apps.conversations.models import ACTIVE, Conversation, Run, RunError
 from apps.runtime import closing
 from apps.runtime.models import Approval
 from apps.runtime.temporal import wake_turn
+from apps.streaming.actions import drop_feed
 
 
 @contextmanager
@@ -68,4 +69,5 @@ def erase_conversation(conversation_id: UUID) -> None:
     with suppress(Conversation.DoesNotExist), locked(conversation_id) as conversation:
         for run_id in conversation.runs.filter(status__in=ACTIVE).values_list("pk", flat=True):
             transaction.on_commit(partial(wake_turn, run_id))
+        drop_feed(conversation)
         conversation.delete()

@@ -1,7 +1,18 @@
+from typing import Any
+
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
-env = environ.Env()
+
+class _Environment(environ.Env):
+    def get_value(self, var: str, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return super().get_value(var, *args, **kwargs)
+        except ValueError:
+            raise ImproperlyConfigured(f"{var} must be a number. Unset it to use the default.") from None
+
+
+env = _Environment()
 
 
 def required(name: str, remedy: str) -> str:

@@ -35,11 +35,11 @@ def test_credentials_are_encrypted_and_any_listed_key_reads_them(connector, prov
     assert Connector.objects.get(pk=connector.pk).secret == connector.secret
 
 
-@pytest.mark.parametrize("name", ["SECRET_KEY", "FORMATION_ENCRYPTION_KEYS"])
-def test_a_missing_secret_stops_start_up_and_is_named(database, name):
+@pytest.mark.parametrize("name", ["SECRET_KEY", "FORMATION_ENCRYPTION_KEYS", "MESH_GENERIC_MAX_STREAMS"])
+def test_an_empty_secret_or_number_stops_start_up_and_is_named(database, name):
     started = database.manage("serve", **{name: ""})
     assert started.returncode == 1
-    assert f"{name} is not set" in started.stderr
+    assert started.stderr.startswith(name)
     assert "Traceback" not in started.stderr
 
 

@@ -11,7 +11,8 @@ from apps.runtime.models import Approval, Attempt, ToolCall
 from apps.streaming.models import Draft, Event, FeedMessage
 from tests.support.cast import update
 from tests.support.feed import message_in, run_in, text_of
-from tests.support.provider import Call, Gate, HttpError, Tokens
+from tests.support.provider import Call, Gate, HttpError
+from tests.support.provider_steps import running_count
 from tests.support.tool_server import held_at
 from tests.support.waiting import eventually
 
@@ -78,7 +79,7 @@ def test_cancelling_a_waiting_run_frees_the_line(reader, tools, waiting):
 
 def test_stop_keeps_the_draft_closes_the_request_and_records_usage(reader, provider, connector):
     update(connector, commands_enabled=True)
-    provider.script("So far", Tokens(20, 2), Gate(), "never")
+    provider.script("So far", running_count(20, 2), Gate(), "never")
     provider.script("Next answer")
     with reader.lawfully() as feed:
         run_id = reader.send()

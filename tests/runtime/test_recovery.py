@@ -8,7 +8,8 @@ from django.db import connection
 from apps.conversations.models import Message, Run
 from apps.runtime.models import Attempt, ToolCall
 from tests.support.feed import message_in, text_of
-from tests.support.provider import Call, Gate, Tokens
+from tests.support.provider import Call, Gate
+from tests.support.provider_steps import running_count
 from tests.support.tool_server import held_at
 from tests.support.waiting import eventually
 
@@ -70,7 +71,7 @@ def test_a_worker_killed_around_a_tool_call_never_repeats_an_unsafe_one(
 
 def test_a_stale_owner_that_wakes_up_changes_nothing(stack, reader, provider):
     stale, fresh = Gate(), Gate()
-    provider.script("Old", Tokens(9, 1), stale, " and stale")
+    provider.script("Old", running_count(9, 1), stale, " and stale")
     provider.script("New", fresh, " and whole")
     with reader.lawfully() as feed:
         run_id = reader.send()

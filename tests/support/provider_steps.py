@@ -1,5 +1,6 @@
 """What a test can tell the fake provider to do. A plain `str` is a piece of content."""
 
+import json
 import threading
 from dataclasses import KW_ONLY, dataclass
 
@@ -84,3 +85,9 @@ class Raw:
     _: KW_ONLY
     status: int = 200
     headers: dict | None = None
+
+
+def running_count(input, output):
+    """A Chat Completions chunk with the usage so far, as vLLM can send it while it streams."""
+    usage = {"prompt_tokens": input, "completion_tokens": output}
+    return Raw(f"data: {json.dumps({'choices': [], 'usage': usage})}\n\n".encode())
