@@ -8,4 +8,4 @@ from django.db import models
 
 def record_change(user: Any, changed: models.Model, message: str, *, flag: int = CHANGE) -> None:
     """`message` names the change and never holds a secret."""
-    LogEntry.objects.log_actions(user.pk, [changed], flag, message, single_object=True)  # type: ignore[call-overload]
+    LogEntry.objects.log_actions(user.pk, [changed], flag, message, single_object=True)

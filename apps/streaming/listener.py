@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable
+from typing import Any
 
 import psycopg
 from django.conf import settings
@@ -20,9 +21,8 @@ async def listen(on_hint: Callable[[str], None]) -> None:
     warned = False
     while url := settings.FORMATION_LISTEN_DATABASE_URL:
         try:
-            async with await psycopg.AsyncConnection.connect(
-                url, autocommit=True, **settings.FORMATION_CONNECTION_OPTIONS
-            ) as connection:
+            options: dict[str, Any] = settings.FORMATION_CONNECTION_OPTIONS
+            async with await psycopg.AsyncConnection.connect(url, autocommit=True, **options) as connection:
                 await connection.execute(sql.SQL("LISTEN {}").format(sql.Identifier(CHANNEL)))
                 HINTS_CONNECTED.set(1)
                 warned = False
