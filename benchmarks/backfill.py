@@ -29,7 +29,7 @@ from formation.cli import new_secrets
 MANAGE = Path(__file__).parents[1] / "manage.py"
 # How many conversations of each length make 100,000 messages.
 SHAPE = {2: 5000, 20: 2500, 200: 150, 5000: 2}
-WRITERS = 4
+WRITERS = 2
 PAUSE_BETWEEN_WRITES = 0.1
 
 # Exchanges are shuffled, so that a conversation's rows lie scattered as they do in a real table.

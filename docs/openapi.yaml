@@ -9,175 +9,6 @@ info:
 
     Every refusal is `{"error": {"code", "message"}}`, and the message names the field or the remedy.
 paths:
-  /api/models:
-    get:
-      operationId: list_models
-      summary: List models
-      parameters:
-      - in: query
-        name: cursor
-        schema:
-          type: string
-          minLength: 1
-        description: From a page's `next` or `previous` link.
-      - in: query
-        name: page_size
-        schema:
-          type: integer
-          maximum: 200
-          minimum: 1
-          default: 100
-        description: Results in a page.
-      tags:
-      - Models
-      security:
-      - token: []
-      responses:
-        '200':
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/PaginatedModelList'
-          description: ''
-        '400':
-          $ref: '#/components/responses/InvalidRequest'
-        '401':
-          $ref: '#/components/responses/Unauthenticated'
-        '403':
-          $ref: '#/components/responses/Forbidden'
-        '503':
-          $ref: '#/components/responses/Unavailable'
-    post:
-      operationId: create_model
-      summary: Create model
-      tags:
-      - Models
-      requestBody:
-        content:
-          application/json:
-            schema:
-              $ref: '#/components/schemas/ModelRequest'
-        required: true
-      security:
-      - token: []
-      responses:
-        '201':
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Model'
-          description: ''
-        '400':
-          $ref: '#/components/responses/InvalidRequest'
-        '401':
-          $ref: '#/components/responses/Unauthenticated'
-        '403':
-          $ref: '#/components/responses/Forbidden'
-        '409':
-          $ref: '#/components/responses/Conflict'
-        '413':
-          $ref: '#/components/responses/TooLarge'
-        '503':
-          $ref: '#/components/responses/Unavailable'
-  /api/models/{name}:
-    get:
-      operationId: get_model
-      summary: Get model
-      parameters:
-      - in: path
-        name: name
-        schema:
-          type: string
-          pattern: ^[-\w.:]+$
-        required: true
-      tags:
-      - Models
-      security:
-      - token: []
-      responses:
-        '200':
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Model'
-          description: ''
-        '401':
-          $ref: '#/components/responses/Unauthenticated'
-        '403':
-          $ref: '#/components/responses/Forbidden'
-        '404':
-          $ref: '#/components/responses/NotFound'
-        '503':
-          $ref: '#/components/responses/Unavailable'
-    delete:
-      operationId: delete_model
-      summary: Delete model
-      parameters:
-      - in: path
-        name: name
-        schema:
-          type: string
-          pattern: ^[-\w.:]+$
-        required: true
-      tags:
-      - Models
-      security:
-      - token: []
-      responses:
-        '204':
-          description: No response body
-        '401':
-          $ref: '#/components/responses/Unauthenticated'
-        '403':
-          $ref: '#/components/responses/Forbidden'
-        '404':
-          $ref: '#/components/responses/NotFound'
-        '409':
-          $ref: '#/components/responses/Conflict'
-        '413':
-          $ref: '#/components/responses/TooLarge'
-        '503':
-          $ref: '#/components/responses/Unavailable'
-    patch:
-      operationId: edit_model
-      summary: Edit model
-      parameters:
-      - in: path
-        name: name
-        schema:
-          type: string
-          pattern: ^[-\w.:]+$
-        required: true
-      tags:
-      - Models
-      requestBody:
-        content:
-          application/json:
-            schema:
-              $ref: '#/components/schemas/PatchedModelRequest'
-      security:
-      - token: []
-      responses:
-        '200':
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Model'
-          description: ''
-        '400':
-          $ref: '#/components/responses/InvalidRequest'
-        '401':
-          $ref: '#/components/responses/Unauthenticated'
-        '403':
-          $ref: '#/components/responses/Forbidden'
-        '404':
-          $ref: '#/components/responses/NotFound'
-        '409':
-          $ref: '#/components/responses/Conflict'
-        '413':
-          $ref: '#/components/responses/TooLarge'
-        '503':
-          $ref: '#/components/responses/Unavailable'
   /api/agents:
     get:
       operationId: list_agents
@@ -278,35 +109,6 @@ paths:
           $ref: '#/components/responses/NotFound'
         '503':
           $ref: '#/components/responses/Unavailable'
-    delete:
-      operationId: delete_agent
-      summary: Delete agent
-      parameters:
-      - in: path
-        name: slug
-        schema:
-          type: string
-          pattern: ^[-\w]+$
-        required: true
-      tags:
-      - Agents
-      security:
-      - token: []
-      responses:
-        '204':
-          description: No response body
-        '401':
-          $ref: '#/components/responses/Unauthenticated'
-        '403':
-          $ref: '#/components/responses/Forbidden'
-        '404':
-          $ref: '#/components/responses/NotFound'
-        '409':
-          $ref: '#/components/responses/Conflict'
-        '413':
-          $ref: '#/components/responses/TooLarge'
-        '503':
-          $ref: '#/components/responses/Unavailable'
     patch:
       operationId: edit_agent
       summary: Edit agent
@@ -335,6 +137,35 @@ paths:
           description: ''
         '400':
           $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+    delete:
+      operationId: delete_agent
+      summary: Delete agent
+      parameters:
+      - in: path
+        name: slug
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      tags:
+      - Agents
+      security:
+      - token: []
+      responses:
+        '204':
+          description: No response body
         '401':
           $ref: '#/components/responses/Unauthenticated'
         '403':
@@ -471,42 +302,6 @@ paths:
           $ref: '#/components/responses/NotFound'
         '503':
           $ref: '#/components/responses/Unavailable'
-    delete:
-      operationId: delete_connector
-      summary: Delete connector
-      parameters:
-      - in: path
-        name: id
-        schema:
-          type: string
-          format: uuid
-        description: A UUID string identifying this connection.
-        required: true
-      - in: path
-        name: slug
-        schema:
-          type: string
-          pattern: ^[-\w]+$
-        required: true
-      tags:
-      - Connectors
-      security:
-      - token: []
-      responses:
-        '204':
-          description: No response body
-        '401':
-          $ref: '#/components/responses/Unauthenticated'
-        '403':
-          $ref: '#/components/responses/Forbidden'
-        '404':
-          $ref: '#/components/responses/NotFound'
-        '409':
-          $ref: '#/components/responses/Conflict'
-        '413':
-          $ref: '#/components/responses/TooLarge'
-        '503':
-          $ref: '#/components/responses/Unavailable'
     patch:
       operationId: edit_connector
       summary: Edit connector
@@ -542,6 +337,42 @@ paths:
           description: ''
         '400':
           $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+    delete:
+      operationId: delete_connector
+      summary: Delete connector
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+          format: uuid
+        description: A UUID string identifying this connection.
+        required: true
+      - in: path
+        name: slug
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      tags:
+      - Connectors
+      security:
+      - token: []
+      responses:
+        '204':
+          description: No response body
         '401':
           $ref: '#/components/responses/Unauthenticated'
         '403':
@@ -638,6 +469,394 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/StreamingResult'
+          description: ''
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+  /api/agents/{slug}/conversations:
+    get:
+      operationId: list_conversations
+      summary: List conversations
+      parameters:
+      - in: query
+        name: actor_id
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 256
+      - in: query
+        name: connector_id
+        schema:
+          type: string
+          format: uuid
+      - in: query
+        name: cursor
+        schema:
+          type: string
+          minLength: 1
+        description: From a page's `next` or `previous` link.
+      - in: query
+        name: key
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 256
+      - in: query
+        name: page_size
+        schema:
+          type: integer
+          maximum: 200
+          minimum: 1
+          default: 100
+        description: Results in a page.
+      - in: path
+        name: slug
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      tags:
+      - Conversations
+      security:
+      - token: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedConversationList'
+          description: ''
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+  /api/agents/{slug}/conversations/{id}:
+    get:
+      operationId: get_conversation
+      summary: Get conversation
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+          format: uuid
+        description: A UUID string identifying this conversation.
+        required: true
+      - in: path
+        name: slug
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      tags:
+      - Conversations
+      security:
+      - token: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Conversation'
+          description: ''
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+    patch:
+      operationId: edit_conversation
+      description: Revoking hides the conversation from its reader and closes their
+        subscriptions.
+      summary: Edit conversation
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+          format: uuid
+        description: A UUID string identifying this conversation.
+        required: true
+      - in: path
+        name: slug
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      tags:
+      - Conversations
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PatchedConversationRequest'
+      security:
+      - token: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Conversation'
+          description: ''
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+    delete:
+      operationId: delete_conversation
+      description: Cancels its runs, drops its pending deliveries and removes all
+        its text.
+      summary: Delete conversation
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+          format: uuid
+        description: A UUID string identifying this conversation.
+        required: true
+      - in: path
+        name: slug
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      tags:
+      - Conversations
+      security:
+      - token: []
+      responses:
+        '204':
+          description: No response body
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+  /api/agents/{slug}/runs:
+    get:
+      operationId: list_runs
+      summary: List runs
+      parameters:
+      - in: query
+        name: conversation_id
+        schema:
+          type: string
+          format: uuid
+      - in: query
+        name: cursor
+        schema:
+          type: string
+          minLength: 1
+        description: From a page's `next` or `previous` link.
+      - in: query
+        name: page_size
+        schema:
+          type: integer
+          maximum: 200
+          minimum: 1
+          default: 100
+        description: Results in a page.
+      - in: path
+        name: slug
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      - in: query
+        name: status
+        schema:
+          enum:
+          - queued
+          - running
+          - waiting_input
+          - completed
+          - failed
+          - cancelled
+          type: string
+          minLength: 1
+      tags:
+      - Runs
+      security:
+      - token: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedRunList'
+          description: ''
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+  /api/agents/{slug}/runs/{id}:
+    get:
+      operationId: get_run
+      summary: Get run
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+          format: uuid
+        description: A UUID string identifying this run.
+        required: true
+      - in: path
+        name: slug
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      tags:
+      - Runs
+      security:
+      - token: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Run'
+          description: ''
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+  /api/agents/{slug}/runs/{id}/approvals/{approval_id}:
+    post:
+      operationId: decide_run
+      description: The first decision stands. Repeating it changes nothing, and the
+        opposite one gets 409.
+      summary: Approve or deny a tool call
+      parameters:
+      - in: path
+        name: approval_id
+        schema:
+          type: string
+          format: uuid
+        required: true
+      - in: path
+        name: id
+        schema:
+          type: string
+          format: uuid
+        description: A UUID string identifying this run.
+        required: true
+      - in: path
+        name: slug
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      tags:
+      - Runs
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/DecisionRequest'
+        required: true
+      security:
+      - token: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Approval'
+          description: ''
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+  /api/agents/{slug}/runs/{id}/cancel:
+    post:
+      operationId: cancel_run
+      description: Cancelling a finished run changes nothing.
+      summary: Cancel a run
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+          format: uuid
+        description: A UUID string identifying this run.
+        required: true
+      - in: path
+        name: slug
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      tags:
+      - Runs
+      security:
+      - token: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Run'
           description: ''
         '400':
           $ref: '#/components/responses/InvalidRequest'
@@ -777,42 +996,6 @@ paths:
           $ref: '#/components/responses/NotFound'
         '503':
           $ref: '#/components/responses/Unavailable'
-    delete:
-      operationId: delete_tool_source
-      summary: Delete tool source
-      parameters:
-      - in: path
-        name: id
-        schema:
-          type: string
-          format: uuid
-        description: A UUID string identifying this tool source.
-        required: true
-      - in: path
-        name: slug
-        schema:
-          type: string
-          pattern: ^[-\w]+$
-        required: true
-      tags:
-      - Tool sources
-      security:
-      - token: []
-      responses:
-        '204':
-          description: No response body
-        '401':
-          $ref: '#/components/responses/Unauthenticated'
-        '403':
-          $ref: '#/components/responses/Forbidden'
-        '404':
-          $ref: '#/components/responses/NotFound'
-        '409':
-          $ref: '#/components/responses/Conflict'
-        '413':
-          $ref: '#/components/responses/TooLarge'
-        '503':
-          $ref: '#/components/responses/Unavailable'
     patch:
       operationId: edit_tool_source
       summary: Edit tool source
@@ -860,118 +1043,16 @@ paths:
           $ref: '#/components/responses/TooLarge'
         '503':
           $ref: '#/components/responses/Unavailable'
-  /api/agents/{slug}/conversations:
-    get:
-      operationId: list_conversations
-      summary: List conversations
-      parameters:
-      - in: query
-        name: actor_id
-        schema:
-          type: string
-          minLength: 1
-          maxLength: 256
-      - in: query
-        name: connector_id
-        schema:
-          type: string
-          format: uuid
-      - in: query
-        name: cursor
-        schema:
-          type: string
-          minLength: 1
-        description: From a page's `next` or `previous` link.
-      - in: query
-        name: key
-        schema:
-          type: string
-          minLength: 1
-          maxLength: 256
-      - in: query
-        name: page_size
-        schema:
-          type: integer
-          maximum: 200
-          minimum: 1
-          default: 100
-        description: Results in a page.
-      - in: path
-        name: slug
-        schema:
-          type: string
-          pattern: ^[-\w]+$
-        required: true
-      tags:
-      - Conversations
-      security:
-      - token: []
-      responses:
-        '200':
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/PaginatedConversationList'
-          description: ''
-        '400':
-          $ref: '#/components/responses/InvalidRequest'
-        '401':
-          $ref: '#/components/responses/Unauthenticated'
-        '403':
-          $ref: '#/components/responses/Forbidden'
-        '404':
-          $ref: '#/components/responses/NotFound'
-        '503':
-          $ref: '#/components/responses/Unavailable'
-  /api/agents/{slug}/conversations/{id}:
-    get:
-      operationId: get_conversation
-      summary: Get conversation
-      parameters:
-      - in: path
-        name: id
-        schema:
-          type: string
-          format: uuid
-        description: A UUID string identifying this conversation.
-        required: true
-      - in: path
-        name: slug
-        schema:
-          type: string
-          pattern: ^[-\w]+$
-        required: true
-      tags:
-      - Conversations
-      security:
-      - token: []
-      responses:
-        '200':
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Conversation'
-          description: ''
-        '401':
-          $ref: '#/components/responses/Unauthenticated'
-        '403':
-          $ref: '#/components/responses/Forbidden'
-        '404':
-          $ref: '#/components/responses/NotFound'
-        '503':
-          $ref: '#/components/responses/Unavailable'
     delete:
-      operationId: delete_conversation
-      description: Cancels its runs, drops its pending deliveries and removes all
-        its text.
-      summary: Delete conversation
+      operationId: delete_tool_source
+      summary: Delete tool source
       parameters:
       - in: path
         name: id
         schema:
           type: string
           format: uuid
-        description: A UUID string identifying this conversation.
+        description: A UUID string identifying this tool source.
         required: true
       - in: path
         name: slug
@@ -980,7 +1061,7 @@ paths:
           pattern: ^[-\w]+$
         required: true
       tags:
-      - Conversations
+      - Tool sources
       security:
       - token: []
       responses:
@@ -998,65 +1079,11 @@ paths:
           $ref: '#/components/responses/TooLarge'
         '503':
           $ref: '#/components/responses/Unavailable'
-    patch:
-      operationId: edit_conversation
-      description: Revoking hides the conversation from its reader and closes their
-        subscriptions.
-      summary: Edit conversation
-      parameters:
-      - in: path
-        name: id
-        schema:
-          type: string
-          format: uuid
-        description: A UUID string identifying this conversation.
-        required: true
-      - in: path
-        name: slug
-        schema:
-          type: string
-          pattern: ^[-\w]+$
-        required: true
-      tags:
-      - Conversations
-      requestBody:
-        content:
-          application/json:
-            schema:
-              $ref: '#/components/schemas/PatchedConversationRequest'
-      security:
-      - token: []
-      responses:
-        '200':
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Conversation'
-          description: ''
-        '400':
-          $ref: '#/components/responses/InvalidRequest'
-        '401':
-          $ref: '#/components/responses/Unauthenticated'
-        '403':
-          $ref: '#/components/responses/Forbidden'
-        '404':
-          $ref: '#/components/responses/NotFound'
-        '409':
-          $ref: '#/components/responses/Conflict'
-        '413':
-          $ref: '#/components/responses/TooLarge'
-        '503':
-          $ref: '#/components/responses/Unavailable'
-  /api/agents/{slug}/runs:
+  /api/models:
     get:
-      operationId: list_runs
-      summary: List runs
+      operationId: list_models
+      summary: List models
       parameters:
-      - in: query
-        name: conversation_id
-        schema:
-          type: string
-          format: uuid
       - in: query
         name: cursor
         schema:
@@ -1071,26 +1098,8 @@ paths:
           minimum: 1
           default: 100
         description: Results in a page.
-      - in: path
-        name: slug
-        schema:
-          type: string
-          pattern: ^[-\w]+$
-        required: true
-      - in: query
-        name: status
-        schema:
-          enum:
-          - queued
-          - running
-          - waiting_input
-          - completed
-          - failed
-          - cancelled
-          type: string
-          minLength: 1
       tags:
-      - Runs
+      - Models
       security:
       - token: []
       responses:
@@ -1098,7 +1107,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/PaginatedRunList'
+                $ref: '#/components/schemas/PaginatedModelList'
           description: ''
         '400':
           $ref: '#/components/responses/InvalidRequest'
@@ -1106,30 +1115,53 @@ paths:
           $ref: '#/components/responses/Unauthenticated'
         '403':
           $ref: '#/components/responses/Forbidden'
-        '404':
-          $ref: '#/components/responses/NotFound'
         '503':
           $ref: '#/components/responses/Unavailable'
-  /api/agents/{slug}/runs/{id}:
+    post:
+      operationId: create_model
+      summary: Create model
+      tags:
+      - Models
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ModelRequest'
+        required: true
+      security:
+      - token: []
+      responses:
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Model'
+          description: ''
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+  /api/models/{name}:
     get:
-      operationId: get_run
-      summary: Get run
+      operationId: get_model
+      summary: Get model
       parameters:
       - in: path
-        name: id
+        name: name
         schema:
           type: string
-          format: uuid
-        description: A UUID string identifying this run.
-        required: true
-      - in: path
-        name: slug
-        schema:
-          type: string
-          pattern: ^[-\w]+$
+          pattern: ^[-\w.:]+$
         required: true
       tags:
-      - Runs
+      - Models
       security:
       - token: []
       responses:
@@ -1137,7 +1169,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Run'
+                $ref: '#/components/schemas/Model'
           description: ''
         '401':
           $ref: '#/components/responses/Unauthenticated'
@@ -1147,27 +1179,23 @@ paths:
           $ref: '#/components/responses/NotFound'
         '503':
           $ref: '#/components/responses/Unavailable'
-  /api/agents/{slug}/runs/{id}/cancel:
-    post:
-      operationId: cancel_run
-      description: Cancelling a finished run changes nothing.
-      summary: Cancel a run
+    patch:
+      operationId: edit_model
+      summary: Edit model
       parameters:
       - in: path
-        name: id
+        name: name
         schema:
           type: string
-          format: uuid
-        description: A UUID string identifying this run.
-        required: true
-      - in: path
-        name: slug
-        schema:
-          type: string
-          pattern: ^[-\w]+$
+          pattern: ^[-\w.:]+$
         required: true
       tags:
-      - Runs
+      - Models
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PatchedModelRequest'
       security:
       - token: []
       responses:
@@ -1175,7 +1203,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Run'
+                $ref: '#/components/schemas/Model'
           description: ''
         '400':
           $ref: '#/components/responses/InvalidRequest'
@@ -1191,51 +1219,23 @@ paths:
           $ref: '#/components/responses/TooLarge'
         '503':
           $ref: '#/components/responses/Unavailable'
-  /api/agents/{slug}/runs/{id}/approvals/{approval_id}:
-    post:
-      operationId: decide_run
-      description: The first decision stands. Repeating it changes nothing, and the
-        opposite one gets 409.
-      summary: Approve or deny a tool call
+    delete:
+      operationId: delete_model
+      summary: Delete model
       parameters:
       - in: path
-        name: approval_id
+        name: name
         schema:
           type: string
-          format: uuid
-        required: true
-      - in: path
-        name: id
-        schema:
-          type: string
-          format: uuid
-        description: A UUID string identifying this run.
-        required: true
-      - in: path
-        name: slug
-        schema:
-          type: string
-          pattern: ^[-\w]+$
+          pattern: ^[-\w.:]+$
         required: true
       tags:
-      - Runs
-      requestBody:
-        content:
-          application/json:
-            schema:
-              $ref: '#/components/schemas/DecisionRequest'
-        required: true
+      - Models
       security:
       - token: []
       responses:
-        '200':
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Approval'
-          description: ''
-        '400':
-          $ref: '#/components/responses/InvalidRequest'
+        '204':
+          description: No response body
         '401':
           $ref: '#/components/responses/Unauthenticated'
         '403':
@@ -1248,72 +1248,6 @@ paths:
           $ref: '#/components/responses/TooLarge'
         '503':
           $ref: '#/components/responses/Unavailable'
-  /generic/events:
-    post:
-      operationId: send_message
-      description: Answers once the message and its queued run are committed.
-      summary: Send a message
-      tags:
-      - Signed routes
-      requestBody:
-        content:
-          application/json:
-            schema:
-              $ref: '#/components/schemas/MessageRequest'
-        required: true
-      security:
-      - install: []
-        timestamp: []
-        signature: []
-      responses:
-        '202':
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Receipt'
-          description: ''
-        '400':
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Refusal'
-          description: '`invalid_request`'
-        '401':
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Refusal'
-          description: '`invalid_signature` or `stale_timestamp`'
-        '403':
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Refusal'
-          description: '`agent_disabled` or `feed_unavailable`'
-        '409':
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Refusal'
-          description: '`message_conflict` or `conversation_unavailable`'
-        '413':
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Refusal'
-          description: '`too_large`'
-        '429':
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Refusal'
-          description: '`too_many_queued`, with `Retry-After`.'
-        '503':
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Refusal'
-          description: '`unavailable`, with `Retry-After`.'
   /generic/conversations/snapshot:
     post:
       operationId: snapshot_conversation
@@ -1445,6 +1379,72 @@ paths:
               schema:
                 $ref: '#/components/schemas/Refusal'
           description: '`at_capacity` or `unavailable`, with `Retry-After`.'
+  /generic/events:
+    post:
+      operationId: send_message
+      description: Answers once the message and its queued run are committed.
+      summary: Send a message
+      tags:
+      - Signed routes
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/MessageRequest'
+        required: true
+      security:
+      - install: []
+        timestamp: []
+        signature: []
+      responses:
+        '202':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Receipt'
+          description: ''
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`invalid_request`'
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`invalid_signature` or `stale_timestamp`'
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`agent_disabled` or `feed_unavailable`'
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`message_conflict` or `conversation_unavailable`'
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`too_large`'
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`too_many_queued`, with `Retry-After`.'
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`unavailable`, with `Retry-After`.'
   /generic/runs/cancel:
     post:
       operationId: cancel_own_run
@@ -3272,6 +3272,38 @@ components:
       - input_tokens
       - output_tokens
       - raw
+    Webhook:
+      type: object
+      properties:
+        type:
+          enum:
+          - reply
+          - progress
+          - run_failed
+          type: string
+        delivery_id:
+          type: string
+          format: uuid
+          description: The same on every try.
+        conversation_key:
+          type: string
+        in_reply_to:
+          type: string
+          description: Your own `message_id`.
+        run_id:
+          type: string
+          format: uuid
+        text:
+          type: string
+        error:
+          $ref: '#/components/schemas/Failure'
+      required:
+      - conversation_key
+      - delivery_id
+      - in_reply_to
+      - run_id
+      - text
+      - type
   securitySchemes:
     install:
       type: apiKey

@@ -1,8 +1,8 @@
 """A migration operation for tables that are in use. Released migrations import it, so it must not change."""
 
-import time
 from collections.abc import Callable
 from functools import partial
+from time import sleep
 from typing import Any
 
 from django.db import OperationalError, migrations, transaction
@@ -47,7 +47,7 @@ def _give_way(schema_editor: Any, table: str, change: Callable[[], None]) -> Non
         except OperationalError as error:
             if not isinstance(error.__cause__, LockNotAvailable):
                 raise
-            time.sleep(PAUSE_SECONDS)
+            sleep(PAUSE_SECONDS)
     raise OperationalError(
         f"A long transaction keeps {table} busy. Find it in pg_stat_activity, end it, and migrate again."
     )

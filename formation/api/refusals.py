@@ -9,7 +9,6 @@ from django.http import Http404, HttpRequest, JsonResponse
 from django.http.multipartparser import MultiPartParserError
 from django.views.decorators.csrf import csrf_exempt
 from rest_framework import exceptions as drf
-from rest_framework.response import Response
 from rest_framework.serializers import as_serializer_error
 
 from formation.database import UNREACHABLE
@@ -18,10 +17,10 @@ from formation.errors import Refusal, invalid_fields, invalid_request, too_large
 logger = logging.getLogger(__name__)
 
 
-def respond_to(error: Exception, context: dict[str, Any]) -> Response:
+def respond_to(error: Exception, context: dict[str, Any]) -> JsonResponse:
     refusal = _refusal_for(error)
     challenge = {"WWW-Authenticate": "Bearer"} if refusal.status == 401 else {}
-    return Response(refusal.body, status=refusal.status, headers=refusal.headers | challenge)
+    return JsonResponse(refusal.body, status=refusal.status, headers=refusal.headers | challenge)
 
 
 def _refusal_for(error: Exception) -> Refusal:

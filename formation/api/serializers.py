@@ -33,6 +33,8 @@ def _faults(field: Any, value: Any, path: str) -> Iterator[tuple[str, str]]:
             return
     if isinstance(field, serializers.ChoiceField) and value not in list(field.choices):
         yield path, f"Enter one of: {', '.join(field.choices)}."
+    elif field.field_name.endswith("url") and "\ufffd" in value:
+        yield path, "It holds NUL or a damaged character."
     elif child := getattr(field, "child", None) or getattr(field, "child_relation", None):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             yield from _faults(child, item, f"{path}.{key}")

@@ -32,11 +32,10 @@ SPECTACULAR_SETTINGS = {
     "OAS_VERSION": "3.1.0",
     "COMPONENT_SPLIT_REQUEST": True,
     "ENUM_GENERATE_CHOICE_DESCRIPTION": False,
-    "SORT_OPERATIONS": False,
     "PREPROCESSING_HOOKS": ["apps.console.api.signed_routes.add_signed_routes"],
     "WEBHOOKS": ["apps.console.api.signed_routes.DELIVERY_WEBHOOK"],
-    # Leaves out the default hook, which would move every enum to a component under a generated name.
-    "POSTPROCESSING_HOOKS": [],
+    # In place of the default hook, which would move every enum to a component under a generated name.
+    "POSTPROCESSING_HOOKS": ["apps.console.api.signed_routes.add_webhook_components"],
     "APPEND_COMPONENTS": {
         "securitySchemes": {
             "token": {"type": "http", "scheme": "bearer", "description": "From `manage.py create_token`."},

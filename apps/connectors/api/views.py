@@ -24,6 +24,7 @@ class Connectors(UnderAgent, Editable):
     serializer_class = ConnectorSerializer
 
     @extend_schema(responses={201: SecretResultSerializer})
+    @transaction.atomic
     def create(self, request: Request, **path: str) -> Response:
         connector = self.add().instance
         connection_saved(connector)
@@ -48,7 +49,7 @@ class Connectors(UnderAgent, Editable):
             connector = self.lock_object()
             rotate_secret(connector, **self.validated(RotationSerializer).validated_data)
             self.log(connector, "Rotated the secret.")
-        connection_saved(connector)
+            connection_saved(connector)
         return Response(_with_secret(connector))
 
     @extend_schema(summary="Set streaming", request=StreamingSerializer, responses=StreamingResultSerializer)

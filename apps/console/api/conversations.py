@@ -1,4 +1,3 @@
-from django.contrib.admin.models import DELETION
 from django.db import transaction
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -40,7 +39,7 @@ class Conversations(UnderAgent):
         values = self.validated(ConversationSerializer, conversation, partial=True).validated_data
         if values.get("revoked", conversation.revoked) != conversation.revoked:
             set_revoked(conversation.pk, revoked=values["revoked"])
-            self.log(conversation, "Revoked." if values["revoked"] else "Restored.")
+            self._log("Revoked" if values["revoked"] else "Restored", conversation)
         return self.retrieve(request)
 
     @transaction.atomic
@@ -48,6 +47,9 @@ class Conversations(UnderAgent):
         """Cancels its runs, drops its pending deliveries and removes all its text."""
         conversation = self.get_object()
         erase_conversation(conversation.pk)
-        # The history outlives the erasure, and a key may itself be personal.
-        self.log(Conversation(pk=conversation.pk, key=str(conversation.pk)), "Erased.", DELETION)
+        self._log("Erased", conversation)
         return Response(status=204)
+
+    def _log(self, verb: str, conversation: Conversation) -> None:
+        # By its id: the history outlives an erasure, and a key may itself be personal.
+        self.log(conversation.connector, f"{verb} conversation {conversation.pk}.")

@@ -112,3 +112,9 @@ DELIVERY_WEBHOOK = OpenApiWebhook(
         responses={"2XX": OpenApiResponse(description="Received. Any other answer is retried for 24 hours.")},
     ),
 )
+
+
+def add_webhook_components(result: dict[str, Any], generator: Any, **_: Any) -> dict[str, Any]:
+    """drf-spectacular writes the components out before it has looked at the webhooks."""
+    result["components"]["schemas"] = generator.registry.build({})["schemas"]
+    return result

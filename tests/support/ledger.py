@@ -1,0 +1,38 @@
+"""Runs with something in every ledger, written directly, so that no worker has anything to do."""
+
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from apps.conversations.actions import add_agent_message
+from apps.conversations.intake import Incoming, accept_message
+from apps.conversations.models import Run
+from tests.support.cast import unique, update
+
+
+@transaction.atomic
+def make_run(connector, *, key=None, actor="reader-7", status="completed", **fields):
+    incoming = Incoming(
+        conversation_key=key or unique("chat"), message_id=unique("q"), actor_id=actor, text="Hello?"
+    )
+    accepted = accept_message(agent_id=connector.agent_id, connector_id=connector.id, incoming=incoming)
+    run = Run.objects.get(pk=accepted.run_id)
+    if status == "completed":
+        add_agent_message(run, kind="reply", key=incoming.message_id, text="Hello.", format="markdown")
+    update(run, status=status, **fields)
+    return run
+
+
+def fill_ledger(run):
+    tomorrow = timezone.now() + timedelta(days=1)
+    common = {"inference": 1, "purpose": "work", "model": "fake-1"}
+    run.attempts.create(**common, number=1, status="failed", error="The provider answered HTTP 500.")
+    attempt = run.attempts.create(
+        **common, number=2, status="succeeded", input_tokens=7, output_tokens=3, usage={"prompt_tokens": 7}
+    )
+    call = run.tool_calls.create(attempt=attempt, number=1, tool="refund", arguments={"order": 5})
+    run.deliveries.create(
+        conversation=run.conversation, kind="reply", status="delivered", give_up_at=tomorrow
+    )
+    return run.approvals.create(call=call, expires_at=tomorrow)

@@ -1,0 +1,73 @@
+"""A database of a test's own, for commands that touch every row and for migrating backwards."""
+
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+
+from django.core.management import call_command
+from django.db import connection, transaction
+
+from tests.support.waiting import eventually
+
+
+def sql(statement, *parameters):
+    with connection.cursor() as cursor:
+        cursor.execute(statement, parameters or None)
+        return cursor.fetchall() if cursor.description else None
+
+
+def is_waiting_for_a_lock():
+    # Inside a transaction, the view would keep showing its first reading.
+    sql("SELECT pg_stat_clear_snapshot()")
+    return sql(
+        "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
+    )
+
+
+def race(first, second):
+    """Start `second` while `first` is uncommitted, and commit once it waits for that. Returns both results."""
+
+    def follow():
+        try:
+            return second()
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(1) as thread, transaction.atomic():
+        won = first()
+        following = thread.submit(follow)
+        eventually(is_waiting_for_a_lock)
+    return won, following.result()
+
+
+def _connect_to(name):
+    connection.close()
+    connection.close_pool()
+    connection.settings_dict["NAME"] = name
+
+
+@contextmanager
+def _new_database(template):
+    shared, name = connection.settings_dict["NAME"], f"scratch_{uuid.uuid4().hex}"
+    sql(f"CREATE DATABASE {name} TEMPLATE {template}")
+    _connect_to(name)
+    try:
+        yield name
+    finally:
+        _connect_to(shared)
+
+
+@cache
+def _migrated(stack):
+    with _new_database("template1") as name:
+        call_command("migrate", verbosity=0)
+    return name
+
+
+@contextmanager
+def scratch_database(stack):
+    """Points the ORM at it, and yields its URL."""
+    with _new_database(_migrated(stack)) as name:
+        yield f"{stack.postgres.url.rpartition('/')[0]}/{name}"
+    sql(f"DROP DATABASE {name} WITH (FORCE)")
