@@ -35,7 +35,9 @@ def validate_reply_schema(value: Any) -> None:
     try:
         jsonschema.validators.validator_for(value).check_schema(value)
     except jsonschema.SchemaError as error:
-        raise ValidationError(f"This is not a valid JSON Schema: {error.message}") from None
+        raise ValidationError(f"This is not a valid JSON Schema: {error.message[-300:]}") from None
+    except (OverflowError, RecursionError, ValueError):
+        raise ValidationError("This JSON Schema has a pattern or a $schema that cannot be read.") from None
 
 
 class LanguageModel(models.Model):

@@ -36,7 +36,11 @@ def remove_connector(connector: Connector) -> None:
 def can_load(connector: Connector) -> bool:
     """Whether this process holds the key to the connection's credentials."""
     try:
-        _ = connector.secret, connector.credentials
+        # Only what the kind uses: after a lost key, nothing else could be entered again.
+        if connector.kind in KINDS_WITH_SECRET:
+            _ = connector.secret
+        if connector.kind != Kind.GENERIC:
+            _ = connector.credentials
     except MissingKey:
         return False
     return True
