@@ -52,8 +52,8 @@ def numbers(**_: Any) -> Iterator[Error]:
 
 
 @register()
-def database_engine(**_: Any) -> Iterator[Error]:
-    if settings.DATABASES["default"].get("ENGINE") != "django.db.backends.postgresql":
+def database_url(**_: Any) -> Iterator[Error]:
+    if not settings.DATABASE_URL.startswith(("postgres://", "postgresql://")):
         yield Error(
             "DATABASE_URL does not name a Postgres database.",
             hint="Use postgres://USER:PASSWORD@HOST/NAME, and percent-encode any punctuation in the password.",

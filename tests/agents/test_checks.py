@@ -14,6 +14,7 @@ BAD_SETTINGS = [
     ("MESH_GENERIC_MAX_STREAMS_PER_INSTALL", -1, "E002"),
     ("FORMATION_RUN_LEDGER_RETENTION_DAYS", 10**9, "E002"),
     ("FORMATION_STREAM_HEARTBEAT_SECONDS", float("nan"), "E002"),
+    ("DATABASE_URL", "mysql://root:hunter2@127.0.0.1/x", "E003"),
     ("FORMATION_PUBLIC_URL", "agents.example.com", "E004"),
     ("FORMATION_PUBLIC_URL", "https://agents.example.com?hunter2", "E004"),
     ("FORMATION_SLACK_API_URL", "", "E005"),
