@@ -87,6 +87,8 @@ def _check_public_url(connector: Connector) -> Finding:
     platform = connector.get_kind_display()
     if settings.FORMATION_PUBLIC_URL.startswith("https://"):
         return Finding(True, f"{platform} must be set to post to {intake_url(connector, '')}.")
+    if connector.conversations.exists():
+        return Finding(True, f"{platform} has reached this server before.")
     other_way = ", or add an app_token to use Socket Mode" if connector.kind == Kind.SLACK else ""
     return Finding(
         False, f"{platform} posts only to a public HTTPS address. Set FORMATION_PUBLIC_URL{other_way}."

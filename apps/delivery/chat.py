@@ -7,6 +7,7 @@ from django.db.models import Q
 
 from apps.connectors.chat import errors
 from apps.connectors.platforms import CHATS
+from apps.conversations.models import Message
 from apps.delivery import outbox, parts
 from apps.delivery.models import Delivery, Part
 from apps.delivery.outbox import Claim
@@ -40,6 +41,14 @@ async def send_to_chat(claim: Claim) -> None:
 
 def _with_address(claim: Claim) -> Delivery:
     return claim.held().select_related("conversation__connector", "run__question").get()
+
+
+def _markdown(delivery: Delivery) -> str | None:
+    message = delivery.message
+    if message is None:
+        return _NOTICES.get(delivery.kind)
+    # An envelope is JSON, which Markdown would mangle. No line of JSON can close a fence.
+    return message.text if message.format == Message.Format.MARKDOWN else f"```json\n{message.text}\n```"
 
 
 class _ChatDelivery:
@@ -85,7 +94,7 @@ class _ChatDelivery:
 
     async def _parts(self) -> list[Part]:
         delivery = await in_thread(outbox.load, self._claim)
-        text = delivery.message.text if delivery.message else _NOTICES.get(delivery.kind)
+        text = _markdown(delivery)
         stored = await in_thread(parts.stored_parts, self._claim)
         if stored or text is None:
             return stored

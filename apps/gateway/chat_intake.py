@@ -1,7 +1,10 @@
 """Taking in a chat platform's event, however it arrived. Taking one in twice changes nothing."""
 
 import asyncio
+from datetime import timedelta
 from typing import Any
+
+from django.db.models.functions import Now
 
 from apps.connectors.chat.errors import OutcomeUnknown, Refused, TryLater
 from apps.connectors.chat.types import Inbound
@@ -21,6 +24,7 @@ Reason = IgnoredMessage.Reason
 
 _STRANGER_NOTICE = "This bot is private. To use it, ask its operator to allow your id: `{id}`"
 _NOTICE_SECONDS = 3
+_IGNORED_KEPT = timedelta(days=30)
 
 
 async def take_in(connector: Connector, payload: dict[str, Any]) -> None:
@@ -59,6 +63,7 @@ def _store(connector: Connector, inbound: Inbound) -> Accepted | Reason | None:
         reason=reason,
     )
     IgnoredMessage.objects.bulk_create([ignored], ignore_conflicts=True)
+    IgnoredMessage.objects.filter(created_at__lt=Now() - _IGNORED_KEPT).delete()
     return reason
 
 

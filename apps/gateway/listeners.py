@@ -3,10 +3,9 @@
 import asyncio
 import logging
 import time
-import uuid
 from contextlib import suppress
 from typing import Any
-from uuid import UUID
+from uuid import UUID, uuid4
 
 import pydantic
 
@@ -23,6 +22,7 @@ from formation.logs import log_ids
 logger = logging.getLogger(__name__)
 
 _RENEW_SECONDS = 1
+_RECONNECT_SECONDS = 0.25
 _LONGEST_BACKOFF_SECONDS = 30
 # Registering again repairs a webhook that another program has changed or removed.
 _WEBHOOK_SECONDS = 600
@@ -30,7 +30,7 @@ _WEBHOOK_SECONDS = 600
 
 async def run_listeners() -> None:
     """Run until cancelled. A listener starts afresh when its connection's credentials or secret change."""
-    holder = uuid.uuid4()
+    holder = uuid4()
     running: dict[tuple[object, ...], asyncio.Task[None]] = {}
     held: dict[tuple[object, ...], Connector] = {}
     renewed = time.monotonic()
@@ -73,7 +73,7 @@ class _Listener:
             while True:
                 try:
                     await self._listen()
-                    pause = 0.1
+                    pause = _RECONNECT_SECONDS
                 except Exception as error:
                     pause = await self._failed(error)
                 await asyncio.sleep(pause)
@@ -104,11 +104,12 @@ class _Listener:
 
     async def _failed(self, error: Exception) -> float:
         """Say why, and return the seconds to wait."""
-        expected = isinstance(error, PlatformError)
-        reason = str(error) if expected else "See the worker's log."
-        logger.warning(
-            "Not receiving messages. %s", reason if expected else "", exc_info=None if expected else error
-        )
+        if isinstance(error, PlatformError):
+            reason = str(error)
+            logger.warning("Not receiving messages. %s", reason)
+        else:
+            reason = "The worker's log has the details."
+            logger.error("Not receiving messages", exc_info=error)
         with suppress(*UNREACHABLE):
             await in_thread(leases.report, self._holder, self._connector.pk, reason)
         self._failures += 1

@@ -40,8 +40,8 @@ def confirm_update(preview: Preview, message_id: str) -> None:
     """Not fenced: whoever owns the run now needs the id."""
     Preview.objects.filter(pk=preview.pk).update(
         message_id=message_id,
-        text=F("reserved_text"),
-        updates=F("updates") + 1,
+        text=preview.reserved_text,
+        updates=preview.updates + 1,
         updated_at=Now(),
         **_RELEASED,
     )

@@ -21,7 +21,7 @@ from apps.native.platforms import PRESENTERS
 from apps.native.presenter import Presenter
 from apps.native.settling import remove_previews
 from apps.streaming.drafts import read_draft
-from formation.database import in_thread
+from formation.database import in_thread, persistently
 
 logger = logging.getLogger(__name__)
 
@@ -138,7 +138,7 @@ class _Updater:
         except (OutcomeUnknown, TimeoutError) as error:
             await self._stop(str(error) or "The platform did not answer in time.")
         else:
-            await in_thread(actions.confirm_update, preview, message_id)
+            await persistently(actions.confirm_update, preview, message_id)
             self._shown = preview.reserved_text
         self._last_call = time.monotonic()
 

@@ -1,5 +1,6 @@
 """Slack's streamed messages. An append carries only the new text, so one sent twice would show twice."""
 
+import html
 from contextlib import suppress
 
 from apps.connectors.chat.errors import OutcomeUnknown, Refused
@@ -42,10 +43,8 @@ class SlackPresenter(Presenter):
     async def recover(self, preview: Preview) -> str:
         """A stream can carry no marker, unlike everything else that we send. Its text must do."""
         async for message in self._chat.bot_messages():
-            if (
-                not message.get("metadata")
-                and message.get("text", "").strip() == preview.reserved_text.strip()
-            ):
+            text = html.unescape(message.get("text", ""))
+            if not message.get("metadata") and text.strip() == preview.reserved_text.strip():
                 return message["ts"]
         return ""
 

@@ -139,6 +139,12 @@ def test_telegram_gets_text_and_entities(markdown, text, styles):
     assert styled(markdown) == (text, styles)
 
 
+@pytest.mark.parametrize("depth", range(17, 23))
+def test_telegram_loses_no_word_near_the_parsers_nesting_limit(depth):
+    for nested in (">" * depth, "- " * (depth // 2), ">" + "- " * (depth // 2), "*" * 2 * depth):
+        assert "deep" in styled(f"{nested}deep{nested[::-1]}\n\nshallow")[0]
+
+
 def test_telegram_styles_survive_however_many_there_are():
     messages = telegram.render("**a** " * 500 + "\n\n" + "`b`*c*" * 300)
     assert max(len(message["entities"]) for message in messages) <= 100

@@ -1,3 +1,4 @@
+import json
 import re
 from datetime import timedelta
 
@@ -187,6 +188,13 @@ def test_an_answer_follows_a_group_that_became_a_supergroup(buffered, provider):
     telegram.say_in_group()
     assert telegram.settled() == ["Tea"]
     assert telegram.messages[0]["chat_id"] == GROUP - 1
+
+
+def test_an_envelope_arrives_exact(telegram, agent, provider):
+    update(agent, reply_schema={"type": "object"})
+    provider.script(r'{"note": "*a* \"b\" ```"}')
+    telegram.say()
+    assert json.loads(*telegram.settled()) == {"note": '*a* "b" ```'}
 
 
 def test_a_wait_for_approval_is_announced_once(slack, provider, source):

@@ -1,11 +1,14 @@
 """What holds for messages from all three platforms."""
 
 import uuid
+from datetime import timedelta
 
 import pytest
+from django.db.models.functions import Now
 
 from apps.connectors.actions import remove_connector
 from apps.conversations.actions import set_revoked
+from apps.gateway.chat_intake import take_in
 from tests.support.cast import update
 from tests.support.chat_server import post
 from tests.support.provider import Gate
@@ -46,10 +49,18 @@ def test_a_message_that_is_not_answered_is_recorded_with_the_reason(bot, agent):
     assert bot.runs.count() == 1
 
 
-def test_a_full_queue_is_recorded_and_not_retried(slack):
-    for _ in range(51):
-        slack.say()
-    assert (slack.runs.count(), ignored(slack)) == (50, ["too_many_queued"])
+def test_records_of_ignored_messages_last_thirty_days(slack):
+    slack.say("")
+    slack.connector.ignored_messages.update(created_at=Now() - timedelta(days=31))
+    slack.say("x" * 100_001)
+    assert ignored(slack) == ["too_long"]
+
+
+async def test_a_full_queue_is_recorded_and_not_retried(slack, monkeypatch):
+    monkeypatch.setattr("apps.conversations.intake.MAX_UNFINISHED_RUNS", 1)
+    slack.say()
+    await take_in(slack.connector, slack.callback(slack.event("One too many")))
+    assert (slack.runs.count(), ignored(slack)) == (1, ["too_many_queued"])
 
 
 def test_only_a_live_connection_of_that_kind_has_the_url(stack, slack, connector):

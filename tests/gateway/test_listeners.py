@@ -1,15 +1,20 @@
 """Socket Mode, long polling and Telegram's webhook."""
 
+import asyncio
 import json
 import uuid
+from datetime import timedelta
 
 import pytest
+from django.db import transaction
 from django.db.models.functions import Now
 
 from apps.connectors.actions import remove_connector, rotate_secret
 from apps.connectors.models import Listener
 from apps.connectors.setup import check_connection
 from apps.gateway.leases import hold_leases, release_leases
+from apps.gateway.listeners import run_listeners
+from formation.database import in_thread
 from tests.support.cast import update
 from tests.support.chat_server import Hangup
 from tests.support.waiting import eventually
@@ -21,16 +26,17 @@ def echoing_model(provider):
 
 
 def test_socket_mode_answers_reconnects_and_ends_with_the_connection(slack):
-    update(slack.connector, credentials={**slack.credentials, "app_token": slack.app_token})
-    for number, end in enumerate(
-        [lambda old: old.send(json.dumps({"type": "disconnect"})), lambda old: old.close(1011)]
-    ):
+    def ask(question, *, then):
         [socket] = eventually(lambda: list(slack.sockets))
-        envelope = slack.say_over_socket(f"question {number}")
-        eventually(lambda: envelope in slack.acknowledged)  # noqa: B023
-        assert slack.runs.count() == number + 1
-        end(socket)
-        eventually(lambda: socket not in slack.sockets)  # noqa: B023
+        envelope = slack.say_over_socket(question)
+        eventually(lambda: envelope in slack.acknowledged)
+        assert slack.runs.filter(question__text=question).exists()
+        then(socket)
+        eventually(lambda: socket not in slack.sockets)
+
+    update(slack.connector, credentials={**slack.credentials, "app_token": slack.app_token})
+    ask("question 0", then=lambda socket: socket.send(json.dumps({"type": "disconnect"})))
+    ask("question 1", then=lambda socket: socket.close(1011))
     assert slack.settled(2) == ["Re: question 0", "Re: question 1"]
     eventually(lambda: slack.sockets and all(finding.ok for finding in check_connection(slack.connector)))
     remove_connector(slack.connector)
@@ -72,18 +78,34 @@ def test_one_worker_holds_a_connection_until_its_lease_runs_out(telegram):
     eventually(lease.filter(holder=holder).exists)
 
 
-def test_with_a_public_url_the_webhook_is_registered_and_follows_rotation(stack, install, settings):
+async def test_with_a_public_url_the_webhook_is_registered_and_follows_rotation(
+    install, settings, monkeypatch
+):
+    """This process stands in for a worker that has the URL. Its lease keeps the stack's worker out."""
     settings.FORMATION_PUBLIC_URL = "https://agents.example"
-    stack.worker.kill()
-    telegram = install("telegram")
-    assert [finding.message[:26] for finding in check_connection(telegram.connector) if not finding.ok] == [
-        "Telegram is not posting to",
-        "No worker has taken up thi",
+    holder = uuid.uuid4()
+    monkeypatch.setattr("apps.gateway.listeners.uuid4", lambda: holder)
+    with transaction.atomic():
+        telegram = install("telegram")
+        Listener.objects.create(
+            connector=telegram.connector, holder=holder, held_until=Now() + timedelta(minutes=1)
+        )
+
+    def check():
+        return in_thread(check_connection, telegram.connector)
+
+    assert [finding.message[:26] for finding in await check() if not finding.ok] == [
+        "Telegram is not posting to"
     ]
-    with stack.another_worker(FORMATION_PUBLIC_URL=settings.FORMATION_PUBLIC_URL):
-        eventually(lambda: telegram.webhook)
-        assert telegram.webhook["url"] == f"https://agents.example/telegram/{telegram.connector.id}/updates"
-        secret = rotate_secret(telegram.connector)
-        eventually(lambda: telegram.webhook["secret_token"] == secret)
-        assert all(finding.ok for finding in check_connection(telegram.connector))
+
+    listeners = asyncio.create_task(run_listeners())
+    await asyncio.to_thread(eventually, lambda: telegram.webhook)
+    assert telegram.webhook["url"] == f"https://agents.example/telegram/{telegram.connector.id}/updates"
+    secret = rotate_secret(telegram.connector)
+    await asyncio.to_thread(eventually, lambda: telegram.webhook["secret_token"] == secret)
+    assert all(finding.ok for finding in await check())
     assert not telegram.sent("getUpdates")
+
+    listeners.cancel()
+    await asyncio.wait([listeners])
+    assert not Listener.objects.filter(holder=holder).exists()

@@ -1,9 +1,12 @@
 import uuid
 from collections import Counter
+from datetime import timedelta
 
 import pytest
+from django.db.models import F
 
 from apps.conversations.fence import Fence
+from apps.delivery.models import Part
 from apps.native.models import Preview
 from apps.native.previews import previewing
 from tests.support.chat_server import Hold
@@ -31,7 +34,9 @@ def parts_of(kind):
     return ["One two\n\n" + "a" * SIZES[kind], "b" * SIZES[kind], "c" * SIZES[kind]]
 
 
-def test_a_worker_killed_at_any_step_loses_no_answer_and_repeats_nothing_on_slack(stack, install, provider):
+def test_a_worker_killed_at_any_step_loses_no_answer_and_repeats_nothing_on_slack(
+    stack, install, agent, provider
+):
     """Each conversation is held at one call, before or after the platform acts on it. One kill hits them all."""
     cases, gates = {}, {}
 
@@ -56,16 +61,19 @@ def test_a_worker_killed_at_any_step_loses_no_answer_and_repeats_nothing_on_slac
         bot.say(question)
 
     def all_are_held():
-        for question, ((_, method, _, _), bot, _) in cases.items():
-            shown = Preview.objects.filter(run__in=bot.runs).values_list("text", flat=True).first()
-            if shown == "One":
+        shown = dict(Preview.objects.filter(run__agent=agent).values_list("run__question__text", "text"))
+        for question, ((_, method, _, _), _, _) in cases.items():
+            if shown.get(question) == "One":
                 gates[question][0].open()
-            elif shown == "One two" and method not in WHILE_THE_MODEL_WRITES:
+            elif shown.get(question) == "One two" and method not in WHILE_THE_MODEL_WRITES:
                 gates[question][1].open()
         return all(hold.reached.is_set() for _, _, hold in cases.values())
 
     eventually(all_are_held)
     stack.worker.kill()
+    # Stands in for the wait that Slack's history is given to show a post.
+    reserved = Part.objects.filter(delivery__conversation__connector__agent=agent, status="reserved")
+    reserved.update(reserved_at=F("reserved_at") - timedelta(seconds=15))
     stack.worker.start()
 
     for case, bot, _ in cases.values():

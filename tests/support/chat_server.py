@@ -82,6 +82,9 @@ class Received:
 class Installation:
     """One bot on a platform. A subclass gives `apply`, `refusal`, `throttling`, `quota` and `visible`."""
 
+    rates = {}
+    """For each method, the burst that the platform tolerates and the calls a second that it then allows."""
+
     def __init__(self):
         self.connector = self.web_url = None
         self.calls = []
@@ -90,6 +93,7 @@ class Installation:
         self.lock = threading.RLock()
         self._faults = defaultdict(deque)
         self._paused_until = {}
+        self._allowances = {}
 
     def on(self, method, *faults):
         """Queue a fault for each of the method's next calls. None lets one pass."""
@@ -122,7 +126,7 @@ class Installation:
             if (pause := self._paused_until.get(quota, 0) - time.monotonic()) > 0:
                 self.violations.append(f"{method} was called during a pause")
                 return self.throttling(math.ceil(pause))
-            fault = self._faults[method].popleft() if self._faults[method] else None
+            fault = self._faults[method].popleft() if self._faults[method] else self._spend(method)
         match fault:
             case Refuse():
                 return self.refusal(fault.error, fault.status)
@@ -138,6 +142,15 @@ class Installation:
             case Hold():
                 exchange.wait_at(fault)
         return reply or self._apply(method, arguments)
+
+    def _spend(self, method):
+        burst, rate = self.rates.get(method, (math.inf, 0))
+        left, since = self._allowances.get(method, (burst, 0))
+        left = min(burst, left + (time.monotonic() - since) * rate)
+        if left < 1:
+            return Throttle(math.ceil((1 - left) / rate))
+        self._allowances[method] = (left - 1, time.monotonic())
+        return None
 
     def _apply(self, method, arguments):
         with self.lock:

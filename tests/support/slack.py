@@ -92,6 +92,12 @@ class FakeSlack(Platform):
 
 class Workspace(Installation):
     kind = "slack"
+    rates = {
+        **dict.fromkeys(("chat.startStream", "chat.stopStream"), (20, 20 / 60)),
+        **dict.fromkeys(("chat.update", "chat.delete", "conversations.replies"), (50, 50 / 60)),
+        "chat.appendStream": (100, 100 / 60),
+        "chat.postMessage": (5, 1),
+    }
 
     def __init__(self, socket_url):
         super().__init__()

@@ -93,6 +93,7 @@ class FakeTeams(Platform):
 
 class App(Installation):
     kind = "teams"
+    rates = {"post": (7, 7)}
 
     def __init__(self, service_url):
         super().__init__()

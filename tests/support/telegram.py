@@ -64,6 +64,7 @@ class FakeTelegram(Platform):
 
 class Bot(Installation):
     kind = "telegram"
+    rates = {"sendMessage": (10, 1)}
 
     def __init__(self):
         super().__init__()

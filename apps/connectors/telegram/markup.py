@@ -6,7 +6,7 @@ None of Telegram's parse modes is CommonMark. Anything that has no entity, such 
 import re
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import Any
 
 from markdown_it import MarkdownIt
@@ -17,9 +17,11 @@ from apps.connectors.chat.types import Content
 
 MESSAGE_UNITS = 4096
 # Telegram ignores entities past about a hundred.
-_ENTITIES_PER_MESSAGE = 90
+_NEW_ENTITIES = 90
+# Parsing a run of brackets takes time in proportion to this.
+_DEEPEST = 20
 
-_PARSER = MarkdownIt("js-default")
+_PARSER = MarkdownIt("js-default", {"maxNesting": _DEEPEST})
 _STYLES = {"strong": "bold", "heading": "bold", "em": "italic", "s": "strikethrough"}
 # An @ in a URL's path names nobody, and changing it would break the link.
 _URL_OR_MENTION = re.compile(r"https?://(?:[a-z0-9-]+\.)+[a-z]{2,}/[\w./@%-]*|(?<!\w)(@)(?=\w)", re.ASCII)
@@ -127,17 +129,16 @@ def without_pings(text: str) -> str:
     return _URL_OR_MENTION.sub(lambda found: found[0] + (_JOINER if found[1] else ""), text)
 
 
-def size(text: str) -> int:
+def _size(text: str) -> int:
     """The most that a text can take once its mentions are spoiled."""
     return utf16_length(text) + text.count("@")
 
 
 def render(markdown: str) -> list[Content]:
-    page = _Page()
-    try:
-        page.add_all(SyntaxTreeNode(_PARSER.parse(markdown)).children, "\n\n")
-    except RecursionError:
-        page = _Page()
+    page, tokens = _Page(), _PARSER.parse(markdown)
+    # The parser drops what is nested beyond its limit. Such a text is sent as it was written.
+    if all(token.level < _DEEPEST - 1 for block in tokens for token in (block, *(block.children or ()))):
+        page.add_all(SyntaxTreeNode(tokens).children, "\n\n")
     text = "".join(page.pieces)
     if not text.strip():
         return _split(markdown, [])
@@ -145,16 +146,20 @@ def render(markdown: str) -> list[Content]:
 
 
 def _split(text: str, styles: list[_Style]) -> list[Content]:
-    messages, start = [], 0
+    messages, start, upcoming = [], 0, iter(styles)
+    near: list[_Style] = []
     while start < len(text):
-        styles = [style for style in styles if style.end > start]
+        near = [style for style in near if style.end > start]
+        begun = sum(style.start <= start for style in near)
+        near += islice(upcoming, max(begun + _NEW_ENTITIES + 1 - len(near), 0))
         limit = MESSAGE_UNITS
-        if len(styles) > _ENTITIES_PER_MESSAGE:
-            limit = min(limit, max(styles[_ENTITIES_PER_MESSAGE].start - start, 100))
-        blocks = [style for style in styles if style.entity["type"] == "pre" and style.start < start + limit]
-        end = cut(text, start, limit, size=size, in_code=partial(_within, blocks))
+        if len(near) > begun + _NEW_ENTITIES:
+            # No less than the widest character takes.
+            limit = min(limit, max(near[begun + _NEW_ENTITIES].start - start, 2))
+        blocks = [style for style in near if style.entity["type"] == "pre"]
+        end = cut(text, start, limit, size=_size, in_code=partial(_within, blocks))
         if text[start:end].strip():
-            messages.append(_message(text, start, end, styles))
+            messages.append(_message(text, start, end, near))
         start = end
     return messages
 

@@ -120,9 +120,8 @@ def _is_addressed(message: _Message, bot_id: str, username: str) -> bool:
 
 
 async def register_webhook(connector: Connector, url: str) -> None:
-    # With one connection, a chat's messages arrive in the order in which they were sent.
     await TelegramApi(connector).call(
-        "setWebhook", url=url, secret_token=connector.secret, allowed_updates=_WANTED, max_connections=1
+        "setWebhook", url=url, secret_token=connector.secret, allowed_updates=_WANTED
     )
 
 
