@@ -49,8 +49,6 @@ async def start_workflow(client: Client, *, run_id: UUID) -> None:
         id=workflow_id(run_id),
         task_queue=settings.FORMATION_TASK_QUEUE,
         id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
-        # How long a worker that dies between two steps holds the run up.
-        task_timeout=timedelta(seconds=5),
         rpc_timeout=timedelta(seconds=CALL_SECONDS),
     )
 

@@ -8,6 +8,7 @@ from datetime import timedelta
 from django.conf import settings
 from temporalio.client import Client
 from temporalio.worker import Worker
+from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
 from apps.runtime.fence_watch import FenceWatch
 from apps.runtime.retention import ensure_schedule, erase_expired_bodies
@@ -20,6 +21,13 @@ from apps.streaming.writer import Writer
 logger = logging.getLogger(__name__)
 
 RECONNECT_SECONDS = 2
+# A workflow task's clock runs from when a worker takes it. One that is short of CPU must leave the rest with Temporal,
+# or they all time out while they wait here, and are retried for ever.
+WORKFLOW_TASKS_AT_ONCE = 6
+# Importing the module afresh for each run costs more than all that its workflows do, and it keeps no state.
+SANDBOX = SandboxedWorkflowRunner(
+    restrictions=SandboxRestrictions.default.with_passthrough_modules(TurnWorkflow.__module__)
+)
 
 
 async def run_turns(stopping: asyncio.Event) -> None:
@@ -33,6 +41,8 @@ async def run_turns(stopping: asyncio.Event) -> None:
         task_queue=settings.FORMATION_TASK_QUEUE,
         workflows=[TurnWorkflow, RetentionWorkflow],
         activities=[Steps(writer, fences).advance, erase_expired_bodies],
+        workflow_runner=SANDBOX,
+        max_concurrent_workflow_tasks=WORKFLOW_TASKS_AT_ONCE,
         max_concurrent_activities=settings.FORMATION_WORKER_CONCURRENCY,
         graceful_shutdown_timeout=timedelta(seconds=settings.FORMATION_WORKER_GRACE_SECONDS),
         # The default sends a heartbeat only when four fifths of its timeout have passed.
