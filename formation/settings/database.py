@@ -9,11 +9,13 @@ FORMATION_DATABASE_POOL_SIZE = env.int("FORMATION_DATABASE_POOL_SIZE", 8)
 DATABASES = {
     "default": {
         **env.db_url_config(DATABASE_URL),
-        "CONN_HEALTH_CHECKS": True,
         # Cursors and prepared statements belong to a session, which a transaction pool does not keep.
         "DISABLE_SERVER_SIDE_CURSORS": True,
     }
 }
+# A system check refuses any other.
+if DATABASES["default"].get("ENGINE") == "django.db.backends.postgresql":
+    DATABASES["default"]["ENGINE"] = "formation.database"
 FORMATION_CONNECTION_OPTIONS = {
     "prepare_threshold": None,
     "connect_timeout": 3,

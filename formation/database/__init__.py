@@ -66,7 +66,7 @@ def _pool() -> AsyncConnectionPool:
         settings.DATABASE_URL,
         kwargs={**settings.FORMATION_CONNECTION_OPTIONS, "autocommit": True},
         open=False,
-        **settings.FORMATION_POOL_OPTIONS,  # type: ignore[arg-type]
+        **settings.FORMATION_POOL_OPTIONS,
     )
 
 
