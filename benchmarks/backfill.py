@@ -157,6 +157,11 @@ def sample(pid: int, usage: dict[int, tuple[float, float]]) -> None:
         usage[pid] = cpu, max(megabytes, usage.get(pid, (0, 0))[1])
 
 
+def latencies(writes: list[float]) -> str:
+    p99, slowest = sorted(writes)[len(writes) * 99 // 100], max(writes)
+    return f"| {len(writes):,} | {p99 * 1000:,.0f} | {slowest * 1000:,.0f} | {os.getloadavg()[0]:.1f} |"
+
+
 def benchmark(lengths: list[int], *, statistics: bool) -> None:
     connector = seed(lengths, statistics=statistics)
     print(f"{sum(lengths):,} messages in {len(lengths):,} conversations, the longest of {max(lengths):,}.\n")
@@ -168,14 +173,9 @@ def benchmark(lengths: list[int], *, statistics: bool) -> None:
     def step(title: str, *arguments: str, kill_when: Callable[[], bool] | None = None) -> None:
         with live_writes(connector, lengths) as writes:
             wall, cpu, memory, backend_cpu, backend_memory = manage(list(arguments), kill_when)
-        writes.sort()
         rate = "" if kill_when else f"{sum(lengths) / wall:,.0f}"
-        print(
-            f"| {title} | {wall:.1f} | {rate} | {cpu:.1f} + {backend_cpu:.1f} "
-            f"| {memory:.0f} + {backend_memory:.0f} | {len(writes):,} | {writes[len(writes) * 99 // 100] * 1000:.0f} "
-            f"| {writes[-1] * 1000:.0f} | {os.getloadavg()[0]:.1f} |",
-            flush=True,
-        )
+        usage = f"{cpu:.1f} + {backend_cpu:.1f} | {memory:.0f} + {backend_memory:.0f}"
+        print(f"| {title} | {wall:.1f} | {rate} | {usage} {latencies(writes)}", flush=True)
 
     def forget_feeds() -> None:
         sql("TRUNCATE streaming_feed, streaming_feedmessage, streaming_feedrun, streaming_event")
@@ -186,6 +186,9 @@ def benchmark(lengths: list[int], *, statistics: bool) -> None:
         )
         return sql(middle, [uuid.UUID(int=2**127)])[0][0] >= min(2000, len(lengths) // 20)
 
+    with live_writes(connector, lengths) as writes:
+        time.sleep(5)
+    print(f"| The writers alone | | | | {latencies(writes)}")
     step("`migrate`", "migrate", "streaming")
     step("`--check`, clean", "backfill_streams", "--check")
     forget_feeds()

@@ -1,6 +1,5 @@
 """Serializers that refuse what DRF would coerce or ignore: a value of another JSON type, a misspelt field."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from django.core.validators import RegexValidator
@@ -19,25 +18,44 @@ _JSON_TYPES: list[tuple[Any, type, str]] = [
     (serializers.DictField | serializers.Serializer, dict, "Enter an object."),
     (serializers.CharField | serializers.UUIDField | serializers.RelatedField, str, "Enter a string."),
 ]
+# DRF trims only free text.
+_NAMES = (serializers.ChoiceField, serializers.RelatedField, serializers.UUIDField)
 
 # A key with a line break or a curly quote inside was damaged on its way here, and no header can carry it.
 validate_credential = RegexValidator(r"^[ -~]*$", "Use only printable ASCII, on one line.")
 
 
-def _faults(field: Any, value: Any, path: str) -> Iterator[tuple[str, str]]:
+def _checked(field: Any, value: Any, path: str) -> Any:
     if field.read_only or (value is None and field.allow_null):
-        return
+        return value
+    value = _tidied(field, value)
+    if remedy := _fault(field, value):
+        raise serializers.ValidationError({path: remedy})
+    child = getattr(field, "child", None) or getattr(field, "child_relation", None)
+    if child and isinstance(value, dict):
+        return {key: _checked(child, item, f"{path}.{key[:100]}") for key, item in value.items()}
+    if child:
+        return [_checked(child, item, f"{path}.{index}") for index, item in enumerate(value)]
+    return value
+
+
+def _tidied(field: Any, value: Any) -> Any:
+    if isinstance(value, str) and isinstance(field, _NAMES):
+        return value.strip()
+    if isinstance(value, float) and isinstance(field, serializers.IntegerField) and value.is_integer():
+        return int(value)
+    return value
+
+
+def _fault(field: Any, value: Any) -> str | None:
     for kind, expected, remedy in _JSON_TYPES:
         if isinstance(field, kind) and type(value) is not expected:
-            yield path, remedy
-            return
+            return remedy
     if isinstance(field, serializers.ChoiceField) and value not in list(field.choices):
-        yield path, f"Enter one of: {', '.join(field.choices)}."
-    elif field.field_name.endswith("url") and "\ufffd" in value:
-        yield path, "It holds NUL or a damaged character."
-    elif child := getattr(field, "child", None) or getattr(field, "child_relation", None):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _faults(child, item, f"{path}.{key}")
+        return f"Enter one of: {', '.join(field.choices)}."
+    if field.field_name.endswith("url") and "\ufffd" in value:
+        return "It holds NUL or a damaged character."
+    return None
 
 
 def _refuse_unknown(serializer: Any, data: dict[str, Any]) -> None:
@@ -51,10 +69,8 @@ class Strict(serializers.Serializer):
 
     def to_internal_value(self, data: Any) -> Any:
         _refuse_unknown(self, data)
-        for name, value in data.items():
-            for path, remedy in _faults(self.fields[name], value, name):
-                raise serializers.ValidationError({path: remedy})
-        return super().to_internal_value(data)
+        checked = {name: _checked(self.fields[name], value, name) for name, value in data.items()}
+        return super().to_internal_value(checked)
 
 
 class StrictModel(Strict, serializers.ModelSerializer):

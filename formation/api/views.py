@@ -40,7 +40,8 @@ class Readable(mixins.ListModelMixin, mixins.RetrieveModelMixin, viewsets.Generi
 
     def validated(self, serializer_class: Any, instance: Any = None, *, partial: bool = False) -> Any:
         # Not `request.data`, which takes a chunked body for an empty one and wants a Content-Type.
-        data = parse_object(self.request.body or b"{}")
+        body = self.request.body
+        data = parse_object(body) if body or partial else {}
         serializer = serializer_class(instance, data, partial=partial, context=self.get_serializer_context())
         serializer.is_valid(raise_exception=True)
         return serializer

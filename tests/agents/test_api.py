@@ -39,7 +39,7 @@ def test_the_models_own_validators_judge_a_request(root, agent):
     assert "Formation sets stream" in root.invalid("PATCH", model, {"parameters": {"stream": False}})
     assert "base_url: " in root.invalid("PATCH", model, {"base_url": "ftp://127.0.0.1"})
     assert "api_key: " in root.invalid("PATCH", model, {"api_key": "sk-\nbroken"})
-    for schema in ({"type": "nope"}, {"pattern": "("}):
+    for schema in ({"type": "nope"}, {"pattern": "("}, {"pattern": "a{99999999999999999999}"}):
         assert "reply_schema: " in root.invalid(
             "PATCH", f"/api/agents/{agent.slug}", {"reply_schema": schema}
         )

@@ -45,6 +45,7 @@ def test_a_body_that_is_not_sound_json_is_refused_with_the_cause(root, item):
         (b'{"name": "caf\xe9"}', "UTF-8"),
         (b"name=x", "not valid JSON"),
         (b'["name"]', "JSON object"),
+        (b"", "not valid JSON"),
         (b"null", "JSON object"),
         (b'{"reply_schema": {"const": NaN}}', "NaN"),
         (b'{"reply_schema": {"const": 1e999}}', "1.8e308"),
@@ -97,6 +98,17 @@ def test_nul_and_lone_surrogates_are_replaced_in_text_and_refused_in_keys_and_ur
             assert root.invalid("PATCH", f"/api/models/{agent.model.name}", {field: damaged}).startswith(
                 field
             )
+
+
+def test_padded_names_and_whole_floats_mean_what_clean_ones_do(root, item, agent):
+    padded = {
+        "model": f" {agent.model.name}\n",
+        "operators": [f"{root.user.username} "],
+        "max_inferences": 12.0,
+    }
+    clean = {"model": agent.model.name, "operators": [root.user.username], "max_inferences": 12}
+    assert root.ok("PATCH", item, padded).items() >= clean.items()
+    assert root.ok("PATCH", f"/api/models/{agent.model.name}", {"api": " responses "})["api"] == "responses"
 
 
 def test_json_is_read_however_a_shell_or_editor_sent_it(root, item):
