@@ -12,7 +12,8 @@ from typing import IO, Any
 
 from apps.devstack.errors import DevstackError
 
-START_SECONDS = 90
+# Reached only by a program that hangs: a first start on a busy machine can take minutes.
+START_SECONDS = 300
 STOP_SECONDS = 20
 POLL_SECONDS = 0.05
 

@@ -14,7 +14,16 @@ from tests.support.stack import MANAGE
 from tests.support.waiting import eventually
 
 ROOT = Path(__file__).parents[2]
-CONFIGURATION = ("DATABASE_URL", "SECRET_KEY", "DJANGO_", "FORMATION_", "OPENAI_", "TEMPORAL_", "DEBUG", "PYTHON")
+CONFIGURATION = (
+    "DATABASE_URL",
+    "SECRET_KEY",
+    "DJANGO_",
+    "FORMATION_",
+    "OPENAI_",
+    "TEMPORAL_",
+    "DEBUG",
+    "PYTHON",
+)
 DOWNLOAD_SETTINGS = ("FORMATION_CACHE_DIR", "FORMATION_CONDA_CHANNEL")
 
 
@@ -58,7 +67,7 @@ class Dev:
         return self.log.read_text()
 
     def wait_for_output(self, text):
-        eventually(lambda: self.process.poll() is not None or text in self.output, timeout=120)
+        eventually(lambda: self.process.poll() is not None or text in self.output, timeout=600)
         assert text in self.output
 
     def wait_until_ready(self):

@@ -1,0 +1,42 @@
+"""The wheel works away from the checkout. It needs the network, so it runs only when named, as CI does."""
+
+import re
+import subprocess
+import sys
+import zipfile
+
+import httpx2
+import pytest
+
+from tests.devstack.running import ROOT, Dev, new_users_env
+
+
+def uv(*arguments):
+    subprocess.run(
+        [sys.executable, "-m", "uv", "--system-certs", "--quiet", *arguments], env=new_users_env(), check=True
+    )
+
+
+@pytest.mark.timeout(900)
+def test_an_installed_wheel_streams_an_answer_and_serves_the_admin(tmp_path):
+    uv("build", ROOT, "--python", sys.executable, "--out-dir", tmp_path)
+    (wheel,) = tmp_path.glob("*.whl")
+    sources = {
+        str(path.relative_to(ROOT)) for path in ROOT.glob("apps/**/*.*") if "__pycache__" not in path.parts
+    }
+    assert sources <= set(zipfile.ZipFile(wheel).namelist())
+
+    environment = tmp_path / "environment"
+    uv("venv", environment, "--python", sys.executable)
+    uv("pip", "install", wheel, "--python", environment, "--constraint", ROOT / "requirements.txt")
+
+    with Dev(tmp_path, program=[environment / "bin" / "formation"]) as dev, httpx2.Client() as browser:
+        dev.wait_until_ready()
+        run, feed = dev.reader().ask()
+        assert run["status"] == "completed"
+        assert "".join(feed.deltas()).startswith("**This is a scripted answer.**")
+
+        static_files = set(re.findall(r'"(/static/[^"]+\.\w+)"', dev.log_in(browser).text))
+        assert "/static/console/playground.js" in static_files
+        for path in [*static_files, "/static/formation-client/browser.js"]:
+            assert browser.get(dev.url + path).status_code == 200, path
