@@ -1,0 +1,190 @@
+"""The load generator: a provider that stamps each token as it writes it, and readers that stamp each read.
+
+Both live in one process, so they share a clock. They share the cores with what they measure too, so while tokens
+flow they only write prepared bytes and keep what they read. Parsing and checking come afterwards.
+"""
+
+import asyncio
+import json
+import re
+import time
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate
+from typing import Any
+from uuid import uuid4
+
+from apps.devstack.services import HOST
+
+TOKEN_SECONDS = 0.02
+# Answers take turns across a token's interval, as independent ones would.
+PHASES = 20
+LAST_WORD = " finis"
+PATIENCE = 120
+
+_HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n"
+
+
+class Failed(Exception):
+    """A measurement is void: a token was lost, repeated or reordered, or a request was refused."""
+
+
+def _chunk(data: str) -> bytes:
+    frame = f"data: {data}\n\n".encode()
+    return b"%x\r\n%b\r\n" % (len(frame), frame)
+
+
+def _event(delta: dict[str, str], finish_reason: str | None = None) -> bytes:
+    choice = {"index": 0, "delta": delta, "logprobs": None, "finish_reason": finish_reason}
+    envelope = {"id": "chatcmpl-0", "object": "chat.completion.chunk", "created": 0, "model": "bench"}
+    return _chunk(json.dumps({**envelope, "choices": [choice]}))
+
+
+class Script:
+    """The tokens of an answer. Each is different, so that none can stand in for another."""
+
+    def __init__(self, tokens: int, width: int = 0) -> None:
+        self.words = [f" w{number}".ljust(width, "x") for number in range(tokens - 1)] + [LAST_WORD]
+        self.events = [_event({"content": word}) for word in self.words]
+
+
+class Answer:
+    """One request that the provider expects. It stays silent until it is played."""
+
+    def __init__(self, script: Script) -> None:
+        self.script = script
+        self.prompt = f"prompt-{uuid4().hex}"
+        self.requested: asyncio.Future[float] = asyncio.get_running_loop().create_future()
+        self.written_at: list[float] = []
+        self.transport: Any = None
+
+    def write_token(self) -> None:
+        event = self.script.events[len(self.written_at)]
+        self.written_at.append(time.monotonic())
+        self.transport.write(event)
+
+    def finish(self) -> None:
+        rest = b"".join(self.script.events[len(self.written_at) :])
+        self.transport.write(rest + _event({}, "stop") + _chunk("[DONE]") + b"0\r\n\r\n")
+
+
+async def play(answers: Sequence[Answer]) -> None:
+    started = time.monotonic()
+    phases = [answers[phase::PHASES] for phase in range(min(PHASES, len(answers)))]
+    for number in range(len(answers[0].script.words)):
+        for phase, group in enumerate(phases):
+            await asyncio.sleep(started + (number + phase / PHASES) * TOKEN_SECONDS - time.monotonic())
+            for answer in group:
+                answer.write_token()
+
+
+class Provider:
+    """Speaks Chat Completions over HTTP on loopback."""
+
+    def __init__(self) -> None:
+        self.expected: dict[str, Answer] = {}
+
+    async def start(self) -> None:
+        loop = asyncio.get_running_loop()
+        self._server = await loop.create_server(lambda: _Request(self.expected), HOST, 0, backlog=1024)
+        self.url = f"http://{HOST}:{self._server.sockets[0].getsockname()[1]}/v1"
+
+    def expect(self, script: Script) -> Answer:
+        answer = Answer(script)
+        self.expected[answer.prompt] = answer
+        return answer
+
+
+class _Request(asyncio.Protocol):
+    def __init__(self, expected: dict[str, Answer]) -> None:
+        self._expected = expected
+        self._unread = b""
+
+    def connection_made(self, transport: Any) -> None:
+        self._transport = transport
+
+    def data_received(self, data: bytes) -> None:
+        self._unread += data
+        head, _, body = self._unread.partition(b"\r\n\r\n")
+        length = re.search(rb"content-length: *(\d+)", head, re.IGNORECASE)
+        if length and len(body) == int(length[1]):
+            self._unread = b""
+            answer = self._expected.pop(re.findall(rb"prompt-\w{32}", body)[-1].decode())
+            answer.transport = self._transport
+            answer.requested.set_result(time.monotonic())
+            self._transport.write(_HEAD)
+
+
+class Watcher(asyncio.Protocol):
+    """One SSE response."""
+
+    def __init__(self, request: bytes) -> None:
+        self._request = request
+        self._reads: list[bytes] = [b""]
+        self._read_at: list[float] = [0]
+        self._wanted = b"\r\n\r\n"
+        self._found: asyncio.Future[float] = asyncio.get_running_loop().create_future()
+        self.closed = False
+
+    @classmethod
+    async def open(cls, port: int, request: bytes) -> "Watcher":
+        watcher = cls(request)
+        await asyncio.get_running_loop().create_connection(lambda: watcher, HOST, port)
+        await watcher._found
+        if not watcher._reads[1].startswith(b"HTTP/1.1 200"):
+            raise Failed(f"A subscription was refused: {watcher._reads[1]!r}")
+        return watcher
+
+    def sees(self, wanted: str) -> asyncio.Future[float]:
+        """When these characters next arrive."""
+        self._wanted, self._found = wanted.encode(), asyncio.get_running_loop().create_future()
+        return self._found
+
+    def close(self) -> None:
+        self._transport.close()
+
+    def connection_made(self, transport: Any) -> None:
+        self._transport = transport
+        transport.write(self._request)
+
+    def data_received(self, data: bytes) -> None:
+        self._read_at.append(time.monotonic())
+        if self._wanted in self._reads[-1][1 - len(self._wanted) :] + data and not self._found.done():
+            self._found.set_result(self._read_at[-1])
+        self._reads.append(data)
+
+    def connection_lost(self, error: Exception | None) -> None:
+        self.closed = True
+        if not self._found.done():
+            self._found.set_exception(Failed("A subscription ended early."))
+
+    def latencies(self, answer: Answer, text_of: Callable[[str, str], str]) -> list[float]:
+        """Each token's seconds from write to read. `text_of` takes a frame's event name and data."""
+        frames = [(text_of(name, data), read_at) for name, data, read_at in self._frames()]
+        if "".join(text for text, _ in frames) != "".join(answer.script.words):
+            raise Failed("A reader's text is not the provider's.")
+        frame_ends = list(accumulate(len(text) for text, _ in frames))
+        word_ends = accumulate(map(len, answer.script.words))
+        return [
+            frames[bisect_right(frame_ends, end - 1)][1] - written_at
+            for end, written_at in zip(word_ends, answer.written_at, strict=True)
+        ]
+
+    def _frames(self) -> Iterator[tuple[str, str, float]]:
+        raw, read_ends = b"".join(self._reads), list(accumulate(map(len, self._reads)))
+        unread, position = "", raw.index(b"\r\n\r\n") + 4
+        while (line_end := raw.find(b"\r\n", position)) > 0:
+            start = line_end + 2
+            end = min(start + int(raw[position:line_end], 16), len(raw))
+            *frames, unread = (unread + raw[start:end].decode()).split("\n\n")
+            for frame in frames:
+                fields = dict(line.split(":", 1) for line in frame.splitlines())
+                read_at = self._read_at[bisect_right(read_ends, end - 1)]
+                yield fields.get("event", "").strip(), fields.get("data", ""), read_at
+            position = end + 2
+
+
+def http_request(method: str, path: str, headers: dict[str, str], body: bytes = b"") -> bytes:
+    every = {"Host": HOST, "Content-Length": str(len(body)), **headers}
+    lines = [f"{method} {path} HTTP/1.1", *(f"{name}: {value}" for name, value in every.items()), "", ""]
+    return "\r\n".join(lines).encode() + body

@@ -1,0 +1,127 @@
+"""Which processes each row needs, and in what order they run. Only one contender is up at a time."""
+
+import os
+import sys
+from collections.abc import Awaitable, Callable, Collection
+from dataclasses import dataclass, field
+from functools import partial
+
+from benchmarks import streams, turns
+from benchmarks.backfill import SHAPE
+from benchmarks.machine import Machine
+from benchmarks.peers.contenders import PEERS, Peer, peer
+from benchmarks.product import DAPHNE, NO_HINTS, UVICORN, Formation, formation, seed
+from benchmarks.report import BARE, EMPTY, LARGE, LONG, Runs
+from benchmarks.streams import Figures
+
+ROWS = {
+    "one": "1 answer, 1 reader",
+    "many": "100 answers at once",
+    "readers": "1 answer, 200 readers",
+    "crowd": "300 answers at once on one worker",
+    "idle": "10,000 idle subscriptions in one process",
+    "start": "Accepted message to provider request, idle",
+    "turns": "Short turns completed a second",
+    "late": "A delta late in a 200 KB answer",
+    "snapshot": "Snapshots of 1,000 and 10,000 messages",
+    "history": "A turn in a 10,000-message conversation, and in a database of 1,000,000",
+}
+TOKENS = 200
+
+
+@dataclass
+class Suite:
+    machine: Machine
+    rows: Collection[str]
+    repeats: int
+    scale: float
+    runs: Runs = field(default_factory=dict)
+
+    async def run(self, *, with_peers: bool) -> None:
+        for name in PEERS if with_peers and self._wants("one", "many", "readers") else ():
+            with peer(self.machine, name) as system:
+                await self._latencies(name, system, ["one", "readers", "many"])
+        for variant, rows in [
+            (DAPHNE, ["one", "readers", "late", "many", "crowd"]),
+            (UVICORN, ["one", "readers", "many", "crowd"]),
+            (NO_HINTS, ["one", "readers", "many"]),
+        ]:
+            if self._wants(*rows):
+                with formation(self.machine, variant) as product:
+                    await self._latencies(variant, product, rows)
+        if self._wants("start", "turns", "history"):
+            await self._turns()
+        if self._wants("snapshot", "history"):
+            await self._long_conversations()
+        if self._wants("history"):
+            await self._large_database()
+        if self._wants("idle"):
+            await self._idle()
+
+    def _wants(self, *rows: str) -> bool:
+        return any(row in self.rows for row in rows)
+
+    def _sized(self, number: int) -> int:
+        return max(2, round(number * self.scale))
+
+    async def _measure(self, row: str, who: str, once: Callable[[], Awaitable[Figures]]) -> None:
+        for _ in range(self.repeats if row in self.rows else 0):
+            figures = await once() | {"load average": os.getloadavg()[0]}
+            self.runs.setdefault(row, {}).setdefault(who, []).append(figures)
+            listed = ", ".join(f"{name} {figure:.1f}" for name, figure in figures.items())
+            print(f"{row}, {who}: {listed}", file=sys.stderr, flush=True)
+
+    async def _latencies(self, who: str, system: Formation | Peer, rows: list[str]) -> None:
+        latency = partial(streams.latency, system, tokens=self._sized(TOKENS))
+        work = {
+            "one": latency,
+            "readers": partial(latency, readers=self._sized(200)),
+            "many": partial(latency, answers=self._sized(100)),
+            "crowd": partial(latency, answers=self._sized(300)),
+            "late": partial(streams.long_answer, system),
+        }
+        # Opens pools, makes plans and warms Node's compiler.
+        await latency(answers=self._sized(20), tokens=50)
+        for row in rows:
+            await self._measure(row, who, work[row])
+
+    async def _single_turns(self, row: str, who: str, product: Formation, key: str = "") -> None:
+        if row in self.rows:
+            await turns.one_at_a_time(product, 8, key)
+            await self._measure(row, who, partial(turns.one_at_a_time, product, self._sized(15), key))
+
+    async def _turns(self) -> None:
+        with formation(self.machine) as product:
+            await self._single_turns("history", EMPTY, product)
+            await self._single_turns("start", DAPHNE, product)
+            async with turns.bare_worker(product) as client:
+                await self._measure("start", BARE, partial(turns.bare_one_at_a_time, client, self._sized(15)))
+                await self._measure("turns", BARE, partial(turns.bare_throughput, client, self._sized(160)))
+            await self._measure("turns", DAPHNE, partial(turns.throughput, product, self._sized(96)))
+
+    async def _long_conversations(self) -> None:
+        lengths = [max(50, 2 * self._sized(half)) for half in (500, 5000)]
+        with formation(self.machine, database=seed(self.machine, "long", lengths)) as product:
+            take = partial(streams.snapshots, product, lengths, self._sized(TOKENS))
+            await self._measure("snapshot", DAPHNE, take)
+            await self._single_turns("history", LONG, product, key=str(len(lengths)))
+
+    async def _large_database(self) -> None:
+        lengths = [length for length, count in SHAPE.items() for _ in range(round(10 * count * self.scale))]
+        database = f"large_{sum(lengths)}"
+        if not self.machine.has_database(database):
+            print(f"Loading {sum(lengths):,} messages.", file=sys.stderr)
+            seed(self.machine, database, lengths)
+        with formation(self.machine, database=database) as product:
+            await self._single_turns("history", LARGE, product)
+
+    async def _idle(self) -> None:
+        subscriptions = self._sized(10_000)
+        database = seed(self.machine, "idle", [2] * subscriptions)
+
+        async def in_a_new_process(variant: str) -> Figures:
+            with formation(self.machine, variant, database, web_only=True) as product:
+                return await streams.idle(product, subscriptions)
+
+        for variant in (DAPHNE, UVICORN):
+            await self._measure("idle", variant, partial(in_a_new_process, variant))
