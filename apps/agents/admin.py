@@ -76,7 +76,9 @@ class AgentAdmin(AgentScoped):
             "sources": instance.tool_sources.order_by("-removed_at", "name"),
         }
 
-    @operation(verb="Delete", warning="Its connections and tool sources go with it. This cannot be undone.")
+    @operation(
+        question="Delete “{}”?", warning="Its connections and tool sources go with it. This cannot be undone."
+    )
     def remove(self, request: HttpRequest, agent: Agent) -> HttpResponse:
         if agent.connectors.filter(conversations__isnull=False).exists():
             raise ValidationError("This agent has conversations. Erase them first, or disable the agent.")
@@ -134,7 +136,7 @@ class ApiTokenAdmin(Page):
             request, "console/token_issued.html", title="Your new token", token=obj.value, snippet=snippet
         )
 
-    @operation(verb="Revoke", warning="Whatever uses this token is refused from now on.")
+    @operation(question="Revoke “{}”?", warning="Whatever uses this token is refused from now on.")
     def revoke(self, request: HttpRequest, token: ApiToken) -> HttpResponse:
         if ApiToken.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now()):
             record_change(request.user, token, "Revoked.")

@@ -15,7 +15,7 @@ class AgentFilter(admin.SimpleListFilter):
     parameter_name = "agent"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        self.path = model_admin.agent_path
+        self.model_admin = model_admin
         agents = Agent.objects.operated_by(request.user).order_by("name")
         return [(str(pk), name) for pk, name in agents.values_list("pk", "name")]
 
@@ -23,7 +23,7 @@ class AgentFilter(admin.SimpleListFilter):
         if not self.value():
             return queryset
         known = self.value() in dict(self.lookup_choices)
-        return queryset.filter(**{self.path: self.value()}) if known else queryset.none()
+        return self.model_admin.of_agents(queryset, [self.value()]) if known else queryset.none()
 
 
 def choice_filter(field: str, choices: Any) -> type[admin.SimpleListFilter]:
@@ -55,12 +55,15 @@ class AgentScoped(Page):
             return everything
         # Given the ids and not a subquery, the planner knows how busy these agents are.
         operated = list(Agent.objects.operated_by(request.user).values_list("pk", flat=True))
-        return everything.filter(**{f"{self.agent_path}__in": operated})
+        return self.of_agents(everything, operated)
+
+    def of_agents(self, queryset: QuerySet, agent_ids: list[Any]) -> QuerySet:
+        return queryset.filter(**{f"{self.agent_path}__in": agent_ids})
 
     def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **options: Any) -> Any:
         if db_field.related_model is Agent:
             agents = Agent.objects.operated_by(request.user).order_by("name")
-            options["queryset"] = agents
+            options.update(queryset=agents, empty_label="Choose an agent")
             if len(only := agents[:2]) == 1:
                 options["initial"] = only[0].pk
         return super().formfield_for_foreignkey(db_field, request, **options)

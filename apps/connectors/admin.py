@@ -10,7 +10,6 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils.text import capfirst
 
 from apps.agents.admin_scope import AgentFilter, AgentScoped, choice_filter
-from apps.agents.models import Agent
 from apps.connectors.actions import can_load, remove_connector, rotate_secret
 from apps.connectors.admin_snippet import shell_snippet
 from apps.connectors.forms import fieldsets_for, form_for
@@ -71,8 +70,7 @@ class ConnectorAdmin(AgentScoped):
     def render_change_form(self, request: HttpRequest, context: Any, *args: Any, **options: Any) -> Any:
         if options.get("add"):
             context.update(kinds=Kind.choices, kind=self._kind(request, None))
-            if Agent.objects.operated_by(request.user).exists():
-                context.update(_set_up(request, context["adminform"].form.planned))
+            context.update(_set_up(request, context["adminform"].form.planned))
         return super().render_change_form(request, context, *args, **options)
 
     def page_context(self, request: HttpRequest, instance: Any) -> dict[str, Any]:
@@ -118,7 +116,7 @@ class ConnectorAdmin(AgentScoped):
         return None if request.accepts("text/html") else HttpResponse(status=204)
 
     @operation(
-        verb="Rotate the secret of",
+        question="Rotate the secret of “{}”?",
         warning="The old secret stops working at once, and its open subscriptions close. Settings are kept.",
     )
     def rotate(self, request: HttpRequest, connector: Connector) -> HttpResponse | None:
@@ -130,13 +128,13 @@ class ConnectorAdmin(AgentScoped):
         messages.success(request, "Rotated the secret.")
         return None
 
-    @operation()
+    @operation(calls_out=True)
     def diagnose(self, request: HttpRequest, connector: Connector) -> None:
         for finding in check_connection(connector):
             messages.add_message(request, messages.SUCCESS if finding.ok else messages.ERROR, finding.message)
 
     @operation(
-        verb="Remove",
+        question="Remove “{}”?",
         warning="It stops answering at once and its credentials are forgotten. "
         "Its conversations stay, for operators alone.",
     )

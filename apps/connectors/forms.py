@@ -5,6 +5,7 @@ from typing import Any
 
 from django import forms
 
+from apps.agents.models import Agent
 from apps.connectors.actions import can_load
 from apps.connectors.models import (
     KINDS_WITH_SCOPE,
@@ -57,14 +58,13 @@ class ConnectorForm(forms.ModelForm):
             planned_id = uuid.UUID(str(self["new_id"].value()))
         except ValueError:
             planned_id = self.instance.id
-        return Connector(id=planned_id, kind=self.kind_of_connection, name="Formation", agent=self._agent())
+        return Connector(id=planned_id, kind=self.kind_of_connection, agent=self._agent())
 
-    def _agent(self) -> Any:
-        field: Any = self.fields["agent"]
+    def _agent(self) -> Agent:
         try:
-            return field.clean(self["agent"].value())
+            return self.fields["agent"].clean(self["agent"].value())
         except forms.ValidationError:
-            return field.queryset.first()
+            return Agent(name="Assistant")
 
     def clean_new_id(self) -> uuid.UUID:
         new_id = self.cleaned_data["new_id"] or self.instance.id

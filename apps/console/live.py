@@ -18,6 +18,8 @@ _AGENT = """
     SELECT connector.agent_id FROM conversations_conversation conversation
     JOIN connectors_connector connector ON connector.id = conversation.connector_id WHERE conversation.id = %s
 """
+# For a conversation that no backfill has reached yet.
+_PROJECT = "SELECT feed_lock_v1(%s) WHERE NOT EXISTS (SELECT FROM streaming_feed WHERE conversation_id = %s)"
 _SNAPSHOT = """
     SELECT feed.head, state.messages, state.runs, state.has_more
     FROM streaming_feed feed, feed_state_v1(feed.conversation_id, %s, NULL) state WHERE feed.conversation_id = %s
@@ -53,8 +55,7 @@ class ConversationSocket(AsyncWebsocketConsumer):
 
     async def _follow(self, watcher: Watcher) -> None:
         try:
-            # Projects it, if no backfill has yet.
-            await fetch("SELECT feed_lock_v1(%s)", [self._conversation])
+            await fetch(_PROJECT, [self._conversation] * 2)
             cursor = await self._send_snapshot()
             while cursor is not None:
                 await asyncio.sleep(POLL_SECONDS)

@@ -4,6 +4,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.contrib import admin
+from django.db import connection
 from django.db.models import Count, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
@@ -71,4 +72,6 @@ def charts(request: HttpRequest) -> HttpResponse:
 
 
 def workers(request: HttpRequest) -> HttpResponse:
+    # Back to the pool, as Temporal may be slow to answer.
+    connection.close()
     return TemplateResponse(request, "console/workers.html", {"pollers": count_pollers()})

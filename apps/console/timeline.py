@@ -55,5 +55,7 @@ def _steps(run: Run) -> Iterator[Step]:
             yield Step("tool_call", call, started, call.finished_at or run.finished_at)
     for notice in run.messages.filter(kind=Message.Kind.PROGRESS):
         yield Step("progress", notice, notice.created_at, notice.created_at)
-    for delivery in run.deliveries.all():
+    for preview in run.previews.defer("text", "reserved_text"):
+        yield Step("preview", preview, preview.created_at, preview.updated_at)
+    for delivery in run.deliveries.prefetch_related("parts"):
         yield Step("delivery", delivery, delivery.created_at, delivery.finished_at)

@@ -53,7 +53,7 @@ class ToolSourceAdmin(AgentScoped):
     def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **options: Any) -> Any:
         return super().get_form(request, obj, change, form=form_for(obj), **options)
 
-    @operation(reads=True)
+    @operation(reads=True, calls_out=True)
     def tools(self, request: HttpRequest, source: ToolSource) -> HttpResponse:
         """Fetched by the source's page once it has loaded, so that a dead server does not hold the page up."""
         from apps.tools.client import SourceError, list_tools  # The MCP SDK takes seconds to load.
@@ -73,7 +73,7 @@ class ToolSourceAdmin(AgentScoped):
         return TemplateResponse(request, "console/tool_list.html", context)
 
     @operation(
-        verb="Remove",
+        question="Remove “{}”?",
         warning="Its tools are no longer offered and its headers are forgotten. "
         "Its disclosure rule stays in force, and you can still edit that.",
     )

@@ -55,17 +55,23 @@ class JsonField(forms.JSONField):
         super().__init__(**options)
 
     def to_python(self, value: Any) -> Any:
-        parsed = storable_json(super().to_python(value.strip() if isinstance(value, str) else value))
         try:
+            parsed = storable_json(super().to_python(value.strip() if isinstance(value, str) else value))
             json.dumps(parsed, allow_nan=False)
+        except RecursionError:
+            raise forms.ValidationError("This is nested too deeply.") from None
         except ValueError:
             raise forms.ValidationError("JSON has no NaN or Infinity.") from None
         return parsed
 
+    def bound_data(self, data: Any, initial: Any) -> Any:
+        """Beside an error, the text is shown again exactly as it was typed."""
+        return InvalidJSONInput(data or "")
+
     def prepare_value(self, value: Any) -> str:
         if isinstance(value, InvalidJSONInput):
             return value
-        return "" if value in (None, {}) else json.dumps(storable_json(value), ensure_ascii=False, indent=2)
+        return "" if value in (None, {}) else json.dumps(value, ensure_ascii=False, indent=2)
 
     def has_changed(self, initial: Any, data: Any) -> bool:
         return (self.to_python(data) or None) != (initial or None)

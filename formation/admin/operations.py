@@ -6,6 +6,7 @@ from typing import Any
 
 from django.contrib import admin, messages
 from django.core.exceptions import ValidationError
+from django.db import connection
 from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed, HttpResponseRedirect
 from django.template.response import TemplateResponse
 from django.utils.http import url_has_allowed_host_and_scheme
@@ -20,9 +21,10 @@ class Operation:
     """Served at `<object>/<method's name>/`. A method that returns nothing leads back to the object's page."""
 
     method: Method
-    verb: str
+    question: str
     warning: str
     reads: bool
+    calls_out: bool
 
     def serve(self, model_admin: admin.ModelAdmin, request: HttpRequest, object_id: str) -> HttpResponse:
         instance = model_admin.get_object(request, object_id)
@@ -30,16 +32,19 @@ class Operation:
         if request.method == "GET" and self.warning:
             context = {
                 **model_admin.admin_site.each_context(request),
-                "title": f"{self.verb} “{instance}”?",
+                "title": self.question.format(instance),
                 "opts": model_admin.opts,
                 "original": instance,
-                "verb": self.verb,
+                "verb": self.question.split()[0],
                 "warning": self.warning,
             }
             return TemplateResponse(request, "console/confirm.html", context)
         allowed = "GET" if self.reads else "POST"
         if request.method != allowed:
             return HttpResponseNotAllowed([allowed])
+        if self.calls_out:
+            # Back to the pool, which must not run dry because another server is slow.
+            connection.close()
         try:
             response = self.method(model_admin, request, instance)
         except ValidationError as error:
@@ -48,9 +53,11 @@ class Operation:
         return response or HttpResponseRedirect(_next_page(request) or url_of(instance))
 
 
-def operation(*, verb: str = "", warning: str = "", reads: bool = False) -> Callable[[Method], Operation]:
-    """With a `warning`, GET asks for confirmation first. One that only `reads` answers GET and not POST."""
-    return lambda method: Operation(method, verb, warning, reads)
+def operation(
+    *, question: str = "", warning: str = "", reads: bool = False, calls_out: bool = False
+) -> Callable[[Method], Operation]:
+    """With a `question` and a `warning`, GET asks first. One that only `reads` answers GET and not POST."""
+    return lambda method: Operation(method, question, warning, reads, calls_out)
 
 
 def _next_page(request: HttpRequest) -> str:

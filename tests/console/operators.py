@@ -98,6 +98,7 @@ def furnish(agent, operator, text):
         result=text,
         started_at=now,
     )
+    run.previews.create(attempt_id=attempt.pk, status="left", error=text, message_id=text)
     ApiToken.objects.issue(operator, name=text)
     record_change(operator, connector, text)
     return SimpleNamespace(

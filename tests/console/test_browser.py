@@ -86,8 +86,11 @@ def test_the_switch_decides_whether_the_next_answer_streams(playground, provider
     switch = playground.get_by_role("switch", name="Stream answers")
     for streams, page_with_switch in ((False, url_of(agent)), (True, "/admin/playground/")):
         playground.goto(page_with_switch)
+        unsaved = playground.locator("textarea").first
+        unsaved.fill("Not saved yet")
         switch.click()
         expect(switch).to_be_checked(checked=streams)
+        expect(unsaved).to_have_value("Not saved yet")
         playground.goto("/admin/playground/")
         provider.script(f"Streamed: {streams}")
         say(playground, "Hello?")

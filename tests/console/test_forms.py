@@ -36,7 +36,9 @@ def test_a_superuser_chooses_the_operators(root_console, agent, operator):
     assert history_of(root_console, agent)[-1][1] == f"Operators: {other}"
 
 
-@pytest.mark.parametrize("schema", ["{", '{"type": 5}', '{"maximum": NaN}', "[1]"])
+@pytest.mark.parametrize(
+    "schema", ["{", '{"type": 5}', '{"maximum": NaN}', "[1]", pytest.param("[" * 5000, id="deep")]
+)
 def test_a_bad_reply_schema_is_explained_and_the_rest_of_the_form_is_kept(console, agent, schema):
     response = submit(console, url_of(agent), reply_schema=schema, instructions="Typed at length")
     assert list(response.context["adminform"].form.errors) == ["reply_schema"]

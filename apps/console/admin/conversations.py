@@ -25,7 +25,6 @@ def matching(term: str) -> QuerySet:
 @admin.register(Conversation)
 class ConversationAdmin(AgentScoped, Record):
     about = "Everything said to your agents, most recent first."
-    agent_path = "connector__agent"
     change_form_template = "console/conversation.html"
     list_display = ["key", "agent", "connection", "reader", "updated"]
     list_filter = [AgentFilter, choice_filter("audience", Audience)]
@@ -36,6 +35,11 @@ class ConversationAdmin(AgentScoped, Record):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet:
         return super().get_queryset(request).prefetch_related("connector__agent")
+
+    def of_agents(self, queryset: QuerySet, agent_ids: list[Any]) -> QuerySet:
+        # Through a join, the planner would read every conversation to find those of a quiet agent.
+        connectors = Connector.objects.filter(agent__in=agent_ids).values_list("pk", flat=True)
+        return queryset.filter(connector__in=list(connectors))
 
     def get_search_results(self, request: HttpRequest, queryset: QuerySet, search_term: str) -> Any:
         term = search_term.strip()
@@ -72,7 +76,7 @@ class ConversationAdmin(AgentScoped, Record):
         record_change(request.user, conversation.connector, f"Restored conversation {conversation.pk}.")
 
     @operation(
-        verb="Erase",
+        question="Erase “{}”?",
         warning="Its runs are cancelled, pending deliveries are dropped and all its text is removed. "
         "This cannot be undone.",
     )

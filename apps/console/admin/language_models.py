@@ -65,14 +65,14 @@ class LanguageModelAdmin(Page):
             ("Advanced", {"fields": advanced, "classes": ["collapse"]}),
         ]
 
-    @operation()
+    @operation(calls_out=True)
     def trial(self, request: HttpRequest, model: LanguageModel) -> None:
         from apps.runtime.trial import try_model  # The OpenAI SDK takes seconds to load.
 
         for finding in try_model(model):
             messages.add_message(request, messages.SUCCESS if finding.ok else messages.ERROR, finding.message)
 
-    @operation(verb="Delete", warning="Its API key is forgotten. Past runs keep the model's name.")
+    @operation(question="Delete “{}”?", warning="Its API key is forgotten. Past runs keep the model's name.")
     def remove(self, request: HttpRequest, model: LanguageModel) -> HttpResponse:
         if users := ", ".join(model.agents.values_list("name", flat=True)):
             raise ValidationError(f"Give these agents another model first: {users}.")

@@ -152,7 +152,8 @@ class DeliveryAdmin(RunPart):
     list_display = ["kind", "agent_link", "state", "tries", "error", "created"]
     list_filter = [AgentFilter, choice_filter("status", Delivery.Status)]
     list_select_related = ()
-    ordering = ["-created_at"]
+    # The run's time has an index, and the delivery's has none.
+    ordering = ["-run__created_at", "-created_at"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet:
         return super().get_queryset(request).prefetch_related("run__agent")

@@ -1,0 +1,87 @@
+import json
+
+import pytest
+
+from apps.connectors.actions import remove_connector
+from formation.admin.display import url_of
+from tests.console.operators import history_of, submit
+from tests.support.provider import Gate
+from tests.support.waiting import eventually
+
+ADD = "/admin/connectors/connector/add/"
+
+
+def fields_of(response):
+    return set(response.context["adminform"].form.fields)
+
+
+@pytest.mark.parametrize(("kind", "allowed"), [("slack", ["*"]), ("telegram", []), ("teams", ["*"])])
+def test_credentials_are_write_only_and_survive_an_edit(console, agent, chat_fakes, kind, allowed):
+    credentials = getattr(chat_fakes, kind).install().credentials
+    refused = submit(console, f"{ADD}?kind={kind}", name="Bot")
+    assert set(refused.context["adminform"].form.errors) == set(credentials)
+    added = submit(
+        console, f"{ADD}?kind={kind}", name="Bot", **{k: f" {v}\n" for k, v in credentials.items()}
+    )
+    connector = agent.connectors.get()
+    try:
+        assert (connector.kind, connector.allowed_actors, connector.streaming_enabled) == (
+            kind,
+            allowed,
+            False,
+        )
+        assert ({"progress_enabled", "streaming_scope"} <= fields_of(added)) == (kind != "telegram")
+        assert not {"commands_enabled", "webhook_url"} & fields_of(added)
+
+        edited = submit(console, url_of(connector), allowed_actors=" 42 \r\n\r\nU7\r\n")
+        connector.refresh_from_db()
+        assert (connector.credentials, connector.allowed_actors) == (credentials, ["42", "U7"])
+        shown = added.text + edited.text + str(history_of(console, connector))
+        assert not [value for value in (*credentials.values(), connector.secret) if value in shown]
+    finally:
+        remove_connector(connector)
+
+
+def test_slacks_manifest_names_the_connection_before_it_is_saved(console, agent, settings):
+    settings.FORMATION_PUBLIC_URL = "https://agents.example"
+    page = console.get(ADD, {"kind": "slack"})
+    new_id = page.context["adminform"].form["new_id"].value()
+    submit(console, f"{ADD}?kind=slack", name="Bot", new_id=new_id, bot_token="xoxb-1", signing_secret="s")
+    request_url = json.loads(page.context["manifest"])["settings"]["event_subscriptions"]["request_url"]
+    assert request_url == f"https://agents.example/slack/{agent.connectors.get().pk}/events"
+
+
+def test_checking_a_connection_names_the_credential_that_is_wrong(console, slack, settings):
+    settings.FORMATION_PUBLIC_URL = "https://agents.example"
+
+    def faults():
+        findings = console.post(url_of(slack.connector, "diagnose"), follow=True).context["messages"]
+        assert findings
+        return [str(finding) for finding in findings if finding.level_tag == "error"]
+
+    assert faults() == []
+    submit(console, url_of(slack.connector), bot_token="xoxb-revoked")
+    [fault] = faults()
+    assert "bot_token" in fault and "xoxb-revoked" not in fault
+
+
+def test_a_runs_page_shows_its_preview_and_parts(console, slack, provider):
+    gate = Gate()
+    provider.script("Hel", gate, "lo")
+    slack.say()
+    eventually(slack.visible)
+    gate.open()
+    slack.settled()
+    page = console.get(url_of(slack.connector.agent.runs.get())).text
+    assert "Replaced by the answer" in page and "Part 1: sent" in page
+
+
+def test_a_stranger_is_allowed_from_the_list_of_ignored_messages(console, install, provider):
+    bot = install("slack", allowed_actors=[])
+    bot.say()
+    ignored = eventually(bot.connector.ignored_messages.first)
+    assert url_of(ignored, "allow") in console.get("/admin/gateway/ignoredmessage/").text
+    assert url_of(ignored, "allow") not in console.post(url_of(ignored, "allow"), follow=True).text
+    provider.script("Welcome")
+    bot.say()
+    eventually(lambda: bot.visible() == ["Welcome"])
