@@ -1,4 +1,4 @@
-"""Time the admin's lists and overview over a large history, on a Postgres of its own.
+"""Time the admin's lists and overview over a large history, on a Postgres of its own. Linux only.
 
 python -m benchmarks.admin_lists --messages 1000000
 """
@@ -22,7 +22,7 @@ from formation.cli import new_secrets
 
 AGENTS = 10
 RUNS_PER_CONVERSATION = 10
-REPEATS = 5
+REPEATS = 3
 
 # Half of all conversations are the first agent's, a quarter the second's, and so on. One run in 50 fails.
 SEED = """
@@ -73,7 +73,7 @@ PAGES = {
     "Conversations": "conversations/conversation/",
     "Conversations, by key": "conversations/conversation/?q=chat-512",
     "Runs": "conversations/run/",
-    "Runs, page 100": "conversations/run/?p=100",
+    "Runs, page 15": "conversations/run/?p=15",
     "Runs, failed": "conversations/run/?status=failed",
     "Runs, with a status that none has": "conversations/run/?status=cancelled",
     "Runs, by actor": "conversations/run/?q=reader-170",
@@ -114,23 +114,33 @@ def measure() -> None:
     clients = {user: Client(headers={"Host": "localhost"}) for user in User.objects.order_by("pk")}
     for user, client in clients.items():
         client.force_login(user)
-    print(f"{f'Median of {REPEATS}, in ms (queries)':36}", *(f"{user.username:>18}" for user in clients))
+    with connection.cursor() as cursor:
+        # One backend then does all of Postgres's work, so its CPU time is the whole.
+        cursor.execute("SET max_parallel_workers_per_gather = 0")
+    print(f"Median of {REPEATS}, in ms: elapsed / CPU time of Python and Postgres (queries)")
+    print(" " * 36, *(f"{user.username:>20}" for user in clients))
     for name, path in PAGES.items():
         print(
             f"{name:36}",
-            *(f"{_time(client, f'/admin/{path}'):>18}" for client in clients.values()),
+            *(f"{_time(client, f'/admin/{path}'):>20}" for client in clients.values()),
             flush=True,
         )
+
+
+def _clocks() -> tuple[float, float]:
+    backend = Path(f"/proc/{connection.connection.info.backend_pid}/schedstat")
+    return time.perf_counter(), time.process_time() + int(backend.read_text().split()[0]) / 1e9
 
 
 def _time(client: Client, url: str) -> str:
     timings = []
     for _ in range(REPEATS):
-        began = time.perf_counter()
+        before = _clocks()
         with CaptureQueriesContext(connection) as queries:
             status = client.get(url).status_code
-        timings.append(time.perf_counter() - began)
-    return f"{statistics.median(timings) * 1000:.0f} ({len(queries)})" if status == 200 else f"HTTP {status}"
+        timings.append([1000 * (end - start) for start, end in zip(before, _clocks(), strict=True)])
+    elapsed, cpu = map(statistics.median, zip(*timings, strict=True))
+    return f"{elapsed:.0f} / {cpu:.0f} ({len(queries)})" if status == 200 else f"HTTP {status}"
 
 
 def main() -> None:
@@ -138,7 +148,7 @@ def main() -> None:
     parser.add_argument("--messages", type=int, default=1_000_000)
     parser.add_argument("--days", type=int, default=90, help="The span of the history.")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder, Postgres(Path(folder) / "postgres") as postgres:
+    with tempfile.TemporaryDirectory() as folder, Postgres(Path(folder)) as postgres:
         os.environ.update(
             new_secrets(), DATABASE_URL=postgres.url, DJANGO_SETTINGS_MODULE="formation.settings"
         )

@@ -12,7 +12,10 @@ from formation.errors import invalid_request
 from formation.text import storable
 
 # Raw HTML stays text. An image would make the browser call any address that the model names.
-_PARSER = MarkdownIt("js-default", {"html": False, "breaks": True}).disable("image")
+# A reference copies its URL at each use, which can make 100 KB of text into 600 MB, and time grows with nesting.
+_PARSER = MarkdownIt("js-default", {"html": False, "breaks": True, "maxNesting": 20}).disable(
+    ["image", "reference"]
+)
 _PARSER.validateLink = lambda url: url.lower().startswith(("http://", "https://", "mailto:"))  # type: ignore[method-assign]
 
 

@@ -25,7 +25,7 @@ class Step:
 
     @property
     def took(self) -> timedelta | None:
-        return self.end and self.end - self.start
+        return self.end - self.start if self.end else None
 
     @property
     def template(self) -> str:

@@ -88,7 +88,7 @@ class Page(admin.ModelAdmin):
             *super().get_urls(),
         ]
 
-    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest | None, **options: Any) -> Any:
+    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **options: Any) -> Any:
         field = super().formfield_for_dbfield(db_field, request, **options)
         if field and db_field.is_relation:
             # Without the buttons that open pop-up windows.

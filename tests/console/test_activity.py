@@ -108,3 +108,8 @@ def test_a_long_list_is_paged_to_its_end(console, connector):
 )
 def test_markdown_makes_no_element_of_markup_or_of_a_link_that_is_not_to_the_web(text):
     assert to_html(text).count("<") == 2
+
+
+def test_a_link_reference_cannot_multiply_the_text():
+    text = f"[a]: https://example.com/{'a' * 1000}\n\n" + "[a] " * 1000
+    assert len(to_html(text)) < 2 * len(text)

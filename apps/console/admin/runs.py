@@ -61,10 +61,10 @@ class RunAdmin(AgentScoped, Record):
         return badge(run.status, f"Failed: {run.error}" if run.error else run.get_status_display())
 
     def first_word(self, run: Run) -> str:
-        return duration(run.first_word_at and run.first_word_at - run.created_at)
+        return duration(run.first_word_at - run.created_at if run.first_word_at else None)
 
     def took(self, run: Run) -> str:
-        return duration(run.finished_at and run.finished_at - run.created_at)
+        return duration(run.finished_at - run.created_at if run.finished_at else None)
 
     def started(self, run: Run) -> str:
         return moment(run.created_at)
