@@ -3,7 +3,7 @@
 import os
 
 os.environ.update(
-    DATABASE_URL="postgres://%2Fnonexistent/unset",
+    DATABASE_URL="postgres:///unset?host=/nonexistent",
     SECRET_KEY="tests-" + "0123456789" * 5,
     FORMATION_ENCRYPTION_KEYS="dGVzdHMtdGVzdHMtdGVzdHMtdGVzdHMtdGVzdHMtISE=",
     FORMATION_ALLOW_PRIVATE_URLS="true",
