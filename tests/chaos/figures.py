@@ -1,0 +1,68 @@
+"""What a campaign did, and how long recovery took. Times are reported and never judged, as machines differ."""
+
+from collections import Counter
+from statistics import median
+
+# A killed worker's sockets close at once, but the provider's thread may be slow to run.
+KILL_NOTICED_SECONDS = 1
+# Until one of these is mended, a cancel may not be stored, or its worker may not be running.
+DELAYS_A_CANCEL = ("pause_worker", "crash_postgres")
+
+
+def describe(record):
+    runs = [run for runs in record.runs.values() for run in runs]
+    visits = [visit for chat in record.chats for visits in chat.readers for visit in visits]
+    faults = Counter(fault.name for fault in record.faults if fault.struck_at)
+    erased = sum(len(chat.accepted) for chat in record.chats if chat.fate == "erased")
+    yield f"Turns: {sum(len(chat.accepted) for chat in record.chats)} in {len(record.chats)} conversations"
+    yield f"Endings: {_counts(Counter(f'{run.status} {run.error}'.strip() for run in runs))}, erased {erased}"
+    yield f"Runs that used up their attempts: {sum(run.status == 'failed' and run.most_tries > 3 for run in runs)}"
+    yield f"Faults: {faults.total()} ({_counts(faults)})"
+    yield f"Model requests: {len(record.requests)}. Calls of the unsafe tool: {len(record.unsafe_calls)}"
+    yield (
+        f"Readers: {sum(len(visit.events) for visit in visits)} events, "
+        f"{sum(not visit.snapshot for visit in visits)} subscriptions, "
+        f"{sum(bool(visit.snapshot) for visit in visits)} snapshots"
+    )
+    yield f"From a worker's kill to the next model request: {_spread(list(_resumptions(record)))}"
+    yield f"From a cancel to the model request closing: {_spread(list(_cancellations(record)))}"
+    for name, after in record.usage_after.items():
+        before = vars(record.usage_before[name])
+        yield f"{name}: " + ", ".join(f"{key} {before[key]} to {value}" for key, value in vars(after).items())
+
+
+def _struck(record, *names):
+    return [fault for fault in record.faults if fault.name in names and fault.struck_at]
+
+
+def _resumptions(record):
+    for kill in _struck(record, "kill_worker"):
+        for lost in record.requests:
+            if (
+                lost.hung_up
+                and lost.started_at < kill.struck_at < lost.ended_at < kill.struck_at + KILL_NOTICED_SECONDS
+            ):
+                repeats = [each.started_at for each in record.requests if each.digest == lost.digest]
+                if later := [moment for moment in repeats if moment > lost.ended_at]:
+                    yield later[0] - kill.struck_at
+
+
+def _cancellations(record):
+    outages = _struck(record, *DELAYS_A_CANCEL)
+    for cancel in _struck(record, "cancel"):
+        if not any(each.struck_at < cancel.ended_at and cancel.struck_at < each.ended_at for each in outages):
+            for request in record.requests:
+                if request.turn == cancel.turn and request.started_at < cancel.struck_at < (
+                    request.ended_at or 0
+                ):
+                    yield request.ended_at - cancel.struck_at
+
+
+def _counts(counter):
+    return ", ".join(f"{name} {count}" for name, count in sorted(counter.items()))
+
+
+def _spread(seconds):
+    if not seconds:
+        return "not measured"
+    return f"median {median(seconds):.2f} s, longest {max(seconds):.2f} s, of {len(seconds)}"

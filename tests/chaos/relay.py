@@ -1,0 +1,90 @@
+"""A wire between one process and its database, which can fail at the worst moment of a transaction."""
+
+import select
+import socket
+import socketserver
+import threading
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+CONVERSATION_LOCK = b"FOR NO KEY UPDATE\0"
+DELIVERY_LOCK = b"SKIP LOCKED"
+APPEND = b"drafts_append_v1"
+
+
+@dataclass
+class Trap:
+    """Springs on the first commit of a transaction that sent `statement`."""
+
+    statement: bytes
+    loses_acknowledgement: bool = False
+    """Otherwise it holds the commit back, and so keeps the transaction's locks, until `released` is set."""
+    sprung: threading.Event = field(default_factory=threading.Event)
+    released: threading.Event = field(default_factory=threading.Event)
+
+
+class Relay(socketserver.ThreadingTCPServer):
+    daemon_threads = True
+    request_queue_size = 128
+
+    def __init__(self, database_port):
+        super().__init__(("127.0.0.1", 0), _Connection)
+        self.database_port, self.port = database_port, self.server_address[1]
+        self.trap = None
+        self._springing = threading.Lock()
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.1,), daemon=True).start()
+        return self
+
+    def __exit__(self, *exception):
+        self.shutdown()
+        self.server_close()
+
+    def take_trap(self, transaction):
+        with self._springing:
+            trap = self.trap
+            if trap and not trap.sprung.is_set() and trap.statement in transaction:
+                trap.sprung.set()
+                return trap
+        return None
+
+
+class _Connection(socketserver.BaseRequestHandler):
+    def handle(self):
+        with (
+            suppress(OSError),
+            socket.create_connection(("127.0.0.1", self.server.database_port)) as database,
+        ):
+            self._transaction = b""
+            ready = select.poll()
+            for end in (self.request, database):
+                end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                ready.register(end, select.POLLIN)
+            while True:
+                for descriptor, _ in ready.poll():
+                    if descriptor == database.fileno():
+                        self.request.sendall(_receive(database))
+                    else:
+                        self._forward(_receive(self.request), database)
+
+    def _forward(self, data, database):
+        if self._transaction or b"BEGIN\0" in data:
+            self._transaction += data
+        trap = None
+        # A statement outside a transaction commits by itself.
+        if not self._transaction or b"COMMIT\0" in data or b"ROLLBACK\0" in data:
+            trap = self.server.take_trap(self._transaction or data)
+            self._transaction = b""
+        if trap and not trap.loses_acknowledgement:
+            trap.released.wait()
+        database.sendall(data)
+        if trap and trap.loses_acknowledgement:
+            _receive(database)
+            raise ConnectionAbortedError
+
+
+def _receive(end):
+    if data := end.recv(65536):
+        return data
+    raise ConnectionAbortedError

@@ -1,0 +1,173 @@
+"""A check that cannot fail proves nothing, so each is shown a record that breaks its promise and no other."""
+
+import copy
+
+import pytest
+
+from tests.chaos import checks
+from tests.chaos.record import PRIVATE, Chat, Fault, Loss, ModelRequest, Record, StoredRun, Usage, Visit
+
+TURN, REPLY = "turn-1", "reply:turn-1"
+EMPTY = {"conversationId": "chat", "sequence": 0, "messages": [], "runs": []}
+
+
+def reply(text, status):
+    return {
+        "id": REPLY,
+        "status": status,
+        "parts": [{"id": "text", "text": text, "streaming": status == "streaming"}],
+    }
+
+
+def upsert(text, status):
+    return {"type": "message.upsert", "message": reply(text, status)}
+
+
+def delta(text):
+    return {"type": "text.delta", "messageId": REPLY, "partId": "text", "delta": text}
+
+
+def sound_record():
+    """One turn, whose first attempt was cut."""
+    happened = [
+        *(upsert("", "streaming"), delta("Old ")),
+        *(upsert("", "streaming"), delta("New "), upsert("New words", "complete")),
+    ]
+    events = [
+        {"version": 1, "conversationId": "chat", "sequence": number, "data": data}
+        for number, data in enumerate(happened, start=1)
+    ]
+    chat = Chat(
+        "chat",
+        "app",
+        accepted={TURN: {"run"}},
+        readers=[
+            [
+                Visit("old", snapshot=copy.deepcopy(EMPTY)),
+                Visit("old", events=events, ending="broken", ended_at=9),
+            ]
+        ],
+        last_snapshot={**EMPTY, "sequence": 5, "messages": [reply("New words", "complete")]},
+        shown_to_outsider=copy.deepcopy(EMPTY),
+    )
+    return Record(
+        chats=[chat],
+        requests=[
+            ModelRequest(TURN, "body", 1, "Old words", ended_at=2),
+            ModelRequest(TURN, "body", 3, "New words"),
+        ],
+        losses=[Loss("chat", 5, "old")],
+        runs={
+            TURN: [
+                StoredRun("run", "completed", replies=["New words"], attempts=["body", "body"], most_tries=2)
+            ]
+        },
+        unsafe_calls=[TURN],
+        webhooks=[{"type": "reply", "in_reply_to": TURN, "delivery_id": "one", "text": "New words"}] * 2,
+        usage_before={"web 1": Usage(0, 5, 20, 150)},
+        usage_after={"web 1": Usage(0, 5, 30, 160)},
+    )
+
+
+def events_of(record):
+    return record.chats[0].readers[0][1].events
+
+
+def change(thing, **fields):
+    vars(thing).update(fields)
+
+
+def end_as(record, status):
+    change(record.runs[TURN][0], status=status, replies=[])
+    record.webhooks.clear()
+
+
+def snapshot_midway(record, text):
+    midway = {**EMPTY, "sequence": 2, "messages": [reply(text, "streaming")]}
+    record.chats[0].readers.append(
+        [Visit("old", snapshot=midway), Visit("old", events=events_of(record)[2:])]
+    )
+
+
+DAMAGE = {
+    checks.one_ending_per_message: [
+        lambda record: record.runs.clear() or record.requests.clear() or record.webhooks.clear(),
+        lambda record: record.runs[TURN].append(StoredRun("second", "queued")),
+        lambda record: record.chats[0].accepted[TURN].add("second"),
+        lambda record: end_as(record, "running"),
+        lambda record: end_as(record, "completed"),
+    ],
+    checks.no_run_fails_without_cause: [
+        lambda record: end_as(record, "failed"),
+        lambda record: end_as(record, "cancelled"),
+    ],
+    checks.no_draft_stays_streaming: [lambda record: change(record, drafts_left=1)],
+    checks.no_gap_or_repeat: [
+        lambda record: events_of(record).pop(1),
+        lambda record: events_of(record).append(events_of(record)[-1]),
+    ],
+    checks.state_equals_snapshot: [
+        lambda record: events_of(record).pop(),
+        lambda record: snapshot_midway(record, "Ol"),
+    ],
+    checks.no_text_joins_two_attempts: [
+        lambda record: events_of(record)[2].update(data=delta("")),
+        lambda record: change(record.requests[1], answer="New words, and more"),
+    ],
+    checks.nothing_after_revocation: [
+        lambda record: record.losses.append(Loss("chat", 4)),
+        lambda record: record.losses.append(Loss("chat", 4, "old")),
+        lambda record: change(record.chats[0], fate="revoked"),
+    ],
+    checks.nothing_private_leaks: [
+        lambda record: events_of(record)[0].update(eventId=PRIVATE),
+        lambda record: record.webhooks.append({"type": "progress", "text": PRIVATE}),
+        lambda record: change(record, logs=PRIVATE),
+        lambda record: change(record, histories=PRIVATE),
+        lambda record: record.chats[0].shown_to_outsider.update(sequence=5),
+    ],
+    checks.every_request_is_in_the_ledger: [
+        lambda record: record.runs[TURN][0].attempts.pop(),
+        lambda record: change(record.requests[0], digest="another body"),
+    ],
+    checks.no_unsafe_tool_runs_twice: [lambda record: record.unsafe_calls.append(TURN)],
+    checks.every_reply_is_delivered: [
+        lambda record: record.webhooks.clear(),
+        lambda record: record.webhooks.append({**record.webhooks[0], "delivery_id": "two"}),
+    ],
+    checks.a_deploy_goes_unnoticed: [
+        lambda record: record.faults.append(Fault("rolling_deploy", 1, ended_at=4, struck_at=1)),
+        lambda record: record.faults.append(Fault("rolling_deploy", 8, ended_at=10, struck_at=8)),
+    ],
+    checks.resources_return: [
+        lambda record: change(record.usage_after["web 1"], slots=1),
+        lambda record: change(record.usage_after["web 1"], tasks=9),
+        lambda record: change(record.usage_after["web 1"], descriptors=60),
+        lambda record: change(record.usage_after["web 1"], megabytes=200),
+        lambda record: change(record, open_transactions=1),
+    ],
+    checks.feeds_match_their_tables: [lambda record: change(record, backfill_complaint="1 disagrees")],
+    checks.nothing_unexpected: [
+        lambda record: record.surprises.append("A 500"),
+        lambda record: change(record, logs='{"level": "ERROR", "exception": "builtins.KeyError"}'),
+    ],
+}
+
+
+def failing(record):
+    return [check for check in checks.CHECKS if list(check(record))]
+
+
+def test_a_sound_record_passes():
+    record = sound_record()
+    snapshot_midway(record, "Old ")
+    record.losses.append(Loss("chat", 0, "a secret that no reader used"))
+    assert failing(record) == []
+
+
+@pytest.mark.parametrize("check", checks.CHECKS, ids=lambda check: check.__name__)
+def test_each_check_catches_its_own_damage(check):
+    for damage in DAMAGE[check]:
+        record = sound_record()
+        damage(record)
+        assert failing(record) == [check]
