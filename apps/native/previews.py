@@ -11,7 +11,7 @@ from uuid import UUID
 from django.conf import settings
 from django.db.models import Q
 
-from apps.connectors.chat.errors import OutcomeUnknown, Refused, TryLater
+from apps.connectors.chat.errors import OutcomeUnknown, Refused, Throttled, TryLater
 from apps.connectors.chat.transport import CALL_SECONDS
 from apps.conversations.fence import Fence, Fenced
 from apps.conversations.models import Run
@@ -92,6 +92,7 @@ class _Updater:
         self._attempt_id = attempt_id
         self._shown = ""
         self._last_call: float | None = None
+        self._throttled_until = 0.0
         self._stopped = False
         self.withheld = False
 
@@ -115,7 +116,7 @@ class _Updater:
             return
         self.withheld = not draft.disclosable
         text = self._presenter.shown(draft.text)
-        if self.withheld or self._stopped or not text.strip():
+        if self.withheld or self._stopped or time.monotonic() < self._throttled_until or not text.strip():
             return
         if not self._presenter.fits(text):
             await self._stop("The answer outgrew the platform's limit for a preview.")
@@ -130,8 +131,10 @@ class _Updater:
             # The reservation says how long the call may be in flight, signing in included.
             async with asyncio.timeout(CALL_SECONDS):
                 message_id = await self._presenter.update(preview)
-        except TryLater:
+        except TryLater as error:
             await in_thread(actions.release_update, preview)
+            if isinstance(error, Throttled):
+                self._throttled_until = time.monotonic() + error.seconds
         except Refused as refusal:
             await in_thread(actions.release_update, preview)
             await self._stop(str(refusal))
