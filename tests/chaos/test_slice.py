@@ -1,0 +1,28 @@
+"""One short round of the campaign. The slow faults that it skips are in tests/runtime/test_recovery.py."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.chaos.checks import CHECKS
+from tests.chaos.faults import NAMES
+
+SLOW = ["rolling_deploy", "pause_worker", "stop_temporal", "stall_provider"]
+
+
+@pytest.mark.timeout(400)
+def test_a_short_campaign_loses_doubles_and_leaks_nothing():
+    options = ["--turns", "20", "--faults", "10", "--users", "5", "--minutes", "6", "--skip", *SLOW]
+    campaign = subprocess.run(
+        [sys.executable, "-m", "tests.chaos", *options],
+        cwd=Path(__file__).parents[2],
+        capture_output=True,
+        text=True,
+    )
+    assert campaign.returncode == 0, campaign.stdout + campaign.stderr
+    lines = campaign.stdout.splitlines()
+    assert [line.split()[1] for line in lines if line.startswith("ok")] == [each.__name__ for each in CHECKS]
+    [struck] = [line for line in lines if line.startswith("Faults:")]
+    assert [name for name in NAMES if name not in struck and name not in SLOW] == []
