@@ -3,6 +3,7 @@ import hashlib
 
 import pytest
 
+from tests.clients.guides import make_project
 from tests.clients.node import JS, run
 from tests.clients.scripted import ScriptedServer
 
@@ -15,7 +16,7 @@ def node_modules():
         fcntl.flock(lock, fcntl.LOCK_EX)  # Test processes run side by side.
         digest = hashlib.file_digest(lock, "sha256").hexdigest()
         if not stamp.exists() or stamp.read_text() != digest:
-            run("npm", "ci", "--ignore-scripts")
+            run("npm", "ci", "--ignore-scripts", "--prefer-offline", "--no-audit")
             stamp.write_text(digest)
     return stamp.parent
 
@@ -24,3 +25,8 @@ def node_modules():
 def scripted():
     with ScriptedServer() as server:
         yield server
+
+
+@pytest.fixture
+def project(tmp_path_factory):
+    return make_project(tmp_path_factory.mktemp("project"))

@@ -1,0 +1,109 @@
+"""Turns the guides' code into a project outside the checkout. Each block's first line names its file."""
+
+import json
+import re
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import httpx2
+
+from apps.devstack.services import free_port
+from tests.clients.node import CLIENTS, JS, ROOT, run
+from tests.support.waiting import eventually
+
+GUIDES = [ROOT / "docs" / name for name in ("clients.md", "ai-sdk.md", "ag-ui.md")]
+EXAMPLE = ROOT / "examples" / "django_chat"
+PASSWORD = "a long test password"
+
+# What the guides leave to the app.
+APP_FILES = {
+    "package.json": "{}",
+    "login.mjs": 'export const currentUser = (request) => request.headers.has("cookie") && { id: "1" };',
+    "guide_settings.py": "from chat_settings import *\nROOT_URLCONF = 'guide_urls'",
+    "guide_urls.py": (
+        "import agent_urls, chat_urls, proxy_urls, webhook_urls\n"
+        "urlpatterns = [u for m in (agent_urls, chat_urls, proxy_urls, webhook_urls) for u in m.urlpatterns]"
+    ),
+}
+
+
+def snippets():
+    blocks = [
+        code for guide in GUIDES for code in re.findall(r"^```\w+\n(.*?)^```", guide.read_text(), re.M | re.S)
+    ]
+    return {re.match(r"(?:#|//) (\S+)\n", code)[1]: code for code in blocks}
+
+
+def make_project(folder):
+    for name, code in (snippets() | APP_FILES).items():
+        (folder / name).write_text(code)
+    run("npm", "install", "--install-links", "--offline", "--no-audit", JS, cwd=folder)
+    return folder
+
+
+def settings_for(url, connector):
+    return {
+        "FORMATION_URL": url,
+        "FORMATION_INSTALL_ID": str(connector.id),
+        "FORMATION_SECRET": connector.secret,
+    }
+
+
+def write_dev_json(folder, url, connector):
+    dev = {"url": url, "install_id": str(connector.id), "install_secret": connector.secret}
+    (folder / "dev.json").write_text(json.dumps(dev, indent=2))
+    return {"FORMATION_DATA_DIR": str(folder)}
+
+
+def answers(url):
+    try:
+        return httpx2.get(f"{url}/login").is_success
+    except httpx2.TransportError:
+        return False
+
+
+@contextmanager
+def serving(command, port, env, log):
+    url = f"http://127.0.0.1:{port}"
+    with log.open("ab") as output:
+        process = subprocess.Popen([*command, str(port)], env=env, stdout=output, stderr=output)
+    try:
+        eventually(lambda: process.poll() is not None or answers(url))
+        assert process.poll() is None, log.read_text()
+        yield url
+    finally:
+        process.kill()
+        process.wait()
+
+
+@contextmanager
+def guide_site(project, env, log):
+    """The guides' Django routes under ASGI, behind the example's login."""
+    env = env | {
+        "PYTHONPATH": f"{project}:{EXAMPLE}:{CLIENTS / 'python/src'}",
+        "PYTHONUNBUFFERED": "1",
+        "DJANGO_SETTINGS_MODULE": "guide_settings",
+    }
+    run(sys.executable, "-m", "django", "migrate", cwd=project, env=env)
+    command = [
+        sys.executable,
+        "-m",
+        "uvicorn",
+        "--factory",
+        "django.core.asgi:get_asgi_application",
+        "--port",
+    ]
+    with serving(command, free_port(), env, log) as url:
+        yield url
+
+
+def sign_up(url):
+    with httpx2.Client(base_url=url, timeout=45) as browser:
+        form = {"username": "reader", "password1": PASSWORD, "password2": PASSWORD}
+        browser.post(
+            "/sign-up", data=form | {"csrfmiddlewaretoken": browser.get("/sign-up").cookies["example_csrf"]}
+        )
+        cookies = dict(browser.cookies)
+    cookie = "; ".join(f"{name}={value}" for name, value in cookies.items())
+    return {"DJANGO_URL": url, "COOKIE": cookie, "CSRF_TOKEN": cookies["example_csrf"]}

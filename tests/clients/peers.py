@@ -1,0 +1,74 @@
+"""Drives the pages that peers.mjs runs, and records all that each has shown."""
+
+import json
+import shutil
+import subprocess
+import threading
+from collections import defaultdict
+from pathlib import Path
+
+from tests.clients.node import JS
+from tests.support.waiting import eventually
+
+
+def add_peers(project):
+    shutil.copy(Path(__file__).with_suffix(".mjs"), project)
+    route = (project / "route.mjs").read_text()
+    for drafts in ("resume", "hold"):
+        (project / f"route-{drafts}.mjs").write_text(
+            route.replace('drafts: "replace"', f'drafts: "{drafts}"')
+        )
+    for package in ("@ag-ui", "react", "react-test-renderer"):
+        (project / "node_modules" / package).symlink_to(JS / "node_modules" / package)
+    for version in (6, 7):
+        scope = project / f"sdk{version}/node_modules/@ai-sdk"
+        scope.mkdir(parents=True)
+        (scope / "react").symlink_to(JS / f"node_modules/ai-react-{version}")
+        shutil.copy(project / "use-formation-chat.mjs", project / f"sdk{version}")
+
+
+class Peers:
+    def __init__(self, project, env):
+        add_peers(project)
+        self.views = defaultdict(list)
+        self._node = subprocess.Popen(
+            ["node", "peers.mjs"],
+            cwd=project,
+            env=env,
+            text=True,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+        )
+        threading.Thread(target=self._record, daemon=True).start()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exc_info):
+        self._node.kill()
+        self._node.wait()
+
+    def _record(self):
+        for view in map(json.loads, self._node.stdout):
+            self.views[view["id"]].append((view["status"], view["texts"]))
+
+    def do(self, page, action, text=None):
+        print(json.dumps({"id": page, "action": action, "text": text}), file=self._node.stdin, flush=True)
+
+    def _wait(self, condition):
+        eventually(lambda: self._node.poll() is not None or condition())
+        assert self._node.poll() is None, "peers.mjs has crashed"
+
+    def shows(self, page, status, texts):
+        """Waits until the page's latest view has these texts, and this status unless that is None."""
+        views = self.views[page]
+        try:
+            self._wait(lambda: views[-1][1] == texts and status in (None, views[-1][0]))
+        except AssertionError as error:
+            raise AssertionError(f"{page} never showed {status, texts}: {views[-6:]}") from error
+
+    def load(self, pages):
+        seen = {page: len(self.views[page]) for page in pages}
+        for page in pages:
+            self.do(page, "open")
+        self._wait(lambda: all(("loading", []) in self.views[page][seen[page] :] for page in pages))

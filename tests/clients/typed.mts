@@ -1,0 +1,18 @@
+// Compiled, not run: the installed package's types accept right uses and refuse wrong ones.
+import { Formation, proxy, type State, textOf } from "formation-client";
+import { chatRoutes } from "formation-client/ai-sdk";
+import { BrowserClient } from "formation-client/browser";
+
+await using formation = new Formation({ url: "https://example.com", installId: "id", secret: "secret" });
+const chat = formation.scope().conversation({ key: "k", actorId: "a" });
+const response: Response = await proxy(new Request("https://example.com"), chat);
+chatRoutes({ conversation: () => chat, drafts: "hold" });
+// @ts-expect-error: a conversation needs an actor
+formation.conversation({ key: "k" });
+
+for await (const outcome of new BrowserClient().conversation("/feed").watch()) {
+  // @ts-expect-error: only a success has a value
+  outcome.value;
+  if (outcome.kind === "expectedError") outcome.error.code.toUpperCase();
+  if (outcome.kind === "success") textOf((outcome.value satisfies State).messages[0]);
+}
