@@ -9,12 +9,12 @@ from daphne.server import Server  # isort: skip
 import asyncio
 import json
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from http import HTTPStatus
 from typing import Any
 
 from daphne.http_protocol import HTTPFactory, WebRequest
-from twisted.internet import defer, reactor
+from twisted.internet import defer, reactor, tcp
 from twisted.web import http
 
 from formation.errors import Refusal, request_timeout, too_large
@@ -30,6 +30,26 @@ _LINGER_BYTES = 8 * 1024 * 1024
 _DRAIN_SECONDS = 10
 # Every reader reconnects at once after a restart.
 _LISTEN_BACKLOG = 1024
+
+
+class _Socket(tcp.Server):
+    """Sends at once. Twisted would first wait a turn of the loop to hear that there is room, at twice the cost."""
+
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        # Or a token would wait for the acknowledgement of the one before it.
+        self.setTcpNoDelay(True)
+
+    def write(self, data: bytes) -> None:
+        if self.connected and not (self.dataBuffer or self._tempDataLen):
+            sent = self.writeSomeData(data)
+            # Anything else is a failure, which Twisted will meet again and handle.
+            if isinstance(sent, int):
+                data = data[sent:]
+        super().write(data)
+
+    def writeSequence(self, iovec: Iterable[bytes]) -> None:
+        self.write(b"".join(iovec))
 
 
 class _Request(WebRequest):
@@ -142,6 +162,7 @@ class BoundedServer(Server):
     def listen(self, host: str, port: int) -> None:
         """Raises Twisted's `CannotListenError`."""
         self._port = _reactor.listenTCP(port, _Factory(self), backlog=_LISTEN_BACKLOG, interface=host)
+        self._port.transport = _Socket
 
     async def handle_reply(self, protocol: Any, message: Mapping[str, Any]) -> None:
         await super().handle_reply(protocol, message)

@@ -16,7 +16,7 @@ from uuid import UUID
 from django.conf import settings
 
 from apps.streaming.listener import listen
-from apps.streaming.pages import OK, Page, Reader, find_stirred, read_pages
+from apps.streaming.pages import OK, Page, Position, Reader, find_stirred, read_pages
 from formation.database import UNREACHABLE
 from formation.errors import Refusal
 from formation.metrics import SUBSCRIPTIONS
@@ -31,10 +31,23 @@ POSITIONS_PER_READ = 200
 
 
 class Subscription:
-    __slots__ = ("_hub", "_page", "_waiter", "closed", "cursor", "position", "reader", "stale", "waiting")
+    __slots__ = (
+        "_alarm",
+        "_hub",
+        "_page",
+        "_waiter",
+        "alarmed",
+        "closed",
+        "cursor",
+        "position",
+        "reader",
+        "stale",
+        "waiting",
+    )
 
     def __init__(self, hub: "Hub", reader: Reader, cursor: int) -> None:
         self._hub = hub
+        self._alarm: asyncio.TimerHandle | None = None
         self._page: Page | None = None
         self._waiter: asyncio.Future[None] | None = None
         self.reader = reader
@@ -44,6 +57,7 @@ class Subscription:
         """It has sent all that it was given, and wants more."""
         self.stale = False
         """There may be events after its cursor."""
+        self.alarmed = False
         self.closed = False
 
     async def first_page(self) -> Page | None:
@@ -53,19 +67,19 @@ class Subscription:
             self._advance(page)
         return page
 
-    async def next_page(self, *, until: float) -> Page | None:
-        """None if it is closed, or the loop's clock reaches `until` first."""
+    def set_alarm(self, seconds: float) -> None:
+        """One timer serves many pages. A timeout for each would cost as much as writing it."""
+        self.alarmed = False
+        self._alarm = asyncio.get_running_loop().call_later(seconds, self._ring)
+
+    async def next_page(self) -> Page | None:
+        """None if it is closed, or the alarm rings first."""
         if self._page is None and not self.closed:
             self.waiting = True
             if self.stale:
                 self._hub.stir([self])
-            loop = asyncio.get_running_loop()
-            self._waiter = loop.create_future()
-            timer = loop.call_at(until, self._wake)
-            try:
-                await self._waiter
-            finally:
-                timer.cancel()
+            self._waiter = asyncio.get_running_loop().create_future()
+            await self._waiter
         page, self._page = self._page, None
         return page
 
@@ -77,6 +91,12 @@ class Subscription:
 
     def close(self) -> None:
         self.closed = True
+        if self._alarm:
+            self._alarm.cancel()
+        self._wake()
+
+    def _ring(self) -> None:
+        self.alarmed = True
         self._wake()
 
     def _advance(self, page: Page) -> None:
@@ -112,6 +132,7 @@ class Hub:
             yield subscription
         finally:
             self._count(reader, -1)
+            subscription.close()
             subscription.waiting = False
             self._due.pop(subscription, None)
             self._by_topic[reader.topic].remove(subscription)
@@ -175,9 +196,9 @@ class Hub:
                 with _next_poll_retries():
                     await self._read(groups)
 
-    async def _read(self, groups: dict[str, list[Subscription]]) -> None:
+    async def _read(self, groups: dict[Position, list[Subscription]]) -> None:
         members = list(groups.values())
-        pages = await read_pages(list(groups), [group[0].reader.conversation_key for group in members])
+        pages = await read_pages(groups, [group[0].reader.conversation_key for group in members])
         for index, page in pages.items():
             for subscription in members[index]:
                 # A hint during the read may have made it due again. It stays stale, and asks once it has written.
@@ -187,15 +208,21 @@ class Hub:
     async def _poll_forever(self) -> None:
         for number in count():
             await asyncio.sleep(POLL_SECONDS)
-            groups = _by_position(subscription for subscription in self._all() if subscription.waiting)
-            if groups:
-                members = list(groups.values())
+            # Makes no object for each subscription, or the garbage collector would keep walking them all.
+            topics = {
+                subscription.position: topic
+                for topic, group in self._by_topic.items()
+                for subscription in group
+                if subscription.waiting
+            }
+            if positions := list(topics):
                 with _next_poll_retries():
-                    for index in await find_stirred(list(groups), judging=number % POLLS_PER_JUDGEMENT == 0):
-                        self.stir(members[index])
+                    stirred = await find_stirred(positions, judging=number % POLLS_PER_JUDGEMENT == 0)
+                    for topic in {topics[positions[index]] for index in stirred}:
+                        self._hinted(topic)
 
 
-def _by_position(subscriptions: Iterable[Subscription]) -> dict[str, list[Subscription]]:
+def _by_position(subscriptions: Iterable[Subscription]) -> dict[Position, list[Subscription]]:
     groups = defaultdict(list)
     for subscription in subscriptions:
         groups[subscription.position].append(subscription)

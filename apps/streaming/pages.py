@@ -1,7 +1,7 @@
 """Reading the journal: a reader's position goes in, and bytes for the wire or a verdict come out."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
@@ -15,6 +15,9 @@ from formation.metrics import HUB_QUERIES
 
 OK = "ok"
 EXPIRED = "cursor_expired"
+
+Position = tuple[str, ...]
+"""A reader and its cursor, each field written as an element of a Postgres array."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,19 +34,12 @@ class Reader:
         return topic_of(self.connector_id, self.conversation_key)
 
     @cached_property
-    def _identity(self) -> str:
-        return json.dumps(
-            {
-                "connector": str(self.connector_id),
-                "secret_version": self.secret_version,
-                "key": self.conversation_key,
-                "actor": self.actor_id,
-            }
-        ).removesuffix("}")
+    def _identity(self) -> tuple[str, ...]:
+        names = (_quoted(self.conversation_key), _quoted(self.actor_id))
+        return str(self.connector_id), str(self.secret_version), *names
 
-    def at(self, cursor: int) -> str:
-        """The position as SQL takes it."""
-        return f'{self._identity}, "cursor": {cursor}}}'
+    def at(self, cursor: int) -> Position:
+        return *self._identity, str(cursor)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -55,21 +51,28 @@ class Page:
     reaches_head: bool = True
 
 
-async def read_pages(positions: Sequence[str], keys: Sequence[str]) -> dict[int, Page]:
+async def read_pages(positions: Collection[Position], keys: Sequence[str]) -> dict[int, Page]:
     """The next page of each position that has one, by index. `keys` holds their conversation keys."""
     HUB_QUERIES.labels("read").inc()
-    rows = await fetch("SELECT * FROM feed_pages_v1(%s)", [_array(positions)])
+    rows = await fetch("SELECT * FROM feed_pages_v1(%s, %s, %s, %s, %s)", _arrays(positions))
     return {slot - 1: _page(list(events), keys[slot - 1]) for slot, events in groupby(rows, itemgetter(0))}
 
 
-async def find_stirred(positions: Sequence[str], *, judging: bool) -> list[int]:
+async def find_stirred(positions: Collection[Position], *, judging: bool) -> list[int]:
     HUB_QUERIES.labels("poll").inc()
-    rows = await fetch("SELECT * FROM feeds_stirred_v1(%s, %s)", [_array(positions), judging])
+    rows = await fetch(
+        "SELECT * FROM feeds_stirred_v1(%s, %s, %s, %s, %s, %s)", [*_arrays(positions), judging]
+    )
     return [slot - 1 for (slot,) in rows]
 
 
-def _array(positions: Sequence[str]) -> str:
-    return f"[{','.join(positions)}]"
+def _quoted(text: str) -> str:
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def _arrays(positions: Collection[Position]) -> list[str]:
+    """psycopg would quote every element again at each poll, which is most of the cost of an idle reader."""
+    return ["{" + ",".join(map(itemgetter(field), positions)) + "}" for field in range(5)]
 
 
 def _page(rows: list[tuple[Any, ...]], conversation_key: str) -> Page:

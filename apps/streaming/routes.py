@@ -94,16 +94,17 @@ async def _relay(subscription: Subscription, exchange: Exchange) -> str:
     """Write pages and heartbeats until the subscription must end, and say why. Raises `ReaderStalled`."""
     clock = asyncio.get_running_loop().time
     ends_at = clock() + settings.FORMATION_STREAM_LIFETIME_SECONDS
-    beats_at = clock() + settings.FORMATION_STREAM_HEARTBEAT_SECONDS
-    while clock() < ends_at:
-        if clock() >= beats_at:
-            beats_at = clock() + settings.FORMATION_STREAM_HEARTBEAT_SECONDS
-            await exchange.write(HEARTBEAT)
-        page = await subscription.next_page(until=min(beats_at, ends_at))
-        if subscription.closed:
-            return "closed"
-        if page and page.verdict != OK:
-            return page.verdict
-        if page:
-            await exchange.write(page.frames)
-    return "lifetime"
+    while True:
+        left = ends_at - clock()
+        subscription.set_alarm(min(left, settings.FORMATION_STREAM_HEARTBEAT_SECONDS))
+        while not subscription.alarmed:
+            page = await subscription.next_page()
+            if subscription.closed:
+                return "closed"
+            if page and page.verdict != OK:
+                return page.verdict
+            if page:
+                await exchange.write(page.frames)
+        if left <= settings.FORMATION_STREAM_HEARTBEAT_SECONDS:
+            return "lifetime"
+        await exchange.write(HEARTBEAT)

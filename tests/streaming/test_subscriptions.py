@@ -11,7 +11,6 @@ from django.db import connection
 
 from apps.connectors.actions import remove_connector, rotate_secret
 from apps.conversations.actions import set_revoked
-from apps.streaming.pages import Reader as Identity
 from tests.support.cast import make_agent, make_connector, update
 from tests.support.feed import Reader, http
 from tests.support.waiting import eventually
@@ -109,19 +108,26 @@ def test_losing_access_closes_the_stream_before_another_event(reader, take_away,
 
 def test_pages_are_bounded_and_a_larger_message_goes_alone(reader):
     add_notices(reader, *["small"] * 130, *["x" * 100_000] * 3, "é" * 150_000, "small")
-    identity = Identity(
-        connector_id=reader.connector.id, secret_version=1, conversation_key=reader.key, actor_id=reader.actor
-    )
     ends = [0]
     with connection.cursor() as cursor:
         while ends[-1] < 135:
-            cursor.execute("SELECT max(sequence) FROM feed_pages_v1(%s)", [f"[{identity.at(ends[-1])}]"])
+            position = [[reader.connector.id], [1], [reader.key], [reader.actor], [ends[-1]]]
+            cursor.execute("SELECT max(sequence) FROM feed_pages_v1(%s, %s, %s, %s, %s)", position)
             ends.append(cursor.fetchone()[0])
     assert [end - start for start, end in pairwise(ends)] == [128, 4, 1, 1, 1]
 
     from_the_start = {**reader.snapshot(), "sequence": 0, "messages": []}
     with reader.subscribe(from_the_start) as feed:
         assert feed.until(lambda state: state["sequence"] == 135) == reader.snapshot()
+
+
+@pytest.mark.parametrize("name", ['a","b', "back\\slash\\", "{NULL}", "NULL", " spaced ", "é😀"])
+def test_any_key_and_actor_keep_their_own_place_in_a_shared_read(small_web, connector, name):
+    odd, plain = Reader(small_web.url, connector, key=name, actor=name), Reader(small_web.url, connector)
+    eventually(lambda: subscriptions(small_web) == 0)
+    with odd.lawfully(), plain.lawfully():
+        add_notices(odd, "For the odd one")
+        add_notices(plain, "For the plain one")
 
 
 def test_without_hints_the_poll_delivers_until_the_lifetime_ends(small_web, connector):

@@ -52,7 +52,8 @@ $$;
 --   fenced    the run has ended, or has a newer owner or attempt.
 --   withheld  the conversation may not be disclosed now.
 CREATE FUNCTION drafts_append_v1(batch json) RETURNS TABLE (attempt uuid, verdict text, committed integer)
-LANGUAGE plpgsql SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+LANGUAGE plpgsql SET enable_seqscan = off SET enable_hashjoin = off SET enable_mergejoin = off SET jit = off
+SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     held uuid[];
     attempts uuid[];
@@ -77,10 +78,12 @@ BEGIN
         FROM json_to_recordset(batch)
             AS entry (conversation_id uuid, attempt_id uuid, generation integer, start integer, text text)
         LEFT JOIN LATERAL (
-            SELECT draft.message_id, draft.length
-            FROM streaming_draft draft JOIN conversations_run run ON run.id = draft.run_id
-            WHERE draft.conversation_id = entry.conversation_id AND draft.attempt_id = entry.attempt_id
-                AND run.generation = entry.generation AND run.status = 'running'
+            SELECT draft.message_id, draft.length FROM streaming_draft draft
+            WHERE draft.conversation_id = entry.conversation_id AND draft.attempt_id = entry.attempt_id AND (
+                -- As a condition, the status would have the planner walk the index of all active runs for each draft.
+                SELECT run.generation = entry.generation AND run.status = 'running'
+                FROM conversations_run run WHERE run.id = draft.run_id
+            )
             LIMIT 1
         ) owned ON true
     ), marked AS (
@@ -107,5 +110,15 @@ BEGIN
         END IF;
     END IF;
     RETURN QUERY SELECT * FROM unnest(attempts, verdicts, lengths);
+END
+$$;
+
+-- Append, commit, and only then send the hints, which the worker would otherwise have to come back for. `results`
+-- holds the rows of `drafts_append_v1`, each as an array.
+CREATE PROCEDURE drafts_publish_v1(batch json, channel text, hints text[], OUT results json) LANGUAGE plpgsql AS $$
+BEGIN
+    SELECT json_agg(json_build_array(attempt, verdict, committed)) INTO results FROM drafts_append_v1(batch);
+    COMMIT;
+    PERFORM pg_notify(channel, hint) FROM unnest(hints) hint;
 END
 $$;

@@ -25,18 +25,12 @@ LANGUAGE sql STABLE AS $$
     OFFSET 0
 $$;
 
--- `positions` is a JSON array of {connector, secret_version, key, actor, cursor}, and `slot` counts them from 1.
-CREATE FUNCTION feed_positions_v1(positions json)
-RETURNS TABLE (connector uuid, secret_version integer, key text, actor text, cursor bigint, slot bigint)
-LANGUAGE sql STABLE AS $$
-    SELECT * FROM ROWS FROM (
-        json_to_recordset(positions) AS (connector uuid, secret_version integer, key text, actor text, cursor bigint)
-    ) WITH ORDINALITY
-$$;
-
 -- The next page for each position: a row per event, or one row without an event if the position is refused or has
--- expired. A position that is up to date has no row.
-CREATE FUNCTION feed_pages_v1(positions json)
+-- expired. A position that is up to date has no row. Positions come as one array for each field, which Postgres
+-- parses several times faster than JSON, and `slot` counts them from 1.
+CREATE FUNCTION feed_pages_v1(
+    connectors uuid[], secret_versions integer[], keys text[], actors text[], cursors bigint[]
+)
 RETURNS TABLE (slot bigint, verdict text, head bigint, sequence bigint, event_id text, data text)
 LANGUAGE plpgsql STABLE SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
@@ -47,7 +41,8 @@ DECLARE
 BEGIN
     RETURN QUERY
     SELECT reader.slot, judged.verdict, access.head, event.sequence, event.event_id::text, event.data
-    FROM feed_positions_v1(positions) reader
+    FROM unnest(connectors, secret_versions, keys, actors, cursors)
+        WITH ORDINALITY AS reader (connector, secret_version, key, actor, cursor, slot)
     CROSS JOIN LATERAL feed_access_v1(reader.connector, reader.secret_version, reader.key, reader.actor) access
     CROSS JOIN LATERAL (
         SELECT CASE
@@ -68,17 +63,20 @@ END
 $$;
 
 -- The poll: which positions are no longer at the head, or, when `judging`, have lost access, which moves no head.
-CREATE FUNCTION feeds_stirred_v1(positions json, judging boolean) RETURNS SETOF bigint
+CREATE FUNCTION feeds_stirred_v1(
+    connectors uuid[], secret_versions integer[], keys text[], actors text[], cursors bigint[], judging boolean
+) RETURNS SETOF bigint
 LANGUAGE plpgsql STABLE SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
     IF judging THEN
         RETURN QUERY
-        SELECT reader.slot FROM feed_positions_v1(positions) reader
+        SELECT reader.slot FROM unnest(connectors, secret_versions, keys, actors, cursors)
+            WITH ORDINALITY AS reader (connector, secret_version, key, actor, cursor, slot)
         CROSS JOIN LATERAL feed_access_v1(reader.connector, reader.secret_version, reader.key, reader.actor) access
         WHERE access.verdict <> 'ok' OR access.head <> reader.cursor;
     ELSE
         RETURN QUERY
-        SELECT reader.slot FROM feed_positions_v1(positions) reader
+        SELECT reader.slot FROM unnest(connectors, keys, cursors) WITH ORDINALITY AS reader (connector, key, cursor, slot)
         WHERE reader.cursor <> (
             SELECT feed.head FROM conversations_conversation conversation
             JOIN streaming_feed feed ON feed.conversation_id = conversation.id
