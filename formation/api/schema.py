@@ -40,6 +40,8 @@ class RefusalSerializer(serializers.Serializer):
 
 
 class Operations(AutoSchema):
+    view: Any
+
     def _is_operator_route(self) -> bool:
         return self.path.startswith("/api/")
 
@@ -56,7 +58,7 @@ class Operations(AutoSchema):
     def get_summary(self) -> str:
         return self.get_operation_id().replace("_", " ").capitalize()
 
-    def get_description(self) -> str:
+    def get_description(self) -> str:  # type: ignore[override]
         handler = getattr(self.view, getattr(self.view, "action", ""), None)
         return (handler and handler.__doc__) or ""
 

@@ -45,6 +45,8 @@ class DatabaseWrapper(base.DatabaseWrapper):
 
 
 class _ErrorWrapper(DatabaseErrorWrapper):
+    wrapper: DatabaseWrapper
+
     def __exit__(self, kind: Any, error: Any, traceback: Any) -> None:
         # psycopg calls it an internal error, but it is a lost connection like any other, and worth trying again.
         if isinstance(error, psycopg.errors.IdleInTransactionSessionTimeout):

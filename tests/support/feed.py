@@ -151,9 +151,9 @@ class Reader:
         """The status, and the error's code if there is one."""
         response = http.send(self.stream_request(cursor, headers), stream=True)
         try:
-            return response.status_code, (response.is_error and json.loads(response.read())["error"][
-                "code"
-            ]) or None
+            return response.status_code, (
+                response.is_error and json.loads(response.read())["error"]["code"]
+            ) or None
         finally:
             response.close()
 

@@ -97,6 +97,8 @@ def _merged_credentials(connector: Connector, given: dict[str, str]) -> dict[str
 class StreamingSerializer(StrictModel):
     """Send at least one field. The others keep their values."""
 
+    instance: Connector
+
     enabled = serializers.BooleanField(source="streaming_enabled", required=False)
     progress_enabled = serializers.BooleanField(required=False, help_text="Slack and Teams only.")
     scope = serializers.ChoiceField(
