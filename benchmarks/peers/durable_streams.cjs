@@ -1,5 +1,7 @@
 // The Durable Streams server, file-backed: it syncs each append to disk before readers see it.
-const { DurableStreamTestServer } = require("@durable-streams/server");
+const { DurableStreamTestServer, FileBackedStreamStore } = require("@durable-streams/server");
 
-const options = { host: "127.0.0.1", port: Number(process.env.PORT), dataDir: process.argv[2], compression: false };
-new DurableStreamTestServer(options).start();
+const server = new DurableStreamTestServer({ host: "127.0.0.1", port: Number(process.env.PORT), compression: false });
+// With its default of 100 it closes files that are being written, and refuses those appends.
+server.store = new FileBackedStreamStore({ dataDir: process.argv[2], maxFileHandles: 4096 });
+server.start();

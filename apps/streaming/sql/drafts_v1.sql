@@ -112,13 +112,3 @@ BEGIN
     RETURN QUERY SELECT * FROM unnest(attempts, verdicts, lengths);
 END
 $$;
-
--- Append, commit, and only then send the hints, which the worker would otherwise have to come back for. `results`
--- holds the rows of `drafts_append_v1`, each as an array.
-CREATE PROCEDURE drafts_publish_v1(batch json, channel text, hints text[], OUT results json) LANGUAGE plpgsql AS $$
-BEGIN
-    SELECT json_agg(json_build_array(attempt, verdict, committed)) INTO results FROM drafts_append_v1(batch);
-    COMMIT;
-    PERFORM pg_notify(channel, hint) FROM unnest(hints) hint;
-END
-$$;

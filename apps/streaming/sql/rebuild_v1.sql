@@ -113,13 +113,15 @@ BEGIN
 END
 $$;
 
--- Lock the first, and those of the rest that are free. To wait for one lock while holding others would pass that
--- wait on to their writers. The caller commits, and comes back with `busy` until none is left.
+-- Lock those that are free, or if none is, wait for the first. To wait for one lock while holding others would pass
+-- that wait on to their writers. The caller commits, and comes back with `busy` until none is left.
 CREATE FUNCTION feeds_lock_some_v1(targets uuid[], OUT held uuid[], OUT busy uuid[]) LANGUAGE plpgsql AS $$
 BEGIN
-    PERFORM FROM conversations_conversation WHERE id = targets[1] FOR NO KEY UPDATE;
     held := ARRAY(SELECT id FROM conversations_conversation WHERE id = ANY (targets) FOR NO KEY UPDATE SKIP LOCKED);
-    busy := ARRAY(SELECT unnest(targets[2:]) EXCEPT SELECT unnest(held));
+    IF held = '{}' THEN
+        held := ARRAY(SELECT id FROM conversations_conversation WHERE id = targets[1] FOR NO KEY UPDATE);
+    END IF;
+    busy := ARRAY(SELECT id FROM conversations_conversation WHERE id = ANY (targets) EXCEPT SELECT unnest(held));
 END
 $$;
 
