@@ -13,3 +13,5 @@ def prepare_to_serve() -> None:
     # A full collection would otherwise walk every imported module, and stall all streams while it did.
     gc.collect()
     gc.freeze()
+    # At the default of 700, the heartbeats of idle subscriptions are enough to bring on full collections.
+    gc.set_threshold(10_000)
