@@ -1671,7 +1671,7 @@ components:
         tool:
           type: string
         arguments:
-          oneOf:
+          anyOf:
           - {}
           - type: 'null'
         status:
@@ -1741,10 +1741,10 @@ components:
           - 'null'
           readOnly: true
         usage:
-          oneOf:
+          readOnly: true
+          anyOf:
           - $ref: '#/components/schemas/Usage'
           - type: 'null'
-          readOnly: true
         started_at:
           type: string
           format: date-time
@@ -2871,10 +2871,10 @@ components:
           type: string
           readOnly: true
         error:
-          oneOf:
+          readOnly: true
+          anyOf:
           - $ref: '#/components/schemas/RunError'
           - type: 'null'
-          readOnly: true
         created_at:
           type: string
           format: date-time
@@ -3121,10 +3121,10 @@ components:
           type: string
           readOnly: true
         arguments:
-          oneOf:
+          readOnly: true
+          anyOf:
           - {}
           - type: 'null'
-          readOnly: true
         status:
           enum:
           - pending

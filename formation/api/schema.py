@@ -100,8 +100,8 @@ class Operations(AutoSchema):
         if not type(serializer).__doc__:
             schema.pop("description", None)
         for field in schema["properties"].values():
-            # "The pattern, or blank", where a blank may match the pattern too.
-            if {"type": "string", "maxLength": 0} in field.get("oneOf", []):
+            # Its choices overlap: "the pattern, or blank" and "any JSON, or null".
+            if "oneOf" in field:
                 field["anyOf"] = field.pop("oneOf")
         if direction == "request" and isinstance(serializer, Strict):
             schema["additionalProperties"] = False
