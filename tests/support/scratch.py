@@ -66,8 +66,8 @@ def _migrated(stack):
 
 
 @contextmanager
-def scratch_database(stack):
+def scratch_database(stack, *, migrated=True):
     """Points the ORM at it, and yields its URL."""
-    with _new_database(_migrated(stack)) as name:
+    with _new_database(_migrated(stack) if migrated else "template1") as name:
         yield f"{stack.postgres.url.rpartition('/')[0]}/{name}"
     sql(f"DROP DATABASE {name} WITH (FORCE)")

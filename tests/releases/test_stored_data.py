@@ -1,0 +1,91 @@
+"""Data stored by a release opens whole in every later one."""
+
+import json
+from datetime import timedelta
+from types import SimpleNamespace
+
+import pytest
+from django.core.management import call_command
+from django.db.models.functions import Now
+from django.test import Client
+
+from apps.agents.models import LanguageModel
+from apps.connectors.models import Connector, Kind
+from apps.conversations.models import ACTIVE, UNFINISHED, Run
+from apps.runtime.actions import decide_approval
+from apps.runtime.models import Approval
+from apps.runtime.temporal import workflow_id
+from apps.runtime.workflows import TURN
+from apps.tools.models import ToolSource
+from tests.releases.saved import RELEASES, own_models, postgres_tool
+from tests.support.cast import unique, update
+from tests.support.feed import Reader, text_of
+from tests.support.scratch import scratch_database
+from tests.support.waiting import eventually
+
+
+def as_known_to(old, new):
+    """`new` without the fields that were added since `old`."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return {name: as_known_to(old[name], value) for name, value in new.items() if name in old}
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        return list(map(as_known_to, old, new))
+    return new
+
+
+def reader_of(url, feed):
+    connector = SimpleNamespace(id=feed.pop("install"), secret=feed.pop("secret"))
+    return Reader(url, connector, key=feed["conversationId"], actor=feed.pop("actor"))
+
+
+def point_at(provider, tools):
+    for model in LanguageModel.objects.all():
+        update(model, base_url=provider.url, api_key=provider.api_key)
+    ToolSource.objects.update(url=tools.url)
+    Connector.objects.update(webhook_url="")
+    Connector.objects.exclude(kind=Kind.GENERIC).update(removed_at=Now())
+
+
+def hand_over_runs(stack, queue):
+    """Stands in for the Temporal that had their workflows. New ones count their steps from the start."""
+    active = Run.objects.filter(status__in=ACTIVE)
+    active.update(step=0)
+    for run_id in active.values_list("id", flat=True):
+        options = {"id": workflow_id(run_id), "task_queue": queue}
+        stack.ask_temporal(lambda client: client.start_workflow(TURN, str(run_id), **options))  # noqa: B023
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+def test_a_releases_database_reads_as_it_did_and_its_runs_finish(database, release, provider, tools):
+    saved = json.loads((release / "readings.json").read_text())
+    with scratch_database(database, migrated=False) as url:
+        postgres_tool("pg_restore", "--exit-on-error", f"--dbname={url}", release / "database.dump")
+        call_command("migrate", verbosity=0)
+        call_command("backfill_streams", "--check", verbosity=0)
+        # Loading a row decrypts its credentials.
+        rows = {model._meta.label: len(model.objects.all()) for model in own_models()}
+        assert as_known_to(saved["rows"], rows) == saved["rows"]
+        operator = Client(headers={"Authorization": f"Bearer {saved['token']}"})
+        for path, body in saved["api"].items():
+            assert as_known_to(body, operator.get(path).json()) == body, path
+
+        queue = unique("queue")
+        env = {"DATABASE_URL": url, "TEMPORAL_TASK_QUEUE": queue}
+        with database.another_web(**env) as web:
+            readers = [reader_of(web.url, feed) for feed in saved["feeds"]]
+            for reader, feed in zip(readers, saved["feeds"], strict=True):
+                assert as_known_to(feed, reader.snapshot()) == feed
+
+            provider.respond = lambda body: ["Finished."]
+            point_at(provider, tools)
+            Approval.objects.update(expires_at=Now() + timedelta(hours=1))
+            assert decide_approval(Approval.objects.get(status="pending"), approved=True, user=None)
+            unfinished = list(Run.objects.filter(status__in=UNFINISHED).values_list("id", flat=True))
+            hand_over_runs(database, queue)
+            # From the cursor that a reader held before the upgrade.
+            with database.another_worker(**env), readers[-1].subscribe(saved["feeds"][-1]) as feed:
+                assert text_of(feed.state, "reply:running") == "Half an"
+                feed.until_text("reply:queued", "Finished.")
+                eventually(lambda: Run.objects.filter(id__in=unfinished, status="completed").count() == 3)
+            assert text_of(feed.state, "reply:running") == "Finished."
+            assert [call.arguments for call in tools.calls] == [{"query": "order 9"}]
