@@ -2907,6 +2907,14 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/Delivery'
+        source_errors:
+          type:
+          - object
+          - 'null'
+          additionalProperties:
+            type: string
+          description: Why a tool source could not be listed, by its name. Null until
+            the turn starts.
       required:
       - approvals
       - attempts
@@ -2917,6 +2925,7 @@ components:
       - finished_at
       - first_word_at
       - id
+      - source_errors
       - status
       - tool_calls
     RunError:

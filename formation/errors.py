@@ -5,20 +5,19 @@ from typing import Any
 
 
 class Refusal(Exception):
-    def __init__(self, status: int, code: str, message: str, *, retry_after: int | None = None) -> None:
+    def __init__(
+        self, status: int, code: str, message: str, *, retry_after: int | None = None, allow: str = ""
+    ) -> None:
         super().__init__(message)
         self.status = status
         self.code = code
         self.message = message
-        self.retry_after = retry_after
+        offered = {"Retry-After": retry_after, "Allow": allow}
+        self.headers = {name: str(value) for name, value in offered.items() if value}
 
     @property
     def body(self) -> dict[str, dict[str, str]]:
         return {"error": {"code": self.code, "message": self.message}}
-
-    @property
-    def headers(self) -> dict[str, str]:
-        return {} if self.retry_after is None else {"Retry-After": str(self.retry_after)}
 
 
 def invalid_request(message: str) -> Refusal:

@@ -9,3 +9,8 @@ MAX_SEQUENCE = 2**53 - 1
 WRITE_DEADLINE_SECONDS = 5
 # Time to send a whole request. A full-size body needs about 100 KB/s.
 READ_DEADLINE_SECONDS = 10
+# What a model is asked, how it answers and what its provider keeps are not for its extra parameters to change.
+RESERVED_PARAMETERS = frozenset(
+    {"model", "messages", "input", "instructions", "tools", "tool_choice", "functions", "function_call"}
+    | {"stream", "n", "store", "background", "conversation", "previous_response_id"}
+)

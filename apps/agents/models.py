@@ -12,12 +12,8 @@ from django.core.validators import MaxValueValidator, MinValueValidator, RegexVa
 from django.db import models
 
 from formation.encryption import EncryptedField
-from formation.limits import TEXT_CHARACTERS
+from formation.limits import RESERVED_PARAMETERS, TEXT_CHARACTERS
 from formation.outbound import validate_http_url
-
-RESERVED_PARAMETERS = frozenset(
-    {"model", "messages", "input", "instructions", "tools", "tool_choice", "stream", "store", "n"}
-)
 
 
 def validate_parameters(value: Any) -> None:

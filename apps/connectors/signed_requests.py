@@ -76,7 +76,7 @@ def signed_route(serializer: type[Serializer]) -> Callable[[SignedView], App]:
 
 async def _admit(exchange: Exchange, serializer: type[Serializer]) -> tuple[Installation, dict[str, Any]]:
     if exchange.scope["method"] != "POST":
-        raise Refusal(405, "method_not_allowed", "Send a POST.")
+        raise Refusal(405, "method_not_allowed", "Send a POST.", allow="POST")
     body = await exchange.read_body()
     return await _authenticate(exchange, body), _parse(body, serializer)
 

@@ -12,13 +12,8 @@ from apps.inference.failures import HttpFailure
 from apps.inference.responses_decoder import LateCommentary, ResponsesDecoder
 from apps.inference.responses_request import responses_fields
 from apps.inference.types import Completion, Endpoint, ModelEvent, Prompt, ProviderError, Usage
+from formation.limits import RESERVED_PARAMETERS
 from formation.text import storable, storable_json
-
-# What the model is asked, how it answers and what the provider keeps are not for extra parameters to change.
-_RESERVED_PARAMETERS = frozenset(
-    {"model", "messages", "input", "instructions", "tools", "tool_choice", "functions", "function_call"}
-    | {"stream", "n", "store", "background", "conversation", "previous_response_id"}
-)
 
 _late_labellers: set[tuple[str, str]] = set()
 """The addresses and models that this process has seen mark commentary only after streaming it."""
@@ -31,7 +26,7 @@ def build_request(endpoint: Endpoint, prompt: Prompt, *, stream: bool) -> Json:
     body |= responses_fields(prompt) if endpoint.api == "responses" else chat_fields(prompt)
     if endpoint.api == "chat_completions":
         body["stream_options"] = {"include_usage": True}
-    body |= {name: value for name, value in endpoint.parameters.items() if name not in _RESERVED_PARAMETERS}
+    body |= {name: value for name, value in endpoint.parameters.items() if name not in RESERVED_PARAMETERS}
     if not stream:
         body["stream_options"] = None
     if not prompt.tools:

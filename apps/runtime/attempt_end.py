@@ -47,7 +47,7 @@ def _validated(request: Request, response: AssistantTurn) -> str:
         response.text,
         starts_in_reasoning=request.starts_in_reasoning,
         reply_schema=request.turn.reply_schema,
-        tool_names=[tool["name"] for tool in request.turn.tools],
+        tool_names=request.turn.tool_names,
     )
 
 

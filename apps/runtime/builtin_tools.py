@@ -63,7 +63,7 @@ def report_progress(run: Run, call: ToolCall, arguments: dict[str, Any]) -> str:
         raise Refused("Not shown: text must be a sentence for the user.")
     if len(text) > PROGRESS_CHARACTERS:
         raise Refused(f"Not shown: text is over {PROGRESS_CHARACTERS} characters.")
-    if not passes_whole(text):
+    if not passes_whole(text, run.turn.tool_names):
         raise Refused(
             "Not shown: text must be plain prose, with no braces, angle brackets, backticks or calls."
         )

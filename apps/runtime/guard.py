@@ -4,6 +4,7 @@ Prose passes. From the first thing that could be control syntax, the rest waits 
 """
 
 import re
+from collections.abc import Iterable
 
 END_OF_REASONING = "</think>"
 
@@ -30,8 +31,14 @@ _UNDECIDED = re.compile(
 )
 
 
+def _held_openings(tool_names: Iterable[str]) -> tuple[str, ...]:
+    """A call with no brackets around it can be told from prose only by its name."""
+    return (*_CHANNEL_OPENINGS, *(f"{name}(" for name in tool_names))
+
+
 class ReplyGuard:
-    def __init__(self, *, starts_in_reasoning: bool) -> None:
+    def __init__(self, *, starts_in_reasoning: bool, tool_names: Iterable[str]) -> None:
+        self._openings = _held_openings(tool_names)
         self._in_reasoning = starts_in_reasoning
         self._at_opening = True
         self._holding = False
@@ -64,9 +71,9 @@ class ReplyGuard:
         return answer
 
     def _opening_prose(self, words: str) -> str:
-        if words.startswith(_CHANNEL_OPENINGS):
+        if words.startswith(self._openings):
             self._holding = True
-        elif any(opening.startswith(words) for opening in _CHANNEL_OPENINGS):
+        elif any(opening.startswith(words) for opening in self._openings):
             self._undecided += words
         else:
             return self._prose(words)
@@ -81,6 +88,6 @@ class ReplyGuard:
         return text
 
 
-def passes_whole(text: str) -> bool:
+def passes_whole(text: str, tool_names: Iterable[str]) -> bool:
     """Whether the guard would hold back none of a text that is known to be complete."""
-    return not (text.lstrip().startswith(_CHANNEL_OPENINGS) or _CONTROL.search(text))
+    return not (text.lstrip().startswith(_held_openings(tool_names)) or _CONTROL.search(text))

@@ -59,7 +59,9 @@ class _Inference:
 
     async def _receive(self) -> AssistantTurn:
         request = self._request
-        guard = ReplyGuard(starts_in_reasoning=request.starts_in_reasoning)
+        guard = ReplyGuard(
+            starts_in_reasoning=request.starts_in_reasoning, tool_names=request.turn.tool_names
+        )
         try:
             async with aclosing(send(request.endpoint, request.body, answering=request.answering)) as events:
                 async for event in events:

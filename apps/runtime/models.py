@@ -29,6 +29,10 @@ class Turn(models.Model):
             models.Index(fields=["started_at"], condition=Q(bodies_erased=False), name="turn_unerased")
         ]
 
+    @property
+    def tool_names(self) -> list[str]:
+        return [tool["name"] for tool in self.tools]
+
 
 class Attempt(models.Model):
     """One request to a model."""

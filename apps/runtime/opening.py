@@ -16,6 +16,11 @@ from apps.tools.models import ToolSource, ToolSourceQuerySet
 from apps.tools.offering import OfferedTool, offer_tools
 from formation.database import in_thread
 
+# A source that has never answered offers no tools, so no result could tell the model.
+SOURCE_IS_DOWN = (
+    "Some of your tools cannot be reached now. If the answer needs them, say so and do not guess."
+)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Claim:
@@ -80,6 +85,8 @@ def _create_turn(run: Run, tools: list[OfferedTool], source_errors: dict[str, st
     builtins = [REPORT_PROGRESS] if connector.progress_enabled and in_scope else []
     builtins += [BEGIN_ANSWER] if streaming else []
     instructions = agent.instructions
+    if source_errors:
+        instructions += f"\n\n{SOURCE_IS_DOWN}"
     if agent.reply_schema is not None:
         instructions += (
             "\n\nReply with one JSON value and nothing else. It must meet this JSON Schema:\n"

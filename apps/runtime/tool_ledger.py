@@ -123,13 +123,13 @@ def reserve_calls(fence: Fence) -> list[Reservation] | Next:
 
 
 def _needs_approval(run: Run, call: ToolCall, source: ToolSource) -> bool:
-    """Operators may know the tool by its server's name or by the one that the model was given."""
-    names = {call.tool} | {
+    """Operators may know the tool by its server's name or by one that a model is given, and in any case."""
+    names = {call.tool, f"{source.name}_{call.tool}"} | {
         tool["name"]
         for tool in run.turn.tools
         if (tool["source_id"], tool["tool"]) == (str(source.id), call.tool)
     }
-    return not names.isdisjoint(source.approval_required)
+    return not set(map(str.casefold, names)).isdisjoint(map(str.casefold, source.approval_required))
 
 
 def _identity(run: Run, call: ToolCall) -> dict[str, str]:

@@ -33,9 +33,8 @@ async def _run(reservation: Reservation) -> None:
         status, text = ToolCall.Status.FAILED if result.is_error else ToolCall.Status.SUCCEEDED, result.text
     except SourceError as error:
         logger.warning("Tool call %s failed: %s", call.id, error)
+        status, text = ToolCall.Status.FAILED, f"{error}\n{error.detail}".strip()
         if error.may_have_run and not call.repeatable:
-            status, text = ToolCall.Status.UNKNOWN, f"{error} {OUTCOME_UNKNOWN}"
-        else:
-            status, text = ToolCall.Status.FAILED, str(error)
+            status, text = ToolCall.Status.UNKNOWN, f"{text}\n{OUTCOME_UNKNOWN}"
     TOOL_CALLS.labels(status).inc()
     await persistently(record_receipt, call.id, status, text)

@@ -4,17 +4,11 @@ import json
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Iterator
-from itertools import islice
-from typing import Any, NoReturn
-
-from jsonschema import Draft202012Validator, ValidationError, validators
-from jsonschema.exceptions import best_match
-from referencing import Registry
-from referencing.exceptions import Unresolvable
+from collections.abc import Collection
+from typing import Any
 
 from apps.runtime.guard import CALL_LIST, END_OF_REASONING
-from formation.text import storable
+from apps.runtime.reply_schema import find_mismatch
 
 
 class InvalidReply(Exception):
@@ -25,6 +19,7 @@ _TOOL_CALL_AS_TEXT = (
     "Your reply held a tool call written as text, which does nothing. Write the answer itself, "
     "and put any call syntax that you mean to show in a code block, with words around it."
 )
+_QUOTE_TAGS = "Write only the answer, and put any tag that you mean to show in backticks."
 _UNMARKED_REASONING = "Your reply began with your private reasoning. Write only the answer."
 
 _REASONING_TAGS = {
@@ -46,6 +41,7 @@ _LANDMARK = re.compile(
     | (?P<escape>\\[\\`])
     | (?P<ticks>`++)
     | (?P<opener>{_OPENER})
+    | (?<=[ ("'])(?P<mentioned>{_CLOSER})(?=[ .,;:)"'])
     | (?P<closer>{_CLOSER})
     | (?P<markup>
           </?(?:\w{{1,16}}:)?(?:tool_calls?|function_calls?|tool_use)> | <function= | <invoke[ ]name=
@@ -82,7 +78,8 @@ def validate_reply(
     if not reply.strip():
         raise InvalidReply("Your reply was empty. Write the answer.")
     if reply_schema is not None:
-        _check_schema(reply, reply_schema)
+        if mismatch := find_mismatch(reply, reply_schema):
+            raise InvalidReply(mismatch)
     elif _is_one_tool_call(reply.strip(), tool_names):
         raise InvalidReply(_TOOL_CALL_AS_TEXT)
     return reply
@@ -111,10 +108,7 @@ def _end_of_span(text: str, opener: str, start: int) -> int:
     closer = _REASONING_TAGS[opener]
     end = text.find(closer, start)
     if end < 0:
-        raise InvalidReply(
-            f"Your reply opened {opener} and never closed it. Write only the answer, "
-            "and put any tag that you mean to show in backticks."
-        )
+        raise InvalidReply(f"Your reply opened {opener} and never closed it. {_QUOTE_TAGS}")
     return end + len(closer)
 
 
@@ -134,6 +128,9 @@ def _without_reasoning_spans(text: str, tool_names: Collection[str]) -> str:
             case "opener":
                 kept.append(text[kept_from : landmark.start()])
                 kept_from = position = _end_of_span(text, landmark["opener"], position)
+            case "mentioned":
+                # Inside a sentence. To cut here could lose half an answer, and to keep it could show reasoning.
+                raise InvalidReply(f"Your reply held {landmark[0]} with no opening tag. {_QUOTE_TAGS}")
             case "closer":
                 # The chat template opened this span, so all that came before was reasoning.
                 kept, kept_from, wrote_call = [], position, False
@@ -197,49 +194,3 @@ def _json_or_none(text: str) -> Any:
         return json.loads(text)
     except (ValueError, RecursionError):
         return None
-
-
-def _check_schema(reply: str, schema: dict[str, Any]) -> None:
-    dialect = validators.validator_for(schema, default=Draft202012Validator)
-    validator = validators.extend(dialect, {"uniqueItems": _unique_items})(
-        # With `$schema` in it, a `$ref` to the root would switch back to the dialect's own validator.
-        {keyword: value for keyword, value in schema.items() if keyword != "$schema"},
-        # An empty registry fetches nothing.
-        registry=Registry(),
-    )
-    try:
-        value = json.loads(reply, parse_float=_number, parse_constant=_refuse_constant)
-    except (ValueError, RecursionError) as error:
-        raise InvalidReply(
-            f"Your reply was not valid JSON ({error}). Write only the JSON, with no code fence."
-        ) from None
-    try:
-        mismatch = best_match(islice(validator.iter_errors(value), 20))
-    except Unresolvable:
-        raise InvalidReply(
-            "The reply schema has a $ref that points outside it, so no reply can match."
-        ) from None
-    except (RecursionError, OverflowError):
-        raise InvalidReply("Your reply's JSON was nested too deeply, or held too large a number.") from None
-    if mismatch:
-        # A message quotes the value first and names the broken rule last.
-        where, problem = mismatch.json_path[:200], mismatch.message[-500:]
-        raise InvalidReply(storable(f"Your reply did not match its JSON Schema at {where}: {problem}"))
-
-
-def _number(written: str) -> float:
-    """To JSON Schema, 1.0 and 1 are the same number."""
-    value = float(written)
-    return int(value) if value.is_integer() else value
-
-
-def _refuse_constant(name: str) -> NoReturn:
-    raise ValueError(f"{name} is not a JSON number")
-
-
-def _unique_items(validator: Any, unique: bool, instance: Any, schema: Any) -> Iterator[ValidationError]:
-    """The library's own check compares every pair of objects."""
-    if unique and isinstance(instance, list):
-        distinct = {json.dumps(item, sort_keys=True) for item in instance}
-        if len(distinct) < len(instance):
-            yield ValidationError("the array has repeated items")

@@ -29,6 +29,8 @@ class SourceError(Exception):
     """In our words, so it may be shown and logged."""
 
     may_have_run = False
+    detail = ""
+    """What the server said, which is for the model alone."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,16 +73,19 @@ async def list_tools(source: ToolSource) -> list[ListedTool]:
 async def call_tool(
     source: ToolSource, name: str, arguments: dict[str, Any], *, meta: dict[str, str]
 ) -> ToolResult:
+    session = _Session(source)
+
     async def call(client: Client) -> ToolResult:
         try:
             result = await client.call_tool(name, arguments, meta=cast(Any, meta))
         except MCPError as error:
             if error.code not in _REJECTED_UNRUN:
+                session.said = _shortened(error.message)
                 raise
             return ToolResult(text=_shortened(error.message), is_error=True)
         return ToolResult(text=_shortened(_as_text(result)), is_error=bool(result.is_error))
 
-    return await _Session(source).run(call, seconds=settings.FORMATION_TOOL_TIMEOUT_SECONDS)
+    return await session.run(call, seconds=settings.FORMATION_TOOL_TIMEOUT_SECONDS)
 
 
 # JSON-RPC's "method not found" and "invalid params".
@@ -93,6 +98,7 @@ class _Session:
         self._bytes_left = SESSION_BYTES
         self._refused_with: int | None = None
         self._began = False
+        self.said = ""
         self._deadline = asyncio.timeout(None)
 
     async def run(self, work: Callable[[Client], Awaitable[T]], *, seconds: float) -> T:
@@ -117,6 +123,7 @@ class _Session:
             if not outcome:
                 failure = SourceError(self._explain(error, seconds))
                 failure.may_have_run = self._began and not 400 <= (self._refused_with or 0) < 500
+                failure.detail = self.said
                 raise failure from None
         return outcome[0]
 
@@ -149,6 +156,8 @@ class _Session:
             return f"The server answered HTTP {self._refused_with}. Check the source's URL and headers."
         if errors.subgroup(httpx2.ConnectError):
             return "The server cannot be reached."
+        if self.said:
+            return "The call ended in an error."
         return "The connection broke, or the server's answer was not valid MCP."
 
 

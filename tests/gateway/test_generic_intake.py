@@ -161,5 +161,6 @@ def test_fifty_runs_queue_in_arrival_order_and_no_more(reader, connector):
 
 
 def test_other_methods_and_paths_get_the_same_error_shape(reader):
-    assert refusal(http.get(f"{reader.url}/generic/events")) == (405, "method_not_allowed")
+    fetched = http.get(f"{reader.url}/generic/events")
+    assert (refusal(fetched), fetched.headers["Allow"]) == ((405, "method_not_allowed"), "POST")
     assert refusal(post(reader, GOOD, path="event")) == (404, "not_found")

@@ -29,6 +29,14 @@ def waiting(reader, provider, source):
         yield Approval.objects.get(run=run_id), feed
 
 
+@pytest.mark.parametrize("name", ["Refund", "shop_refund"])
+def test_a_tool_listed_in_another_spelling_waits_too(reader, provider, source, tools, name):
+    update(source, approval_required=[name])
+    provider.script(Call("refund", {}))
+    eventually(Approval.objects.filter(run=reader.send()).exists)
+    assert not tools.calls
+
+
 def test_a_call_waits_for_approval_holding_no_worker_and_later_messages_wait_behind_it(
     stack, reader, tools, waiting
 ):

@@ -9,7 +9,9 @@ import pytest
 from apps.runtime.guard import ReplyGuard, passes_whole
 from apps.runtime.validation import InvalidReply, validate_reply
 
+TOOLS = ["search"]
 PROSE = [
+    "search engines (most of them) differ.",
     "Plain words, 3 > 2, and an emoji 🌊.",
     "\n  Leading space stays.",
     "Analysis shows two tides a day.",
@@ -28,6 +30,7 @@ HELD = [
     ("Wait [[TOOL_CALLS]search", "Wait ["),
     ("search[ARGS]", "search"),
     ('[search(q="x")]', ""),
+    ('\nsearch(q="x")', ""),
     ("Looking. [ web.search( q = 1)]", "Looking. "),
     ('Looking. [search("x")]', "Looking. "),
     ("Looking. [now(), today()]", "Looking. "),
@@ -48,7 +51,7 @@ FRAGMENTS = [
 
 
 def streamed(pieces, *, starts_in_reasoning=False):
-    return "".join(map(ReplyGuard(starts_in_reasoning=starts_in_reasoning).feed, pieces))
+    return "".join(map(ReplyGuard(starts_in_reasoning=starts_in_reasoning, tool_names=TOOLS).feed, pieces))
 
 
 def every_split(text):
@@ -63,13 +66,13 @@ def random_split(text, rng):
 @pytest.mark.parametrize("text", PROSE)
 def test_prose_streams_whole(text):
     assert {streamed(pieces) for pieces in every_split(text)} == {text}
-    assert passes_whole(text)
+    assert passes_whole(text, TOOLS)
 
 
 @pytest.mark.parametrize(("text", "public"), HELD)
 def test_control_syntax_holds_the_rest_however_it_is_split(text, public):
     assert {streamed(pieces) for pieces in every_split(text)} == {public}
-    assert not passes_whole(text)
+    assert not passes_whole(text, TOOLS)
 
 
 def test_a_first_word_is_not_kept_waiting():
@@ -77,7 +80,7 @@ def test_a_first_word_is_not_kept_waiting():
 
 
 def test_a_complete_text_may_end_in_what_a_stream_would_wait_on():
-    assert (streamed(["Checked [TH"]), passes_whole("Checked [TH")) == ("Checked ", True)
+    assert (streamed(["Checked [TH"]), passes_whole("Checked [TH", TOOLS)) == ("Checked ", True)
 
 
 def test_a_model_that_starts_in_reasoning_streams_from_its_first_closing_tag():
@@ -99,7 +102,7 @@ def test_what_streamed_is_a_prefix_of_the_reply_and_holds_no_control_syntax(star
         assert not any(mark in draft for mark in ("{", "<", "`", "[THINK]", "[TOOL_CALLS]", "private")), text
         with suppress(InvalidReply):
             reply = validate_reply(
-                text, starts_in_reasoning=starts_in_reasoning, reply_schema=None, tool_names=["search"]
+                text, starts_in_reasoning=starts_in_reasoning, reply_schema=None, tool_names=TOOLS
             )
             assert reply.startswith(draft), text
             replies += bool(draft)

@@ -3,8 +3,11 @@
 import json
 
 import pytest
+from mcp import MCPError
 
 from apps.runtime.models import ToolCall, Turn
+from apps.runtime.opening import SOURCE_IS_DOWN
+from tests.support.api import Operator
 from tests.support.cast import make_source, update
 from tests.support.feed import message_in, text_of
 from tests.support.provider import Call, Commentary, Gate
@@ -139,6 +142,30 @@ def test_a_source_that_is_down_is_a_result_for_the_model(reader, provider, agent
     assert run["status"] == "completed"
     assert results(provider.requests[-1]) == ["[receipt r1: failed]\nThe server cannot be reached."]
     assert Turn.objects.get(run=run["id"]).source_errors == {"shop": "The server cannot be reached."}
+
+
+def test_the_model_and_the_operator_hear_of_a_source_that_has_never_answered(reader, provider, agent):
+    with ToolServer() as server:
+        make_source(agent, server)
+    provider.script("The shop is down.")
+    run, _ = reader.ask()
+    assert SOURCE_IS_DOWN in provider.requests[0]["messages"][0]["content"]
+    shown = Operator(agent).ok("GET", f"/api/agents/{agent.slug}/runs/{run['id']}")
+    assert shown["source_errors"] == {"shop": "The server cannot be reached."}
+
+
+def test_a_servers_own_error_reaches_the_model_and_not_the_log(stack, reader, provider, source, tools):
+    def fail():
+        raise MCPError(-32603, "Order 7 does not exist")
+
+    tools.behave("lookup", fail)
+    tools.behave("refund", fail)
+    provider.script(Call("lookup", {}), Call("refund", {}))
+    provider.script("No such order.")
+    run, _ = reader.ask()
+    assert ["Order 7 does not exist" in result for result in results(provider.requests[1])] == [True, True]
+    assert ledger(run) == [("lookup", "failed"), ("refund", "unknown")]
+    assert "Order 7" not in stack.logs()
 
 
 def test_tools_of_one_name_reach_their_own_sources(reader, provider, agent, source, tools):

@@ -105,11 +105,13 @@ def test_an_empty_reply_is_refused(text):
     [
         ("<think>private", "never closed"),
         ("Six. [THINK]private", "never closed"),
+        ("Step 1: back up. Step 2: it ends with </think> and then answers.", "backticks"),
+        ('The tag is "[/THINK]".', "backticks"),
         ("analysisThey want tides.", "reasoning"),
         ("thought\nThey want tides.Six.", "reasoning"),
     ],
 )
-def test_reasoning_with_no_end_is_refused(text, told):
+def test_reasoning_with_no_clear_end_is_refused(text, told):
     assert told in refusal(text)
 
 
@@ -170,6 +172,12 @@ def test_a_schema_is_read_in_its_own_dialect():
     schema = {"$schema": "http://json-schema.org/draft-07/schema#", "items": [{"$ref": "#"}], "type": "array"}
     assert validated("[[], 1]", schema=schema) == "[[], 1]"
     assert "$[0]" in refusal("[1]", schema=schema)
+
+
+def test_a_pattern_that_would_take_years_is_given_up_on():
+    schema = {"properties": {"title": {"pattern": r"^(\w+\s?)+$"}}}
+    assert validated('{"title": "é shipped"}', schema=schema) == '{"title": "é shipped"}'
+    assert "too long" in refusal(json.dumps({"title": "Your order shipped " * 9 + "."}), schema=schema)
 
 
 def test_a_remote_ref_is_never_fetched():

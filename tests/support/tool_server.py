@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import anyio
 import uvicorn
-from mcp import types
+from mcp import MCPError, types
 from mcp.server import Server
 
 from apps.devstack.services import free_port
@@ -72,6 +72,8 @@ class ToolServer:
                 await anyio.to_thread.run_sync(lambda: function(**arguments), abandon_on_cancel=True),
                 False,
             )
+        except MCPError:
+            raise
         except Exception as error:
             text, failed = str(error), True
         return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=failed)

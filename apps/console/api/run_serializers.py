@@ -77,12 +77,17 @@ class RunSerializer(serializers.ModelSerializer):
     tool_calls = ToolCallSerializer(many=True)
     approvals = ApprovalSerializer(many=True)
     deliveries = DeliverySerializer(many=True)
+    source_errors = serializers.DictField(
+        child=serializers.CharField(),
+        allow_null=True,
+        help_text="Why a tool source could not be listed, by its name. Null until the turn starts.",
+    )
 
     class Meta:
         model = Run
         fields = [
             *("id", "conversation_id", "status", "error", "created_at", "first_word_at", "finished_at"),
-            *("attempts", "tool_calls", "approvals", "deliveries"),
+            *("attempts", "tool_calls", "approvals", "deliveries", "source_errors"),
         ]
         read_only_fields = fields
 

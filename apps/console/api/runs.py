@@ -1,5 +1,5 @@
 from django.db import transaction
-from django.db.models import Prefetch
+from django.db.models import F, Prefetch
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework.decorators import action
 from rest_framework.generics import get_object_or_404
@@ -15,7 +15,7 @@ from formation.errors import Refusal
 
 
 class Runs(UnderAgent):
-    queryset = Run.objects.prefetch_related(
+    queryset = Run.objects.annotate(source_errors=F("turn__source_errors")).prefetch_related(
         Prefetch("attempts", Attempt.objects.defer("request", "response")),
         Prefetch("approvals", Approval.objects.select_related("call", "decided_by").order_by("call__number")),
         "tool_calls",
