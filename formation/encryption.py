@@ -23,7 +23,8 @@ class Ciphertext(str):
 @cache
 def _keyring(keys: tuple[str, ...]) -> MultiFernet:
     try:
-        return MultiFernet([Fernet(key) for key in keys])
+        # Fernet wants the URL-safe alphabet, and openssl writes the standard one.
+        return MultiFernet([Fernet(key.replace("+", "-").replace("/", "_")) for key in keys])
     except ValueError:
         raise ImproperlyConfigured(
             "FORMATION_ENCRYPTION_KEYS must hold 32-byte keys in base64, separated by commas. "

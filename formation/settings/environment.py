@@ -1,3 +1,4 @@
+import os
 from typing import Any
 
 import environ
@@ -15,9 +16,13 @@ class _Environment(environ.Env):
 env = _Environment()
 
 
+def secret(name: str) -> str:
+    """Not through `env`, which takes a value that begins with $ for the name of another variable."""
+    return os.environ.get(name, "").strip()
+
+
 def required(name: str, remedy: str) -> str:
-    value: str = env.str(name, "").strip()
-    if not value:
+    if not (value := secret(name)):
         raise ImproperlyConfigured(f"{name} is not set. {remedy}")
     return value
 

@@ -1,4 +1,4 @@
-from formation.settings.environment import comma_separated, env, required
+from formation.settings.environment import comma_separated, env, required, secret
 
 FORMATION_ENCRYPTION_KEYS = comma_separated(
     required("FORMATION_ENCRYPTION_KEYS", "Make one with: openssl rand -base64 32")
@@ -6,7 +6,7 @@ FORMATION_ENCRYPTION_KEYS = comma_separated(
 FORMATION_RUN_LEDGER_RETENTION_DAYS = env.int("FORMATION_RUN_LEDGER_RETENTION_DAYS", 30)
 FORMATION_ALLOW_PRIVATE_URLS = env.bool("FORMATION_ALLOW_PRIVATE_URLS", False)
 FORMATION_PUBLIC_URL = env.str("FORMATION_PUBLIC_URL", "").strip().rstrip("/")
-FORMATION_METRICS_TOKEN = env.str("FORMATION_METRICS_TOKEN", "").strip()
+FORMATION_METRICS_TOKEN = secret("FORMATION_METRICS_TOKEN")
 
 MESH_GENERIC_MAX_STREAMS = env.int("MESH_GENERIC_MAX_STREAMS", 128)
 MESH_GENERIC_MAX_STREAMS_PER_INSTALL = env.int("MESH_GENERIC_MAX_STREAMS_PER_INSTALL", 16)

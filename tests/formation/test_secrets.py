@@ -43,6 +43,12 @@ def test_an_empty_secret_or_number_stops_start_up_and_is_named(database, name):
     assert "Traceback" not in started.stderr
 
 
+def test_secrets_are_taken_as_openssl_and_django_make_them(database):
+    secrets = {"FORMATION_ENCRYPTION_KEYS": "+/" * 21 + "A=", "SECRET_KEY": "$" + "abcdefghij" * 5}
+    checked = database.manage("check", **secrets)
+    assert checked.returncode == 0, checked.stderr
+
+
 def test_a_log_line_has_ids_and_stacks_but_no_exception_message():
     private = "private " + "text"
     try:
