@@ -2,6 +2,7 @@ from datetime import timedelta
 
 import pytest
 from django.utils import timezone
+from django.utils.html import escape
 
 from apps.console.markdown import to_html
 from apps.conversations.models import Conversation, Run
@@ -113,3 +114,23 @@ def test_markdown_makes_no_element_of_markup_or_of_a_link_that_is_not_to_the_web
 def test_a_link_reference_cannot_multiply_the_text():
     text = f"[a]: https://example.com/{'a' * 1000}\n\n" + "[a] " * 1000
     assert len(to_html(text)) < 2 * len(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[" * 100_000,
+        "*_" * 50_000,
+        ">" * 100_000,
+        ">" * 15 + "a\n" * 50_000,
+        ("|a" * 250 + "\n" + "|-" * 250 + "\n" + "a\n" * 250 + "\n") * 66,
+    ],
+    ids=["brackets", "emphasis", "nested quotes", "lazy quote", "sparse tables"],
+)
+def test_markdown_that_would_be_slow_to_parse_is_shown_as_written(text):
+    assert to_html(f"{text}<b>") == f'<p class="plain-text">{escape(text)}&lt;b&gt;</p>'
+
+
+def test_a_long_ordinary_answer_is_still_formatted():
+    section = "A sentence with one **bold** word in it, and then some more. " * 5 + "\n\n- One\n- Two\n\n"
+    assert to_html(section * 300).count("<li>") == 600
