@@ -12,7 +12,7 @@ from apps.devstack.services import free_port
 from tests.clients.node import CLIENTS, JS, ROOT, run
 from tests.support.waiting import eventually
 
-GUIDES = [ROOT / "docs" / name for name in ("clients.md", "ai-sdk.md", "ag-ui.md")]
+GUIDES = [ROOT / name for name in ("README.md", "docs/clients.md", "docs/ai-sdk.md", "docs/ag-ui.md")]
 EXAMPLE = ROOT / "examples" / "django_chat"
 PASSWORD = "a long test password"
 
@@ -29,9 +29,8 @@ APP_FILES = {
 
 
 def snippets():
-    blocks = [
-        code for guide in GUIDES for code in re.findall(r"^```\w+\n(.*?)^```", guide.read_text(), re.M | re.S)
-    ]
+    block = re.compile(r"^```(?:python|js)\n(.*?)^```", re.M | re.S)
+    blocks = [code for guide in GUIDES for code in block.findall(guide.read_text())]
     return {re.match(r"(?:#|//) (\S+)\n", code)[1]: code for code in blocks}
 
 

@@ -1,15 +1,16 @@
 import os
-import shutil
 import sys
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from apps.devstack.services import free_port
 from tests.clients.guides import EXAMPLE, PASSWORD, serving, write_dev_json
+from tests.support.browser import browser
 from tests.support.cast import update
 from tests.support.provider import Finish, Gate
-from tests.support.waiting import PATIENCE
+
+__all__ = ["browser"]
 
 
 @pytest.fixture
@@ -18,12 +19,6 @@ def example(stack, connector, tmp_path):
     env = os.environ | write_dev_json(tmp_path, stack.web.url, connector) | {"PYTHON": sys.executable}
     port = free_port()
     return lambda: serving([EXAMPLE / "run"], port, env, tmp_path / "example.log")
-
-
-@pytest.fixture
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
 
 def sign_up(browser, url, name):
@@ -44,7 +39,7 @@ def send(tab, text):
 
 def all_show(tabs, *texts):
     for tab in tabs:
-        expect(tab.get_by_role("log").locator("li")).to_have_text(list(texts), timeout=PATIENCE * 1000)
+        expect(tab.get_by_role("log").locator("li")).to_have_text(list(texts))
 
 
 def test_two_tabs_show_one_answer_across_a_reload_and_restarts(stack, example, browser, provider):
@@ -63,7 +58,7 @@ def test_two_tabs_show_one_answer_across_a_reload_and_restarts(stack, example, b
         all_show(tabs, question, "One two")
 
         stack.web.kill()
-        expect(other.get_by_role("status")).to_have_text("Reconnecting…", timeout=PATIENCE * 1000)
+        expect(other.get_by_role("status")).to_have_text("Reconnecting…")
         second.open()
         stack.web.start()
         all_show(tabs, question, "One two three")
@@ -76,9 +71,9 @@ def test_two_tabs_show_one_answer_across_a_reload_and_restarts(stack, example, b
         send(tab, "More?")
         all_show(tabs, *history, "More?", "Half")
         other.get_by_role("button", name="Stop").click()
-        expect(tab.locator("[data-note=Stopped]")).to_have_text("Half", timeout=PATIENCE * 1000)
+        expect(tab.locator("[data-note=Stopped]")).to_have_text("Half")
         send(other, "Again?")
-        expect(tab.locator("[data-note='Failed: truncated']")).to_have_text("Long", timeout=PATIENCE * 1000)
+        expect(tab.locator("[data-note='Failed: truncated']")).to_have_text("Long")
 
         stranger = sign_up(browser, url, "stranger")
         provider.script("Hello.")

@@ -37,6 +37,7 @@ def test_the_python_package_works_alone(project, env):
     run(sys.executable, "-m", "pip", "--python", python, "install", "--no-compile", CLIENTS / "python")
     assert not list(project.glob("venv/lib/*/site-packages/django"))
     assert run(python, "ask.py", cwd=project, env=env) == f"{REPLY}\n"
+    assert run(python, "readme.py", cwd=project, env=env).endswith(f"{REPLY}\n")
     assert run(python, "follow.py", cwd=project, env=env).endswith(f"completed {REPLY}\n")
 
 
