@@ -51,18 +51,30 @@ def test_slacks_manifest_names_the_connection_before_it_is_saved(console, agent,
     assert request_url == f"https://agents.example/slack/{agent.connectors.get().pk}/events"
 
 
-def test_checking_a_connection_names_the_credential_that_is_wrong(console, slack, settings):
-    settings.FORMATION_PUBLIC_URL = "https://agents.example"
+@pytest.mark.parametrize(
+    ("kind", "credential", "wrong"),
+    [
+        ("slack", "bot_token", "xoxb-revoked"),
+        ("telegram", "bot_token", "1:revoked"),
+        ("teams", "app_password", "revoked"),
+    ],
+)
+def test_checking_a_connection_names_the_credential_that_is_wrong(
+    console, install, settings, kind, credential, wrong
+):
+    if kind != "telegram":  # The stack's worker has no public URL, so it polls Telegram.
+        settings.FORMATION_PUBLIC_URL = "https://agents.example"
+    connector = install(kind).connector
 
     def faults():
-        findings = console.post(url_of(slack.connector, "diagnose"), follow=True).context["messages"]
+        findings = console.post(url_of(connector, "diagnose"), follow=True).context["messages"]
         assert findings
         return [str(finding) for finding in findings if finding.level_tag == "error"]
 
-    assert faults() == []
-    submit(console, url_of(slack.connector), bot_token="xoxb-revoked")
-    [fault] = faults()
-    assert "bot_token" in fault and "xoxb-revoked" not in fault
+    eventually(lambda: faults() == [])
+    assert url_of(connector, "diagnose") in submit(console, url_of(connector), **{credential: wrong}).text
+    found = faults()
+    assert credential in found[0] and wrong not in str(found)
 
 
 def test_a_runs_page_shows_its_preview_and_parts(console, slack, provider):
