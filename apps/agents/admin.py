@@ -3,10 +3,9 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
-from django.contrib.admin.models import ADDITION, DELETION
+from django.contrib.admin.models import ADDITION
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
-from django.db import transaction
 from django.db.models import Count, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
@@ -54,7 +53,7 @@ class AgentAdmin(AgentScoped):
 
     def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
         models = LanguageModel.objects.all()[:2]
-        return {"model": models[0].pk} if len(models) == 1 else {}
+        return {"model": models[0].pk if len(models) == 1 else request.GET.get("model")}
 
     def formfield_for_manytomany(self, db_field: Any, request: HttpRequest, **options: Any) -> Any:
         return db_field.formfield(
@@ -82,11 +81,7 @@ class AgentAdmin(AgentScoped):
     def remove(self, request: HttpRequest, agent: Agent) -> HttpResponse:
         if agent.connectors.filter(conversations__isnull=False).exists():
             raise ValidationError("This agent has conversations. Erase them first, or disable the agent.")
-        with transaction.atomic():
-            record_change(request.user, agent, "Deleted.", flag=DELETION)
-            agent.delete()
-        messages.success(request, f"Deleted “{agent}”.")
-        return self.to_list()
+        return self.delete_for_good(request, agent)
 
 
 @admin.register(ApiToken)

@@ -1,13 +1,15 @@
 """Keeping each operator to their own agents."""
 
+from operator import attrgetter
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 
 from apps.agents.models import Agent
 from formation.admin.base import Page
+from formation.admin.display import link
 
 
 class AgentFilter(admin.SimpleListFilter):
@@ -59,6 +61,10 @@ class AgentScoped(Page):
 
     def of_agents(self, queryset: QuerySet, agent_ids: list[Any]) -> QuerySet:
         return queryset.filter(**{f"{self.agent_path}__in": agent_ids})
+
+    @admin.display(description="agent")
+    def agent_link(self, row: Model) -> str:
+        return link(attrgetter(self.agent_path.replace("__", "."))(row))
 
     def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **options: Any) -> Any:
         if db_field.related_model is Agent:

@@ -15,7 +15,7 @@ from apps.connectors.admin_snippet import shell_snippet
 from apps.connectors.forms import fieldsets_for, form_for
 from apps.connectors.models import KINDS_WITH_SECRET, Connector, Kind
 from apps.connectors.setup import check_connection, connection_saved, intake_url, slack_manifest
-from formation.admin.display import badge, base_url, link, url_of
+from formation.admin.display import badge, base_url, url_of
 from formation.admin.operations import operation
 from formation.audit import record_change
 
@@ -46,10 +46,6 @@ class ConnectorAdmin(AgentScoped):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet:
         return super().get_queryset(request).filter(removed_at=None)
-
-    @admin.display(description="agent")
-    def agent_link(self, connector: Connector) -> str:
-        return link(connector.agent)
 
     @admin.display(description="answers")
     def streaming(self, connector: Connector) -> str:
@@ -130,8 +126,7 @@ class ConnectorAdmin(AgentScoped):
 
     @operation(calls_out=True)
     def diagnose(self, request: HttpRequest, connector: Connector) -> None:
-        for finding in check_connection(connector):
-            messages.add_message(request, messages.SUCCESS if finding.ok else messages.ERROR, finding.message)
+        self.report(request, check_connection(connector))
 
     @operation(
         question="Remove “{}”?",

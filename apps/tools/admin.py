@@ -10,7 +10,7 @@ from apps.agents.admin_scope import AgentFilter, AgentScoped
 from apps.tools.actions import remove_source
 from apps.tools.forms import form_for, people_fields
 from apps.tools.models import ToolSource
-from formation.admin.display import badge, link
+from formation.admin.display import badge
 from formation.admin.operations import operation
 from formation.audit import record_change
 
@@ -24,10 +24,6 @@ class ToolSourceAdmin(AgentScoped):
     list_select_related = ["agent"]
     ordering = ["-removed_at", "name"]
     radio_fields = {"disclosure": admin.VERTICAL}
-
-    @admin.display(description="agent")
-    def agent_link(self, source: ToolSource) -> str:
-        return link(source.agent)
 
     def state(self, source: ToolSource) -> str:
         return badge("removed" if source.removed_at else "enabled" if source.enabled else "paused")

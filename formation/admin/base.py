@@ -1,11 +1,13 @@
 """What every page of the admin has in common. Access comes from `get_queryset`, not from Django's permissions."""
 
 import inspect
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
 from django import forms
 from django.contrib import admin
+from django.contrib.admin.models import DELETION
 from django.contrib.admin.views.main import PAGE_VAR
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
@@ -17,6 +19,7 @@ from django.urls import URLPattern, path, reverse
 from formation.admin.display import url_of
 from formation.admin.fields import JsonField, ProseField
 from formation.admin.operations import Operation
+from formation.audit import record_change
 
 _LAST_PAGE = 100_000
 
@@ -110,6 +113,16 @@ class Page(admin.ModelAdmin):
 
     def to_list(self) -> HttpResponse:
         return HttpResponseRedirect(reverse(f"admin:{self.opts.app_label}_{self.opts.model_name}_changelist"))
+
+    def report(self, request: HttpRequest, findings: Iterable[Any]) -> None:
+        for finding in findings:
+            self.message_user(request, finding.message, "success" if finding.ok else "error")
+
+    def delete_for_good(self, request: HttpRequest, instance: models.Model) -> HttpResponse:
+        record_change(request.user, instance, "Deleted.", flag=DELETION)
+        instance.delete()
+        self.message_user(request, f"Deleted “{instance}”.", "success")
+        return self.to_list()
 
     def response_add(self, request: HttpRequest, obj: Any, post_url_continue: str | None = None) -> Any:
         self.message_user(request, f"Added “{obj}”.", "success")

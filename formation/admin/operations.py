@@ -1,12 +1,13 @@
 """Buttons on an object's page. Each is a method of its admin, and gets only objects that the user may see."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
 from django.contrib import admin, messages
 from django.core.exceptions import ValidationError
-from django.db import connection
+from django.db import connection, transaction
 from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed, HttpResponseRedirect
 from django.template.response import TemplateResponse
 from django.utils.http import url_has_allowed_host_and_scheme
@@ -45,11 +46,13 @@ class Operation:
         if self.calls_out:
             # Back to the pool, which must not run dry because another server is slow.
             connection.close()
-        try:
-            response = self.method(model_admin, request, instance)
-        except ValidationError as error:
-            messages.error(request, " ".join(error.messages))
-            response = None
+        # A change commits together with its entry in the history.
+        with nullcontext() if self.calls_out else transaction.atomic():
+            try:
+                response = self.method(model_admin, request, instance)
+            except ValidationError as error:
+                messages.error(request, " ".join(error.messages))
+                response = None
         return response or HttpResponseRedirect(_next_page(request) or url_of(instance))
 
 

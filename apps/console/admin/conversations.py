@@ -11,7 +11,7 @@ from apps.conversations.locking import is_disclosable
 from apps.conversations.models import Audience, Conversation
 from apps.runtime.actions import erase_conversation
 from formation.admin.base import Record
-from formation.admin.display import badge, link, moment
+from formation.admin.display import badge, moment
 from formation.admin.operations import operation
 from formation.audit import record_change
 
@@ -25,8 +25,9 @@ def matching(term: str) -> QuerySet:
 @admin.register(Conversation)
 class ConversationAdmin(AgentScoped, Record):
     about = "Everything said to your agents, most recent first."
+    agent_path = "connector__agent"
     change_form_template = "console/conversation.html"
-    list_display = ["key", "agent", "connection", "reader", "updated"]
+    list_display = ["key", "agent_link", "connection", "reader", "updated"]
     list_filter = [AgentFilter, choice_filter("audience", Audience)]
     list_select_related = ()
     ordering = ["-updated_at"]
@@ -44,9 +45,6 @@ class ConversationAdmin(AgentScoped, Record):
     def get_search_results(self, request: HttpRequest, queryset: QuerySet, search_term: str) -> Any:
         term = search_term.strip()
         return (queryset & matching(term) if term else queryset), False
-
-    def agent(self, conversation: Conversation) -> str:
-        return link(conversation.connector.agent)
 
     def connection(self, conversation: Conversation) -> str:
         return conversation.connector.name

@@ -1,17 +1,14 @@
 from typing import Any
 
 from django import forms
-from django.contrib import admin, messages
-from django.contrib.admin.models import DELETION
+from django.contrib import admin
 from django.core.exceptions import ValidationError
-from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 
 from apps.agents.models import LanguageModel
 from formation.admin.base import Page
 from formation.admin.fields import SecretField
 from formation.admin.operations import operation
-from formation.audit import record_change
 
 
 class LanguageModelForm(forms.ModelForm):
@@ -69,15 +66,10 @@ class LanguageModelAdmin(Page):
     def trial(self, request: HttpRequest, model: LanguageModel) -> None:
         from apps.runtime.trial import try_model  # The OpenAI SDK takes seconds to load.
 
-        for finding in try_model(model):
-            messages.add_message(request, messages.SUCCESS if finding.ok else messages.ERROR, finding.message)
+        self.report(request, try_model(model))
 
     @operation(question="Delete “{}”?", warning="Its API key is forgotten. Past runs keep the model's name.")
     def remove(self, request: HttpRequest, model: LanguageModel) -> HttpResponse:
         if users := ", ".join(model.agents.values_list("name", flat=True)):
             raise ValidationError(f"Give these agents another model first: {users}.")
-        with transaction.atomic():
-            record_change(request.user, model, "Deleted.", flag=DELETION)
-            model.delete()
-        messages.success(request, f"Deleted “{model}”.")
-        return self.to_list()
+        return self.delete_for_good(request, model)

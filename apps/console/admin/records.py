@@ -1,6 +1,5 @@
 from django.contrib import admin, messages
 from django.contrib.admin.models import LogEntry
-from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.utils.html import format_html
 from django.utils.text import capfirst
@@ -46,12 +45,11 @@ class IgnoredMessageAdmin(AgentScoped, Record):
         warning="They join the connection's allowed people, and the agent answers their next message.",
     )
     def allow(self, request: HttpRequest, ignored: IgnoredMessage) -> HttpResponse:
-        with transaction.atomic():
-            connector = Connector.objects.select_for_update(no_key=True).get(pk=ignored.connector_id)
-            if ignored.actor_id not in connector.allowed_actors:
-                connector.allowed_actors.append(ignored.actor_id)
-                connector.save(update_fields=["allowed_actors"])
-                record_change(request.user, connector, f"Allowed {ignored.actor_id}.")
+        connector = Connector.objects.select_for_update(no_key=True).get(pk=ignored.connector_id)
+        if ignored.actor_id not in connector.allowed_actors:
+            connector.allowed_actors.append(ignored.actor_id)
+            connector.save(update_fields=["allowed_actors"])
+            record_change(request.user, connector, f"Allowed {ignored.actor_id}.")
         messages.success(request, f"Allowed {ignored.actor_id} on “{connector}”.")
         return self.to_list()
 
