@@ -55,7 +55,7 @@ def test_from_login_to_an_answer_that_streams_and_survives_a_reload(page, provid
     press(page, "Save")
     page.get_by_role("link", name="Add an agent").click()
     page.get_by_label("Name").press_sequentially(name)
-    page.get_by_label("Model", exact=True).select_option(label=name)
+    expect(page.locator("#id_model option:checked")).to_have_text(name)
     press(page, "Save")
     page.get_by_role("link", name="Try it").click()
     press(page, "Add one and start chatting")
@@ -113,6 +113,15 @@ def test_a_retry_replaces_the_draft_and_stop_keeps_it(playground, provider):
     eventually(lambda: provider.disconnects)
 
 
+def test_the_newest_words_stay_in_view_when_the_window_shrinks(playground, provider):
+    provider.script("A line.\n\n" * 40 + "The **end**.")
+    say(playground, "Hello?")
+    expect(playground.locator(".run")).to_have_attribute("data-status", "completed")
+    expect(answer(playground).locator("strong")).to_be_in_viewport()
+    playground.set_viewport_size({"width": 1280, "height": 500})
+    expect(answer(playground).locator("strong")).to_be_in_viewport()
+
+
 def test_a_tool_call_waits_until_it_is_approved(playground, provider, source, tools, operator):
     update(source, approval_required=["refund"])
     provider.script(Call("lookup", {"query": "order 7"}))
@@ -123,7 +132,8 @@ def test_a_tool_call_waits_until_it_is_approved(playground, provider, source, to
     say(playground, "Refund me")
     expect(playground.locator('[data-from="progress"] .text')).to_have_text("Found the order")
     playground.get_by_role("link", name="Review the tool call").click()
-    expect(playground.locator('[data-kind="approval"]')).to_contain_text("all of it")
+    expect(playground.locator("#approvals")).to_contain_text("all of it")
+    expect(playground.get_by_role("button", name="Approve")).to_be_in_viewport()
     assert not tools.called("refund")
     press(playground, "Approve")
     # The run's page follows it to its end, with no reload.

@@ -19,7 +19,7 @@ from apps.delivery.models import Delivery
 from apps.runtime.actions import cancel_run, decide_approval
 from apps.runtime.models import Approval
 from formation.admin.base import Record
-from formation.admin.display import badge, duration, link, moment, url_of
+from formation.admin.display import badge, duration, moment, url_of
 from formation.admin.operations import operation
 from formation.audit import record_change
 
@@ -52,10 +52,6 @@ class RunAdmin(AgentScoped, Record):
     def asked(self, run: Run) -> str:
         return Truncator(run.question.text[:200]).chars(70)
 
-    @admin.display(description="agent")
-    def agent_link(self, run: Run) -> str:
-        return link(run.agent)
-
     @admin.display(description="status")
     def state(self, run: Run) -> str:
         return badge(run.status, f"Failed: {run.error}" if run.error else run.get_status_display())
@@ -76,6 +72,7 @@ class RunAdmin(AgentScoped, Record):
         return {
             "run": run,
             "steps": timeline_of(run),
+            "approvals": run.approvals.filter(status=Approval.Status.PENDING).order_by("call__number"),
             "reply": run.messages.filter(kind=Message.Kind.REPLY).first(),
             "ahead": ahead if ahead != run.pk else None,
             "first_word": self.first_word(run),
@@ -104,10 +101,6 @@ class RunPart(AgentScoped, Record):
 
     def change_view(self, request: HttpRequest, object_id: str, *_: Any, **__: Any) -> HttpResponse:
         return HttpResponseRedirect(url_of(self.get_object(request, object_id).run))
-
-    @admin.display(description="agent")
-    def agent_link(self, part: Approval | Delivery) -> str:
-        return link(part.run.agent)
 
     @admin.display(description="status")
     def state(self, part: Approval | Delivery) -> str:

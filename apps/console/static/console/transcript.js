@@ -153,12 +153,19 @@ function nextBatch() {
   return [...views.values()].reverse().filter((view) => view.needsRendering && (room -= view.text.length) >= 0);
 }
 
+const isAtEnd = () => scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 60;
+
 /** Keeps the newest words in view, unless the operator has scrolled up. */
 function staysAtEnd(change) {
-  const atEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 60;
+  const atEnd = isAtEnd();
   change();
   if (atEnd) scrollToEnd();
 }
+
+// A phone's keyboard or a growing message box pushes the end out of view, and it would then stop following.
+let wasAtEnd = true;
+scroller.addEventListener("scroll", () => (wasAtEnd = isAtEnd()));
+new ResizeObserver(() => wasAtEnd && scrollToEnd()).observe(scroller);
 
 export function scrollToEnd() {
   scroller.scrollTop = scroller.scrollHeight;
