@@ -53,8 +53,9 @@ class ConsoleSite(admin.AdminSite):
                 name="playground_proxy",
             ),
         ]
-        # Nothing here has a public page, and that view looks objects up without asking whose they are.
-        return own + [url for url in super().get_urls() if getattr(url, "name", "") != "view_on_site"]
+        # No page uses these two, and the second looks objects up without asking whose they are.
+        unused = ("autocomplete", "view_on_site")
+        return own + [url for url in super().get_urls() if getattr(url, "name", "") not in unused]
 
     def index(self, request: HttpRequest, extra_context: Any = None) -> Any:
         from apps.console import overview

@@ -6,9 +6,10 @@ import pytest
 from django.contrib import admin
 from django.contrib.admin.models import LogEntry
 from django.db import connection
-from django.test import Client
+from django.test import Client, RequestFactory
 from django.test.utils import CaptureQueriesContext
 from django.urls import URLResolver
+from django.views.defaults import server_error
 
 from apps.connectors.models import Connector
 from apps.tools.models import ToolSource
@@ -66,7 +67,6 @@ def test_another_agents_operator_gets_nothing_from_any_route(rows, secret_word, 
         {"connection": rows.connector.pk, "attempt": rows.attempt.pk},
         {"q": rows.run.pk},
         {"q": rows.conversation.pk},
-        {"app_label": "connectors", "model_name": "connector", "field_name": "agent"},
     ]
     form = {
         "agent": rows.agent.pk,
@@ -97,6 +97,29 @@ def test_another_agents_operator_gets_nothing_from_any_route(rows, secret_word, 
     assert LogEntry.objects.count() == logged
     assert list(Connector.objects.filter(agent=rows.agent, streaming_enabled=True)) == [rows.connector]
     assert list(ToolSource.objects.filter(agent=rows.agent)) == [rows.toolsource]
+
+
+def test_selects_offer_only_the_operators_agents_and_do_not_grow_with_conversations(rows, operator, provider):
+    client = client_of(operator)
+    forms = [url for url, _ in addresses(rows) if url.endswith(("/add/", "/change/"))]
+
+    def options():
+        pages = [*lists(), *forms, "/admin/", "/admin/playground/"]
+        return {url: re.findall(r'<option value="([^"]+)"', client.get(url).text) for url in pages}
+
+    before = options()
+    assert str(rows.agent.pk) in before["/admin/conversations/run/"]
+    assert before["/admin/playground/"] == [str(rows.connector.pk)]
+    rows.connector.conversations.create(key="another", audience="private", actor_id="another")
+    stranger = make_agent(provider)
+    furnish(stranger, make_operator(stranger), "theirs")
+    after = options()
+    # Models belong to no agent, and any operator may choose one.
+    for url in ("/admin/agents/agent/add/", url_of(rows.agent)):
+        after[url].remove(str(stranger.model_id))
+    assert after == before
+    assert client.get("/admin/autocomplete/").status_code == 404
+    assert not [page for page in admin.site._registry.values() if page.actions is not None]
 
 
 def test_every_route_needs_a_login_that_is_staff(rows, operator):
@@ -148,8 +171,18 @@ def test_lists_make_the_same_number_of_queries_however_long_they_are(rows, opera
 
 
 @pytest.mark.parametrize(
-    "query", ["p=0", "p=x", f"p={'9' * 30}", "q=%00", "agent=x", "status=%00", "o=99", "all=", "days=x"]
+    "query",
+    ["p=0", "p=x", f"p={'9' * 30}", "q=%00", "agent=x", "status=%00", "o=99", "all=", "days=x", "model=x"],
 )
 def test_a_mangled_address_is_no_server_error(rows, console, query):
-    for url in [*lists(), "/admin/", "/admin/charts/", "/admin/playground/"]:
+    for url in [*lists(), "/admin/", "/admin/charts/", "/admin/playground/", "/admin/agents/agent/add/"]:
         assert console.get(f"{url}?{query}").status_code < 500, url
+
+
+def test_a_bad_request_and_a_server_error_have_pages_that_say_what_to_do(console):
+    for refused in (
+        console.get("/admin/connectors/connector/add/?kind=x"),
+        console.get("/admin/", headers={"host": "not a host"}),
+    ):
+        assert refused.status_code == 400 and "ALLOWED_HOSTS" in refused.text
+    assert "Postgres" in server_error(RequestFactory().get("/admin/")).text
