@@ -23,6 +23,10 @@ router.register(f"{_AGENT}/runs", Runs, "api-run")
 urlpatterns = [
     path("api/", include(router.urls)),
     path("api/schema", SpectacularAPIView.as_view(generator_class=OnceGenerator), name="api-schema"),
-    path("api/docs", SpectacularSwaggerView.as_view(url_name="api-schema"), name="api-docs"),
+    path(
+        "api/docs",
+        SpectacularSwaggerView.as_view(url_name="api-schema", template_name="console/api_docs.html"),
+        name="api-docs",
+    ),
     re_path(r"^api(?![^/])", no_such_route),
 ]
