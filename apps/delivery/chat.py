@@ -32,10 +32,9 @@ async def send_to_chat(claim: Claim) -> None:
         await _ChatDelivery(claim, await in_thread(_with_address, claim)).send()
     except errors.Throttled as pause:
         raise TryLater(str(pause), after=pause.seconds) from None
+    except errors.Refused as refusal:
+        raise Undeliverable(str(refusal)) from None
     except errors.PlatformError as error:
-        # New credentials would put a refusal of the old ones right.
-        if isinstance(error, errors.Refused) and not isinstance(error, errors.Unauthorized):
-            raise Undeliverable(str(error)) from None
         raise TryLater(str(error)) from None
 
 
@@ -130,8 +129,6 @@ class _ChatDelivery:
         wait = self._chat.history_lag_seconds - await in_thread(parts.seconds_since_reserved, part)
         try:
             message_id = await self._chat.find(part.marker)
-        except errors.Unauthorized:
-            raise
         except errors.Refused:
             await in_thread(parts.mark, part, Part.Status.UNKNOWN)
             return

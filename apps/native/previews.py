@@ -11,7 +11,7 @@ from uuid import UUID
 from django.conf import settings
 from django.db.models import Q
 
-from apps.connectors.chat.errors import OutcomeUnknown, Refused, Throttled, TryLater
+from apps.connectors.chat.errors import Declined, OutcomeUnknown, Throttled, TryLater
 from apps.connectors.chat.transport import CALL_SECONDS
 from apps.conversations.fence import Fence, Fenced
 from apps.conversations.models import Run
@@ -131,13 +131,13 @@ class _Updater:
             # The reservation says how long the call may be in flight, signing in included.
             async with asyncio.timeout(CALL_SECONDS):
                 message_id = await self._presenter.update(preview)
+        except Declined as error:
+            await in_thread(actions.release_update, preview)
+            await self._stop(str(error))
         except TryLater as error:
             await in_thread(actions.release_update, preview)
             if isinstance(error, Throttled):
                 self._throttled_until = time.monotonic() + error.seconds
-        except Refused as refusal:
-            await in_thread(actions.release_update, preview)
-            await self._stop(str(refusal))
         except (OutcomeUnknown, TimeoutError) as error:
             await self._stop(str(error) or "The platform did not answer in time.")
         else:

@@ -156,3 +156,12 @@ def test_the_next_answer_does_not_start_among_the_parts_of_this_one(slack, provi
     eventually(lambda: slack.runs.filter(status="completed").count() == 2)
     hold.opened.set()
     assert [text[:4] for text in slack.settled(runs=2)] == ["aaaa", "bbbb", "Next"]
+
+
+@pytest.mark.parametrize("code", ["token_revoked", "missing_scope"])
+def test_a_preview_outlasts_refused_credentials_and_becomes_the_answer(slack, provider, code):
+    for method in ("chat.appendStream", "chat.stopStream"):
+        slack.on(method, Refuse(code))
+    begin(slack, provider, " two").open()
+    assert slack.settled() == ["One two"]
+    assert not slack.sent("chat.postMessage")

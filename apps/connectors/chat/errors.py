@@ -5,20 +5,24 @@ class PlatformError(Exception):
     pass
 
 
-class Refused(PlatformError):
-    """The platform did nothing, and would refuse the same request again."""
+class Declined(PlatformError):
+    """The platform did nothing, and said why."""
 
     def __init__(self, platform: str, code: str) -> None:
         super().__init__(f"{platform} refused the request: {code}.")
         self.code = code
 
 
-class Unauthorized(Refused):
-    """Refused because of the credentials, which an operator can put right."""
+class Refused(Declined):
+    """It would refuse the same request again."""
 
 
 class TryLater(PlatformError):
     """The platform did nothing, so the same request is safe to send again."""
+
+
+class Unauthorized(Declined, TryLater):
+    """Declined because of the credentials, which an operator can put right."""
 
 
 class Throttled(TryLater):

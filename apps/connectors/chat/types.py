@@ -5,7 +5,7 @@ from typing import Annotated, Any, Protocol
 
 from pydantic import StringConstraints
 
-from apps.connectors.chat.errors import PlatformError, Refused
+from apps.connectors.chat.errors import Declined, PlatformError
 from apps.connectors.models import Scope
 
 Address = dict[str, Any]
@@ -43,7 +43,7 @@ class Finding:
     @classmethod
     def of(cls, credential: str, error: PlatformError, remedy: str) -> "Finding":
         """The remedy is offered only if the platform was reached and said no."""
-        return cls(False, f"{credential}: {error} {remedy}" if isinstance(error, Refused) else str(error))
+        return cls(False, f"{credential}: {error} {remedy}" if isinstance(error, Declined) else str(error))
 
 
 class Chat(Protocol):

@@ -12,10 +12,17 @@ from apps.connectors.models import Connector
 SLACK = "Slack"
 
 # These ignore a JSON body.
-_FORM_METHODS = ("conversations.history", "conversations.info", "conversations.replies")
+_LOOKUPS = ("conversations.history", "conversations.info", "conversations.replies")
 # Slack says that these may follow partial success.
 _UNCERTAIN = ("fatal_error", "internal_error", "request_timeout", "service_unavailable")
-_CREDENTIAL_ERRORS = ("invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive")
+_CREDENTIAL_ERRORS = (
+    "invalid_auth",
+    "not_authed",
+    "token_revoked",
+    "token_expired",
+    "account_inactive",
+    "not_allowed_token_type",
+)
 
 
 class SlackApi:
@@ -29,7 +36,7 @@ class SlackApi:
         arguments = {name: value for name, value in arguments.items() if value is not None}
         quota = f"{method} {arguments['channel']}" if method == "chat.postMessage" else method
         async with honouring_pauses(SLACK, self._connector_id, quota):
-            request: dict[str, Any] = {"data" if method in _FORM_METHODS else "json": arguments}
+            request: dict[str, Any] = {"data" if method in _LOOKUPS else "json": arguments}
             response = await exchange(
                 SLACK,
                 "POST",
@@ -45,7 +52,8 @@ class SlackApi:
             self.scopes = [scope.strip() for scope in scopes.split(",")]
         if body.get("ok"):
             return body
-        if error in _CREDENTIAL_ERRORS:
+        # An app may be kept from reading on purpose, but never from writing.
+        if error in _CREDENTIAL_ERRORS or (error == "missing_scope" and method not in _LOOKUPS):
             raise Unauthorized(SLACK, error)
         if error and error not in _UNCERTAIN:
             raise Refused(SLACK, error)

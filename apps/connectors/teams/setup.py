@@ -2,7 +2,7 @@
 
 import re
 
-from apps.connectors.chat.errors import PlatformError, Refused
+from apps.connectors.chat.errors import PlatformError, Unauthorized
 from apps.connectors.chat.types import Finding
 from apps.connectors.models import Connector
 from apps.connectors.teams.auth import AppLogin, signing_keys
@@ -25,7 +25,7 @@ async def check(connector: Connector) -> list[Finding]:
         await AppLogin(connector).sign_in()
         findings.append(Finding(True, "Microsoft accepts app_id and app_password."))
         await signing_keys()
-    except Refused as error:
+    except Unauthorized as error:
         credential, remedy = _REMEDIES.get(error.code, _ANY_REMEDY)
         findings.append(Finding.of(credential, error, remedy))
     except PlatformError as error:
