@@ -1,7 +1,6 @@
 """Replies and notices on a chat platform: part by part, and resumed wherever the last try stopped."""
 
 import asyncio
-from contextlib import suppress
 
 from django.db.models import Q
 
@@ -65,8 +64,8 @@ class _ChatDelivery:
         try:
             sent = await self._send_parts()
         except (Withheld, errors.Refused):
-            with suppress(errors.TryLater):
-                await remove_previews(self._presenter, self._previews)
+            # If this must wait, so does the verdict: nothing would come back for the preview after it.
+            await remove_previews(self._presenter, self._previews)
             raise
         # Last, so that a preview which resists removal holds up no part of the answer.
         await remove_previews(self._presenter, self._previews)

@@ -1,8 +1,9 @@
 import pytest
 
+from apps.conversations.actions import set_revoked
 from apps.native.models import Preview
 from tests.support.chat_server import BadGateway, Hangup, Hold, Refuse, Throttle
-from tests.support.provider import Gate
+from tests.support.provider import Cut, Gate
 from tests.support.waiting import eventually
 
 
@@ -165,3 +166,16 @@ def test_a_preview_outlasts_refused_credentials_and_becomes_the_answer(slack, pr
     begin(slack, provider, " two").open()
     assert slack.settled() == ["One two"]
     assert not slack.sent("chat.postMessage")
+
+
+def test_a_withheld_answers_preview_is_removed_even_if_that_takes_another_try(slack, provider):
+    hold = Hold(applied=False)
+    slack.on("chat.stopStream", hold)
+    slack.on("chat.update", Refuse("block_mismatch"))
+    slack.on("chat.delete", Hangup(applied=False))
+    begin(slack, provider, " two").open()
+    assert hold.reached.wait(30)
+    set_revoked(slack.runs.get().conversation_id, revoked=True)
+    hold.opened.set()
+    assert slack.settled() == []
+    assert slack.deliveries.get().status == "withheld"
