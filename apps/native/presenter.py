@@ -1,4 +1,5 @@
 from abc import ABC, abstractmethod
+from collections.abc import Collection
 
 from apps.connectors.chat.types import Content
 from apps.native.models import Preview
@@ -30,8 +31,8 @@ class Presenter(ABC):
     async def update(self, preview: Preview) -> str:
         """Create or extend the preview so that it shows `reserved_text`, and return its id."""
 
-    async def recover(self, preview: Preview) -> str:
-        """The id of a preview whose creation was never acknowledged, or "" if it cannot be learned."""
+    async def recover(self, preview: Preview, taken: Collection[str]) -> str:
+        """The id of a preview whose creation was never acknowledged, or "". Other previews have the `taken` ids."""
         return ""
 
     async def replace(self, preview: Preview, content: Content, marker: str) -> None:

@@ -77,4 +77,7 @@ async def _remove(presenter: Presenter, preview: Preview) -> Preview.Status:
 
 async def _learn_id(presenter: Presenter, preview: Preview) -> None:
     if preview.unconfirmed and not preview.message_id:
-        preview.message_id = await presenter.recover(preview)
+        known = Preview.objects.filter(run__conversation__runs=preview.run_id).values_list(
+            "message_id", flat=True
+        )
+        preview.message_id = await presenter.recover(preview, await in_thread(lambda: set(known)))

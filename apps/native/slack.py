@@ -1,6 +1,7 @@
 """Slack's streamed messages. An append carries only the new text, so one sent twice would show twice."""
 
 import html
+from collections.abc import Collection
 from contextlib import suppress
 
 from apps.connectors.chat.errors import OutcomeUnknown, Refused
@@ -40,11 +41,12 @@ class SlackPresenter(Presenter):
         )
         return started["ts"]
 
-    async def recover(self, preview: Preview) -> str:
+    async def recover(self, preview: Preview, taken: Collection[str]) -> str:
         """A stream can carry no marker, unlike everything else that we send. Its text must do."""
         async for message in self._chat.bot_messages():
-            text = html.unescape(message.get("text", ""))
-            if not message.get("metadata") and text.strip() == preview.reserved_text.strip():
+            if message.get("metadata") or message["ts"] in taken:
+                continue
+            if html.unescape(message.get("text", "")).strip() == preview.reserved_text.strip():
                 return message["ts"]
         return ""
 

@@ -1,5 +1,6 @@
 """Telegram's drafts. Each call carries the whole text, and a draft is no message: it lapses."""
 
+from collections.abc import Collection
 from datetime import timedelta
 
 from django.utils import timezone
@@ -34,7 +35,7 @@ class TelegramPresenter(Presenter):
         await self._show(preview, preview.reserved_text)
         return str(_draft_id(preview))
 
-    async def recover(self, preview: Preview) -> str:
+    async def recover(self, preview: Preview, taken: Collection[str]) -> str:
         return str(_draft_id(preview))
 
     async def remove(self, preview: Preview) -> None:

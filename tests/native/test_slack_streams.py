@@ -179,3 +179,17 @@ def test_a_withheld_answers_preview_is_removed_even_if_that_takes_another_try(sl
     hold.opened.set()
     assert slack.settled() == []
     assert slack.deliveries.get().status == "withheld"
+
+
+def test_a_lost_creation_is_not_mistaken_for_an_earlier_attempts_preview(slack, provider):
+    """The answer would be written into that message, and then deleted with it."""
+    failing = Gate()
+    slack.on("chat.startStream", None, Hangup(applied=False))
+    slack.on("chat.delete", *[Hangup(applied=False)] * 2)
+    provider.script("One", failing, Cut())
+    provider.script("One")
+    slack.say()
+    eventually(slack.visible)
+    failing.open()
+    assert slack.settled() == ["One"]
+    assert [preview.status for preview in slack.runs.get().previews.all()] == ["removed", "left"]
