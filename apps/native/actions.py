@@ -33,7 +33,7 @@ def reserve_update(fence: Fence, attempt_id: UUID, text: str) -> Preview | None:
 
 def _earlier_answer_is_unsent(run: Run) -> bool:
     """A preview begun now would stand among that answer's parts."""
-    return run.conversation.runs.filter(number=run.number - 1, deliveries__status="pending").exists()
+    return run.conversation.deliveries.filter(status="pending", run__number__lt=run.number).exists()
 
 
 def confirm_update(preview: Preview, message_id: str) -> None:

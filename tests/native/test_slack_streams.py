@@ -2,6 +2,7 @@ import pytest
 
 from apps.conversations.actions import set_revoked
 from apps.native.models import Preview
+from apps.runtime.actions import cancel_run
 from tests.support.chat_server import BadGateway, Hangup, Hold, Refuse, Throttle
 from tests.support.provider import Cut, Gate
 from tests.support.waiting import eventually
@@ -145,18 +146,20 @@ def test_each_creation_and_append_is_reserved_before_it_is_sent(slack, provider)
 
 
 def test_the_next_answer_does_not_start_among_the_parts_of_this_one(slack, provider):
-    hold, gate = Hold(applied=False), Gate()
+    hold, first, gate = Hold(applied=False), Gate(), Gate()
     slack.on("chat.postMessage", hold)
-    provider.script("a" * 8000 + "\n\n" + "b" * 8000)
+    provider.script(first, "a" * 8000 + "\n\n" + "b" * 8000)
     provider.script("Next", gate)
-    slack.say()
-    slack.say()
+    for _ in range(3):
+        slack.say()
+    cancel_run(slack.runs[1])
+    first.open()
     eventually(lambda: len(slack.sent("chat.postMessage")) == 1)
     assert gate.reached.wait(30)
     gate.open()
     eventually(lambda: slack.runs.filter(status="completed").count() == 2)
     hold.opened.set()
-    assert [text[:4] for text in slack.settled(runs=2)] == ["aaaa", "bbbb", "Next"]
+    assert [text[:4] for text in slack.settled(runs=3)] == ["aaaa", "bbbb", "Next"]
 
 
 @pytest.mark.parametrize("code", ["token_revoked", "missing_scope"])
