@@ -58,7 +58,9 @@ class Dispatcher:
         load = Counter(claim.connector_id for claim in self._sending.values())
         busy = [connector for connector, sending in load.items() if sending >= MOST_PER_CONNECTOR]
         most = min(MOST_AT_ONCE - len(self._sending), MOST_PER_CONNECTOR)
-        claims = await in_thread(outbox.claim_due, most=most, busy_connectors=busy)
+        # After an outage their leases have run out, but they are still being sent.
+        in_hand = [claim.delivery_id for claim in self._sending.values()]
+        claims = await in_thread(outbox.claim_due, most=most, busy_connectors=busy, in_hand=in_hand)
         for claim in claims:
             task = asyncio.create_task(_deliver(claim))
             self._sending[task] = claim
@@ -86,8 +88,12 @@ async def _try_under_lease(claim: Claim) -> tuple[str, str, float | None]:
     sending = asyncio.create_task(_try(claim))
     try:
         while not (await asyncio.wait([sending], timeout=outbox.LEASE.total_seconds() / 4))[0]:
-            if not await in_thread(outbox.renew, claim):
-                raise Delivery.DoesNotExist
+            try:
+                if not await in_thread(outbox.renew, claim):
+                    raise Delivery.DoesNotExist
+            except UNREACHABLE:
+                # Giving up would forget what has just been sent. Nothing more is sent without the database.
+                logger.warning("Cannot renew a delivery's lease")
         return sending.result()
     finally:
         sending.cancel()

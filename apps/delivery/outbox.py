@@ -33,7 +33,7 @@ class Claim:
 
 
 @transaction.atomic
-def claim_due(*, most: int, busy_connectors: Collection[UUID]) -> list[Claim]:
+def claim_due(*, most: int, busy_connectors: Collection[UUID], in_hand: Collection[UUID]) -> list[Claim]:
     pending = Delivery.objects.filter(status=Delivery.Status.PENDING)
     earlier = pending.filter(conversation=OuterRef("conversation"), created_at__lt=OuterRef("created_at"))
     # A chat reads in order, whatever that takes. A webhook that keeps refusing one delivery still gets the next.
@@ -43,6 +43,7 @@ def claim_due(*, most: int, busy_connectors: Collection[UUID]) -> list[Claim]:
     due = (
         pending.filter(Q(claimed_until=None) | Q(claimed_until__lt=Now()), ~waits_its_turn, due_at__lte=Now())
         .exclude(conversation__connector__in=busy_connectors)
+        .exclude(pk__in=in_hand)
         .select_for_update(skip_locked=True, no_key=True, of=["self"])
         .order_by("due_at")
         .values_list(

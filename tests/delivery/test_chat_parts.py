@@ -3,6 +3,7 @@ import re
 from datetime import timedelta
 
 import pytest
+from django.db import connection, transaction
 from django.db.models import F
 
 from apps.conversations.actions import set_revoked
@@ -108,6 +109,27 @@ def test_a_slack_post_that_cannot_be_looked_up_is_left_to_an_operator(buffered, 
     assert (delivery.status, delivery.error[:27]) == ("failed", "Part 2 may not have arrived")
     redeliver(delivery)
     assert slack.settled() == [first, third, second]
+
+
+def test_losing_the_database_during_a_post_does_not_repeat_it(stack, buffered, provider):
+    telegram, hold = buffered("telegram"), Hold(applied=True)
+    telegram.on("sendMessage", hold)
+    provider.script("Tea")
+    telegram.say()
+    assert hold.reached.wait(30)
+    # The lease's renewal waits for this lock, and loses its connection there.
+    with transaction.atomic(), connection.cursor() as cursor:
+        telegram.deliveries.update(claimed_until=F("created_at"))
+        eventually(
+            lambda: cursor.execute(
+                "SELECT pg_terminate_backend(pid) FROM pg_locks "
+                "WHERE NOT granted AND pg_backend_pid() = ANY(pg_blocking_pids(pid))"
+            ).fetchall()
+        )
+    eventually(lambda: "Cannot renew a delivery's lease" in stack.worker.output())
+    hold.opened.set()
+    assert telegram.settled() == ["Tea"]
+    assert telegram.deliveries.get().tries == 1
 
 
 def test_delivering_a_delivered_answer_again_sends_it_again(buffered, provider):
