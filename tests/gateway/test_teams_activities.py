@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.cast import update
 from tests.support.provider import Gate
-from tests.support.teams import CONVERSATIONS, PERSON
+from tests.support.teams import CONVERSATIONS, PERSON, TENANT
 
 
 @pytest.fixture(autouse=True)
@@ -55,6 +55,7 @@ def test_an_activity_counts_once_and_other_kinds_are_acknowledged(teams):
         activity,
         teams.activity(None, type="conversationUpdate"),
         teams.activity("chatter", where="channel"),
+        teams.activity("from another of the bot's channels", channelId="webchat"),
     ):
         assert teams.deliver(other).status_code == 200
     assert teams.runs.values_list("question__actor_id", "question__actor_name").get() == (PERSON, "Reader")
@@ -79,7 +80,9 @@ def test_in_groups_the_agent_hears_mentions_quotes_and_its_own_threads(teams):
 
 def test_everyone_means_everyone_in_the_bots_own_organisation(teams):
     teams.say(tenant="99999999-2222-3333-4444-555555555555")
+    teams.say(tenant="")
     assert not teams.runs
+    teams.say(tenant="", channelData={"tenant": {"id": TENANT}})
     update(teams.connector, allowed_actors=[PERSON])
     teams.say(tenant="99999999-2222-3333-4444-555555555555")
-    assert teams.runs.count() == 1
+    assert teams.runs.count() == 2

@@ -43,6 +43,14 @@ class _Entity(_Fields):
     quoted_reply: _Quote = _Quote()
 
 
+class _Tenant(_Fields):
+    id: str = ""
+
+
+class _ChannelData(_Fields):
+    tenant: _Tenant = _Tenant()
+
+
 class _Activity(_Fields):
     id: _LongId
     service_url: str
@@ -51,10 +59,12 @@ class _Activity(_Fields):
     conversation: _Conversation
     text: str | None = None
     entities: list[_Entity] = []
+    channel_data: _ChannelData = _ChannelData()
 
 
 async def parse(connector: Connector, payload: dict[str, Any]) -> Inbound | None:
-    if payload.get("type") != "message":
+    # An Azure bot has other channels, such as Web Chat, where a sender chooses their own id.
+    if (payload.get("type"), payload.get("channelId")) != ("message", "msteams"):
         return None
     activity = _Activity.model_validate(payload)
     bot, sender, conversation = activity.recipient.id, activity.sender, activity.conversation
@@ -69,6 +79,7 @@ async def parse(connector: Connector, payload: dict[str, Any]) -> Inbound | None
     # Bots' ids begin with 28, and people's with 29.
     if sender.id.startswith("28:") or not (addressed or follows_up):
         return None
+    tenant = conversation.tenant_id or activity.channel_data.tenant.id
     return Inbound(
         conversation_key=conversation.id,
         message_id=activity.id,
@@ -85,5 +96,5 @@ async def parse(connector: Connector, payload: dict[str, Any]) -> Inbound | None
         },
         only_if_joined=not addressed,
         # Anyone who knows a bot's id can install it in an organisation of their own.
-        outsider=conversation.tenant_id.lower() not in ("", connector.credential("tenant_id").lower()),
+        outsider=tenant.lower() != connector.credential("tenant_id").lower(),
     )
