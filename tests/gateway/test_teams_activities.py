@@ -1,8 +1,10 @@
+import asyncio
 import time
 
 import jwt
 import pytest
 
+from apps.connectors.teams.auth import signing_keys
 from tests.support.cast import update
 from tests.support.provider import Gate
 from tests.support.teams import CONVERSATIONS, PERSON, TENANT
@@ -86,3 +88,11 @@ def test_everyone_means_everyone_in_the_bots_own_organisation(teams):
     update(teams.connector, allowed_actors=[PERSON])
     teams.say(tenant="99999999-2222-3333-4444-555555555555")
     assert teams.runs.count() == 2
+
+
+async def test_known_keys_serve_while_the_key_service_is_down_and_it_is_asked_once(chat_fakes, monkeypatch):
+    keys = await signing_keys(newer_than=0)
+    monkeypatch.setattr(chat_fakes.teams, "keys_are_down", True)
+    monkeypatch.setattr(chat_fakes.teams, "key_fetches", 0)
+    assert await asyncio.gather(signing_keys(newer_than=0), signing_keys(newer_than=60)) == [keys] * 2
+    assert chat_fakes.teams.key_fetches == 1

@@ -41,6 +41,9 @@ def not_allowed(message):
 
 
 class FakeTeams(Platform):
+    keys_are_down = False
+    key_fetches = 0
+
     def install(self):
         app = App(f"{self.url}/amer/")
         self.installations[app.credentials["app_id"]] = app
@@ -48,6 +51,9 @@ class FakeTeams(Platform):
 
     def route(self, exchange):
         if exchange.path == "/keys":
+            self.key_fetches += 1
+            if self.keys_are_down:
+                return Reply("", 503)
             public = jwt.algorithms.RSAAlgorithm.to_jwk(private_key("microsoft").public_key(), as_dict=True)
             return Reply(
                 {"keys": [{**public, "kid": kid, "endorsements": to} for kid, to in _ENDORSEMENTS.items()]}
@@ -188,6 +194,8 @@ class App(Installation):
             raise error(400, "BadRequest", "Activities should include text")
         if activity["from"]["id"] != self.bot["id"] or activity["conversation"]["id"] != activity["in"]:
             raise error(400, "BadArgument", "Wrong sender or conversation")
+        if activity["info"] and not activity.get("replyToId"):
+            raise error(400, "BadArgument", "A stream must reply to a message")
         if activity["type"] != ("typing" if method in ("start", "continue") else "message"):
             raise error(400, "BadArgument", "Wrong activity type")
         if len(text.encode("utf-16-le")) > 80_000:

@@ -23,7 +23,7 @@ _KEYS_SECONDS = 6 * 3600
 # Anyone can name a key that we do not know, so that may cause only so many fetches.
 _NEW_KEY_SECONDS = 60
 
-_tokens: Memo[str] = Memo()
+_tokens: Memo[str] = Memo(expires=True)
 _keys: Memo[dict[str, dict[str, Any]]] = Memo()
 
 
