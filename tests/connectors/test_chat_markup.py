@@ -145,6 +145,28 @@ def test_telegram_loses_no_word_near_the_parsers_nesting_limit(depth):
         assert "deep" in styled(f"{nested}deep{nested[::-1]}\n\nshallow")[0]
 
 
+@pytest.mark.parametrize(
+    "markdown",
+    [
+        "[a]: x:" + "y" * 3000 + "\n\n" + "[a] " * 3000,
+        "[a]: https://example.com/" + "y" * 3000 + "\n\n" + "[a] " * 3000,
+        ("|a" * 250 + "|\n" + "|-" * 250 + "|\n" + "a\n" * 250 + "\n") * 4,
+        f"|{'a' * 40}" * 20 + "|\n" + "|-" * 20 + "|\n" + ("|a" * 20 + "|\n") * 100,
+    ],
+    ids=["reused reference", "reused link", "short rows", "padded cells"],
+)
+def test_telegram_never_makes_a_flood_of_a_short_text(markdown):
+    assert len(str(telegram.render(markdown))) < 2 * len(markdown)
+
+
+def test_telegram_spreads_long_links_over_messages_that_can_hold_them():
+    urls = [f"https://example.com/{number}/{'x' * 400}" for number in range(60)]
+    messages = telegram.render("\n".join(f"- [source]({url})" for url in urls))
+    linked = [[entity["url"] for entity in message["entities"]] for message in messages]
+    assert [url for links in linked for url in links] == urls
+    assert max(len("".join(links)) for links in linked) < 9500
+
+
 def test_telegram_styles_survive_however_many_there_are():
     messages = telegram.render("**a** " * 500 + "\n\n" + "`b`*c*" * 300)
     assert max(len(message["entities"]) for message in messages) <= 100

@@ -4,6 +4,7 @@ None of Telegram's parse modes is CommonMark. Anything that has no entity, such 
 """
 
 import re
+from bisect import bisect_right
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import accumulate, islice
@@ -12,16 +13,21 @@ from typing import Any
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
-from apps.connectors.chat.splitting import cut, utf16_length
+from apps.connectors.chat.splitting import cut, unix_lines, utf16_length
 from apps.connectors.chat.types import Content
 
 MESSAGE_UNITS = 4096
 # Telegram ignores entities past about a hundred.
 _NEW_ENTITIES = 90
+# It refuses a message whose links come to about 9,500 characters.
+_LINK_CHARACTERS = 9000
+# Padded tables and reused link references can turn a short text into thousands of messages.
+_MOST_GROWTH = 4
 # Parsing a run of brackets takes time in proportion to this.
 _DEEPEST = 20
 
 _PARSER = MarkdownIt("js-default", {"maxNesting": _DEEPEST})
+_PARSER_WITHOUT_TABLES = MarkdownIt("js-default", {"maxNesting": _DEEPEST}).disable("table")
 _STYLES = {"strong": "bold", "heading": "bold", "em": "italic", "s": "strikethrough"}
 # An @ in a URL's path names nobody, and changing it would break the link.
 _URL_OR_MENTION = re.compile(r"https?://(?:[a-z0-9-]+\.)+[a-z]{2,}/[\w./@%-]*|(?<!\w)(@)(?=\w)", re.ASCII)
@@ -135,14 +141,24 @@ def _size(text: str) -> int:
 
 
 def render(markdown: str) -> list[Content]:
-    page, tokens = _Page(), _PARSER.parse(markdown)
-    # The parser drops what is nested beyond its limit. Such a text is sent as it was written.
-    if all(token.level < _DEEPEST - 1 for block in tokens for token in (block, *(block.children or ()))):
-        page.add_all(SyntaxTreeNode(tokens).children, "\n\n")
+    """A text that would be lost or blown up by rendering is sent as it was written."""
+    page, most = _Page(), _MOST_GROWTH * len(markdown) + MESSAGE_UNITS
+    blocks = (_PARSER if _most_cells(markdown) <= len(markdown) else _PARSER_WITHOUT_TABLES).parse(markdown)
+    tokens = [token for block in blocks for token in (block, *(block.children or ()))]
+    links = sum(len(str(token.attrs.get("href") or token.attrs.get("src", ""))) for token in tokens)
+    # The parser drops what is nested beyond its limit.
+    if links <= most and all(token.level < _DEEPEST - 1 for token in tokens):
+        page.add_all(SyntaxTreeNode(blocks).children, "\n\n")
     text = "".join(page.pieces)
-    if not text.strip():
+    if not text.strip() or len(text) > most:
         return _split(markdown, [])
     return _split(text, sorted(page.styles, key=lambda style: (style.start, -style.end)))
+
+
+def _most_cells(markdown: str) -> int:
+    """The parser fills each row of a table up to the width of its header."""
+    paragraphs = (paragraph.split("\n") for paragraph in unix_lines(markdown).split("\n\n"))
+    return sum(len(lines) * max(line.count("|") for line in lines) for lines in paragraphs)
 
 
 def _split(text: str, styles: list[_Style]) -> list[Content]:
@@ -153,9 +169,11 @@ def _split(text: str, styles: list[_Style]) -> list[Content]:
         begun = sum(style.start <= start for style in near)
         near += islice(upcoming, max(begun + _NEW_ENTITIES + 1 - len(near), 0))
         limit = MESSAGE_UNITS
-        if len(near) > begun + _NEW_ENTITIES:
+        links = list(accumulate(len(style.entity.get("url", "")) for style in near))
+        fitting = min(max(bisect_right(links, _LINK_CHARACTERS), begun + 1), begun + _NEW_ENTITIES)
+        if len(near) > fitting:
             # No less than the widest character takes.
-            limit = min(limit, max(near[begun + _NEW_ENTITIES].start - start, 2))
+            limit = min(limit, max(near[fitting].start - start, 2))
         blocks = [style for style in near if style.entity["type"] == "pre"]
         end = cut(text, start, limit, size=_size, in_code=partial(_within, blocks))
         if text[start:end].strip():
