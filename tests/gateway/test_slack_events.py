@@ -43,7 +43,7 @@ def test_a_malformed_body_is_refused_by_name(slack):
 def test_a_mention_runs_once_whichever_twin_comes_first(slack):
     """cc-connect#1822: each mention ran the agent twice. openclaw#34834: half of them were lost."""
     for order in (1, -1):
-        event = slack.event(f"<@{BOT_USER}> order {order}", where="channel")
+        event = slack.event(f"<@{BOT_USER}>: order {order}", where="channel")
         for twin in [event, slack.twin(event)][::order] * 2:
             assert slack.deliver(slack.callback(twin), **{"X-Slack-Retry-Num": "1"}).status_code == 200
     assert questions(slack) == ["order 1", "order -1"]

@@ -64,7 +64,7 @@ def test_an_activity_counts_once_and_other_kinds_are_acknowledged(teams):
 
 
 def test_in_groups_the_agent_hears_mentions_quotes_and_its_own_threads(teams):
-    teams.say("<at>Assistant</at>&nbsp;ask <at>Colleague</at> about ?a=1&copy=2", where="channel")
+    teams.say("<at>Assistant</at>,&nbsp;ask <at>Colleague</at> about ?a=1&copy=2", where="channel")
     teams.say("and then?", where="channel")
     teams.say("<at>Colleague</at> any idea?", where="channel")
     teams.say("chatter", where="groupChat")

@@ -82,7 +82,7 @@ async def parse(connector: Connector, payload: dict[str, Any]) -> Inbound | None
     callback = _Callback.model_validate(payload)
     event = callback.event
     bot_user = await _bot_user(connector, callback)
-    mention = re.compile(rf"<@{re.escape(bot_user)}(?:\|[^<>]*)?>[ ]?")
+    mention = re.compile(rf"<@{re.escape(bot_user)}(?:\|[^<>]*)?>(?:[,:]?[ ])?")
     scope = await _scope(connector, event)
     direct = scope == Scope.DIRECT
     addressed = direct or event.type == "app_mention" or bool(mention.search(event.text))

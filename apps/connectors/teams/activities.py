@@ -73,7 +73,9 @@ async def parse(connector: Connector, payload: dict[str, Any]) -> Inbound | None
     addressed = scope == Scope.DIRECT
     for entity in activity.entities:
         if entity.mentioned and entity.mentioned.id == bot:
-            addressed, text = True, text.replace(entity.text or "", "")
+            addressed = True
+            if entity.text:
+                text = re.sub(rf"{re.escape(entity.text)}(?:[,:](?=\s|&nbsp;))?", "", text)
         addressed |= entity.quoted_reply.sender_id == bot
     follows_up = ";messageid=" in conversation.id and not text.lstrip().startswith("<at>")
     # Bots' ids begin with 28, and people's with 29.

@@ -38,7 +38,7 @@ class TeamsChat:
         return [{"text": part} for part in split_markdown(inert(markdown), MESSAGE_UNITS)]
 
     async def post(self, content: Content, marker: str) -> str:
-        return (await self.send({"type": "message", **content})).get("id", "")
+        return (await self.send({"type": "message", **content})).get("id") or ""
 
     async def find(self, marker: str) -> None:
         """A bot cannot read a chat's history."""
