@@ -68,12 +68,12 @@ def test_a_platform_that_hangs_holds_up_neither_the_model_nor_the_run(bot, provi
 
 
 def test_a_refused_update_stops_the_preview_and_the_whole_answer_arrives(bot, provider):
-    """vercel/chat#607 and openclaw#115669: one failed update lost the rest, or showed the start twice."""
+    """vercel/chat#607, CopilotKit#6244, openclaw#115669: a failed update lost the rest or repeated the start."""
     first, second = Gate(), Gate()
     provider.script("One", first, " two", second, " three")
     bot.say()
     shows(bot, "One▌")
-    bot.on(EXTEND[bot.kind], Refuse("messaging_processing_failed"))
+    bot.on(EXTEND[bot.kind], Refuse("msg_too_long"))
     first.open()
     eventually(Preview.objects.filter(run__in=bot.runs, status="stopped").exists)
     updates = len(bot.sent(EXTEND[bot.kind]))

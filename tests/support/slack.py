@@ -247,6 +247,9 @@ class Workspace(Installation):
             if (message["channel"], message["thread_ts"]) == (arguments["channel"], arguments.get("ts"))
             and message["ts"] > arguments.get("oldest", "")
         ]
+        # A thread's listing opens with its parent, whatever `oldest` says.
+        if parent := arguments.get("ts"):
+            found.insert(0, {"ts": parent, "text": "Hello?", "user": "U1"})
         # Slack may return fewer than `limit`.
         start = int(arguments.get("cursor", 0))
         following = str(start + 2) if start + 2 < len(found) else ""
@@ -286,7 +289,7 @@ class Workspace(Installation):
         return {"channel": message["channel"], "ts": message["ts"]}
 
     def _message(self, arguments):
-        if arguments.get("ts") not in self.messages:
+        if self.messages.get(arguments.get("ts"), {}).get("channel") != arguments["channel"]:
             raise error("message_not_found")
         return self.messages[arguments["ts"]]
 

@@ -267,6 +267,6 @@ class App(Installation):
         return Reply("")
 
     def _message(self, activity):
-        if activity["target"] not in self.messages:
+        if self.messages.get(activity["target"], {}).get("in") != activity["in"]:
             raise error(404, "ActivityNotFoundInConversation")
         return self.messages[activity["target"]]

@@ -13,6 +13,15 @@ USERNAME = "acme_bot"
 PERSON, GROUP = 1001, -1002003
 DRAFT_SECONDS = 30
 
+_ARGUMENTS = {
+    "getMe": "",
+    "getUpdates": "offset limit timeout allowed_updates",
+    "getWebhookInfo": "",
+    "setWebhook": "url secret_token allowed_updates",
+    "deleteWebhook": "",
+    "sendMessage": "chat_id message_thread_id text entities link_preview_options reply_parameters",
+    "sendMessageDraft": "chat_id message_thread_id draft_id text",
+}
 _bot_ids = itertools.count(7_000_001)
 
 
@@ -55,11 +64,15 @@ class FakeTelegram(Platform):
 
     def route(self, exchange):
         found = re.fullmatch(r"/bot(\d+:[\w-]+)/(\w+)", exchange.path)
-        if not found or not hasattr(Bot, f"_{found[2]}"):
+        if not found or found[2] not in _ARGUMENTS:
             return error("Not Found", 404)
         if not (bot := self.installations.get(found[1])):
             return error("Unauthorized", 401)
-        return bot.serve(exchange, found[2], json.loads(exchange.body))
+        arguments = json.loads(exchange.body)
+        # Telegram ignores these without a word.
+        if unknown := arguments.keys() - _ARGUMENTS[found[2]].split():
+            bot.violations.append(f"{found[2]} has no {unknown}")
+        return bot.serve(exchange, found[2], arguments)
 
 
 class Bot(Installation):
