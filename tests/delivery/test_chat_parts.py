@@ -10,13 +10,11 @@ from apps.conversations.actions import set_revoked
 from apps.delivery.actions import redeliver
 from apps.delivery.models import Part
 from tests.support.cast import update
+from tests.support.chat import KINDS, POST, SIZES
 from tests.support.chat_server import BadGateway, Hangup, Hold, Refuse, Throttle
 from tests.support.provider import Call
 from tests.support.telegram import GROUP, covered
 from tests.support.waiting import eventually
-
-POST = {"slack": "chat.postMessage", "telegram": "sendMessage", "teams": "post"}
-SIZES = {"slack": 8000, "telegram": 3000, "teams": 16_000}
 
 CODE = "\n".join(f"    if rows[{n}] < limit and tag == '@app_{n}':  # List<T> 🐍" for n in range(450))
 PROSE = "\n\n".join(
@@ -66,13 +64,15 @@ def test_a_long_answer_with_code_emoji_and_mentions_arrives_whole(bot, provider)
     ] * len(messages)
 
 
-@pytest.mark.parametrize("kind", POST)
-def test_a_throttled_part_waits_and_no_earlier_part_is_sent_again(buffered, provider, kind):
-    bot = buffered(kind)
-    bot.on(POST[kind], None, Throttle(1))
-    parts = ask_for_three_parts(bot, provider)
-    assert bot.settled() == parts
-    assert len(bot.sent(POST[kind])) == 4
+def test_a_throttled_part_waits_and_no_earlier_part_is_sent_again(buffered, provider):
+    expected = {}
+    for bot in map(buffered, KINDS):
+        bot.on(POST[bot.kind], None, Throttle(1))
+        expected[bot] = ask_for_three_parts(bot, provider)
+        eventually(lambda: len(provider.requests) == len(expected))
+    for bot, parts in expected.items():
+        assert bot.settled() == parts
+        assert len(bot.sent(POST[bot.kind])) == 4
 
 
 @pytest.mark.parametrize("streaming", [False, True], ids=["in the DM", "in a thread"])

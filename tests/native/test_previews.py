@@ -7,13 +7,10 @@ from apps.native.actions import erase_preview_text
 from apps.native.models import Preview
 from apps.runtime.actions import cancel_run
 from tests.support.cast import update
+from tests.support.chat import CREATE, EXTEND, POST
 from tests.support.chat_server import PREVIEW_INTERVAL, Hold, Refuse, Throttle
 from tests.support.provider import Call, Cut, Gate, HttpError
 from tests.support.waiting import eventually
-
-CREATE = {"slack": "chat.startStream", "telegram": "sendMessageDraft", "teams": "start"}
-EXTEND = {"slack": "chat.appendStream", "telegram": "sendMessageDraft", "teams": "continue"}
-POST = {"slack": "chat.postMessage", "telegram": "sendMessage", "teams": "post"}
 
 
 def shows(bot, *texts):
@@ -54,17 +51,19 @@ def test_groups_get_no_preview_where_the_platform_has_none(install, provider, ki
     assert not bot.sent(CREATE[kind])
 
 
-def test_a_platform_that_hangs_holds_up_neither_the_model_nor_the_run(bot, provider):
-    hold, gate = Hold(applied=True), Gate()
-    bot.on(CREATE[bot.kind], hold)
-    provider.script("One", gate, " two", " three")
-    bot.say()
-    assert hold.reached.wait(30)
+def test_a_platform_that_hangs_holds_up_neither_the_model_nor_the_run(bots, provider):
+    holds, gate = [Hold(applied=True) for _ in bots], Gate()
+    provider.respond = lambda body: ["One", gate, " two", " three"]
+    for bot, hold in zip(bots, holds, strict=True):
+        bot.on(CREATE[bot.kind], hold)
+        bot.say()
+    assert all(hold.reached.wait(30) for hold in holds)
     gate.open()
-    eventually(bot.runs.filter(status="completed").exists)
-    assert not bot.sent(POST[bot.kind])
-    hold.opened.set()
-    assert bot.settled() == ["One two three"]
+    for bot, hold in zip(bots, holds, strict=True):
+        eventually(bot.runs.filter(status="completed").exists)
+        assert not bot.sent(POST[bot.kind])
+        hold.opened.set()
+    assert [bot.settled() for bot in bots] == [["One two three"]] * 3
 
 
 def test_a_refused_update_stops_the_preview_and_the_whole_answer_arrives(bot, provider):
@@ -90,30 +89,36 @@ def test_a_refused_creation_leaves_a_buffered_answer(bot, provider):
     assert len(bot.sent(CREATE[bot.kind])) == 1
 
 
-def test_a_throttled_preview_waits_as_told_and_so_does_the_answer(bot, provider):
+def test_a_throttled_preview_waits_as_told_and_so_does_the_answer(bots, provider):
     """GenericAgent#214: a throttled draft caused another call within the pause, which the fakes report."""
     gate = Gate()
-    bot.on(CREATE[bot.kind], Throttle(1))
-    provider.script("One", gate, " two")
-    bot.say()
-    eventually(lambda: bot.sent(CREATE[bot.kind]))
+    provider.respond = lambda body: ["One", gate, " two"]
+    for bot in bots:
+        bot.on(CREATE[bot.kind], Throttle(2))
+        bot.say()
+    eventually(lambda: all(bot.sent(CREATE[bot.kind]) for bot in bots))
     gate.open()
-    assert bot.settled() == ["One two"]
+    assert [bot.settled() for bot in bots] == [["One two"]] * 3
 
 
-def test_a_failed_attempt_is_withdrawn_and_never_extended(bot, provider):
+def test_a_failed_attempt_is_withdrawn_and_never_extended(bots, provider):
+    def all_show(*previews):
+        eventually(lambda: [bot.visible() for bot in bots] == list(previews))
+
     failing, retry, ending = Gate(), Gate(), Gate()
-    provider.script("Wrong start", failing, Cut())
-    provider.script(retry, "Right", ending, " answer")
-    bot.say()
-    shows(bot, "Wrong start▌")
+    provider.respond = lambda body: ["Wrong start", failing, Cut()]
+    for bot in bots:
+        bot.say()
+    all_show(*[["Wrong start▌"]] * 3)
+    provider.respond = lambda body: [retry, "Right", ending, " answer"]
     failing.open()
-    shows(bot, *["…▌"] * (bot.kind == "telegram"))
+    all_show([], ["…▌"], [])
     retry.open()
-    shows(bot, "Right▌")
+    all_show(*[["Right▌"]] * 3)
     ending.open()
-    assert bot.settled() == ["Right answer"]
-    assert [preview.status for preview in bot.runs.get().previews.all()] == ["removed", "replaced"]
+    for bot in bots:
+        assert bot.settled() == ["Right answer"]
+        assert [preview.status for preview in bot.runs.get().previews.all()] == ["removed", "replaced"]
 
 
 def test_a_failed_run_leaves_one_short_notice(bot, provider):

@@ -1,3 +1,5 @@
+from itertools import product
+
 import pytest
 
 from apps.native.models import Preview
@@ -45,10 +47,10 @@ def test_a_timeout_is_not_taken_for_stop(teams, provider, why, code, same_messag
     assert code in teams.runs.get().previews.get().error
 
 
-@pytest.mark.parametrize("method", ["continue", "finish"])
-@pytest.mark.parametrize("applied", [True, False])
-def test_a_lost_response_still_leaves_one_message(teams, provider, method, applied):
-    teams.on(method, Hangup(applied=applied))
-    begin(teams, provider, "One", " two").open()
-    assert teams.settled() == ["One two"]
-    assert not teams.sent("post")
+def test_a_lost_response_still_leaves_one_message(install, provider):
+    cases = {case: install("teams") for case in product(["continue", "finish"], [True, False])}
+    for (method, applied), teams in cases.items():
+        teams.on(method, Hangup(applied=applied))
+        begin(teams, provider, "One", " two").open()
+    for case, teams in cases.items():
+        assert (teams.settled(), teams.sent("post")) == (["One two"], []), case

@@ -9,12 +9,11 @@ from apps.conversations.fence import Fence
 from apps.delivery.models import Part
 from apps.native.models import Preview
 from apps.native.previews import previewing
+from tests.support.chat import CREATE, EXTEND, SIZES
 from tests.support.chat_server import Hold
 from tests.support.provider import Gate
 from tests.support.waiting import eventually
 
-# A paragraph of this size fills most of a message.
-SIZES = {"slack": 8000, "telegram": 3000, "teams": 16_000}
 STEPS = {
     "slack": [
         ("chat.startStream", 0),
@@ -27,7 +26,7 @@ STEPS = {
     "telegram": [("sendMessageDraft", 0), ("sendMessage", 0), ("sendMessage", 2)],
     "teams": [("start", 0), ("continue", 0), ("finish", 0), ("post", 0), ("post", 1)],
 }
-WHILE_THE_MODEL_WRITES = ("chat.startStream", "chat.appendStream", "sendMessageDraft", "start", "continue")
+WHILE_THE_MODEL_WRITES = {*CREATE.values(), *EXTEND.values()}
 
 
 def parts_of(kind):

@@ -13,6 +13,11 @@ from tests.support.teams import FakeTeams
 from tests.support.telegram import FakeTelegram
 
 KINDS = ("slack", "telegram", "teams")
+CREATE = {"slack": "chat.startStream", "telegram": "sendMessageDraft", "teams": "start"}
+EXTEND = {"slack": "chat.appendStream", "telegram": "sendMessageDraft", "teams": "continue"}
+POST = {"slack": "chat.postMessage", "telegram": "sendMessage", "teams": "post"}
+# A paragraph of this size fills most of a message.
+SIZES = {"slack": 8000, "telegram": 3000, "teams": 16_000}
 
 
 class ChatFakes(ExitStack):
@@ -77,3 +82,9 @@ def teams(install):
 @pytest.fixture(params=KINDS)
 def bot(request, install):
     return install(request.param)
+
+
+@pytest.fixture
+def bots(install):
+    """One of each kind, for tests that mostly wait and can do so side by side."""
+    return [install(kind) for kind in KINDS]

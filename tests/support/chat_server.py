@@ -19,6 +19,7 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx2
+from django.db.models.functions import Now
 
 from apps.conversations.models import UNFINISHED, Run
 from apps.delivery.models import Delivery
@@ -116,8 +117,14 @@ class Installation:
     def settled(self, runs=1):
         """Wait until that many runs have ended and nothing is left to send. Return what a person sees."""
         eventually(lambda: self.runs.exclude(status__in=UNFINISHED).count() >= runs)
-        eventually(lambda: not self.deliveries.filter(status="pending").exists())
+        eventually(self._all_is_sent)
         return self.visible()
+
+    def _all_is_sent(self):
+        """Skip the back-off after a failure, but no wait that a platform asked for or that its history needs."""
+        pending = self.deliveries.filter(status="pending")
+        pending.filter(due_at__gt=Now()).exclude(error__regex="a pause|may still appear").update(due_at=Now())
+        return not pending.exists()
 
     def serve(self, exchange, method, arguments):
         quota = self.quota(method, arguments)
