@@ -4,7 +4,6 @@ None of Telegram's parse modes is CommonMark. Anything that has no entity, such 
 """
 
 import re
-from bisect import bisect_right
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import accumulate, islice
@@ -169,8 +168,7 @@ def _split(text: str, styles: list[_Style]) -> list[Content]:
         begun = sum(style.start <= start for style in near)
         near += islice(upcoming, max(begun + _NEW_ENTITIES + 1 - len(near), 0))
         limit = MESSAGE_UNITS
-        links = list(accumulate(len(style.entity.get("url", "")) for style in near))
-        fitting = min(max(bisect_right(links, _LINK_CHARACTERS), begun + 1), begun + _NEW_ENTITIES)
+        fitting = min(_before_a_link_too_many(near, begun), begun + _NEW_ENTITIES)
         if len(near) > fitting:
             # No less than the widest character takes.
             limit = min(limit, max(near[fitting].start - start, 2))
@@ -180,6 +178,17 @@ def _split(text: str, styles: list[_Style]) -> list[Content]:
             messages.append(_message(text, start, end, near))
         start = end
     return messages
+
+
+def _before_a_link_too_many(styles: list[_Style], begun: int) -> int:
+    """How many of the styles a message can hold. The first `begun` cannot be left out."""
+    characters = 0
+    for index, style in enumerate(styles):
+        url = style.entity.get("url", "")
+        if index >= begun and url and characters and characters + len(url) > _LINK_CHARACTERS:
+            return index
+        characters += len(url)
+    return len(styles)
 
 
 def _within(styles: list[_Style], place: int) -> bool:
