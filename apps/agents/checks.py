@@ -51,16 +51,6 @@ def numbers(**_: Any) -> Iterator[Error]:
             )
 
 
-@register()
-def database_url(**_: Any) -> Iterator[Error]:
-    if not settings.DATABASE_URL.startswith(("postgres://", "postgresql://")):
-        yield Error(
-            "DATABASE_URL does not name a Postgres database.",
-            hint="Use postgres://USER:PASSWORD@HOST/NAME, and percent-encode any punctuation in the password.",
-            id="formation.E003",
-        )
-
-
 @register(Tags.security, deploy=True)
 def metrics_token(**_: Any) -> Iterator[Warning]:
     if 0 < len(settings.FORMATION_METRICS_TOKEN) < _METRICS_TOKEN_CHARACTERS:

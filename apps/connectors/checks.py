@@ -33,7 +33,7 @@ def public_url(**_: Any) -> Iterator[Error]:
         yield Error(
             "FORMATION_PUBLIC_URL is not a URL that paths can be added to.",
             hint="Give the address at which browsers and chat platforms reach it, such as https://agents.example.com",
-            id="formation.E004",
+            id="formation.E003",
         )
 
 
@@ -44,7 +44,7 @@ def platform_urls(**_: Any) -> Iterator[Error]:
             yield Error(
                 f"{name} is not a URL.",
                 hint="Start it with https://, or unset it to use the platform's own.",
-                id="formation.E005",
+                id="formation.E004",
             )
 
 

@@ -3,22 +3,8 @@ from typing import Any
 
 import pgtrigger
 from django.conf import settings
-from django.core.checks import Error, Tags, Warning, register
+from django.core.checks import Tags, Warning, register
 from django.db import DatabaseError
-from psycopg import ProgrammingError
-from psycopg.conninfo import conninfo_to_dict
-
-
-@register()
-def listen_url(**_: Any) -> Iterator[Error]:
-    try:
-        conninfo_to_dict(settings.FORMATION_LISTEN_DATABASE_URL)
-    except ProgrammingError:
-        yield Error(
-            "FORMATION_LISTEN_DATABASE_URL, which defaults to DATABASE_URL, is not a Postgres URL.",
-            hint="Use postgres://USER:PASSWORD@HOST/NAME, or leave it empty for readers to poll.",
-            id="formation.E006",
-        )
 
 
 @register(deploy=True)

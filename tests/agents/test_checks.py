@@ -14,11 +14,9 @@ BAD_SETTINGS = [
     ("MESH_GENERIC_MAX_STREAMS_PER_INSTALL", -1, "E002"),
     ("FORMATION_RUN_LEDGER_RETENTION_DAYS", 10**9, "E002"),
     ("FORMATION_STREAM_HEARTBEAT_SECONDS", float("nan"), "E002"),
-    ("DATABASE_URL", "mysql://root:hunter2@127.0.0.1/x", "E003"),
-    ("FORMATION_PUBLIC_URL", "agents.example.com", "E004"),
-    ("FORMATION_PUBLIC_URL", "https://agents.example.com?hunter2", "E004"),
-    ("FORMATION_SLACK_API_URL", "", "E005"),
-    ("FORMATION_LISTEN_DATABASE_URL", "mysql://root:hunter2@127.0.0.1/x", "E006"),
+    ("FORMATION_PUBLIC_URL", "agents.example.com", "E003"),
+    ("FORMATION_PUBLIC_URL", "https://agents.example.com?hunter2", "E003"),
+    ("FORMATION_SLACK_API_URL", "", "E004"),
     ("FORMATION_METRICS_TOKEN", "hunter2", "W001"),
     ("FORMATION_PUBLIC_URL", "http://agents.example.com", "W004"),
     ("FORMATION_ALLOW_PRIVATE_URLS", True, "W005"),
@@ -48,3 +46,17 @@ def test_a_sound_production_set_up_passes_the_deploy_checks():
     arguments = [*MANAGE, "check", "--deploy", "--fail-level", "WARNING"]
     checked = subprocess.run(arguments, env=env, capture_output=True, text=True)
     assert (checked.returncode, checked.stderr) == (0, "") and "no issues" in checked.stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "url"),
+    [
+        ("DATABASE_URL", "mysql://root:hunter2@127.0.0.1/x"),
+        ("DATABASE_URL", "postgres://root:p@hunter2@127.0.0.1/x"),
+        ("FORMATION_LISTEN_DATABASE_URL", "postgres://root:p/hunter2@127.0.0.1/x"),
+    ],
+)
+def test_a_misread_database_url_stops_start_up_and_is_not_quoted(name, url):
+    env = {"DATABASE_URL": "postgres://127.0.0.1:9/x", name: url, **new_secrets()}
+    checked = subprocess.run([*MANAGE, "check"], env=env, capture_output=True, text=True)
+    assert checked.stderr.startswith(f"{name} must be") and "hunter2" not in checked.stderr
