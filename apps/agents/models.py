@@ -110,7 +110,9 @@ class Agent(models.Model):
     name = models.CharField(max_length=200, help_text="What readers see.")
     instructions = models.TextField(blank=True, max_length=TEXT_CHARACTERS)
     model = models.ForeignKey(LanguageModel, models.PROTECT, related_name="agents")
-    enabled = models.BooleanField(default=True, help_text="Disabling it also hides its conversations.")
+    enabled = models.BooleanField(
+        default=True, help_text="Disabling it hides its conversations, and fails its unfinished runs."
+    )
     reply_schema = models.JSONField(
         null=True,
         blank=True,

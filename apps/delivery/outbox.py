@@ -12,7 +12,7 @@ from django.db.models.functions import Now
 from apps.connectors.models import Kind
 from apps.conversations.models import disclosable
 from apps.delivery.models import Delivery
-from apps.delivery.outcomes import Withheld
+from apps.delivery.outcomes import TryLater, Withheld
 
 LEASE = timedelta(seconds=8)
 MAX_BACKOFF_SECONDS = 600
@@ -26,6 +26,10 @@ class Claim:
     conversation_id: UUID
     connector_id: UUID
     connector_kind: str
+
+    @property
+    def backoff_seconds(self) -> float:
+        return min(2 ** min(self.tries - 1, 16), MAX_BACKOFF_SECONDS)
 
     def held(self) -> QuerySet[Delivery]:
         """The delivery, unless it was erased or claimed again."""
@@ -75,6 +79,9 @@ def load(claim: Claim) -> Delivery:
         .get()
     )
     connector = delivery.conversation.connector
+    if connector.kind == Kind.GENERIC and not (connector.agent.enabled or connector.removed_at):
+        # An app that has only its webhook would otherwise never hear how its runs ended.
+        raise TryLater("The agent is disabled.")
     # Other kinds hold no text of the model's, and a failure is worth hearing of even when disclosure caused it.
     allowed = (
         delivery.disclosable if delivery.message else connector.agent.enabled and not connector.removed_at
@@ -90,7 +97,7 @@ def settle(claim: Claim, status: str, error: str = "") -> None:
 
 def postpone(claim: Claim, error: str, *, seconds: float | None) -> None:
     if seconds is None:
-        seconds = min(2 ** min(claim.tries - 1, 16), MAX_BACKOFF_SECONDS)
+        seconds = claim.backoff_seconds
     in_window = claim.held().filter(give_up_at__gt=Now())
     if not in_window.update(error=error, claimed_until=None, due_at=Now() + timedelta(seconds=seconds)):
         settle(claim, Delivery.Status.FAILED, error)

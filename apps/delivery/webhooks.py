@@ -40,7 +40,8 @@ async def send_webhook(claim: outbox.Claim) -> None:
         raise TryLater(f"The webhook could not be reached ({type(error).__name__}).") from None
     if not response.is_success:
         wait = response.headers.get("Retry-After", "")
-        after = min(float(wait), MAX_RETRY_AFTER_SECONDS) if wait.isdecimal() else None
+        asked = min(float(wait), MAX_RETRY_AFTER_SECONDS) if wait.isdecimal() else 0
+        after = max(asked, claim.backoff_seconds)
         raise TryLater(f"The webhook answered HTTP {response.status_code}.", after=after)
 
 

@@ -5,6 +5,8 @@ import time
 from contextlib import aclosing
 from dataclasses import replace
 
+from django.utils.text import Truncator
+
 from apps.agents.models import LanguageModel
 from apps.connectors.setup import Finding
 from apps.inference.client import build_request, send
@@ -59,7 +61,9 @@ class _Trial:
         greeting = Prompt(instructions="", turns=(UserTurn(text="Greet me in five words."),), answering=True)
         reply = self._validated(await self._ask(greeting))
         usage = "with usage" if self._usage else "with no usage"
-        return f"answered in {time.monotonic() - started:.1f} s, {usage}: {reply.strip()[:200]}"
+        return (
+            f"answered in {time.monotonic() - started:.1f} s, {usage}: {Truncator(reply.strip()).chars(200)}"
+        )
 
     async def _handoff(self) -> str:
         tool = ToolSpec(

@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import pytest
 from django.db.models.functions import Now
 
@@ -95,3 +97,32 @@ def test_each_try_judges_disclosure_again(reader, provider, webhook):
     set_revoked(delivery.conversation_id, revoked=True)
     eventually(lambda: status_of(delivery) == "withheld")
     assert not webhook.accepted
+
+
+@pytest.mark.parametrize(("retry_after", "seconds"), [(0, 64), (900, 900), (10**9, 3600)])
+def test_retry_after_can_lengthen_the_backoff_but_not_shorten_it(
+    reader, provider, webhook, retry_after, seconds
+):
+    gate = Gate()
+    provider.script("Done")
+    webhook.retry_after, webhook.status = retry_after, lambda payload: gate.opened.wait(60) and 503
+    deliveries = Delivery.objects.filter(run=reader.send())
+    eventually(lambda: webhook.tries)
+    deliveries.update(tries=6, claimed_until=None)
+    gate.open()
+    eventually(deliveries.filter(tries=7, claimed_until=None).exists)
+    delivery = deliveries.annotate(now=Now()).get()
+    assert delivery.created_at <= delivery.due_at - timedelta(seconds=seconds) <= delivery.now
+
+
+def test_a_webhook_waits_while_its_agent_is_disabled(reader, provider, agent, webhook):
+    gate = Gate()
+    provider.script(gate, "Done")
+    deliveries = Delivery.objects.filter(run=reader.send())
+    assert gate.reached.wait(60)
+    update(agent, enabled=False)
+    gate.open()
+    eventually(deliveries.filter(error="The agent is disabled.").exists)
+    assert not webhook.tries
+    update(agent, enabled=True)
+    assert webhook.wait_for("run_failed")["error"] == {"code": "disclosure_denied"}

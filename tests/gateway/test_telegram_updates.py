@@ -64,3 +64,15 @@ def test_only_a_real_topic_is_echoed_and_is_a_conversation_of_its_own(telegram):
         f"{GROUP}",
         f"{GROUP}:5",
     ]
+
+
+def test_an_anonymous_admin_speaks_as_the_group_and_a_bot_is_not_heard(telegram):
+    update(telegram.connector, allowed_actors=[str(GROUP), "1087968824"])
+    from_bot = {"from": {"id": 1087968824, "is_bot": True, "first_name": "Group"}}
+    telegram.say_in_group(**from_bot)
+    telegram.say_in_group(**from_bot, sender_chat={"id": GROUP, "type": "supergroup", "title": "Tea club"})
+    assert telegram.settled() == ["Tea"]
+    assert telegram.runs.values_list("question__actor_id", "question__actor_name").get() == (
+        str(GROUP),
+        "Tea club",
+    )

@@ -55,6 +55,11 @@ def hand_over_runs(stack, queue):
         stack.ask_temporal(lambda client: client.start_workflow(TURN, str(run_id), **options))  # noqa: B023
 
 
+def test_every_change_to_a_model_has_its_migration(database, capsys):
+    call_command("makemigrations", "--check", "--dry-run")
+    assert capsys.readouterr().out == "No changes detected\n"
+
+
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
 def test_a_releases_database_reads_as_it_did_and_its_runs_finish(database, release, provider, tools):
     saved = json.loads((release / "readings.json").read_text())

@@ -15,6 +15,7 @@ class Webhook:
         """The headers and payload of every request."""
         self.accepted = []
         self.status = lambda payload: 200
+        self.retry_after = None
         webhook = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -29,6 +30,8 @@ class Webhook:
                 if status == 200:
                     webhook.accepted.append(payload)
                 self.send_response(status)
+                if webhook.retry_after is not None:
+                    self.send_header("Retry-After", str(webhook.retry_after))
                 self.end_headers()
 
             def log_message(self, *arguments):

@@ -182,7 +182,10 @@ class Migration(migrations.Migration):
                 ("instructions", models.TextField(blank=True, max_length=100000)),
                 (
                     "enabled",
-                    models.BooleanField(default=True, help_text="Disabling it also hides its conversations."),
+                    models.BooleanField(
+                        default=True,
+                        help_text="Disabling it hides its conversations, and fails its unfinished runs.",
+                    ),
                 ),
                 (
                     "reply_schema",

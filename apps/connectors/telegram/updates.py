@@ -29,6 +29,7 @@ class _User(BaseModel):
 class _Chat(BaseModel):
     id: int
     type: str
+    title: str = ""
 
 
 class _Entity(BaseModel):
@@ -46,6 +47,7 @@ class _Quoted(BaseModel):
 class _Message(BaseModel):
     message_id: int
     sender: _User = Field(alias="from")
+    sender_chat: _Chat | None = None
     chat: _Chat
     text: str = ""
     caption: str = ""
@@ -69,7 +71,11 @@ async def parse(connector: Connector, update: dict[str, Any]) -> Inbound | None:
             message = _Message.model_validate(fields)
         case _:
             return None
-    if message.sender.is_bot:
+    sender = message.sender
+    if message.sender_chat:
+        # An anonymous admin, or someone who posts as a channel. `from` is then a bot that stands for them all.
+        sender = _User(id=message.sender_chat.id, first_name=message.sender_chat.title)
+    if sender.is_bot:
         return None
     api = TelegramApi(connector)
     bot_id = api.token.partition(":")[0]
@@ -85,8 +91,8 @@ async def parse(connector: Connector, update: dict[str, Any]) -> Inbound | None:
         conversation_key=f"{message.chat.id}:{topic}" if topic else str(message.chat.id),
         # Each bot numbers a private chat's messages from 1, and the token may be changed for another bot's.
         message_id=f"{bot_id}:{message.message_id}",
-        actor_id=str(message.sender.id),
-        actor_name=f"{message.sender.first_name} {message.sender.last_name}".strip(),
+        actor_id=str(sender.id),
+        actor_name=f"{sender.first_name} {sender.last_name}".strip(),
         text=text,
         scope=Scope.DIRECT if private else Scope.CHATS,
         address={
