@@ -13,6 +13,7 @@ from channels.routing import ProtocolTypeRouter, URLRouter  # noqa: E402
 from apps.console.routing import websocket_urlpatterns  # noqa: E402
 from apps.gateway.generic import generic_routes  # noqa: E402
 from formation.plain_http import Receive, Scope, Send, with_bounded_body  # noqa: E402
+from formation.process import prepare_to_serve  # noqa: E402
 
 _everything_else = with_bounded_body(django_application)  # type: ignore[arg-type]
 
@@ -25,3 +26,4 @@ async def _http(scope: Scope, receive: Receive, send: Send) -> None:
 application = ProtocolTypeRouter(
     {"http": _http, "websocket": AuthMiddlewareStack(URLRouter(websocket_urlpatterns))}
 )
+prepare_to_serve()

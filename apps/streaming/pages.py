@@ -16,8 +16,8 @@ from formation.metrics import HUB_QUERIES
 OK = "ok"
 EXPIRED = "cursor_expired"
 
-Position = tuple[str, ...]
-"""A reader and its cursor, each field written as an element of a Postgres array."""
+Position = str
+"""A reader and its cursor, as a line for `feed_positions_v1`. Ids hold no control characters."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,12 +34,11 @@ class Reader:
         return topic_of(self.connector_id, self.conversation_key)
 
     @cached_property
-    def _identity(self) -> tuple[str, ...]:
-        names = (_quoted(self.conversation_key), _quoted(self.actor_id))
-        return str(self.connector_id), str(self.secret_version), *names
+    def _identity(self) -> str:
+        return f"{self.connector_id}\t{self.secret_version}\t{self.conversation_key}\t{self.actor_id}"
 
     def at(self, cursor: int) -> Position:
-        return *self._identity, str(cursor)
+        return f"{self._identity}\t{cursor}"
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -54,25 +53,14 @@ class Page:
 async def read_pages(positions: Collection[Position], keys: Sequence[str]) -> dict[int, Page]:
     """The next page of each position that has one, by index. `keys` holds their conversation keys."""
     HUB_QUERIES.labels("read").inc()
-    rows = await fetch("SELECT * FROM feed_pages_v1(%s, %s, %s, %s, %s)", _arrays(positions))
+    rows = await fetch("SELECT * FROM feed_pages_v1(%s)", ["\n".join(positions)])
     return {slot - 1: _page(list(events), keys[slot - 1]) for slot, events in groupby(rows, itemgetter(0))}
 
 
 async def find_stirred(positions: Collection[Position], *, judging: bool) -> list[int]:
     HUB_QUERIES.labels("poll").inc()
-    rows = await fetch(
-        "SELECT * FROM feeds_stirred_v1(%s, %s, %s, %s, %s, %s)", [*_arrays(positions), judging]
-    )
+    rows = await fetch("SELECT * FROM feeds_stirred_v1(%s, %s)", ["\n".join(positions), judging])
     return [slot - 1 for (slot,) in rows]
-
-
-def _quoted(text: str) -> str:
-    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
-
-
-def _arrays(positions: Collection[Position]) -> list[str]:
-    """psycopg would quote every element again at each poll, which is most of the cost of an idle reader."""
-    return ["{" + ",".join(map(itemgetter(field), positions)) + "}" for field in range(5)]
 
 
 def _page(rows: list[tuple[Any, ...]], conversation_key: str) -> Page:

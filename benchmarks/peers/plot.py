@@ -20,7 +20,7 @@ def draw(rows: dict[str, dict[str, dict[str, float]]], file: str) -> None:
             span = row[who]["p50 ms"], row[who]["p99 ms"]
             colour = "#1f5fbf" if who.startswith("Formation") else "#777777"
             axes.plot(span, [who, who], color=colour, marker="|")
-            axes.plot(span[0], who, color=colour, marker="o")
+            axes.plot(span[:1], [who], color=colour, marker="o")
             label = " / ".join(f"{figure:,.{1 if figure < 10 else 0}f}" for figure in span)
             axes.annotate(label, (span[1], who), (6, 0), textcoords="offset points", va="center", size=9)
         axes.set_title(title, loc="left", size=11, weight="bold")

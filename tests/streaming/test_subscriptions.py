@@ -111,8 +111,8 @@ def test_pages_are_bounded_and_a_larger_message_goes_alone(reader):
     ends = [0]
     with connection.cursor() as cursor:
         while ends[-1] < 135:
-            position = [[reader.connector.id], [1], [reader.key], [reader.actor], [ends[-1]]]
-            cursor.execute("SELECT max(sequence) FROM feed_pages_v1(%s, %s, %s, %s, %s)", position)
+            position = f"{reader.connector.id}\t1\t{reader.key}\t{reader.actor}\t{ends[-1]}"
+            cursor.execute("SELECT max(sequence) FROM feed_pages_v1(%s)", [position])
             ends.append(cursor.fetchone()[0])
     assert [end - start for start, end in pairwise(ends)] == [128, 4, 1, 1, 1]
 
@@ -128,6 +128,12 @@ def test_any_key_and_actor_keep_their_own_place_in_a_shared_read(small_web, conn
     with odd.lawfully(), plain.lawfully():
         add_notices(odd, "For the odd one")
         add_notices(plain, "For the plain one")
+
+
+@pytest.mark.parametrize("field", ["key", "actor"])
+@pytest.mark.parametrize("name", ["a\tb", "a\nb", "a\n"])
+def test_an_id_that_would_break_up_a_shared_read_is_refused(reader, field, name):
+    assert reader.but(**{field: name}).stream_status(0) == (400, "invalid_request")
 
 
 def test_without_hints_the_poll_delivers_until_the_lifetime_ends(small_web, connector):

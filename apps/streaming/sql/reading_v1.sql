@@ -25,12 +25,22 @@ LANGUAGE sql STABLE AS $$
     OFFSET 0
 $$;
 
+-- A line for each position, with tabs between its fields, and `slot` counts them from 1. The web process sends every
+-- idle reader's four times a second, and this is the form that costs it least.
+CREATE FUNCTION feed_positions_v1(positions text)
+RETURNS TABLE (connector uuid, secret_version integer, key text, actor text, cursor bigint, slot bigint)
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT fields[1]::uuid, fields[2]::integer, fields[3], fields[4], fields[5]::bigint, slot FROM (
+        SELECT string_to_array(line, E'\t') AS fields, slot
+        FROM string_to_table(positions, E'\n') WITH ORDINALITY AS lines (line, slot)
+        OFFSET 0
+    ) split
+    OFFSET 0
+$$;
+
 -- The next page for each position: a row per event, or one row without an event if the position is refused or has
--- expired. A position that is up to date has no row. Positions come as one array for each field, which Postgres
--- parses several times faster than JSON, and `slot` counts them from 1.
-CREATE FUNCTION feed_pages_v1(
-    connectors uuid[], secret_versions integer[], keys text[], actors text[], cursors bigint[]
-)
+-- expired. A position that is up to date has no row.
+CREATE FUNCTION feed_pages_v1(positions text)
 RETURNS TABLE (slot bigint, verdict text, head bigint, sequence bigint, event_id text, data text)
 LANGUAGE plpgsql STABLE SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
@@ -41,8 +51,7 @@ DECLARE
 BEGIN
     RETURN QUERY
     SELECT reader.slot, judged.verdict, access.head, event.sequence, event.event_id::text, event.data
-    FROM unnest(connectors, secret_versions, keys, actors, cursors)
-        WITH ORDINALITY AS reader (connector, secret_version, key, actor, cursor, slot)
+    FROM feed_positions_v1(positions) reader
     CROSS JOIN LATERAL feed_access_v1(reader.connector, reader.secret_version, reader.key, reader.actor) access
     CROSS JOIN LATERAL (
         SELECT CASE
@@ -63,20 +72,17 @@ END
 $$;
 
 -- The poll: which positions are no longer at the head, or, when `judging`, have lost access, which moves no head.
-CREATE FUNCTION feeds_stirred_v1(
-    connectors uuid[], secret_versions integer[], keys text[], actors text[], cursors bigint[], judging boolean
-) RETURNS SETOF bigint
+CREATE FUNCTION feeds_stirred_v1(positions text, judging boolean) RETURNS SETOF bigint
 LANGUAGE plpgsql STABLE SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
     IF judging THEN
         RETURN QUERY
-        SELECT reader.slot FROM unnest(connectors, secret_versions, keys, actors, cursors)
-            WITH ORDINALITY AS reader (connector, secret_version, key, actor, cursor, slot)
+        SELECT reader.slot FROM feed_positions_v1(positions) reader
         CROSS JOIN LATERAL feed_access_v1(reader.connector, reader.secret_version, reader.key, reader.actor) access
         WHERE access.verdict <> 'ok' OR access.head <> reader.cursor;
     ELSE
         RETURN QUERY
-        SELECT reader.slot FROM unnest(connectors, keys, cursors) WITH ORDINALITY AS reader (connector, key, cursor, slot)
+        SELECT reader.slot FROM feed_positions_v1(positions) reader
         WHERE reader.cursor <> (
             SELECT feed.head FROM conversations_conversation conversation
             JOIN streaming_feed feed ON feed.conversation_id = conversation.id

@@ -6,7 +6,6 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from twisted.internet.error import CannotListenError
 
 from apps.streaming.hub import hub
-from formation.process import prepare_to_serve
 from formation.server import BoundedServer
 
 logger = logging.getLogger(__name__)
@@ -28,6 +27,5 @@ class Command(BaseCommand):
             raise CommandError(
                 f"Cannot listen on {host}:{port}: {reason}. Change --host or --port."
             ) from None
-        prepare_to_serve()
         logger.info("Web is listening on %s:%s", host, port)
         server.run()
