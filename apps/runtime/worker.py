@@ -46,7 +46,7 @@ async def run_turns(stopping: asyncio.Event) -> None:
         max_concurrent_activities=settings.FORMATION_WORKER_CONCURRENCY,
         graceful_shutdown_timeout=timedelta(seconds=settings.FORMATION_WORKER_GRACE_SECONDS),
         # The default sends a heartbeat only when four fifths of its timeout have passed.
-        max_heartbeat_throttle_interval=timedelta(seconds=2 * HEARTBEAT_SECONDS),
+        max_heartbeat_throttle_interval=timedelta(seconds=3 * HEARTBEAT_SECONDS),
         # How long a dead worker's workflows wait for it.
         sticky_queue_schedule_to_start_timeout=timedelta(seconds=2),
     )

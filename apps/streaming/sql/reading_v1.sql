@@ -96,7 +96,9 @@ $$;
 -- `before`. No row if there is no such message.
 CREATE FUNCTION feed_state_v1(target uuid, newest integer, before text)
 RETURNS TABLE (messages text, runs text, has_more boolean)
-LANGUAGE plpgsql STABLE SET enable_seqscan = off SET jit = off AS $$
+LANGUAGE plpgsql STABLE SET enable_seqscan = off SET jit = off
+-- At the default, a history of a few thousand messages is sorted on disk.
+SET work_mem = '32MB' AS $$
 DECLARE
     below bigint := 2 ^ 62;
     oldest bigint;

@@ -4,6 +4,7 @@ import signal
 from contextlib import nullcontext
 from typing import Any
 
+import uvloop
 from django.core.management.base import BaseCommand, CommandParser
 
 from apps.delivery.dispatcher import dispatcher
@@ -26,7 +27,7 @@ class Command(BaseCommand):
     def handle(self, *args: Any, metrics_host: str, metrics_port: int | None, **options: Any) -> None:
         prepare_to_serve()
         with serving_metrics(metrics_host, metrics_port) if metrics_port else nullcontext():
-            asyncio.run(_work())
+            uvloop.run(_work())
 
 
 async def _work() -> None:
