@@ -1586,7 +1586,8 @@ components:
           description: A model's name.
         enabled:
           type: boolean
-          description: Disabling it also hides its conversations.
+          description: Disabling it hides its conversations, and fails its unfinished
+            runs.
         reply_schema:
           type:
           - object
@@ -1637,7 +1638,8 @@ components:
           description: A model's name.
         enabled:
           type: boolean
-          description: Disabling it also hides its conversations.
+          description: Disabling it hides its conversations, and fails its unfinished
+            runs.
         reply_schema:
           type:
           - object
@@ -2589,7 +2591,8 @@ components:
           description: A model's name.
         enabled:
           type: boolean
-          description: Disabling it also hides its conversations.
+          description: Disabling it hides its conversations, and fails its unfinished
+            runs.
         reply_schema:
           type:
           - object

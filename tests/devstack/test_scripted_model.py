@@ -50,7 +50,7 @@ async def test_the_answer_is_labelled_and_streams_to_its_end(endpoint):
     calls, reply, streamed = await converse(endpoint, "What is <b>{this}</b>?", {})
     assert (calls, streamed) == ({}, reply)
     assert reply.startswith("**This is a scripted answer.**")
-    assert passes_whole(reply)
+    assert passes_whole(reply, ())
 
 
 @pytest.mark.parametrize("stream", [True, False])

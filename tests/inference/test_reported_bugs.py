@@ -12,7 +12,7 @@ TIDES_CALL = {"index": 0, "id": "c1", "function": {"name": "tides", "arguments":
 
 def published(outcome, *, starts_in_reasoning):
     """The draft and the reply."""
-    guard = ReplyGuard(starts_in_reasoning=starts_in_reasoning)
+    guard = ReplyGuard(starts_in_reasoning=starts_in_reasoning, tool_names=())
     draft = "".join(map(guard.feed, outcome.streamed))
     return draft, validate_reply(
         outcome.turn.text, starts_in_reasoning=starts_in_reasoning, reply_schema=None, tool_names=()
