@@ -1,9 +1,13 @@
+import asyncio
+import inspect
 import multiprocessing
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from formation_client import BlockingFormation, Cancelled, Formation
+from formation_client.blocking import submit, wait
 from tests.clients.scripted import HANG, SECRET, document, event, run, snapshot, stream
 
 
@@ -54,6 +58,21 @@ def test_a_client_that_was_used_before_a_fork_works_after_it(formation, scripted
     child.join(20)
     child.kill()
     assert [request.body["text"] for request in scripted.requests] == ["parent", "child"]
+
+
+def test_work_cancelled_before_its_start_is_closed_and_so_warns_of_nothing():
+    work, held, released = asyncio.sleep(60), threading.Event(), threading.Event()
+
+    async def hold_the_loop():
+        held.set()
+        released.wait(20)
+
+    submit(hold_the_loop())
+    assert held.wait(20)
+    submit(work).cancel()
+    released.set()
+    wait(asyncio.sleep(0))
+    assert inspect.getcoroutinestate(work) == inspect.CORO_CLOSED
 
 
 @pytest.mark.parametrize(

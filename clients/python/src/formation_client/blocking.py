@@ -33,7 +33,8 @@ def submit(work: Awaitable[T]) -> Future[T]:
 
     with _starting:
         loop = _loop(os.getpid())
-    return asyncio.run_coroutine_threadsafe(run(), loop)
+    # Wrapped and then cancelled before its start, a coroutine would warn that it was never awaited.
+    return asyncio.run_coroutine_threadsafe(work if asyncio.iscoroutine(work) else run(), loop)
 
 
 def wait(work: Awaitable[T]) -> T:
