@@ -48,8 +48,10 @@ class _ErrorWrapper(DatabaseErrorWrapper):
     wrapper: DatabaseWrapper
 
     def __exit__(self, kind: Any, error: Any, traceback: Any) -> None:
-        # psycopg calls it an internal error, but it is a lost connection like any other, and worth trying again.
-        if isinstance(error, psycopg.errors.IdleInTransactionSessionTimeout):
+        # A lost connection is worth trying again, whatever psycopg calls it. It calls it an internal error after
+        # an idle transaction's timeout, and when PgBouncer adds an error of its own to Postgres's.
+        connection = self.wrapper.connection
+        if isinstance(error, psycopg.Error) and connection and connection.broken:
             self.wrapper.errors_occurred = True
             raise OperationalError(*error.args) from error
         super().__exit__(kind, error, traceback)

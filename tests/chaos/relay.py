@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 CONVERSATION_LOCK = b"FOR NO KEY UPDATE\0"
 DELIVERY_LOCK = b"SKIP LOCKED"
 APPEND = b"drafts_append_v1"
+# What PgBouncer adds to Postgres's own error when it loses a server connection.
+POOLERS_ERROR = b"E\0\0\0\x29SFATAL\0C08P01\0Mserver conn crashed?\0\0"
 
 
 @dataclass
@@ -27,10 +29,10 @@ class Relay(socketserver.ThreadingTCPServer):
     daemon_threads = True
     request_queue_size = 128
 
-    def __init__(self, database_port):
+    def __init__(self, database_port, last_words=b""):
         super().__init__(("127.0.0.1", 0), _Connection)
         self.database_port, self.port = database_port, self.server_address[1]
-        self.trap = None
+        self.trap, self.last_words = None, last_words
         self._springing = threading.Lock()
 
     def __enter__(self):
@@ -63,10 +65,13 @@ class _Connection(socketserver.BaseRequestHandler):
                 ready.register(end, select.POLLIN)
             while True:
                 for descriptor, _ in ready.poll():
-                    if descriptor == database.fileno():
-                        self.request.sendall(_receive(database))
-                    else:
+                    if descriptor != database.fileno():
                         self._forward(_receive(self.request), database)
+                    elif data := database.recv(65536):
+                        self.request.sendall(data)
+                    else:
+                        self.request.sendall(self.server.last_words)
+                        return
 
     def _forward(self, data, database):
         if self._transaction or b"BEGIN\0" in data:

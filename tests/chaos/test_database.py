@@ -2,6 +2,7 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import psycopg
 import pytest
@@ -10,6 +11,7 @@ from django.db import OperationalError, connection, transaction
 from apps.conversations.locking import locked
 from apps.conversations.models import Conversation
 from formation.database import base
+from tests.chaos.relay import POOLERS_ERROR, Relay
 from tests.support.waiting import PATIENCE
 
 
@@ -37,6 +39,19 @@ def test_a_frozen_process_loses_its_locks_and_wakes_to_an_outage(connector, monk
             assert not successor.revoked
         woken.set()
         assert isinstance(frozen.exception(), OperationalError)
+
+
+@pytest.mark.parametrize("ending", ["commit", "rollback"])
+def test_a_connection_that_a_pooler_loses_in_a_transaction_is_an_outage(database, ending):
+    with Relay(database.postgres.port, last_words=POOLERS_ERROR) as pooler:
+        pooled = base.DatabaseWrapper(
+            {**connection.settings_dict, "PORT": pooler.port, "OPTIONS": {}}, "pooled"
+        )
+        with closing(pooled), connection.cursor() as operator:
+            pooled.set_autocommit(False)
+            operator.execute("SELECT pg_terminate_backend(%s, 10000)", [pooled.connection.info.backend_pid])
+            with pytest.raises(OperationalError):
+                getattr(pooled, ending)()
 
 
 def test_the_limit_on_idling_ends_with_its_transaction(database):
