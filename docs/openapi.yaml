@@ -1333,9 +1333,8 @@ paths:
           content:
             text/event-stream:
               schema:
-                $ref: '#/components/schemas/FeedEvent'
-          description: Frames named `formation.event`, each with its sequence as `id`
-            and this as `data`. Comments are heartbeats. After a frame named `resnapshot`,
+                $ref: '#/components/schemas/Frame'
+          description: Comments are heartbeats. After a frame named `resnapshot`,
             take a new snapshot.
         '400':
           content:
@@ -2192,6 +2191,29 @@ components:
       - id
       - messageId
       - status
+    Frame:
+      type: object
+      description: One server-sent event.
+      properties:
+        event:
+          enum:
+          - formation.event
+          - resnapshot
+          type: string
+        id:
+          type: string
+          description: The event's sequence.
+        data:
+          type: string
+          contentMediaType: application/json
+          contentSchema:
+            anyOf:
+            - $ref: '#/components/schemas/FeedEvent'
+            - const: {}
+          description: A `FeedEvent`, or `{}` for `resnapshot`.
+      required:
+      - data
+      - event
     ListedActor:
       type: object
       properties:

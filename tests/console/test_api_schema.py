@@ -36,7 +36,7 @@ def test_a_real_turn_matches_the_schema_on_every_route(reader, provider, webhook
         "text.delta",
     }
     for event in subscription.events:
-        conform(event, documented_body("POST", "/generic/conversations/stream", 200))
+        conform(event, {"$ref": "#/components/schemas/FeedEvent"})
     for response in (
         reader.post("events", text="Hello?", message_id="q1"),
         reader.post("events", text="Other text", message_id="q1"),

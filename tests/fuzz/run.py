@@ -23,6 +23,8 @@ SERVER_ENV = {
 OPTIONS = [
     *("--seed", "1", "--max-examples", "30", "--generation-database", "none", "--no-shrink"),
     *("--suppress-health-check", "all", "--request-timeout", "30", "--checks", "all"),
+    # The hooks sign each request, so a header that the fuzzer meant to leave out would be sent all the same.
+    *("--generation-with-security-parameters", "false"),
     # The schema cannot say that a model must exist, or which credentials a kind of connection needs.
     *("--exclude-checks", "positive_data_acceptance"),
 ]

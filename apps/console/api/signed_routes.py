@@ -74,8 +74,7 @@ def add_signed_routes(endpoints: list[Any]) -> list[Any]:
             request=StreamRequestSerializer,
             responses={
                 (200, "text/event-stream"): OpenApiResponse(
-                    shapes.FeedEventSerializer,
-                    "Frames named `formation.event`, each with its sequence as `id` and this as `data`. "
+                    shapes.FrameSerializer,
                     "Comments are heartbeats. After a frame named `resnapshot`, take a new snapshot.",
                 )
             },

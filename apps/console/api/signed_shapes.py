@@ -1,5 +1,8 @@
 """What the signed routes and webhooks send, for the schema alone. SQL and plain dicts write the real ones."""
 
+from typing import Any
+
+from drf_spectacular.extensions import OpenApiSerializerFieldExtension
 from drf_spectacular.utils import PolymorphicProxySerializer, extend_schema_field
 from rest_framework import serializers
 
@@ -112,6 +115,27 @@ class FeedEventSerializer(serializers.Serializer):
     eventId = serializers.UUIDField()
     sequence = _sequence()
     data = _ChangeField()  # type: ignore[assignment]
+
+
+class _FeedEventJson(serializers.CharField):
+    pass
+
+
+class _FeedEventJsonSchema(OpenApiSerializerFieldExtension):
+    target_class = _FeedEventJson
+
+    def map_serializer_field(self, auto_schema: Any, direction: Any) -> dict[str, Any]:
+        event = auto_schema.resolve_serializer(FeedEventSerializer, direction).ref
+        content = {"anyOf": [event, {"const": {}}]}
+        return {"type": "string", "contentMediaType": "application/json", "contentSchema": content}
+
+
+class FrameSerializer(serializers.Serializer):
+    """One server-sent event."""
+
+    event = serializers.ChoiceField(["formation.event", "resnapshot"])
+    id = serializers.CharField(required=False, help_text="The event's sequence.")
+    data = _FeedEventJson(help_text="A `FeedEvent`, or `{}` for `resnapshot`.")  # type: ignore[assignment]
 
 
 class WebhookSerializer(serializers.Serializer):
