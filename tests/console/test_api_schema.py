@@ -35,8 +35,10 @@ def test_a_real_turn_matches_the_schema_on_every_route(reader, provider, webhook
         "run.upsert",
         "text.delta",
     }
+    frame_name = documented_body("POST", "/generic/conversations/stream", 200)["$ref"].split("/")[-1]
+    frame = published()["components"]["schemas"][frame_name]
     for event in subscription.events:
-        conform(event, {"$ref": "#/components/schemas/FeedEvent"})
+        conform(event, frame["properties"]["data"]["contentSchema"])
     for response in (
         reader.post("events", text="Hello?", message_id="q1"),
         reader.post("events", text="Other text", message_id="q1"),
