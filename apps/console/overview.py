@@ -17,7 +17,7 @@ from apps.console.statistics import statistics_of
 from apps.conversations.models import Run
 from apps.gateway.models import IgnoredMessage
 from apps.runtime.models import Approval
-from apps.runtime.temporal import count_pollers
+from apps.runtime.temporal.client import count_pollers
 
 PERIODS = (7, 14, 30)
 

@@ -11,7 +11,7 @@ from apps.conversations.models import Message, Run
 
 
 @dataclass
-class Step:
+class TimelineEntry:
     kind: str
     """Names the template that shows `subject`."""
     subject: Any
@@ -32,7 +32,7 @@ class Step:
         return f"console/steps/{self.kind}.html"
 
 
-def timeline_of(run: Run) -> list[Step]:
+def timeline_of(run: Run) -> list[TimelineEntry]:
     steps = sorted(_steps(run), key=lambda step: step.start)
     if not steps:
         return steps
@@ -45,17 +45,17 @@ def timeline_of(run: Run) -> list[Step]:
     return steps
 
 
-def _steps(run: Run) -> Iterator[Step]:
+def _steps(run: Run) -> Iterator[TimelineEntry]:
     for attempt in run.attempts.defer("request"):
-        yield Step("attempt", attempt, attempt.started_at, attempt.finished_at or run.finished_at)
+        yield TimelineEntry("attempt", attempt, attempt.started_at, attempt.finished_at or run.finished_at)
     for approval in run.approvals.select_related("call", "decided_by"):
-        yield Step("approval", approval, approval.created_at, approval.decided_at or run.finished_at)
+        yield TimelineEntry("approval", approval, approval.created_at, approval.decided_at or run.finished_at)
     for call in run.tool_calls.select_related("source"):
         if started := call.started_at or call.finished_at:
-            yield Step("tool_call", call, started, call.finished_at or run.finished_at)
+            yield TimelineEntry("tool_call", call, started, call.finished_at or run.finished_at)
     for notice in run.messages.filter(kind=Message.Kind.PROGRESS):
-        yield Step("progress", notice, notice.created_at, notice.created_at)
+        yield TimelineEntry("progress", notice, notice.created_at, notice.created_at)
     for preview in run.previews.defer("text", "reserved_text"):
-        yield Step("preview", preview, preview.created_at, preview.updated_at)
+        yield TimelineEntry("preview", preview, preview.created_at, preview.updated_at)
     for delivery in run.deliveries.prefetch_related("parts"):
-        yield Step("delivery", delivery, delivery.created_at, delivery.finished_at)
+        yield TimelineEntry("delivery", delivery, delivery.created_at, delivery.finished_at)

@@ -13,7 +13,7 @@ from apps.connectors.platforms import CHATS, PARSERS
 from apps.conversations.intake import Accepted, Incoming, accept_message
 from apps.conversations.models import Audience
 from apps.gateway.models import IgnoredMessage, ToldStranger
-from apps.runtime.temporal import start_turn
+from apps.runtime.temporal.client import start_turn
 from formation.database import in_thread
 from formation.errors import Refusal
 from formation.limits import ID_CHARACTERS, TEXT_CHARACTERS

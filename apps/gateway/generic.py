@@ -10,7 +10,7 @@ from apps.connectors.signed_requests import Installation, signed_route
 from apps.conversations.intake import Incoming, accept_message, feed_unavailable
 from apps.conversations.models import Audience, Run, disclosable
 from apps.runtime.actions import cancel_run
-from apps.runtime.temporal import start_turn
+from apps.runtime.temporal.client import start_turn
 from apps.streaming import routes
 from apps.streaming.serializers import ReaderRequestSerializer, operation_field
 from formation.database import in_thread

@@ -3,8 +3,17 @@
 from typing import Any
 
 from apps.inference import failures
-from apps.inference.decoder import Call, Decoder, Json, as_arguments, as_count, as_object, as_objects, as_text
-from apps.inference.types import AssistantTurn, ProviderError
+from apps.inference.decoder import (
+    Decoder,
+    Json,
+    PartialCall,
+    as_arguments,
+    as_count,
+    as_object,
+    as_objects,
+    as_text,
+)
+from apps.inference.types import AssistantMessage, ProviderError
 
 _CALL_FINISHES = ("tool_calls", "function_call")
 _GOOD_FINISHES = ("stop", "eos", "eos_token", "end_turn", "stop_sequence", *_CALL_FINISHES)
@@ -14,19 +23,19 @@ _DETAIL_TEXT_FIELDS = {"reasoning.text": "text", "reasoning.summary": "summary"}
 class ChatDecoder(Decoder):
     def __init__(self, *, allow_missing_finish_reason: bool) -> None:
         super().__init__(allow_missing_finish_reason=allow_missing_finish_reason)
-        self._calls_by_index: dict[int, Call] = {}
+        self._calls_by_index: dict[int, PartialCall] = {}
         self._announced_calls = False
         self._reasoning: dict[str, list[str]] = {}
         self._details: list[tuple[Json, list[str]]] = []
 
-    def finish(self) -> AssistantTurn:
-        turn = super().finish()
-        if self._announced_calls and not turn.tool_requests:
+    def finish(self) -> AssistantMessage:
+        message = super().finish()
+        if self._announced_calls and not message.tool_requests:
             raise ProviderError(
                 "The provider announced a tool call and sent none. Check the server's tool-call parser.",
                 retryable=True,
             )
-        return turn
+        return message
 
     def _read_usage(self, event: Json) -> None:
         if usage := event.get("usage") or as_object(event.get("x_groq")).get("usage"):

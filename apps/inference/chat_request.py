@@ -4,37 +4,38 @@ from dataclasses import asdict
 from typing import assert_never
 
 from apps.inference.decoder import Json
-from apps.inference.types import AssistantTurn, Prompt, ToolResultTurn, Turn, UserTurn
+from apps.inference.types import AssistantMessage, Prompt, PromptMessage, ToolMessage, UserMessage
 
 
 def chat_fields(prompt: Prompt) -> Json:
     system = [{"role": "system", "content": prompt.instructions}] if prompt.instructions else []
     return {
-        "messages": system + [_message(turn, tools_withdrawn=not prompt.tools) for turn in prompt.turns],
+        "messages": system
+        + [_message(message, tools_withdrawn=not prompt.tools) for message in prompt.messages],
         "tools": [{"type": "function", "function": asdict(tool)} for tool in prompt.tools] or None,
     }
 
 
-def _message(turn: Turn, *, tools_withdrawn: bool) -> Json:
-    match turn:
-        case UserTurn():
-            return {"role": "user", "content": turn.text}
-        case ToolResultTurn():
-            return {"role": "tool", "tool_call_id": turn.request_id, "content": turn.text}
-        case AssistantTurn(tool_requests=()):
-            return {"role": "assistant", "content": turn.text}
-        case AssistantTurn():
-            reasoning = turn.replay.get("reasoning", {})
+def _message(message: PromptMessage, *, tools_withdrawn: bool) -> Json:
+    match message:
+        case UserMessage():
+            return {"role": "user", "content": message.text}
+        case ToolMessage():
+            return {"role": "tool", "tool_call_id": message.request_id, "content": message.text}
+        case AssistantMessage(tool_requests=()):
+            return {"role": "assistant", "content": message.text}
+        case AssistantMessage():
+            reasoning = message.replay.get("reasoning", {})
             if tools_withdrawn and _is_bound_to_tools(reasoning):
                 reasoning = {}
             return {
                 "role": "assistant",
-                "content": turn.text or None,
-                "tool_calls": _calls(turn),
+                "content": message.text or None,
+                "tool_calls": _calls(message),
                 **reasoning,
             }
         case _:
-            assert_never(turn)
+            assert_never(message)
 
 
 def _is_bound_to_tools(reasoning: Json) -> bool:
@@ -43,10 +44,10 @@ def _is_bound_to_tools(reasoning: Json) -> bool:
     return any(str(detail.get("format")).startswith("anthropic") for detail in details)
 
 
-def _calls(turn: AssistantTurn) -> list[Json]:
-    extra_content = turn.replay.get("extra_content", {})
+def _calls(message: AssistantMessage) -> list[Json]:
+    extra_content = message.replay.get("extra_content", {})
     return [
         {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
         | ({"extra_content": extra_content[call.id]} if call.id in extra_content else {})
-        for call in turn.tool_requests
+        for call in message.tool_requests
     ]

@@ -7,8 +7,8 @@ from apps.inference import history, limits
 from apps.inference.chat_decoder import ChatDecoder
 from apps.inference.chat_request import chat_fields
 from apps.inference.decoder import Decoder, Json
-from apps.inference.exchange import Exchange
 from apps.inference.failures import HttpFailure
+from apps.inference.reader import ResponseReader
 from apps.inference.responses_decoder import LateCommentary, ResponsesDecoder
 from apps.inference.responses_request import responses_fields
 from apps.inference.types import Completion, Endpoint, ModelEvent, Prompt, ProviderError, Usage
@@ -46,7 +46,7 @@ async def send(
     """
     decoder = _decoder(endpoint, body, answering=answering)
     news = asyncio.Event()
-    reader = asyncio.create_task(Exchange(endpoint, body, decoder, news.set).run())
+    reader = asyncio.create_task(ResponseReader(endpoint, body, decoder, news.set).run())
     reader.add_done_callback(lambda _: news.set())
     try:
         finished = False

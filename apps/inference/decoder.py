@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from apps.inference import failures, limits
-from apps.inference.types import AnswerText, AssistantTurn, ProviderError, ToolRequest, Usage
+from apps.inference.types import AnswerText, AssistantMessage, ProviderError, ToolRequest, Usage
 from formation.text import storable, storable_json
 
 Json = dict[str, Any]
@@ -57,7 +57,7 @@ def as_arguments(value: Any) -> str:
 
 
 @dataclass
-class Call:
+class PartialCall:
     id: str = ""
     name: str = ""
     arguments: list[str] = field(default_factory=list)
@@ -74,7 +74,7 @@ class Decoder(ABC):
         """Nothing but usage counts from here on."""
         self.failure: ProviderError | None = None
         self._finished = allow_missing_finish_reason
-        self._calls: list[Call] = []
+        self._calls: list[PartialCall] = []
         self._refusal: list[str] = []
         self._pieces: list[str] = []
         self._pieces_taken = 0
@@ -126,7 +126,7 @@ class Decoder(ABC):
             self._usage = None
         return events
 
-    def finish(self) -> AssistantTurn:
+    def finish(self) -> AssistantMessage:
         """Judge a response that has been read to its end. It may leave more to `take`."""
         if self.failure:
             raise self.failure
@@ -136,7 +136,7 @@ class Decoder(ABC):
             raise failures.cut_short()
         self._pieces.append(storable(self._half_character))
         requests = self._tool_requests()
-        return AssistantTurn(
+        return AssistantMessage(
             text="".join(self._pieces), tool_requests=requests, replay=storable_json(self._replay())
         )
 
@@ -177,10 +177,10 @@ class Decoder(ABC):
         if text := as_text(value):
             self._refusal.append(self._counted(text))
 
-    def _open_call(self) -> Call:
+    def _open_call(self) -> PartialCall:
         if len(self._calls) == limits.TOOL_CALLS:
             raise failures.too_large(f"{limits.TOOL_CALLS} tool calls")
-        self._calls.append(Call())
+        self._calls.append(PartialCall())
         return self._calls[-1]
 
     def _set_usage(self, raw: Any, input_field: str, output_field: str) -> None:

@@ -6,62 +6,64 @@ from dataclasses import replace
 
 from apps.inference.types import (
     AnswerMode,
-    AssistantTurn,
+    AssistantMessage,
     Prompt,
+    PromptMessage,
+    ToolMessage,
     ToolRequest,
-    ToolResultTurn,
     ToolSpec,
-    Turn,
-    UserTurn,
+    UserMessage,
 )
 
 # Mistral and Claude refuse an empty assistant message, and Mistral a user message straight after a tool's.
-_SILENCE = AssistantTurn(text="(no reply)")
+_SILENCE = AssistantMessage(text="(no reply)")
 
 
 def prepare(prompt: Prompt, answer_mode: AnswerMode) -> Prompt:
-    tools, turns = prompt.tools, prompt.turns
+    tools, messages = prompt.tools, prompt.messages
     if prompt.answering and answer_mode != "tool_choice_none":
         tools = ()
     if prompt.answering and answer_mode == "flatten":
-        turns = _flatten(turns)
-    return replace(prompt, tools=tuple(map(_with_object_schema, tools)), turns=_acceptable(turns))
+        messages = _flatten(messages)
+    return replace(prompt, tools=tuple(map(_with_object_schema, tools)), messages=_acceptable(messages))
 
 
 def _with_object_schema(tool: ToolSpec) -> ToolSpec:
     return replace(tool, parameters={"type": "object", "properties": {}} | tool.parameters)
 
 
-def _flatten(turns: tuple[Turn, ...]) -> tuple[Turn, ...]:
+def _flatten(messages: tuple[PromptMessage, ...]) -> tuple[PromptMessage, ...]:
     """Tell tool work as part of the user's message: a model would imitate calls put in its own mouth."""
-    flat: list[AssistantTurn | list[str]] = []
+    flat: list[AssistantMessage | list[str]] = []
     arguments: dict[str, str] = {}
-    for turn in turns:
-        if isinstance(turn, AssistantTurn):
-            arguments = {request.id: request.arguments for request in turn.tool_requests}
+    for message in messages:
+        if isinstance(message, AssistantMessage):
+            arguments = {request.id: request.arguments for request in message.tool_requests}
             if not arguments:
-                flat.append(AssistantTurn(text=turn.text))
+                flat.append(AssistantMessage(text=message.text))
             continue
-        text = turn.text
-        if isinstance(turn, ToolResultTurn):
-            text = f"Result of your tool {turn.name}, given {arguments.get(turn.request_id, '{}')}:\n{text}"
+        text = message.text
+        if isinstance(message, ToolMessage):
+            text = f"Result of your tool {message.name}, given {arguments.get(message.request_id, '{}')}:\n{text}"
         if flat and isinstance(flat[-1], list):
             flat[-1].append(text)
         else:
             flat.append([text])
-    return tuple(UserTurn(text="\n\n".join(turn)) if isinstance(turn, list) else turn for turn in flat)
+    return tuple(
+        UserMessage(text="\n\n".join(message)) if isinstance(message, list) else message for message in flat
+    )
 
 
-def _acceptable(turns: tuple[Turn, ...]) -> tuple[Turn, ...]:
-    accepted: list[Turn] = []
-    for turn in turns:
-        if isinstance(turn, AssistantTurn) and turn.tool_requests:
-            turn = replace(turn, tool_requests=tuple(map(_well_formed, turn.tool_requests)))
-        elif isinstance(turn, AssistantTurn) and not turn.text.strip():
-            turn = _SILENCE
-        elif isinstance(turn, UserTurn) and accepted and isinstance(accepted[-1], ToolResultTurn):
+def _acceptable(messages: tuple[PromptMessage, ...]) -> tuple[PromptMessage, ...]:
+    accepted: list[PromptMessage] = []
+    for message in messages:
+        if isinstance(message, AssistantMessage) and message.tool_requests:
+            message = replace(message, tool_requests=tuple(map(_well_formed, message.tool_requests)))
+        elif isinstance(message, AssistantMessage) and not message.text.strip():
+            message = _SILENCE
+        elif isinstance(message, UserMessage) and accepted and isinstance(accepted[-1], ToolMessage):
             accepted.append(_SILENCE)
-        accepted.append(turn)
+        accepted.append(message)
     return tuple(accepted)
 
 

@@ -4,8 +4,17 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from apps.inference import failures
-from apps.inference.decoder import Call, Decoder, Json, as_arguments, as_count, as_object, as_objects, as_text
-from apps.inference.types import AssistantTurn, ProviderError
+from apps.inference.decoder import (
+    Decoder,
+    Json,
+    PartialCall,
+    as_arguments,
+    as_count,
+    as_object,
+    as_objects,
+    as_text,
+)
+from apps.inference.types import AssistantMessage, ProviderError
 
 
 class LateCommentary(ProviderError):
@@ -26,7 +35,7 @@ class _Item:
     pieces_released: int = 0
     closed: bool = False
     reasoning: Json = field(default_factory=dict)
-    call: Call | None = None
+    call: PartialCall | None = None
 
 
 class ResponsesDecoder(Decoder):
@@ -41,7 +50,7 @@ class ResponsesDecoder(Decoder):
         self._by_id: dict[tuple[str, str], _Item] = {}
         self._by_index: dict[tuple[str, int | None], _Item] = {}
 
-    def finish(self) -> AssistantTurn:
+    def finish(self) -> AssistantMessage:
         if self._finished and not self.failure:
             for item in self._items:
                 self._release(item)

@@ -38,32 +38,32 @@ class ToolRequest:
 
 
 @dataclass(frozen=True, kw_only=True)
-class UserTurn:
+class UserMessage:
     text: str
 
 
 @dataclass(frozen=True, kw_only=True)
-class AssistantTurn:
+class AssistantMessage:
     text: str
     tool_requests: tuple[ToolRequest, ...] = ()
     replay: dict[str, Any] = field(default_factory=dict)
-    """Private JSON that the provider wants back with this turn: reasoning, signatures, phases."""
+    """Private JSON that the provider wants back with this message: reasoning, signatures, phases."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class ToolResultTurn:
+class ToolMessage:
     request_id: str
     name: str
     text: str
 
 
-Turn = UserTurn | AssistantTurn | ToolResultTurn
+PromptMessage = UserMessage | AssistantMessage | ToolMessage
 
 
 @dataclass(frozen=True, kw_only=True)
 class Prompt:
     instructions: str
-    turns: tuple[Turn, ...]
+    messages: tuple[PromptMessage, ...]
     tools: tuple[ToolSpec, ...] = ()
     answering: bool = False
     """No tool may be called now. The endpoint's `answer_mode` says how the provider is told."""
@@ -89,7 +89,7 @@ class Usage:
 class Completion:
     """The last event of a request that finished well."""
 
-    turn: AssistantTurn
+    message: AssistantMessage
 
 
 ModelEvent = AnswerText | Usage | Completion

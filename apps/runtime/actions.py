@@ -11,9 +11,9 @@ from django.db.models.functions import Now
 
 from apps.conversations.locking import lock, locked
 from apps.conversations.models import ACTIVE, Conversation, Run, RunError
-from apps.runtime import closing
 from apps.runtime.models import Approval
-from apps.runtime.temporal import wake_turn
+from apps.runtime.temporal.client import wake_turn
+from apps.runtime.turn import finish
 from apps.streaming.actions import drop_feed
 
 
@@ -36,7 +36,7 @@ def cancel_run(run: Run) -> bool:
         if unfinished:
             if run.status in ACTIVE:
                 transaction.on_commit(partial(wake_turn, run.id))
-            closing.cancel(run)
+            finish.cancel(run)
     return unfinished
 
 
@@ -44,7 +44,7 @@ def fail_orphan(run: Run) -> bool:
     """For a run whose workflow is gone, and so would never end."""
     with _if_unfinished(run) as unfinished:
         if unfinished:
-            closing.fail(run, RunError.INTERNAL)
+            finish.fail(run, RunError.INTERNAL)
     return unfinished
 
 

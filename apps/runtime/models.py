@@ -12,7 +12,7 @@ from apps.tools.models import ToolSource
 
 
 class Turn(models.Model):
-    """What a run settled as it started. Providers reject reasoning replayed under a changed prompt."""
+    """What a run fixed as it started. Providers reject reasoning replayed under a changed prompt."""
 
     run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="turn")
     streaming = models.BooleanField()

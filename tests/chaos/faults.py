@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 import psycopg
 from temporalio.service import RPCError
 
-from apps.runtime.workflows import HEARTBEAT_TIMEOUT
+from apps.runtime.temporal.workflows import HEARTBEAT_TIMEOUT
 from formation.limits import WRITE_DEADLINE_SECONDS
 from tests.chaos.clients import PATIENCE, GaveUp, wait_for
 from tests.chaos.cluster import wait_ready

@@ -7,8 +7,8 @@ import pytest
 from apps.devstack.demo import server
 from apps.devstack.services import free_port
 from apps.inference.client import build_request, send
-from apps.inference.types import AnswerText, Endpoint, Prompt, ToolResultTurn, ToolSpec, UserTurn
-from apps.runtime.guard import passes_whole
+from apps.inference.types import AnswerText, Endpoint, Prompt, ToolMessage, ToolSpec, UserMessage
+from apps.runtime.replies.guard import passes_whole
 
 SEARCH = {
     "properties": {"query": {"type": "string"}, "limit": {"type": "integer", "minimum": 5}, "page": {}},
@@ -31,19 +31,21 @@ def endpoint():
 async def converse(endpoint, question, tools, *, stream=True, result="private result"):
     """Play a whole turn. Return the calls made, the reply, and the part of it that streamed."""
     specs = tuple(ToolSpec(name=name, description="", parameters=schema) for name, schema in tools.items())
-    turns, calls = [UserTurn(text=question)], {}
+    turns, calls = [UserMessage(text=question)], {}
     while True:
-        prompt = Prompt(instructions="", turns=tuple(turns), tools=specs, answering="begin_answer" in calls)
+        prompt = Prompt(
+            instructions="", messages=tuple(turns), tools=specs, answering="begin_answer" in calls
+        )
         *pieces, done = [
             event async for event in send(endpoint, build_request(endpoint, prompt, stream=stream))
         ]
-        if not done.turn.tool_requests:
-            return calls, done.turn.text, "".join(p.text for p in pieces if isinstance(p, AnswerText))
-        (request,) = done.turn.tool_requests
+        if not done.message.tool_requests:
+            return calls, done.message.text, "".join(p.text for p in pieces if isinstance(p, AnswerText))
+        (request,) = done.message.tool_requests
         assert request.name not in calls
         calls[request.name] = json.loads(request.arguments)
         text = f"[receipt r{len(calls)}: succeeded]\n{result}"
-        turns += [done.turn, ToolResultTurn(request_id=request.id, name=request.name, text=text)]
+        turns += [done.message, ToolMessage(request_id=request.id, name=request.name, text=text)]
 
 
 async def test_the_answer_is_labelled_and_streams_to_its_end(endpoint):
@@ -93,7 +95,8 @@ async def test_a_reply_schema_gets_a_value_of_its_shape(endpoint):
         "required": ["mood", "tags"],
     }
     prompt = Prompt(
-        instructions=f"It must meet this JSON Schema:\n{json.dumps(schema)}", turns=(UserTurn(text="Hi"),)
+        instructions=f"It must meet this JSON Schema:\n{json.dumps(schema)}",
+        messages=(UserMessage(text="Hi"),),
     )
     *_, done = [event async for event in send(endpoint, build_request(endpoint, prompt, stream=False))]
-    assert json.loads(done.turn.text) == {"mood": "calm", "tags": []}
+    assert json.loads(done.message.text) == {"mood": "calm", "tags": []}

@@ -7,28 +7,28 @@ from dataclasses import dataclass, field
 from apps.inference.client import build_request, send
 from apps.inference.types import (
     AnswerText,
-    AssistantTurn,
+    AssistantMessage,
     Completion,
     Endpoint,
     Prompt,
     ProviderError,
-    ToolResultTurn,
+    ToolMessage,
     ToolSpec,
     Usage,
-    UserTurn,
+    UserMessage,
 )
 from tests.support.provider import Cut, Raw
 
-QUESTION = Prompt(instructions="Be brief.", turns=(UserTurn(text="When is high tide?"),))
+QUESTION = Prompt(instructions="Be brief.", messages=(UserMessage(text="When is high tide?"),))
 TIDES = ToolSpec(name="tides", description="Tide times.", parameters={"type": "object", "properties": {}})
-WITH_TOOLS = Prompt(instructions=QUESTION.instructions, turns=QUESTION.turns, tools=(TIDES,))
+WITH_TOOLS = Prompt(instructions=QUESTION.instructions, messages=QUESTION.messages, tools=(TIDES,))
 
 
 @dataclass
 class Outcome:
     pieces: list = field(default_factory=list)
     usage: Usage | None = None
-    turn: AssistantTurn | None = None
+    turn: AssistantMessage | None = None
     error: ProviderError | None = None
 
     @property
@@ -89,11 +89,9 @@ def assert_storable(value):
 
 
 def after_tools(turn, *, answering=False):
-    results = [
-        ToolResultTurn(request_id=call.id, name=call.name, text="06:12") for call in turn.tool_requests
-    ]
-    turns = (*QUESTION.turns, turn, *results)
-    return Prompt(instructions=QUESTION.instructions, turns=turns, tools=(TIDES,), answering=answering)
+    results = [ToolMessage(request_id=call.id, name=call.name, text="06:12") for call in turn.tool_requests]
+    turns = (*QUESTION.messages, turn, *results)
+    return Prompt(instructions=QUESTION.instructions, messages=turns, tools=(TIDES,), answering=answering)
 
 
 def event(data):

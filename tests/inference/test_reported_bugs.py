@@ -2,8 +2,8 @@
 
 import pytest
 
-from apps.runtime.guard import ReplyGuard
-from apps.runtime.validation import validate_reply
+from apps.runtime.replies.guard import ReplyGuard
+from apps.runtime.replies.validation import validate_reply
 from tests.inference.asking import WITH_TOOLS, after_tools, ask, chunk, counted, exactly
 from tests.support.provider import Call, Commentary, Cut, Finish, Reasoning, Tokens
 

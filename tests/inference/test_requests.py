@@ -5,10 +5,10 @@ from dataclasses import replace
 import pytest
 
 from apps.inference.client import build_request
-from apps.inference.types import AssistantTurn, Endpoint, ToolRequest, ToolSpec, UserTurn
+from apps.inference.types import AssistantMessage, Endpoint, ToolRequest, ToolSpec, UserMessage
 from tests.inference.asking import QUESTION, WITH_TOOLS, after_tools, assert_storable
 
-CALLING = AssistantTurn(
+CALLING = AssistantMessage(
     text="Looking.", tool_requests=(ToolRequest(id="c1", name="tides", arguments='{"a":1}'),)
 )
 
@@ -19,7 +19,7 @@ def request(api="chat_completions", prompt=QUESTION, *, stream=True, **settings)
 
 
 def followed_by(prompt, *turns):
-    return replace(prompt, turns=(*prompt.turns, *turns))
+    return replace(prompt, messages=(*prompt.messages, *turns))
 
 
 def test_a_chat_request_asks_for_usage():
@@ -63,7 +63,7 @@ def test_parameters_are_left_out_where_they_would_be_refused():
 
 
 def test_a_body_can_be_stored_and_holds_no_key(api):
-    body = request(api, followed_by(QUESTION, UserTurn(text="half \ud83d and \x00")))
+    body = request(api, followed_by(QUESTION, UserMessage(text="half \ud83d and \x00")))
     assert_storable(body)
     assert "half \ufffd and \ufffd" in str(body)
     assert "sk-secret" not in str(body)
@@ -83,7 +83,7 @@ def test_a_tool_with_no_schema_takes_an_object():
 
 def test_flattened_tool_work_keeps_the_roles_alternating():
     prompt = followed_by(
-        after_tools(CALLING, answering=True), AssistantTurn(text="Six"), UserTurn(text="More")
+        after_tools(CALLING, answering=True), AssistantMessage(text="Six"), UserMessage(text="More")
     )
     assert request(prompt=prompt, answer_mode="flatten")["messages"][1:] == [
         {"role": "user", "content": 'When is high tide?\n\nResult of your tool tides, given {"a":1}:\n06:12'},
@@ -92,9 +92,9 @@ def test_flattened_tool_work_keeps_the_roles_alternating():
     ]
 
 
-@pytest.mark.parametrize("between", [(), (AssistantTurn(text=""),)])
+@pytest.mark.parametrize("between", [(), (AssistantMessage(text=""),)])
 def test_an_assistant_says_something_between_a_tool_result_and_the_user(between):
-    prompt = followed_by(after_tools(CALLING), *between, UserTurn(text="Your reply was empty."))
+    prompt = followed_by(after_tools(CALLING), *between, UserMessage(text="Your reply was empty."))
     messages = request(prompt=prompt)["messages"][-3:]
     assert [message["role"] for message in messages] == ["tool", "assistant", "user"]
     assert messages[1]["content"]

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from apps.inference.types import UserTurn
+from apps.inference.types import UserMessage
 from tests.inference.asking import QUESTION, WITH_TOOLS, after_tools, ask, exactly
 from tests.support.provider import Call, Commentary, Reasoning, Tokens
 
@@ -135,6 +135,6 @@ async def test_reasoning_is_not_replayed_without_what_followed_it(provider):
     provider.script("Wait.", Reasoning("private"), Call("tides"))
     provider.script("At six.")
     turn = replace((await ask(provider, "responses")).turn, tool_requests=())
-    prompt = replace(QUESTION, turns=(*QUESTION.turns, turn, UserTurn(text="Call nothing.")))
+    prompt = replace(QUESTION, messages=(*QUESTION.messages, turn, UserMessage(text="Call nothing.")))
     assert (await ask(provider, "responses", prompt)).turn.text == "At six."
     assert "private" not in str(provider.requests[1])

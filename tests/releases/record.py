@@ -11,7 +11,7 @@ from apps.conversations.models import Conversation, Run
 from apps.delivery.models import Delivery
 from apps.gateway.models import ToldStranger
 from apps.runtime.models import Approval
-from apps.runtime.workflows import RetentionWorkflow
+from apps.runtime.temporal.workflows import RetentionWorkflow
 from tests.releases.saved import FOLDER, own_models, postgres_tool
 from tests.support.api import Operator
 from tests.support.cast import make_agent, make_connector, update

@@ -10,8 +10,8 @@ from temporalio import workflow
 from temporalio.client import WorkflowHistory
 from temporalio.worker import Replayer, UnsandboxedWorkflowRunner
 
-from apps.runtime.worker import SANDBOX
-from apps.runtime.workflows import TURN, RetentionWorkflow, TurnWorkflow
+from apps.runtime.temporal.worker import SANDBOX
+from apps.runtime.temporal.workflows import TURN, RetentionWorkflow, TurnWorkflow
 from tests.releases.saved import FOLDER, HISTORIES
 
 

@@ -14,8 +14,8 @@ from apps.connectors.models import Connector, Kind
 from apps.conversations.models import ACTIVE, UNFINISHED, Run
 from apps.runtime.actions import decide_approval
 from apps.runtime.models import Approval
-from apps.runtime.temporal import workflow_id
-from apps.runtime.workflows import TURN
+from apps.runtime.temporal.client import workflow_id
+from apps.runtime.temporal.workflows import TURN
 from apps.tools.models import ToolSource
 from tests.releases.saved import RELEASES, own_models, postgres_tool
 from tests.support.cast import unique, update

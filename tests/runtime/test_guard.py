@@ -6,8 +6,8 @@ from itertools import pairwise
 
 import pytest
 
-from apps.runtime.guard import ReplyGuard, passes_whole
-from apps.runtime.validation import InvalidReply, validate_reply
+from apps.runtime.replies.guard import ReplyGuard, passes_whole
+from apps.runtime.replies.validation import InvalidReply, validate_reply
 
 TOOLS = ["search"]
 PROSE = [

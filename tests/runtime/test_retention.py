@@ -5,6 +5,7 @@ from django.db.models.functions import Now
 from apps.conversations.models import Message, Run
 from apps.runtime import retention
 from apps.runtime.models import Attempt, ToolCall, Turn
+from apps.runtime.temporal.schedule import schedule_id
 from tests.support.provider import Call, HttpError, Tokens
 from tests.support.waiting import eventually
 
@@ -26,7 +27,7 @@ def test_the_schedule_erases_old_bodies_and_keeps_usage(stack, reader, provider,
     settings.FORMATION_RUN_LEDGER_RETENTION_DAYS = 0
     assert retention.erase_batch() == 0
 
-    stack.ask_temporal(lambda client: client.get_schedule_handle(retention.schedule_id()).trigger())
+    stack.ask_temporal(lambda client: client.get_schedule_handle(schedule_id()).trigger())
     eventually(Turn.objects.filter(run=old, bodies_erased=True).exists)
     for private in ("private", "42 in stock", "Hello?"):
         assert private not in bodies_of(old)

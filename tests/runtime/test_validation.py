@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import pytest
 
-from apps.runtime.validation import InvalidReply, validate_reply
+from apps.runtime.replies.validation import InvalidReply, validate_reply
 
 SCHEMA = {"type": "object", "properties": {"hour": {"type": "integer"}}, "required": ["hour"]}
 SYNTAX = [

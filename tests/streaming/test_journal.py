@@ -15,8 +15,8 @@ from apps.conversations.actions import set_revoked
 from apps.conversations.fence import Fenced, owning, take_ownership
 from apps.conversations.locking import locked
 from apps.conversations.models import Message, Run
-from apps.runtime import closing
 from apps.runtime.actions import cancel_run, erase_conversation
+from apps.runtime.turn import finish
 from apps.streaming.models import DraftChunk, Event, Feed, FeedMessage
 from apps.streaming.writer import DraftStream, Writer
 from formation.database import close_pool
@@ -121,7 +121,7 @@ def test_a_reply_takes_the_place_of_its_draft(reader):
         draft.append(0, "Draft")
         [later] = add_notices(reader, "Later")
         with owning(draft.fence) as run:
-            closing.complete(run, reply="Final", format="markdown")
+            finish.complete(run, reply="Final", format="markdown")
     assert [message["id"] for message in feed.state["messages"]] == ["message:q1", "reply:q1", str(later)]
     assert "attemptId" not in message_in(feed.state, "reply:q1")
     assert not DraftChunk.objects.filter(attempt_id=draft.attempt_id).exists()
@@ -253,7 +253,7 @@ def test_pruning_keeps_4096_events_and_the_whole_draft(reader):
 def test_a_snapshot_pages_back_through_history(reader):
     for name in ("q1", "q2", "q3"):
         with owning(start_draft(reader, name).fence) as run:
-            closing.complete(run, reply="Done", format="markdown")
+            finish.complete(run, reply="Done", format="markdown")
     start_draft(reader, "q4").append(0, "Open")
     whole = reader.snapshot()
 

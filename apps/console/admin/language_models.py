@@ -64,9 +64,9 @@ class LanguageModelAdmin(Page):
 
     @operation(calls_out=True)
     def trial(self, request: HttpRequest, model: LanguageModel) -> None:
-        from apps.runtime.trial import try_model  # The OpenAI SDK takes seconds to load.
+        from apps.runtime.check_model import check_model  # The OpenAI SDK takes seconds to load.
 
-        self.report(request, try_model(model))
+        self.report(request, check_model(model))
 
     @operation(question="Delete “{}”?", warning="Its API key is forgotten. Past runs keep the model's name.")
     def remove(self, request: HttpRequest, model: LanguageModel) -> HttpResponse:

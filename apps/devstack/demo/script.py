@@ -28,12 +28,12 @@ For real answers, set *OPENAI_API_KEY*, or *OPENAI_BASE_URL* and *OPENAI_MODEL*,
 
 
 @dataclass(frozen=True)
-class Call:
+class ScriptedCall:
     name: str
     arguments: Json
 
 
-def next_move(request: Json) -> Call | str:
+def next_move(request: Json) -> ScriptedCall | str:
     """A tool to call, or the text of the answer."""
     messages: list[Json] = request["messages"]
     asked_at = max((i for i, message in enumerate(messages) if message["role"] == "user"), default=0)
@@ -52,27 +52,27 @@ def next_move(request: Json) -> Call | str:
     return _answer(called, results)
 
 
-def _plan(question: str, offered: dict[str, Json], results: list[str]) -> list[Call]:
+def _plan(question: str, offered: dict[str, Json], results: list[str]) -> list[ScriptedCall]:
     work = _shop_calls(question, offered) or _named_calls(question, offered)
     receipt = RECEIPT.search(results[0]) if results else None
     if work and receipt:
         progress = f"Scripted progress: {work[0].name.replace('_', ' ')} has returned."
-        work.insert(1, Call(PROGRESS, {"text": progress, "evidence": [receipt[0]]}))
-    return [*work, Call(HANDOFF, {})]
+        work.insert(1, ScriptedCall(PROGRESS, {"text": progress, "evidence": [receipt[0]]}))
+    return [*work, ScriptedCall(HANDOFF, {})]
 
 
-def _shop_calls(question: str, offered: dict[str, Json]) -> list[Call]:
+def _shop_calls(question: str, offered: dict[str, Json]) -> list[ScriptedCall]:
     number = re.search(r"\b\d{3,9}\b", question)
     arguments = {"order_id": int(number[0]) if number else USUAL_ORDER}
     wanted = [LOOK_UP, REFUND] if "refund" in question.lower() else [LOOK_UP]
-    return [Call(name, arguments) for tool in wanted for name in offered if name.endswith(tool)]
+    return [ScriptedCall(name, arguments) for tool in wanted for name in offered if name.endswith(tool)]
 
 
-def _named_calls(question: str, offered: dict[str, Json]) -> list[Call]:
+def _named_calls(question: str, offered: dict[str, Json]) -> list[ScriptedCall]:
     """Someone else's tool may do real things, so it is called only when the message names it."""
     given = _first_object(question)
     return [
-        Call(name, _example(tool.get("parameters") or {}) if given is None else given)
+        ScriptedCall(name, _example(tool.get("parameters") or {}) if given is None else given)
         for name, tool in offered.items()
         if name not in (PROGRESS, HANDOFF) and re.search(rf"\b{re.escape(name)}\b", question)
     ]

@@ -13,7 +13,7 @@ import uvicorn
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response, StreamingResponse
 
-from apps.devstack.demo.script import Call, Json, next_move
+from apps.devstack.demo.script import Json, ScriptedCall, next_move
 from apps.devstack.demo.shop import mcp_server
 from apps.devstack.errors import DevstackError
 from apps.devstack.processes import POLL_SECONDS
@@ -38,19 +38,21 @@ async def chat_completions(request: Request) -> Response:
     if body.get("stream"):
         return StreamingResponse(_stream(envelope, move), media_type="text/event-stream")
     said = (
-        {"content": None, "tool_calls": [_tool_call(move)]} if isinstance(move, Call) else {"content": move}
+        {"content": None, "tool_calls": [_tool_call(move)]}
+        if isinstance(move, ScriptedCall)
+        else {"content": move}
     )
     choice = {"index": 0, "message": {"role": "assistant", **said}, "finish_reason": _finish_reason(move)}
     return JSONResponse({**envelope, "object": "chat.completion", "choices": [choice]})
 
 
-async def _stream(envelope: Json, move: Call | str) -> AsyncIterator[str]:
+async def _stream(envelope: Json, move: ScriptedCall | str) -> AsyncIterator[str]:
     def chunk(delta: Json, finish_reason: str | None = None) -> str:
         choice = {"index": 0, "delta": delta, "finish_reason": finish_reason}
         return f"data: {json.dumps({**envelope, 'object': 'chat.completion.chunk', 'choices': [choice]})}\n\n"
 
     yield chunk({"role": "assistant"})
-    if isinstance(move, Call):
+    if isinstance(move, ScriptedCall):
         yield chunk({"tool_calls": [{"index": 0, **_tool_call(move)}]})
     else:
         for word in re.findall(r"\S+\s*", move):
@@ -60,13 +62,13 @@ async def _stream(envelope: Json, move: Call | str) -> AsyncIterator[str]:
     yield "data: [DONE]\n\n"
 
 
-def _tool_call(call: Call) -> Json:
+def _tool_call(call: ScriptedCall) -> Json:
     function = {"name": call.name, "arguments": json.dumps(call.arguments)}
     return {"id": f"call_{uuid.uuid4().hex}", "type": "function", "function": function}
 
 
-def _finish_reason(move: Call | str) -> str:
-    return "tool_calls" if isinstance(move, Call) else "stop"
+def _finish_reason(move: ScriptedCall | str) -> str:
+    return "tool_calls" if isinstance(move, ScriptedCall) else "stop"
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from django.core.management.base import BaseCommand, CommandParser
 
 from apps.delivery.dispatcher import dispatcher
 from apps.gateway.listeners import run_listeners
-from apps.runtime.worker import run_turns
+from apps.runtime.temporal.worker import run_turns
 from formation.database import close_pool
 from formation.metrics import serving_metrics
 from formation.process import prepare_to_serve

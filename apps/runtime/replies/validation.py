@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Collection
 from typing import Any
 
-from apps.runtime.guard import CALL_LIST, END_OF_REASONING
-from apps.runtime.reply_schema import find_mismatch
+from apps.runtime.replies.guard import CALL_LIST, END_OF_REASONING
+from apps.runtime.replies.schema import find_mismatch
 
 
 class InvalidReply(Exception):

@@ -17,11 +17,11 @@ from apps.conversations.models import Run, RunStatus
 from apps.delivery.actions import enqueue
 from apps.delivery.models import Delivery
 from apps.inference.types import ToolRequest
-from apps.runtime import builtin_tools
-from apps.runtime.builtin_tools import Refused
 from apps.runtime.models import Approval, ToolCall, Turn
-from apps.runtime.opening import usable_sources
-from apps.runtime.workflows import Next
+from apps.runtime.tools import builtin
+from apps.runtime.tools.builtin import CallRefused
+from apps.runtime.turn.claim import usable_sources
+from apps.runtime.turn.interruptions import MustWait
 from apps.tools.models import ToolSource
 from formation.text import storable_json
 
@@ -51,18 +51,18 @@ def record_calls(run: Run, turn: Turn, attempt_id: UUID, requests: Sequence[Tool
         call = ToolCall(run=run, attempt_id=attempt_id, number=earlier + position, tool=request.name)
         try:
             if position > CALLS_PER_INFERENCE:
-                raise Refused(f"Make at most {CALLS_PER_INFERENCE} calls in one message.")
+                raise CallRefused(f"Make at most {CALLS_PER_INFERENCE} calls in one message.")
             if request.name not in offered:
-                raise Refused("No tool has that name.")
+                raise CallRefused("No tool has that name.")
             tool = offered[request.name]
             call.tool, call.source_id, call.repeatable = tool["tool"], tool["source_id"], tool["repeatable"]
-            if request.name == builtin_tools.BEGIN_ANSWER.name:
-                _give_receipt(call, Status.SUCCEEDED, builtin_tools.begin_answer(alone=len(requests) == 1))
+            if request.name == builtin.BEGIN_ANSWER.name:
+                _give_receipt(call, Status.SUCCEEDED, builtin.begin_answer(alone=len(requests) == 1))
             else:
                 call.arguments = arguments = _parse_arguments(request.arguments)
-                if request.name == builtin_tools.REPORT_PROGRESS.name:
-                    _give_receipt(call, Status.SUCCEEDED, builtin_tools.report_progress(run, call, arguments))
-        except Refused as refusal:
+                if request.name == builtin.REPORT_PROGRESS.name:
+                    _give_receipt(call, Status.SUCCEEDED, builtin.report_progress(run, call, arguments))
+        except CallRefused as refusal:
             _give_receipt(call, Status.REFUSED, str(refusal))
         calls.append(call)
     ToolCall.objects.bulk_create(calls)
@@ -73,9 +73,9 @@ def _parse_arguments(written: str) -> dict[str, Any]:
         arguments = storable_json(json.loads(written.strip() or "{}"))
         json.dumps(arguments, allow_nan=False)  # NaN and 1e999 parse, but cannot be stored or sent.
     except (ValueError, RecursionError):
-        raise Refused("The arguments are not valid JSON.") from None
+        raise CallRefused("The arguments are not valid JSON.") from None
     if not isinstance(arguments, dict):
-        raise Refused("The arguments must be a JSON object.")
+        raise CallRefused("The arguments must be a JSON object.")
     return arguments
 
 
@@ -83,7 +83,7 @@ def _give_receipt(call: ToolCall, status: str, result: str) -> None:
     call.status, call.result, call.finished_at = status, result, Now()
 
 
-def reserve_calls(fence: Fence) -> list[Reservation] | Next:
+def reserve_calls(fence: Fence) -> list[Reservation]:
     """Reserve every call that may run now. With none left but those that need an operator, wait for one."""
     with owning(fence) as run:
         run.approvals.filter(status=Approval.Status.PENDING, expires_at__lte=Now()).update(
@@ -116,10 +116,11 @@ def reserve_calls(fence: Fence) -> list[Reservation] | Next:
         run.approvals.filter(status=Approval.Status.PENDING).exclude(call__in=undecided).update(
             status=Approval.Status.EXPIRED, decided_at=Now()
         )
-        if undecided and not reservations:
-            return _wait_for_operator(run, [call for call in undecided if call.id not in decisions])
-        _set_status(run, RunStatus.RUNNING)
-        return reservations
+        if reservations or not undecided:
+            _set_status(run, RunStatus.RUNNING)
+            return reservations
+        seconds = _ask_operators(run, [call for call in undecided if call.id not in decisions])
+    raise MustWait(seconds)
 
 
 def _needs_approval(run: Run, call: ToolCall, source: ToolSource) -> bool:
@@ -141,7 +142,8 @@ def _identity(run: Run, call: ToolCall) -> dict[str, str]:
     }
 
 
-def _wait_for_operator(run: Run, unasked: list[ToolCall]) -> Next:
+def _ask_operators(run: Run, unasked: list[ToolCall]) -> float:
+    """Returns the seconds until the first open approval expires."""
     if unasked:
         Approval.objects.bulk_create(
             Approval(run=run, call=call, expires_at=Now() + APPROVAL_WINDOW) for call in unasked
@@ -151,7 +153,7 @@ def _wait_for_operator(run: Run, unasked: list[ToolCall]) -> Next:
     left = run.approvals.filter(status=Approval.Status.PENDING).aggregate(left=Min("expires_at") - Now())[
         "left"
     ]
-    return Next(wait_seconds=left.total_seconds())
+    return left.total_seconds()
 
 
 def _set_status(run: Run, status: str) -> None:

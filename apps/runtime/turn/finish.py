@@ -10,7 +10,7 @@ from apps.conversations.models import Message, Run, RunStatus
 from apps.delivery.actions import enqueue
 from apps.delivery.models import Delivery
 from apps.runtime.models import Approval, Attempt, ToolCall
-from apps.runtime.temporal import start_turn
+from apps.runtime.temporal.client import start_turn
 from formation.metrics import RUNS_FINISHED
 
 
@@ -21,13 +21,13 @@ def complete(run: Run, *, reply: str, format: str) -> None:
 
 
 def fail(run: Run, error: str) -> None:
-    _settle_ledger(run)
+    _close_ledger(run)
     enqueue(run, Delivery.Kind.RUN_FAILED)
     _close(run, RunStatus.FAILED, error)
 
 
 def cancel(run: Run) -> None:
-    _settle_ledger(run)
+    _close_ledger(run)
     enqueue(run, Delivery.Kind.RUN_CANCELLED)
     _close(run, RunStatus.CANCELLED)
 
@@ -38,7 +38,7 @@ def abandon_attempts(run: Run, reason: str) -> None:
     )
 
 
-def _settle_ledger(run: Run) -> None:
+def _close_ledger(run: Run) -> None:
     """Nothing may look as if it were still going on. Usage and receipts that arrive later are still recorded."""
     abandon_attempts(run, "The run ended while this request was open.")
     run.approvals.filter(status=Approval.Status.PENDING).update(

@@ -5,8 +5,7 @@ import logging
 
 from apps.conversations.fence import Fence
 from apps.runtime.models import ToolCall
-from apps.runtime.tool_ledger import OUTCOME_UNKNOWN, Reservation, record_receipt, reserve_calls
-from apps.runtime.workflows import Next
+from apps.runtime.tools.ledger import OUTCOME_UNKNOWN, Reservation, record_receipt, reserve_calls
 from apps.tools.client import SourceError, call_tool
 from formation.database import in_thread, persistently
 from formation.metrics import TOOL_CALLS
@@ -14,16 +13,14 @@ from formation.metrics import TOOL_CALLS
 logger = logging.getLogger(__name__)
 
 
-async def run_tools(fence: Fence) -> Next | None:
-    """None once every call has a receipt."""
+async def run_owed_tools(fence: Fence) -> None:
+    """Returns once every call has a receipt. Raises `MustWait` while one needs a decision."""
     while reservations := await in_thread(reserve_calls, fence):
-        if isinstance(reservations, Next):
-            return reservations
         # One receipt that cannot be stored must not interrupt the other calls.
         for failure in await asyncio.gather(*map(_run, reservations), return_exceptions=True):
             if failure:
                 raise failure
-    return None
+    return
 
 
 async def _run(reservation: Reservation) -> None:

@@ -1,4 +1,4 @@
-"""The start of each step, and of the turn: take the run, and settle what the turn may do."""
+"""The start of each step, and of the turn: take the run, and decide what the turn may do."""
 
 import json
 from dataclasses import asdict, dataclass
@@ -9,9 +9,9 @@ from apps.conversations.actions import first_in_line
 from apps.conversations.fence import Fence, Fenced, owning, take_ownership
 from apps.conversations.locking import locked
 from apps.conversations.models import Audience, Conversation, Run, RunStatus
-from apps.runtime import closing
-from apps.runtime.builtin_tools import BEGIN_ANSWER, BUILTIN_NAMES, REPORT_PROGRESS
 from apps.runtime.models import Turn
+from apps.runtime.tools.builtin import BEGIN_ANSWER, BUILTIN_NAMES, REPORT_PROGRESS
+from apps.runtime.turn import finish
 from apps.tools.models import ToolSource, ToolSourceQuerySet
 from apps.tools.offering import OfferedTool, offer_tools
 from formation.database import in_thread
@@ -23,7 +23,7 @@ SOURCE_IS_DOWN = (
 
 
 @dataclass(frozen=True, kw_only=True)
-class Claim:
+class ClaimedRun:
     fence: Fence
     sources_to_list: list[ToolSource]
     """Not empty while the turn has yet to be opened."""
@@ -37,7 +37,7 @@ def usable_sources(run: Run) -> ToolSourceQuerySet:
     )
 
 
-def claim(run_id: UUID, *, step: int, execution: int) -> Claim:
+def claim_run(run_id: UUID, *, step: int, execution: int) -> ClaimedRun:
     try:
         with locked(Run.objects.values_list("conversation_id", flat=True).get(pk=run_id)) as conversation:
             run = Run.objects.get(pk=run_id)
@@ -47,13 +47,13 @@ def claim(run_id: UUID, *, step: int, execution: int) -> Claim:
                 raise Fenced
             fence = take_ownership(run, step=step, execution=execution)
             if not starting:
-                closing.abandon_attempts(run, "Its worker was lost.")
+                finish.abandon_attempts(run, "Its worker was lost.")
                 if Turn.objects.filter(pk=run_id).exists():
-                    return Claim(fence=fence, sources_to_list=[], may_have_calls=True)
+                    return ClaimedRun(fence=fence, sources_to_list=[], may_have_calls=True)
             sources = list(usable_sources(run).order_by("created_at"))
             if not sources:
                 _create_turn(run, [], {})
-            return Claim(fence=fence, sources_to_list=sources, may_have_calls=False)
+            return ClaimedRun(fence=fence, sources_to_list=sources, may_have_calls=False)
     except (Conversation.DoesNotExist, Run.DoesNotExist):
         raise Fenced from None
 

@@ -12,12 +12,11 @@ from apps.conversations.hints import topic_of
 from apps.conversations.models import Run, RunError, disclosable
 from apps.inference.client import build_request
 from apps.inference.types import Endpoint
-from apps.runtime import closing
-from apps.runtime.builtin_tools import BEGIN_ANSWER
 from apps.runtime.endpoints import endpoint_of
 from apps.runtime.models import Attempt, ToolCall, Turn
-from apps.runtime.prompts import build_prompt
-from apps.runtime.workflows import DONE, Next
+from apps.runtime.tools.builtin import BEGIN_ANSWER
+from apps.runtime.turn.interruptions import MustWait, RunFailed
+from apps.runtime.turn.prompt import build_prompt
 from apps.streaming.drafts import has_draft, open_draft
 from formation.encryption import MissingKey
 
@@ -25,7 +24,7 @@ ATTEMPTS_PER_INFERENCE = 4
 
 
 @dataclass(frozen=True, kw_only=True)
-class Request:
+class ModelRequest:
     attempt_id: UUID
     number: int
     model_name: str
@@ -42,7 +41,8 @@ class Request:
     topic: str
 
 
-def begin_attempt(fence: Fence) -> Request | Next:
+def begin_attempt(fence: Fence) -> ModelRequest:
+    """Raises `MustWait` until a retry is due, and `RunFailed` if the model may not be asked again."""
     with owning(fence):
         run = (
             Run.objects.select_related("turn", "question", "agent__model", "conversation__connector")
@@ -57,20 +57,25 @@ def begin_attempt(fence: Fence) -> Request | Next:
             inference, number = last.inference, last.number + 1
 
         if not run.disclosable:
-            closing.fail(run, RunError.DISCLOSURE_DENIED)
-        elif inference > run.agent.max_inferences:
-            closing.fail(run, RunError.STEP_LIMIT)
-        elif number > ATTEMPTS_PER_INFERENCE:
+            raise RunFailed(RunError.DISCLOSURE_DENIED)
+        if inference > run.agent.max_inferences:
+            raise RunFailed(RunError.STEP_LIMIT)
+        if number > ATTEMPTS_PER_INFERENCE:
             # Had the last attempt failed, the run would have ended with it. So it was lost with its worker.
-            closing.fail(run, RunError.INTERNAL)
-        elif last and last.retry_at and last.retry_at > run.now:
-            return Next(wait_seconds=(last.retry_at - run.now).total_seconds())
-        else:
-            return _record(run, attempts, Attempt(run=run, inference=inference, number=number))
-        return DONE
+            raise RunFailed(RunError.INTERNAL)
+        if last and last.retry_at and last.retry_at > run.now:
+            raise MustWait((last.retry_at - run.now).total_seconds())
+
+        attempt = Attempt(run=run, inference=inference, number=number)
+        try:
+            return _record(run, attempts, attempt)
+        except MissingKey as error:
+            attempt.status, attempt.error, attempt.finished_at = Attempt.Status.FAILED, str(error), Now()
+            attempt.save(force_insert=True)
+    raise RunFailed(RunError.INTERNAL)
 
 
-def _record(run: Run, earlier: list[Attempt], attempt: Attempt) -> Request | Next:
+def _record(run: Run, earlier: list[Attempt], attempt: Attempt) -> ModelRequest:
     turn, model = run.turn, run.agent.model
     succeeded = [each for each in earlier if each.status == Attempt.Status.SUCCEEDED]
     calls = list(run.tool_calls.defer("arguments")) if succeeded else []
@@ -85,13 +90,7 @@ def _record(run: Run, earlier: list[Attempt], attempt: Attempt) -> Request | Nex
         attempt.purpose = Attempt.Purpose.CONTINUATION
     else:
         attempt.purpose = Attempt.Purpose.ANSWER if public else Attempt.Purpose.WORK
-    try:
-        endpoint = endpoint_of(model)
-    except MissingKey as error:
-        attempt.status, attempt.error, attempt.finished_at = Attempt.Status.FAILED, str(error), Now()
-        attempt.save(force_insert=True)
-        closing.fail(run, RunError.INTERNAL)
-        return DONE
+    endpoint = endpoint_of(model)
     body = build_request(
         endpoint, build_prompt(run, turn, succeeded, calls, answering=answering), stream=streamed
     )
@@ -102,7 +101,7 @@ def _record(run: Run, earlier: list[Attempt], attempt: Attempt) -> Request | Nex
     drafting = public or (is_continuation and has_draft(run))
     if drafting:
         open_draft(run, attempt.id)
-    return Request(
+    return ModelRequest(
         attempt_id=attempt.id,
         number=attempt.number,
         model_name=model.name,

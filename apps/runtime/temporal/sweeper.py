@@ -13,9 +13,9 @@ from temporalio.service import RPCError, RPCStatusCode
 
 from apps.conversations.models import ACTIVE, UNFINISHED, Run, RunStatus
 from apps.runtime.actions import fail_orphan
-from apps.runtime.fence_watch import FenceWatch
 from apps.runtime.models import Approval, ToolCall
-from apps.runtime.temporal import CALL_SECONDS, signal_workflow, start_workflow, workflow_id
+from apps.runtime.temporal.client import CALL_SECONDS, signal_workflow, start_workflow, workflow_id
+from apps.runtime.turn.fence_watch import FenceWatch
 from formation.database import UNREACHABLE, in_thread
 from formation.logs import log_ids
 

@@ -20,7 +20,7 @@ from temporalio.common import WorkflowIDConflictPolicy
 from temporalio.envconfig import ClientConfig
 from temporalio.service import RPCError
 
-from apps.runtime.workflows import TURN, WAKE
+from apps.runtime.temporal.workflows import TURN, WAKE
 
 logger = logging.getLogger(__name__)
 

@@ -1,7 +1,7 @@
 """The workflows. They only keep time: Postgres says what a turn does next, and history holds nothing but ids.
 
 Every run in a worker shares this module, so it keeps no state and imports no Django. Changing the order or the
-kind of its commands breaks runs in flight, which tests/runtime/test_replay.py catches.
+kind of its commands breaks runs in flight, which tests/releases/test_replay.py catches.
 """
 
 from contextlib import suppress

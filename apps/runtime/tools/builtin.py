@@ -8,8 +8,8 @@ from apps.conversations.locking import is_disclosable
 from apps.conversations.models import Message, Run
 from apps.delivery.actions import enqueue
 from apps.delivery.models import Delivery
-from apps.runtime.guard import passes_whole
 from apps.runtime.models import ToolCall
+from apps.runtime.replies.guard import passes_whole
 from apps.tools.offering import OfferedTool
 
 PROGRESS_CHARACTERS = 500
@@ -46,13 +46,15 @@ REPORT_PROGRESS = OfferedTool(
 BUILTIN_NAMES = (BEGIN_ANSWER.name, REPORT_PROGRESS.name)
 
 
-class Refused(Exception):
+class CallRefused(Exception):
     """Tells the model why its call was not run."""
 
 
 def begin_answer(*, alone: bool) -> str:
     if not alone:
-        raise Refused("begin_answer must be the only call in its message. Call it again when you are done.")
+        raise CallRefused(
+            "begin_answer must be the only call in its message. Call it again when you are done."
+        )
     # Said here, not in a new system or user message, so that the prompt only ever grows at its end.
     return "Write your answer to the user now. Call no tools, and do not mention receipts."
 
@@ -60,11 +62,11 @@ def begin_answer(*, alone: bool) -> str:
 def report_progress(run: Run, call: ToolCall, arguments: dict[str, Any]) -> str:
     text = arguments.get("text")
     if not isinstance(text, str) or not text.strip():
-        raise Refused("Not shown: text must be a sentence for the user.")
+        raise CallRefused("Not shown: text must be a sentence for the user.")
     if len(text) > PROGRESS_CHARACTERS:
-        raise Refused(f"Not shown: text is over {PROGRESS_CHARACTERS} characters.")
+        raise CallRefused(f"Not shown: text is over {PROGRESS_CHARACTERS} characters.")
     if not passes_whole(text, run.turn.tool_names):
-        raise Refused(
+        raise CallRefused(
             "Not shown: text must be plain prose, with no braces, angle brackets, backticks or calls."
         )
     receipts = run.tool_calls.filter(status=ToolCall.Status.SUCCEEDED, source__isnull=False).only(
@@ -72,10 +74,10 @@ def report_progress(run: Run, call: ToolCall, arguments: dict[str, Any]) -> str:
     )
     cited = _labels(arguments.get("evidence"))
     if not cited or not cited <= {receipt.label for receipt in receipts}:
-        raise Refused("Not shown: evidence must list only labels of this turn's successful tool results.")
+        raise CallRefused("Not shown: evidence must list only labels of this turn's successful tool results.")
     # Every source that has a receipt is in the conversation's provenance, so this judges them all.
     if not is_disclosable(run.conversation_id):
-        raise Refused("Not shown: this audience may not see what those tools returned.")
+        raise CallRefused("Not shown: this audience may not see what those tools returned.")
     notice = add_agent_message(
         run, kind=Message.Kind.PROGRESS, key=str(call.id), text=text, format=Message.Format.MARKDOWN
     )

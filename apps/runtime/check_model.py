@@ -11,35 +11,35 @@ from apps.agents.models import LanguageModel
 from apps.connectors.setup import Finding
 from apps.inference.client import build_request, send
 from apps.inference.types import (
-    AssistantTurn,
+    AssistantMessage,
     Completion,
     Endpoint,
     Prompt,
     ProviderError,
-    ToolResultTurn,
+    ToolMessage,
     ToolSpec,
     Usage,
-    UserTurn,
+    UserMessage,
 )
-from apps.runtime.builtin_tools import BEGIN_ANSWER, begin_answer
 from apps.runtime.endpoints import endpoint_of
-from apps.runtime.validation import InvalidReply, validate_reply
+from apps.runtime.replies.validation import InvalidReply, validate_reply
+from apps.runtime.tools.builtin import BEGIN_ANSWER, begin_answer
 from formation.encryption import MissingKey
 
 # An operator is waiting for the page.
 REQUEST_SECONDS = 25
 
 
-def try_model(model: LanguageModel) -> list[Finding]:
+def check_model(model: LanguageModel) -> list[Finding]:
     try:
         endpoint = endpoint_of(model)
     except MissingKey as error:
         return [Finding(ok=False, message=str(error))]
     endpoint = replace(endpoint, total_timeout=min(endpoint.total_timeout, REQUEST_SECONDS))
-    return asyncio.run(_Trial(model, endpoint).run())
+    return asyncio.run(_ModelCheck(model, endpoint).run())
 
 
-class _Trial:
+class _ModelCheck:
     def __init__(self, model: LanguageModel, endpoint: Endpoint) -> None:
         self._model = model
         self._endpoint = endpoint
@@ -58,7 +58,9 @@ class _Trial:
 
     async def _plain_request(self) -> str:
         started = time.monotonic()
-        greeting = Prompt(instructions="", turns=(UserTurn(text="Greet me in five words."),), answering=True)
+        greeting = Prompt(
+            instructions="", messages=(UserMessage(text="Greet me in five words."),), answering=True
+        )
         reply = self._validated(await self._ask(greeting))
         usage = "with usage" if self._usage else "with no usage"
         return (
@@ -70,7 +72,7 @@ class _Trial:
             name=BEGIN_ANSWER.name, description=BEGIN_ANSWER.description, parameters=BEGIN_ANSWER.parameters
         )
         prompt = Prompt(
-            instructions="", turns=(UserTurn(text="Call begin_answer, then greet me."),), tools=(tool,)
+            instructions="", messages=(UserMessage(text="Call begin_answer, then greet me."),), tools=(tool,)
         )
         work = await self._ask(prompt)
         if [request.name for request in work.tool_requests] != [tool.name]:
@@ -79,25 +81,25 @@ class _Trial:
                 "those with tools may answer only whole.",
                 retryable=False,
             )
-        receipt = ToolResultTurn(
+        receipt = ToolMessage(
             request_id=work.tool_requests[0].id, name=tool.name, text=begin_answer(alone=True)
         )
         self._validated(
-            await self._ask(replace(prompt, turns=(*prompt.turns, work, receipt), answering=True))
+            await self._ask(replace(prompt, messages=(*prompt.messages, work, receipt), answering=True))
         )
         return f"called begin_answer, then answered with answer_mode {self._model.answer_mode}."
 
-    async def _ask(self, prompt: Prompt) -> AssistantTurn:
+    async def _ask(self, prompt: Prompt) -> AssistantMessage:
         body = build_request(self._endpoint, prompt, stream=not self._model.always_buffer)
         async with aclosing(send(self._endpoint, body, answering=prompt.answering)) as events:
             async for event in events:
                 if isinstance(event, Usage):
                     self._usage = event
                 elif isinstance(event, Completion):
-                    response = event.turn
+                    response = event.message
         return response
 
-    def _validated(self, response: AssistantTurn) -> str:
+    def _validated(self, response: AssistantMessage) -> str:
         return validate_reply(
             response.text,
             starts_in_reasoning=self._model.starts_in_reasoning,

@@ -10,13 +10,13 @@ import openai
 
 from apps.inference import failures, limits, transport
 from apps.inference.decoder import Decoder, Json
-from apps.inference.types import AssistantTurn, Endpoint, ProviderError
+from apps.inference.types import AssistantMessage, Endpoint, ProviderError
 
 _EVENT_LIMIT = f"{limits.EVENT_BYTES // 2**20} MiB in one piece"
 _NETWORK_ERRORS = (httpx2.HTTPError, aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
 
 
-class Exchange:
+class ResponseReader:
     def __init__(
         self, endpoint: Endpoint, body: Json, decoder: Decoder, on_event: Callable[[], None]
     ) -> None:
@@ -28,7 +28,7 @@ class Exchange:
         self._opening_bytes = b""
         self._at_eof = False
 
-    async def run(self) -> AssistantTurn | ProviderError:
+    async def run(self) -> AssistantMessage | ProviderError:
         try:
             await self._read_to_the_end()
             return self._decoder.finish()

@@ -10,12 +10,12 @@ from temporalio.client import Client
 from temporalio.worker import Worker
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
-from apps.runtime.fence_watch import FenceWatch
-from apps.runtime.retention import ensure_schedule, erase_expired_bodies
-from apps.runtime.steps import HEARTBEAT_SECONDS, Steps
-from apps.runtime.sweeper import Sweeper
-from apps.runtime.temporal import TEMPORAL_UNREACHABLE, connection_options
-from apps.runtime.workflows import RetentionWorkflow, TurnWorkflow
+from apps.runtime.temporal.activities import HEARTBEAT_SECONDS, TurnActivities, erase_expired_bodies
+from apps.runtime.temporal.client import TEMPORAL_UNREACHABLE, connection_options
+from apps.runtime.temporal.schedule import ensure_schedule
+from apps.runtime.temporal.sweeper import Sweeper
+from apps.runtime.temporal.workflows import RetentionWorkflow, TurnWorkflow
+from apps.runtime.turn.fence_watch import FenceWatch
 from apps.streaming.writer import Writer
 
 logger = logging.getLogger(__name__)
@@ -40,7 +40,7 @@ async def run_turns(stopping: asyncio.Event) -> None:
         client,
         task_queue=settings.FORMATION_TASK_QUEUE,
         workflows=[TurnWorkflow, RetentionWorkflow],
-        activities=[Steps(writer, fences).advance, erase_expired_bodies],
+        activities=[TurnActivities(writer, fences).advance, erase_expired_bodies],
         workflow_runner=SANDBOX,
         max_concurrent_workflow_tasks=WORKFLOW_TASKS_AT_ONCE,
         max_concurrent_activities=settings.FORMATION_WORKER_CONCURRENCY,

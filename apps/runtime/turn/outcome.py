@@ -4,7 +4,7 @@ Each function is safe to repeat, as only an attempt that is still running can en
 """
 
 import random
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from datetime import timedelta
 from typing import Any
 
@@ -13,17 +13,31 @@ from django.db.models.functions import Now
 from apps.conversations.fence import Fence, owning
 from apps.conversations.locking import is_disclosable
 from apps.conversations.models import Message, Run, RunError
-from apps.inference.types import AssistantTurn, ProviderError, Usage
-from apps.runtime import closing
-from apps.runtime.attempt_start import ATTEMPTS_PER_INFERENCE, Request
+from apps.inference.types import AssistantMessage, ProviderError, Usage
 from apps.runtime.models import Attempt
-from apps.runtime.tool_ledger import record_calls
-from apps.runtime.validation import InvalidReply, validate_reply
-from apps.runtime.workflows import CARRY_ON, DONE, Next
+from apps.runtime.replies.validation import InvalidReply, validate_reply
+from apps.runtime.temporal.workflows import CARRY_ON, DONE, Next
+from apps.runtime.tools.ledger import record_calls
+from apps.runtime.turn import finish
+from apps.runtime.turn.attempts import ATTEMPTS_PER_INFERENCE, ModelRequest
 from formation.text import storable
 
 
-def record_response(fence: Fence, request: Request, response: AssistantTurn, usage: Usage | None) -> Next:
+@dataclass(frozen=True)
+class Outcome:
+    result: AssistantMessage | ProviderError
+    usage: Usage | None
+
+
+def record_outcome(fence: Fence, request: ModelRequest, outcome: Outcome) -> Next:
+    if isinstance(outcome.result, ProviderError):
+        return _record_failure(fence, request, outcome.result, outcome.usage)
+    return _record_response(fence, request, outcome.result, outcome.usage)
+
+
+def _record_response(
+    fence: Fence, request: ModelRequest, response: AssistantMessage, usage: Usage | None
+) -> Next:
     calls_tools = bool(response.tool_requests) and not request.answering
     reply = rejection = ""
     if not calls_tools:
@@ -37,10 +51,10 @@ def record_response(fence: Fence, request: Request, response: AssistantTurn, usa
         if calls_tools:
             record_calls(run, request.turn, request.attempt_id, response.tool_requests)
             return CARRY_ON
-        return _settle_reply(run, request, reply)
+        return _accept_or_refuse(run, request, reply)
 
 
-def _validated(request: Request, response: AssistantTurn) -> str:
+def _validated(request: ModelRequest, response: AssistantMessage) -> str:
     if response.tool_requests:
         raise InvalidReply("You called a tool, but none can run now. Write the answer from what you have.")
     return validate_reply(
@@ -51,22 +65,22 @@ def _validated(request: Request, response: AssistantTurn) -> str:
     )
 
 
-def _settle_reply(run: Run, request: Request, reply: str) -> Next:
+def _accept_or_refuse(run: Run, request: ModelRequest, reply: str) -> Next:
     if not is_disclosable(run.conversation_id):
-        closing.fail(run, RunError.DISCLOSURE_DENIED)
+        finish.fail(run, RunError.DISCLOSURE_DENIED)
     elif reply:
         is_envelope = request.turn.reply_schema is not None
-        closing.complete(
+        finish.complete(
             run, reply=reply, format=Message.Format.PLAIN if is_envelope else Message.Format.MARKDOWN
         )
     elif request.is_continuation:
-        closing.fail(run, RunError.INVALID_REPLY)
+        finish.fail(run, RunError.INVALID_REPLY)
     else:
         return CARRY_ON
     return DONE
 
 
-def record_failure(fence: Fence, request: Request, error: ProviderError, usage: Usage | None) -> Next:
+def _record_failure(fence: Fence, request: ModelRequest, error: ProviderError, usage: Usage | None) -> Next:
     retrying = error.retryable and request.number < ATTEMPTS_PER_INFERENCE
     # Jitter, so that turns which were throttled together do not return together.
     backoff = 2 ** (request.number - 2) * random.uniform(1, 1.5)
@@ -83,18 +97,18 @@ def record_failure(fence: Fence, request: Request, error: ProviderError, usage: 
         )
         if retrying:
             return Next(wait_seconds=seconds)
-        closing.fail(run, error.code)
+        finish.fail(run, error.code)
         return DONE
 
 
-def record_interruption(request: Request, usage: Usage | None) -> None:
+def record_interruption(request: ModelRequest, usage: Usage | None) -> None:
     """Unfenced: tokens were spent whoever owns the run now, and whether or not it is still open."""
     _end(request, Attempt.Status.ABANDONED, usage, error="Its worker was stopped.")
     if usage:
         Attempt.objects.filter(pk=request.attempt_id).update(**_usage_fields(usage))
 
 
-def _end(request: Request, status: str, usage: Usage | None, **fields: Any) -> bool:
+def _end(request: ModelRequest, status: str, usage: Usage | None, **fields: Any) -> bool:
     running = Attempt.objects.filter(pk=request.attempt_id, status=Attempt.Status.RUNNING)
     return bool(running.update(status=status, finished_at=Now(), **_usage_fields(usage), **fields))
 

@@ -1,0 +1,15 @@
+"""The two ways in which a step ends before it has asked the model."""
+
+
+class MustWait(Exception):
+    """The run waits for a decision or for a retry's time. A signal ends the wait early."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+
+
+class RunFailed(Exception):
+    """The run cannot go on. The step ends it with this `RunError`."""
+
+    def __init__(self, error: str) -> None:
+        self.error = error

@@ -1,0 +1,65 @@
+"""One step of a turn. The workflow repeats it until the run has ended."""
+
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from uuid import UUID
+
+from apps.conversations.fence import Fence, Fenced, owning
+from apps.conversations.models import RunError
+from apps.runtime.temporal.workflows import DONE, Next
+from apps.runtime.tools.execute import run_owed_tools
+from apps.runtime.turn import finish
+from apps.runtime.turn.attempts import begin_attempt
+from apps.runtime.turn.claim import claim_run, open_turn
+from apps.runtime.turn.fence_watch import FenceWatch
+from apps.runtime.turn.interruptions import MustWait, RunFailed
+from apps.runtime.turn.model_call import ModelCall
+from apps.runtime.turn.outcome import record_outcome
+from apps.streaming.writer import Writer
+from formation.database import UNREACHABLE, in_thread, persistently
+from formation.logs import log_ids
+
+logger = logging.getLogger(__name__)
+
+
+async def run_step(run_id: UUID, *, number: int, execution: int, writer: Writer, fences: FenceWatch) -> Next:
+    """Claim the run, run the tool calls that are owed, ask the model once, and record what came of it."""
+    try:
+        claimed = await in_thread(claim_run, run_id, step=number, execution=execution)
+        fence = claimed.fence
+        async with _ending_the_run_on_failure(fence), fences.watching(fence):
+            if claimed.sources_to_list:
+                await open_turn(fence, claimed.sources_to_list)
+            if claimed.may_have_calls:
+                await run_owed_tools(fence)
+            request = await in_thread(begin_attempt, fence)
+            async with ModelCall(fence, request, writer) as call:
+                outcome = await call.ask()
+                return await persistently(record_outcome, fence, request, outcome)
+    except MustWait as wait:
+        return Next(wait_seconds=wait.seconds)
+    except (Fenced, RunFailed):
+        # If a newer execution has the run, Temporal ignores this one's result.
+        return DONE
+
+
+@asynccontextmanager
+async def _ending_the_run_on_failure(fence: Fence) -> AsyncIterator[None]:
+    with log_ids(conversation_id=fence.conversation_id):
+        try:
+            yield
+        except (MustWait, Fenced, *UNREACHABLE):
+            raise
+        except RunFailed as failure:
+            await in_thread(_fail, fence, failure.error)
+            raise
+        except Exception:
+            logger.exception("The run fails, because of a fault in Formation")
+            await in_thread(_fail, fence, RunError.INTERNAL)
+            raise RunFailed(RunError.INTERNAL) from None
+
+
+def _fail(fence: Fence, error: str) -> None:
+    with suppress(Fenced), owning(fence) as run:
+        finish.fail(run, error)
