@@ -16,7 +16,7 @@ from uuid import UUID
 from django.conf import settings
 
 from apps.streaming.listener import listen
-from apps.streaming.pages import OK, Page, Position, Reader, find_stirred, read_pages
+from apps.streaming.pages import OK, EventPage, Position, Reader, find_changed, read_pages
 from formation.database import UNREACHABLE
 from formation.errors import Refusal
 from formation.metrics import SUBSCRIPTIONS
@@ -48,7 +48,7 @@ class Subscription:
     def __init__(self, hub: "Hub", reader: Reader, cursor: int) -> None:
         self._hub = hub
         self._alarm: asyncio.TimerHandle | None = None
-        self._page: Page | None = None
+        self._page: EventPage | None = None
         self._waiter: asyncio.Future[None] | None = None
         self.reader = reader
         self.cursor = cursor
@@ -60,7 +60,7 @@ class Subscription:
         self.alarmed = False
         self.closed = False
 
-    async def first_page(self) -> Page | None:
+    async def first_page(self) -> EventPage | None:
         """Read by itself, because the verdict decides the response's status."""
         page = (await read_pages([self.position], [self.reader.conversation_key])).get(0)
         if page:
@@ -72,18 +72,18 @@ class Subscription:
         self.alarmed = False
         self._alarm = asyncio.get_running_loop().call_later(seconds, self._ring)
 
-    async def next_page(self) -> Page | None:
+    async def next_page(self) -> EventPage | None:
         """None if it is closed, or the alarm rings first."""
         if self._page is None and not self.closed:
             self.waiting = True
             if self.stale:
-                self._hub.stir([self])
+                self._hub.mark_stale([self])
             self._waiter = asyncio.get_running_loop().create_future()
             await self._waiter
         page, self._page = self._page, None
         return page
 
-    def deliver(self, page: Page) -> None:
+    def deliver(self, page: EventPage) -> None:
         self.waiting = False
         self._page = page
         self._advance(page)
@@ -99,7 +99,7 @@ class Subscription:
         self.alarmed = True
         self._wake()
 
-    def _advance(self, page: Page) -> None:
+    def _advance(self, page: EventPage) -> None:
         if page.verdict == OK:
             self.cursor = page.last_sequence
             self.position = self.reader.at(self.cursor)
@@ -144,7 +144,7 @@ class Hub:
         for subscription in self._all():
             subscription.close()
 
-    def stir(self, subscriptions: Iterable[Subscription]) -> None:
+    def mark_stale(self, subscriptions: Iterable[Subscription]) -> None:
         for subscription in subscriptions:
             subscription.stale = True
             if subscription.waiting:
@@ -179,7 +179,7 @@ class Hub:
             ]
 
     def _hinted(self, topic: str) -> None:
-        self.stir(self._by_topic.get(topic, ()))
+        self.mark_stale(self._by_topic.get(topic, ()))
 
     async def _read_forever(self) -> None:
         while True:
@@ -217,8 +217,8 @@ class Hub:
             }
             if positions := list(topics):
                 with _next_poll_retries():
-                    stirred = await find_stirred(positions, judging=number % POLLS_PER_JUDGEMENT == 0)
-                    for topic in {topics[positions[index]] for index in stirred}:
+                    changed = await find_changed(positions, judging=number % POLLS_PER_JUDGEMENT == 0)
+                    for topic in {topics[positions[index]] for index in changed}:
                         self._hinted(topic)
 
 

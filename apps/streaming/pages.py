@@ -42,7 +42,7 @@ class Reader:
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Page:
+class EventPage:
     verdict: str
     """`OK`, `EXPIRED`, or the code of a refusal."""
     frames: bytes = b""
@@ -50,23 +50,24 @@ class Page:
     reaches_head: bool = True
 
 
-async def read_pages(positions: Collection[Position], keys: Sequence[str]) -> dict[int, Page]:
+async def read_pages(positions: Collection[Position], keys: Sequence[str]) -> dict[int, EventPage]:
     """The next page of each position that has one, by index. `keys` holds their conversation keys."""
     HUB_QUERIES.labels("read").inc()
     rows = await fetch("SELECT * FROM feed_pages_v1(%s)", ["\n".join(positions)])
     return {slot - 1: _page(list(events), keys[slot - 1]) for slot, events in groupby(rows, itemgetter(0))}
 
 
-async def find_stirred(positions: Collection[Position], *, judging: bool) -> list[int]:
+async def find_changed(positions: Collection[Position], *, judging: bool) -> list[int]:
+    """The indexes of the positions that have new events or, with `judging`, whose reader has lost access."""
     HUB_QUERIES.labels("poll").inc()
     rows = await fetch("SELECT * FROM feeds_stirred_v1(%s, %s)", ["\n".join(positions), judging])
     return [slot - 1 for (slot,) in rows]
 
 
-def _page(rows: list[tuple[Any, ...]], conversation_key: str) -> Page:
+def _page(rows: list[tuple[Any, ...]], conversation_key: str) -> EventPage:
     _, verdict, head, last_sequence, *_ = rows[-1]
     if verdict != OK:
-        return Page(verdict=verdict)
+        return EventPage(verdict=verdict)
     conversation = json.dumps(conversation_key, ensure_ascii=False)
     frames = "".join(
         f"event: formation.event\nid: {sequence}\n"
@@ -76,6 +77,6 @@ def _page(rows: list[tuple[Any, ...]], conversation_key: str) -> Page:
     )
     # SSE does not end a line at these, but many clients' line readers do.
     frames = frames.replace("\x85", "\\u0085").replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")
-    return Page(
+    return EventPage(
         verdict=OK, frames=frames.encode(), last_sequence=last_sequence, reaches_head=last_sequence == head
     )

@@ -32,8 +32,8 @@ class DraftStream:
         self._committed = 0
         self._pending = ""
         self._stopped = False
-        self._settled = asyncio.Event()
-        self._settled.set()
+        self._flushed = asyncio.Event()
+        self._flushed.set()
         self.attempt_id = attempt_id
         self.topic = topic
 
@@ -41,18 +41,18 @@ class DraftStream:
         """Never waits, so a slow database does not slow the provider's stream."""
         if text and not self._stopped:
             self._pending += text
-            self._settled.clear()
+            self._flushed.clear()
             self._writer.schedule(self)
 
     async def flush(self) -> None:
         """Wait until all that was pushed is committed, or has been refused."""
-        await self._settled.wait()
+        await self._flushed.wait()
 
     def stop(self) -> None:
         """Publish no more. Whatever reply is committed later replaces the draft."""
         self._stopped = True
         self._pending = ""
-        self._settled.set()
+        self._flushed.set()
 
     @property
     def has_pending(self) -> bool:
@@ -66,7 +66,7 @@ class DraftStream:
         self._pending = self._pending[committed - self._committed :]
         self._committed = committed
         if not self._pending:
-            self._settled.set()
+            self._flushed.set()
 
 
 class Writer:
