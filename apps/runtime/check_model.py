@@ -105,4 +105,4 @@ class _ModelCheck:
             starts_in_reasoning=self._model.starts_in_reasoning,
             reply_schema=None,
             tool_names=[BEGIN_ANSWER.name],
-        )
+        ).text

@@ -16,7 +16,7 @@ def published(outcome, *, starts_in_reasoning):
     draft = "".join(map(guard.feed, outcome.streamed))
     return draft, validate_reply(
         outcome.turn.text, starts_in_reasoning=starts_in_reasoning, reply_schema=None, tool_names=()
-    )
+    ).text
 
 
 async def test_a_cut_stream_gets_no_invented_finish_or_usage(provider, api):

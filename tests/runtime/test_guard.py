@@ -103,7 +103,7 @@ def test_what_streamed_is_a_prefix_of_the_reply_and_holds_no_control_syntax(star
         with suppress(InvalidReply):
             reply = validate_reply(
                 text, starts_in_reasoning=starts_in_reasoning, reply_schema=None, tool_names=TOOLS
-            )
+            ).text
             assert reply.startswith(draft), text
             replies += bool(draft)
     assert replies > 900

@@ -29,7 +29,7 @@ SYNTAX = [
 def validated(text, *, starts_in_reasoning=False, schema=None):
     return validate_reply(
         text, starts_in_reasoning=starts_in_reasoning, reply_schema=schema, tool_names={"search", "now"}
-    )
+    ).text
 
 
 def refusal(text, **options):

@@ -5,6 +5,7 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection
+from dataclasses import dataclass
 from typing import Any
 
 from apps.runtime.replies.guard import CALL_LIST, END_OF_REASONING
@@ -13,6 +14,17 @@ from apps.runtime.replies.schema import find_mismatch
 
 class InvalidReply(Exception):
     """`str()` tells the model what to put right. It may quote the reply, so it is not for logs."""
+
+    def __init__(self, message: str, *, rule: str) -> None:
+        super().__init__(message)
+        self.rule = rule
+
+
+@dataclass(frozen=True)
+class ValidReply:
+    text: str
+    removed: str = ""
+    """For operators: that a span which may have been a mention was removed. It quotes nothing."""
 
 
 _TOOL_CALL_AS_TEXT = (
@@ -68,36 +80,45 @@ _GEMMA_OPENING = re.compile(r"\s*+thought\r?\n")
 
 
 def validate_reply(
-    text: str, *, starts_in_reasoning: bool, reply_schema: dict[str, Any] | None, tool_names: Collection[str]
-) -> str:
+    text: str,
+    *,
+    starts_in_reasoning: bool,
+    reply_schema: dict[str, Any] | None,
+    tool_names: Collection[str],
+    last_try: bool = False,
+    cut_short: bool = False,
+) -> ValidReply:
     """Remove reasoning, keep every other character, and raise `InvalidReply` if the rest is no reply."""
     reply = _after_leading_reasoning(text, starts_in_reasoning=starts_in_reasoning)
     # In a JSON document, tags can only be the content of strings.
     if not isinstance(_json_or_none(reply), dict | list):
         reply = _without_reasoning_spans(reply, tool_names)
     if not reply.strip():
-        raise InvalidReply("Your reply was empty. Write the answer.")
+        raise InvalidReply("Your reply was empty. Write the answer.", rule="empty")
     if reply_schema is not None:
         if mismatch := find_mismatch(reply, reply_schema):
-            raise InvalidReply(mismatch)
+            raise InvalidReply(mismatch, rule="schema_mismatch")
     elif _is_one_tool_call(reply.strip(), tool_names):
-        raise InvalidReply(_TOOL_CALL_AS_TEXT)
-    return reply
+        raise InvalidReply(_TOOL_CALL_AS_TEXT, rule="tool_call_as_text")
+    return ValidReply(reply)
 
 
 def _after_leading_reasoning(text: str, *, starts_in_reasoning: bool) -> str:
     if starts_in_reasoning:
         _, end, text = text.partition(END_OF_REASONING)
         if not end:
-            raise InvalidReply(f"You never ended your reasoning. Write {END_OF_REASONING}, then the answer.")
+            raise InvalidReply(
+                f"You never ended your reasoning. Write {END_OF_REASONING}, then the answer.",
+                rule="unclosed_reasoning",
+            )
     if opening := _HARMONY_OPENING.match(text):
         if final := _HARMONY_FINAL.search(text):
             return text[final.end() :].removesuffix("<|return|>").removesuffix("<|end|>")
         if opening["certain"]:
-            raise InvalidReply(_UNMARKED_REASONING)
+            raise InvalidReply(_UNMARKED_REASONING, rule="unmarked_reasoning")
     if _GEMMA_OPENING.match(text):
         # Nothing marks where this reasoning ends.
-        raise InvalidReply(_UNMARKED_REASONING)
+        raise InvalidReply(_UNMARKED_REASONING, rule="unmarked_reasoning")
     position = 0
     while opener := _LEADING_OPENER.match(text, position):
         position = _end_of_span(text, opener[1], opener.end())
@@ -108,7 +129,9 @@ def _end_of_span(text: str, opener: str, start: int) -> int:
     closer = _REASONING_TAGS[opener]
     end = text.find(closer, start)
     if end < 0:
-        raise InvalidReply(f"Your reply opened {opener} and never closed it. {_QUOTE_TAGS}")
+        raise InvalidReply(
+            f"Your reply opened {opener} and never closed it. {_QUOTE_TAGS}", rule="unclosed_reasoning"
+        )
     return end + len(closer)
 
 
@@ -130,7 +153,10 @@ def _without_reasoning_spans(text: str, tool_names: Collection[str]) -> str:
                 kept_from = position = _end_of_span(text, landmark["opener"], position)
             case "mentioned":
                 # Inside a sentence. To cut here could lose half an answer, and to keep it could show reasoning.
-                raise InvalidReply(f"Your reply held {landmark[0]} with no opening tag. {_QUOTE_TAGS}")
+                raise InvalidReply(
+                    f"Your reply held {landmark[0]} with no opening tag. {_QUOTE_TAGS}",
+                    rule="reasoning_tags_mentioned",
+                )
             case "closer":
                 # The chat template opened this span, so all that came before was reasoning.
                 kept, kept_from, wrote_call = [], position, False
@@ -139,7 +165,7 @@ def _without_reasoning_spans(text: str, tool_names: Collection[str]) -> str:
             case "listed" | "named" as kind:
                 wrote_call |= landmark[kind] in tool_names
     if wrote_call:
-        raise InvalidReply(_TOOL_CALL_AS_TEXT)
+        raise InvalidReply(_TOOL_CALL_AS_TEXT, rule="tool_call_as_text")
     return "".join(kept) + text[kept_from:]
 
 

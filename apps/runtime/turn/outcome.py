@@ -56,13 +56,16 @@ def _record_response(
 
 def _validated(request: ModelRequest, response: AssistantMessage) -> str:
     if response.tool_requests:
-        raise InvalidReply("You called a tool, but none can run now. Write the answer from what you have.")
+        raise InvalidReply(
+            "You called a tool, but none can run now. Write the answer from what you have.",
+            rule="tool_call_in_answer",
+        )
     return validate_reply(
         response.text,
         starts_in_reasoning=request.starts_in_reasoning,
         reply_schema=request.turn.reply_schema,
         tool_names=request.turn.tool_names,
-    )
+    ).text
 
 
 def _accept_or_refuse(run: Run, request: ModelRequest, reply: str) -> Next:
