@@ -8,7 +8,9 @@ from apps.conversations.locking import locked
 from apps.conversations.models import UNFINISHED, Conversation, Message, Provenance, Run
 
 
-def add_agent_message(run: Run, *, kind: str, key: str, text: str, format: str) -> Message:
+def add_agent_message(
+    run: Run, *, kind: str, key: str, text: str, format: str, cut_short: bool = False
+) -> Message:
     Conversation.objects.filter(pk=run.conversation_id).update(updated_at=Now())
     return Message.objects.create(
         conversation_id=run.conversation_id,
@@ -19,6 +21,7 @@ def add_agent_message(run: Run, *, kind: str, key: str, text: str, format: str) 
         actor_name=run.agent.name,
         text=text,
         format=format,
+        cut_short=cut_short,
     )
 
 

@@ -66,7 +66,11 @@ def accept_message(*, agent_id: UUID, connector_id: UUID, incoming: Incoming) ->
     )
     last_number = Subquery(conversation.runs.order_by("-number").values("number")[:1])
     run = Run.objects.create(
-        conversation=conversation, agent_id=agent_id, question=question, number=Coalesce(last_number, 0) + 1
+        conversation=conversation,
+        agent_id=agent_id,
+        question=question,
+        number=Coalesce(last_number, 0) + 1,
+        history_from=conversation.history_from,
     )
     Conversation.objects.filter(pk=conversation.pk).update(updated_at=Now())
     return Accepted(run_id=run.id, duplicate=False, first_in_line=not ahead)

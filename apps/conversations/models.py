@@ -34,6 +34,8 @@ class Conversation(models.Model):
     # The narrowest scope setting that covers it.
     scope = models.CharField(max_length=10, choices=Scope, default=Scope.DIRECT)
     revoked = models.BooleanField(default=False)
+    # The number of the first run since the reader last asked for a new chat. Each new run copies it.
+    history_from = models.IntegerField(default=0, db_default=0)
     created_at = models.DateTimeField(db_default=Now())
     updated_at = models.DateTimeField(db_default=Now())
 
@@ -71,6 +73,8 @@ class Message(models.Model):
     actor_name = models.CharField(max_length=ID_CHARACTERS)
     text = models.TextField()
     format = models.CharField(max_length=10, choices=Format, default=Format.PLAIN)
+    # A reply that stopped at the model's token limit. Its run failed.
+    cut_short = models.BooleanField(default=False, db_default=False)
     # Where a chat platform wants the answer to an incoming message. Only that platform's code reads it.
     address = models.JSONField(default=dict, db_default={})
     # The database's clock, read under the conversation's lock, so that it orders the messages.
@@ -107,6 +111,13 @@ class RunError(models.TextChoices):
     INTERNAL = "internal", "Formation could not finish the run."
 
 
+class ErrorReason(models.TextChoices):
+    """What lies behind a `provider_error`, where the reader can do something about it."""
+
+    CONTEXT_OVERFLOW = "context_overflow", "The message is too long for the model."
+    CONTENT_FILTERED = "content_filtered", "The provider's content filter refused the message or the answer."
+
+
 class Run(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="runs", db_index=False)
@@ -116,6 +127,9 @@ class Run(models.Model):
     number = models.PositiveIntegerField()
     status = models.CharField(max_length=20, choices=RunStatus, default=RunStatus.QUEUED)
     error = models.CharField(max_length=20, choices=RunError, blank=True)
+    error_reason = models.CharField(max_length=20, choices=ErrorReason, blank=True, default="", db_default="")
+    # Its prompt shows no run with a lower number.
+    history_from = models.IntegerField(default=0, db_default=0)
 
     # The fence: who owns the run, and which execution of which step took it.
     generation = models.PositiveIntegerField(default=0, db_default=0)

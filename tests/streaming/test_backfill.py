@@ -11,9 +11,10 @@ from django.core.management import CommandError, call_command
 from django.db import connection, transaction
 
 from apps.conversations.models import Conversation
-from apps.streaming import backfill, operations
+from apps.streaming import backfill
 from apps.streaming.models import Event, Feed, Watermark
 from benchmarks.backfill import SEED
+from formation.database import operations
 from tests.support.cast import make_agent, make_connector
 from tests.support.ledger import make_run
 from tests.support.scratch import is_waiting_for_a_lock, scratch_database, sql

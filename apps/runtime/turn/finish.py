@@ -6,7 +6,7 @@ from django.db import transaction
 from django.db.models.functions import Coalesce, Now
 
 from apps.conversations.actions import add_agent_message, first_in_line
-from apps.conversations.models import Message, Run, RunStatus
+from apps.conversations.models import Message, Run, RunError, RunStatus
 from apps.delivery.actions import enqueue
 from apps.delivery.models import Delivery
 from apps.runtime.models import Approval, Attempt, ToolCall
@@ -15,15 +15,20 @@ from formation.metrics import RUNS_FINISHED
 
 
 def complete(run: Run, *, reply: str, format: str) -> None:
-    message = add_agent_message(run, kind=Message.Kind.REPLY, key=run.question.key, text=reply, format=format)
-    enqueue(run, Delivery.Kind.REPLY, message)
+    enqueue(run, Delivery.Kind.REPLY, _add_reply(run, reply, format))
     _close(run, RunStatus.COMPLETED, first_word_at=Coalesce("first_word_at", Now()))
 
 
-def fail(run: Run, error: str) -> None:
+def fail(run: Run, error: str, *, reason: str = "") -> None:
     _close_ledger(run)
     enqueue(run, Delivery.Kind.RUN_FAILED)
-    _close(run, RunStatus.FAILED, error)
+    _close(run, RunStatus.FAILED, error, error_reason=reason)
+
+
+def cut_short(run: Run, *, reply: str, format: str) -> None:
+    """The run fails, and its reader keeps the validated text that came before the token limit."""
+    enqueue(run, Delivery.Kind.RUN_FAILED, _add_reply(run, reply, format, cut_short=True))
+    _close(run, RunStatus.FAILED, RunError.TRUNCATED, first_word_at=Coalesce("first_word_at", Now()))
 
 
 def cancel(run: Run) -> None:
@@ -35,6 +40,12 @@ def cancel(run: Run) -> None:
 def abandon_attempts(run: Run, reason: str) -> None:
     run.attempts.filter(status=Attempt.Status.RUNNING).update(
         status=Attempt.Status.ABANDONED, error=reason, finished_at=Now()
+    )
+
+
+def _add_reply(run: Run, text: str, format: str, *, cut_short: bool = False) -> Message:
+    return add_agent_message(
+        run, kind=Message.Kind.REPLY, key=run.question.key, text=text, format=format, cut_short=cut_short
     )
 
 
