@@ -2837,6 +2837,20 @@ components:
           items:
             $ref: '#/components/schemas/ListedActorRequest'
           description: Whom a `listed` source is disclosable to.
+        allowed_tools:
+          type:
+          - array
+          - 'null'
+          items:
+            type: string
+            minLength: 1
+          description: Tools to offer. Null, the default, offers all.
+        confirmation_required:
+          type: array
+          items:
+            type: string
+            minLength: 1
+          description: Tools that wait for the person who asked.
         approval_required:
           type: array
           items:
@@ -3224,6 +3238,18 @@ components:
           items:
             $ref: '#/components/schemas/ListedActor'
           description: Whom a `listed` source is disclosable to.
+        allowed_tools:
+          type:
+          - array
+          - 'null'
+          items:
+            type: string
+          description: Tools to offer. Null, the default, offers all.
+        confirmation_required:
+          type: array
+          items:
+            type: string
+          description: Tools that wait for the person who asked.
         approval_required:
           type: array
           items:
@@ -3235,7 +3261,9 @@ components:
           readOnly: true
       required:
       - actors
+      - allowed_tools
       - approval_required
+      - confirmation_required
       - created_at
       - disclosure
       - enabled
@@ -3279,6 +3307,20 @@ components:
           items:
             $ref: '#/components/schemas/ListedActorRequest'
           description: Whom a `listed` source is disclosable to.
+        allowed_tools:
+          type:
+          - array
+          - 'null'
+          items:
+            type: string
+            minLength: 1
+          description: Tools to offer. Null, the default, offers all.
+        confirmation_required:
+          type: array
+          items:
+            type: string
+            minLength: 1
+          description: Tools that wait for the person who asked.
         approval_required:
           type: array
           items:

@@ -106,6 +106,8 @@ class ToolCall(models.Model):
     tool = models.TextField()
     arguments = models.JSONField(null=True)
     repeatable = models.BooleanField(default=False)
+    # Its server says that it has no side effects. An idempotent tool is repeatable, yet has some.
+    read_only = models.BooleanField(default=False, db_default=False)
     status = models.CharField(max_length=10, choices=Status, default=Status.PENDING)
     result = models.TextField(blank=True)
     started_at = models.DateTimeField(null=True)

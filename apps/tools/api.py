@@ -34,6 +34,15 @@ class ToolSourceSerializer(StrictModel):
     actors = serializers.ListField(
         child=ListedActorSerializer(), required=False, help_text="Whom a `listed` source is disclosable to."
     )
+    allowed_tools = serializers.ListField(
+        child=serializers.CharField(),
+        required=False,
+        allow_null=True,
+        help_text="Tools to offer. Null, the default, offers all.",
+    )
+    confirmation_required = serializers.ListField(
+        child=serializers.CharField(), required=False, help_text="Tools that wait for the person who asked."
+    )
     approval_required = serializers.ListField(
         child=serializers.CharField(), required=False, help_text="Tools that wait for an operator."
     )
@@ -42,7 +51,7 @@ class ToolSourceSerializer(StrictModel):
         model = ToolSource
         fields = [
             *("id", "agent", "name", "url", "headers", "enabled", "disclosure", "actors"),
-            *("approval_required", "created_at"),
+            *("allowed_tools", "confirmation_required", "approval_required", "created_at"),
         ]
 
 

@@ -40,6 +40,9 @@ class ListedTool:
     parameters: dict[str, Any]
     repeatable: bool
     """Marked read-only or idempotent."""
+    read_only: bool = False
+    title: str = ""
+    """Its name for people, if the server gives one."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,6 +68,8 @@ async def list_tools(source: ToolSource) -> list[ListedTool]:
             repeatable=bool(
                 tool.annotations and (tool.annotations.read_only_hint or tool.annotations.idempotent_hint)
             ),
+            read_only=bool(tool.annotations and tool.annotations.read_only_hint),
+            title=storable(tool.title or (tool.annotations and tool.annotations.title) or ""),
         )
         for tool in await _Session(source).run(every_page, seconds=LISTING_SECONDS)
     ]

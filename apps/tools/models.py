@@ -2,6 +2,7 @@
 
 import re
 import uuid
+from collections.abc import Iterable
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -86,6 +87,16 @@ class ToolSource(models.Model):
         help_text="Narrowing this hides conversations that used the source from anyone it leaves out.",
     )
     actors = models.JSONField(default=list, blank=True, validators=[validate_actors])
+    allowed_tools = models.JSONField(
+        null=True, blank=True, validators=[validate_tool_names], help_text="Tools to offer. Null offers all."
+    )
+    confirmation_required = models.JSONField(
+        default=list,
+        db_default=[],
+        blank=True,
+        validators=[validate_tool_names],
+        help_text="Tools that wait for the person who asked.",
+    )
     approval_required = models.JSONField(
         default=list,
         blank=True,
@@ -102,3 +113,8 @@ class ToolSource(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    def names_for(self, tool: str, among: Iterable[str], *, offered_as: Iterable[str] = ()) -> list[str]:
+        """Operators may know a tool by its server's name or by one that a model is given, and in any case."""
+        known_as = {name.casefold() for name in (tool, f"{self.name}_{tool}", *offered_as)}
+        return [name for name in among if name.casefold() in known_as]

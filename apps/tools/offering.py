@@ -5,7 +5,7 @@ import hashlib
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from apps.tools.client import ListedTool, SourceError, list_tools
@@ -25,6 +25,8 @@ class OfferedTool:
     tool: str
     """The server's name for it."""
     repeatable: bool = False
+    read_only: bool = False
+    title: str = ""
 
 
 async def offer_tools(
@@ -39,7 +41,9 @@ async def offer_tools(
         except SourceError as error:
             errors[source.name] = str(error)
             return [ListedTool(**tool) for tool in source.last_listing]
-        if (listed := [asdict(tool) for tool in tools]) != source.last_listing:
+        # Release 0.1.0 reads this column, and fails on any other key.
+        keys = ("name", "description", "parameters", "repeatable")
+        if (listed := [{key: getattr(tool, key) for key in keys} for tool in tools]) != source.last_listing:
             await in_thread(ToolSource.objects.filter(pk=source.pk).update, last_listing=listed)
         return tools
 
@@ -65,6 +69,8 @@ def name_tools(
             source_id=str(source.id),
             tool=tool.name,
             repeatable=tool.repeatable,
+            read_only=tool.read_only,
+            title=tool.title,
         )
         for name, (source, tool) in zip(names, pairs, strict=True)
     ]

@@ -56,6 +56,7 @@ def record_calls(run: Run, turn: Turn, attempt_id: UUID, requests: Sequence[Tool
                 raise CallRefused("No tool has that name.")
             tool = offered[request.name]
             call.tool, call.source_id, call.repeatable = tool["tool"], tool["source_id"], tool["repeatable"]
+            call.read_only = tool.get("read_only", False)  # A turn that 0.1.0 opened does not say.
             if request.name == builtin.BEGIN_ANSWER.name:
                 _give_receipt(call, Status.SUCCEEDED, builtin.begin_answer(alone=len(requests) == 1))
             else:
@@ -105,7 +106,9 @@ def reserve_calls(fence: Fence) -> list[Reservation]:
                 _give_receipt(
                     call, Status.REFUSED, "An operator did not approve this call, so it was not run."
                 )
-            elif decision == Approval.Status.PENDING or (not decision and _needs_approval(run, call, source)):
+            elif decision == Approval.Status.PENDING or (
+                not decision and _is_among(source.approval_required, run, call, source)
+            ):
                 undecided.append(call)
                 continue
             else:
@@ -123,14 +126,13 @@ def reserve_calls(fence: Fence) -> list[Reservation]:
     raise MustWait(seconds)
 
 
-def _needs_approval(run: Run, call: ToolCall, source: ToolSource) -> bool:
-    """Operators may know the tool by its server's name or by one that a model is given, and in any case."""
-    names = {call.tool, f"{source.name}_{call.tool}"} | {
+def _is_among(names: list[str], run: Run, call: ToolCall, source: ToolSource) -> bool:
+    offered_as = [
         tool["name"]
         for tool in run.turn.tools
         if (tool["source_id"], tool["tool"]) == (str(source.id), call.tool)
-    }
-    return not set(map(str.casefold, names)).isdisjoint(map(str.casefold, source.approval_required))
+    ]
+    return bool(source.names_for(call.tool, names, offered_as=offered_as))
 
 
 def _identity(run: Run, call: ToolCall) -> dict[str, str]:
