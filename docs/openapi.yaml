@@ -2342,6 +2342,10 @@ components:
           minimum: 0
           description: Characters of earlier exchanges to send. The oldest drop out
             first.
+        require_handoff:
+          type: boolean
+          description: Make it call a tool until it calls begin_answer. For models
+            that skip that call, and so never stream.
         idle_timeout_seconds:
           type: integer
           maximum: 3600
@@ -2363,6 +2367,7 @@ components:
       - model
       - name
       - parameters
+      - require_handoff
       - starts_in_reasoning
       - total_timeout_seconds
     ModelRequest:
@@ -2425,6 +2430,10 @@ components:
           minimum: 0
           description: Characters of earlier exchanges to send. The oldest drop out
             first.
+        require_handoff:
+          type: boolean
+          description: Make it call a tool until it calls begin_answer. For models
+            that skip that call, and so never stream.
         idle_timeout_seconds:
           type: integer
           maximum: 3600
@@ -2789,6 +2798,10 @@ components:
           minimum: 0
           description: Characters of earlier exchanges to send. The oldest drop out
             first.
+        require_handoff:
+          type: boolean
+          description: Make it call a tool until it calls begin_answer. For models
+            that skip that call, and so never stream.
         idle_timeout_seconds:
           type: integer
           maximum: 3600

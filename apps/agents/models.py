@@ -75,6 +75,12 @@ class LanguageModel(models.Model):
         default=False, help_text="Its output is reasoning until the first closing think tag."
     )
     always_buffer = models.BooleanField(default=False, help_text="Never stream this model's answers.")
+    require_handoff = models.BooleanField(
+        default=False,
+        db_default=False,
+        help_text="Make it call a tool until it calls begin_answer. For models that skip that call, "
+        "and so never stream.",
+    )
     allow_missing_finish_reason = models.BooleanField(
         default=False, help_text="For servers that never send one. A cut answer then passes as whole."
     )

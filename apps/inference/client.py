@@ -7,7 +7,7 @@ from apps.inference import history, limits
 from apps.inference.chat_decoder import ChatDecoder
 from apps.inference.chat_request import chat_fields
 from apps.inference.decoder import Decoder, Json
-from apps.inference.failures import HttpFailure
+from apps.inference.failures import ErrorResponse
 from apps.inference.reader import ResponseReader
 from apps.inference.responses_decoder import LateCommentary, ResponsesDecoder
 from apps.inference.responses_request import responses_fields
@@ -33,6 +33,8 @@ def build_request(endpoint: Endpoint, prompt: Prompt, *, stream: bool) -> Json:
         body["parallel_tool_calls"] = None
     elif prompt.answering:
         body["tool_choice"] = "none"
+    elif prompt.must_call_tool:
+        body["tool_choice"] = "required"
     return storable_json({name: value for name, value in body.items() if value is not None})
 
 
@@ -95,7 +97,7 @@ def _follows_tools(endpoint: Endpoint, body: Json) -> bool:
 def _for_the_ledger(error: ProviderError, endpoint: Endpoint, *, blame_answer_mode: bool) -> ProviderError:
     """A fresh error, with no chain of causes that a log could print, and a detail that is fit to store."""
     summary, detail = str(error), error.detail
-    if blame_answer_mode and isinstance(error, HttpFailure) and error.status in (400, 422):
+    if blame_answer_mode and isinstance(error, ErrorResponse) and error.is_unexplained_refusal:
         summary += f" It may not accept answer_mode {endpoint.answer_mode}: try another answer_mode."
     if key := endpoint.api_key.strip():
         detail = detail.replace(key, "[api_key]")
@@ -105,4 +107,7 @@ def _for_the_ledger(error: ProviderError, endpoint: Endpoint, *, blame_answer_mo
         retryable=error.retryable,
         retry_after=error.retry_after,
         detail=storable(detail[: limits.DETAIL_CHARACTERS]),
+        reason=error.reason,
+        partial_text=error.partial_text,
+        fits_fraction=error.fits_fraction,
     )

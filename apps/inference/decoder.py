@@ -129,6 +129,8 @@ class Decoder(ABC):
     def finish(self) -> AssistantMessage:
         """Judge a response that has been read to its end. It may leave more to `take`."""
         if self.failure:
+            if self.failure.reason == "token_limit":
+                self.failure.partial_text = "".join(self._pieces)
             raise self.failure
         if self._refusal:
             raise failures.refused("".join(self._refusal))

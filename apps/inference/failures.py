@@ -6,30 +6,23 @@ from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import Any
 
-from apps.inference import limits
-from apps.inference.types import ProviderError
+from apps.inference import limits, reasons
+from apps.inference.types import FailureReason, ProviderError
 
-_PERMANENT_KINDS = (
-    "authentication_error",
-    "content_filter",
-    "context_length_exceeded",
-    "insufficient_quota",
-    "invalid_api_key",
-    "invalid_prompt",
-    "invalid_request_error",
-    "payment_required",
-    "refusal",
+_PERMANENT_KINDS = ("invalid_prompt", "invalid_request_error", "not_found_error", "permission_error")
+# Groq blames the request when its model writes a bad call, which the next sample seldom does.
+_BAD_SAMPLES = ("tool_use_failed", "output_parse_failed")
+_TOKEN_LIMITS = ("length", "max_tokens", "max_output_tokens", "model_length", "model_context_window_exceeded")
+_FILTER_STOPS = (
+    *("content_filter", "refusal", "guardrail_intervened", "sensitive"),
+    *("safety", "recitation", "blocklist", "prohibited_content", "spii"),
 )
-_PASSING_KINDS = (
-    "provider_overloaded",
-    "provider_unavailable",
-    "rate_limit_exceeded",
-    "server",
-    "timeout",
-    "tool_use_failed",
-)
+_EXPLANATIONS: dict[FailureReason, str] = {
+    "context_overflow": "The prompt is too long for the model. Lower the model's history_budget.",
+    "content_filtered": "Its content filter refused the request.",
+    "key_refused": "Check the model's api_key.",
+}
 _REMEDIES = {
-    401: "Check the model's api_key.",
     402: "Check the account's credit.",
     403: "Check that the api_key may use this model.",
     404: "Check the model's base_url, api and model.",
@@ -62,51 +55,69 @@ def too_large(limit: str) -> ProviderError:
 
 
 def refused(refusal: str) -> ProviderError:
-    return ProviderError("The model refused to answer.", retryable=False, detail=refusal)
+    return ProviderError(
+        "The model refused to answer.", retryable=False, detail=refusal, reason="content_filtered"
+    )
 
 
 def stopped_early(reason: str) -> ProviderError:
-    if reason in ("length", "max_tokens", "max_output_tokens", "model_length"):
-        return ProviderError("The model reached its token limit.", code="truncated", retryable=False)
-    if reason == "content_filter":
-        return ProviderError("The provider's content filter stopped the response.", retryable=False)
+    if reason in _TOKEN_LIMITS:
+        return ProviderError(
+            "The model reached its token limit.", code="truncated", retryable=False, reason="token_limit"
+        )
+    # Gemini adds its own cause, as in "content_filter: RECITATION".
+    if reason.startswith(_FILTER_STOPS):
+        return ProviderError(
+            "The provider's content filter stopped the response.", retryable=False, reason="content_filtered"
+        )
     return ProviderError("The provider stopped the response early.", retryable=True, detail=reason)
 
 
 def reported(error: Any) -> ProviderError:
     """An error that came inside a 200 response."""
-    fields = error if isinstance(error, dict) else {}
-    metadata = fields.get("metadata")
-    kinds = [fields.get("code"), fields.get("type")]
-    if isinstance(metadata, dict):
-        kinds.append(metadata.get("error_type"))
-    permanent = any(
-        kind in _PERMANENT_KINDS or (isinstance(kind, int) and 400 <= kind < 500 and not _may_pass(kind))
-        for kind in kinds
-    )
-    return ProviderError(
-        "The provider reported an error in its response.",
-        retryable=not permanent or any(kind in _PASSING_KINDS for kind in kinds),
-        detail=json.dumps(error, ensure_ascii=False),
-    )
+    code = error.get("code") if isinstance(error, dict) else None
+    status = code if isinstance(code, int) and 400 <= code < 600 else None
+    summary = "The provider reported an error in its response."
+    return ErrorResponse(summary, status, json.dumps(error, ensure_ascii=False))
 
 
-class HttpFailure(ProviderError):
-    def __init__(self, status: int, body: str, *, retry_after: str = "", remedy: str = "") -> None:
-        if 300 <= status < 400:
-            remedy = "Redirects are not followed: set the model's base_url to the final address."
+def http_error(status: int, body: str, *, retry_after: str) -> ProviderError:
+    return ErrorResponse(f"The provider answered HTTP {status}.", status, body, retry_after=retry_after)
+
+
+class ErrorResponse(ProviderError):
+    """The provider's own error, judged alike whether it came as a status or inside a 200."""
+
+    def __init__(self, summary: str, status: int | None, body: str, *, retry_after: str = "") -> None:
+        words = reasons.own_words(body)
+        reason = reasons.reason_for(status, words)
         super().__init__(
-            f"The provider answered HTTP {status}. {remedy or _REMEDIES.get(status, '')}".rstrip(),
-            # OpenAI answers 429 for an empty account as well.
-            retryable=_may_pass(status) and "insufficient_quota" not in body,
+            f"{summary} {_remedy(status, words, reason)}".rstrip(),
+            retryable=_is_retryable(status, words.splitlines(), reason),
             retry_after=_seconds_until(retry_after),
             detail=body,
+            reason=reason,
+            fits_fraction=reasons.fits_fraction(words) if reason == "context_overflow" else None,
         )
-        self.status = status
+        self.is_unexplained_refusal = status in (400, 422) and not reason
 
 
-def _may_pass(status: int) -> bool:
-    return status in (408, 409, 429) or status >= 500
+def _remedy(status: int | None, words: str, reason: FailureReason) -> str:
+    if status and status < 400:
+        return "Redirects are not followed: set the model's base_url to the final address."
+    if reasons.is_empty_account(words):
+        return _REMEDIES[402]
+    if reason in ("", "key_refused") and status in _REMEDIES:
+        return _REMEDIES[status]
+    return _EXPLANATIONS.get(reason, "")
+
+
+def _is_retryable(status: int | None, kinds: list[str], reason: FailureReason) -> bool:
+    if reason:
+        return reason in ("throttled", "unavailable")
+    if any(kind in _BAD_SAMPLES for kind in kinds):
+        return True
+    return status == 409 if status else not any(kind in _PERMANENT_KINDS for kind in kinds)
 
 
 def _seconds_until(retry_after: str) -> float | None:

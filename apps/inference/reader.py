@@ -133,4 +133,7 @@ class ResponseReader:
                 summary = "The connection to the provider broke."
             case _:
                 summary, retryable = f"The request failed with {type(cause).__name__}.", False
-        return ProviderError(summary, retryable=retryable, detail=f"{type(cause).__name__}: {cause}")
+        detail = f"{type(cause).__name__}: {cause}"
+        return ProviderError(
+            summary, retryable=retryable, detail=detail, reason="unavailable" if retryable else ""
+        )

@@ -92,15 +92,21 @@ class ResponsesDecoder(Decoder):
         self.ended = True
         if status == "incomplete" or response.get("status") == "incomplete":
             reason = as_object(response.get("incomplete_details")).get("reason")
-            self._fail(failures.stopped_early(as_text(reason)))
+            self._stop_early(response, as_text(reason))
         elif status in ("failed", "cancelled") or response.get("error"):
             self._fail(failures.reported(response.get("error") or status))
         elif self._token_limit and as_object(response.get("usage")).get("output_tokens") == self._token_limit:
             # `transformers serve` calls such a response completed.
-            self._fail(failures.stopped_early("max_output_tokens"))
+            self._stop_early(response, "max_output_tokens")
         else:
             self._finished |= status == "completed"
             self._read_output(as_objects(response.get("output")))
+
+    def _stop_early(self, response: Json, reason: str) -> None:
+        failure = failures.stopped_early(reason)
+        if failure.reason == "token_limit":
+            self._read_output(as_objects(response.get("output")))
+        self._fail(failure)
 
     def _read_output(self, output: list[Json]) -> None:
         streamed_types = {item.type for item in self._items}

@@ -11,7 +11,7 @@ import openai
 
 from apps.inference import limits
 from apps.inference.decoder import Json
-from apps.inference.failures import HttpFailure
+from apps.inference.failures import http_error
 from apps.inference.types import Endpoint, ProviderError
 
 _CHAT_PATH, _RESPONSES_PATH = "/chat/completions", "/responses"
@@ -79,7 +79,7 @@ async def _raise_for_status(response: httpx2.Response) -> None:
     if not response.is_success:
         content = await read_at_most(response, limits.ERROR_BODY_BYTES)
         retry_after = response.headers.get("retry-after", "")
-        raise HttpFailure(response.status_code, content.decode(errors="replace"), retry_after=retry_after)
+        raise http_error(response.status_code, content.decode(errors="replace"), retry_after=retry_after)
 
 
 def _url(endpoint: Endpoint) -> str:

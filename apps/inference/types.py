@@ -5,6 +5,9 @@ from typing import Any, Literal
 
 Api = Literal["chat_completions", "responses", "openrouter"]
 AnswerMode = Literal["no_tools", "tool_choice_none", "flatten"]
+FailureReason = Literal[
+    "", "context_overflow", "content_filtered", "token_limit", "throttled", "unavailable", "key_refused"
+]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,6 +70,8 @@ class Prompt:
     tools: tuple[ToolSpec, ...] = ()
     answering: bool = False
     """No tool may be called now. The endpoint's `answer_mode` says how the provider is told."""
+    must_call_tool: bool = False
+    """The model may not answer in words. It has no effect with no tools, or while `answering`."""
 
 
 @dataclass(frozen=True)
@@ -106,9 +111,17 @@ class ProviderError(Exception):
         retryable: bool,
         retry_after: float | None = None,
         detail: str = "",
+        reason: FailureReason = "",
+        partial_text: str = "",
+        fits_fraction: float | None = None,
     ) -> None:
         super().__init__(summary)
         self.code = code
         self.retryable = retryable
         self.retry_after = retry_after
         self.detail = detail
+        self.reason = reason
+        self.partial_text = partial_text
+        """At a `token_limit`, the content so far. It has not been validated, so it is as private as `detail`."""
+        self.fits_fraction = fits_fraction
+        """At a `context_overflow`, the window over the prompt's tokens, if the provider gave both."""

@@ -105,3 +105,12 @@ def test_one_api_ignores_what_another_asked_to_have_replayed():
     responses = replace(CALLING, replay={"items": [{"type": "reasoning", "encrypted_content": "private"}]})
     assert request("responses", after_tools(chat)) == request("responses", after_tools(CALLING))
     assert request(prompt=after_tools(responses)) == request(prompt=after_tools(CALLING))
+
+
+def test_a_call_is_required_only_while_tools_may_be_called(api):
+    prompt = replace(WITH_TOOLS, must_call_tool=True)
+    assert request(api, prompt)["tool_choice"] == "required"
+    assert "tool_choice" not in request(api, replace(prompt, tools=()))
+    assert (
+        request(api, replace(prompt, answering=True), answer_mode="tool_choice_none")["tool_choice"] == "none"
+    )

@@ -13,7 +13,7 @@
 The request chooses the dialect, so one script serves all three. A response ends well, with
 `DEFAULT_TOKENS`, unless a step ends it otherwise. The steps are in `provider_steps`. A request that a
 real service would refuse, or that has no response, gets a 4xx, uses up no script, and is explained in
-`provider.rejections`.
+`provider.rejections`. `Finish("length")` stops at the token limit.
 """
 
 import json
@@ -25,7 +25,7 @@ from collections import deque
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from tests.support.provider_rules import BadRequest, check_chat, check_responses
+from tests.support.provider_rules import BadRequest, check_chat, check_prompt, check_responses, prompt_tokens
 from tests.support.provider_steps import (
     Call,
     Commentary,
@@ -55,6 +55,7 @@ __all__ = [
     "Reasoning",
     "StreamError",
     "Tokens",
+    "prompt_tokens",
 ]
 
 DEFAULT_TOKENS = Tokens(11, 7)
@@ -67,6 +68,10 @@ class FakeProvider:
         """An empty one stands for a local server, which asks for none."""
         self.respond = None
         """A function from a request's body to an iterable of steps."""
+        self.context_window = None
+        """Tokens, as `prompt_tokens` counts them. A longer prompt gets OpenAI's 400."""
+        self.filtered_word = None
+        """A prompt that holds it gets Azure's 400. To filter an answer, end it with `Finish("content_filter")`."""
         self.requests = []
         """Every body received, refused ones included."""
         self.headers = []
@@ -146,10 +151,11 @@ class Exchange(BaseHTTPRequestHandler):
             return self.reject(401, f"Incorrect API key provided: {self.headers['Authorization']}.")
         try:
             self.wire = self.check(path, body)
+            check_prompt(body, self.provider.context_window, self.provider.filtered_word)
             self.opening = self.wire.opening()
             steps = self.provider.steps_for(body)
         except BadRequest as error:
-            return self.reject(400, str(error))
+            return self.reject(400, str(error), error.code)
         return self.play(steps)
 
     def check(self, path, body):
@@ -246,9 +252,9 @@ class Exchange(BaseHTTPRequestHandler):
         self.rfile.close()
         self.connection.close()
 
-    def reject(self, status, message):
+    def reject(self, status, message, code=None):
         self.provider.rejections.append(message)
-        self.refuse(HttpError(status, message))
+        self.refuse(HttpError(status, message, code=code))
 
     def refuse(self, error):
         assert not self.begun, "An HttpError cannot follow output: use StreamError."
@@ -256,6 +262,6 @@ class Exchange(BaseHTTPRequestHandler):
         if error.retry_after is not None:
             headers["Retry-After"] = str(error.retry_after)
         kind = "server_error" if error.status >= 500 else "invalid_request_error"
-        content = {"error": {"message": error.message, "type": kind, "param": None, "code": None}}
+        content = {"error": {"message": error.message, "type": kind, "param": None, "code": error.code}}
         self.write(json.dumps(content).encode(), error.status, headers)
         self.wfile.write(b"0\r\n\r\n")

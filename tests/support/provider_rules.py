@@ -1,12 +1,15 @@
 """The requests that real providers answer with a 400."""
 
+import json
 import re
 
 TOOL_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 
 
 class BadRequest(Exception):
-    pass
+    def __init__(self, message, code=None):
+        super().__init__(message)
+        self.code = code
 
 
 def require(condition, message):
@@ -16,6 +19,31 @@ def require(condition, message):
 
 def require_name(name):
     require(isinstance(name, str) and TOOL_NAME.fullmatch(name), f"Tool name {name!r} is not allowed.")
+
+
+def prompt_text(body):
+    parts = [body.get(name) for name in ("system", "instructions", "tools", "messages", "input")]
+    return json.dumps([part for part in parts if part], ensure_ascii=False)
+
+
+def prompt_tokens(body):
+    """Four ASCII characters make a token, and any other character is one, much as in real tokenizers."""
+    text = prompt_text(body)
+    plain = len(text.encode("ascii", "ignore"))
+    return plain // 4 + len(text) - plain
+
+
+def check_prompt(body, context_window, filtered_word):
+    if context_window and (tokens := prompt_tokens(body)) > context_window:
+        message = (
+            f"This model's maximum context length is {context_window} tokens. "
+            f"However, your messages resulted in {tokens} tokens."
+        )
+        # Responses gives no numbers.
+        message = "Your input exceeds the context window of this model." if "input" in body else message
+        raise BadRequest(message, "context_length_exceeded")
+    if filtered_word and filtered_word in prompt_text(body):
+        raise BadRequest("The prompt triggered the content management policy.", "content_filter")
 
 
 def check_common(body, functions):

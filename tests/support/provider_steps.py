@@ -75,6 +75,7 @@ class HttpError:
     status: int
     message: str
     retry_after: float | str | None = None
+    code: str | None = None
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ class ModelSerializer(StrictModel):
         fields = [
             *("name", "api", "base_url", "api_key", "model", "parameters", "answer_mode"),
             *("starts_in_reasoning", "always_buffer", "allow_missing_finish_reason", "history_budget"),
-            *("idle_timeout_seconds", "total_timeout_seconds"),
+            *("require_handoff", "idle_timeout_seconds", "total_timeout_seconds"),
         ]
 
 

@@ -53,6 +53,7 @@ class LanguageModelAdmin(Page):
             "answer_mode",
             "starts_in_reasoning",
             "always_buffer",
+            "require_handoff",
             "allow_missing_finish_reason",
             "history_budget",
             ("idle_timeout_seconds", "total_timeout_seconds"),

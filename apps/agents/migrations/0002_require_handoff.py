@@ -1,0 +1,18 @@
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+    dependencies = [("agents", "0001_initial")]
+
+    operations = [
+        migrations.AddField(
+            model_name="languagemodel",
+            name="require_handoff",
+            field=models.BooleanField(
+                db_default=False,
+                default=False,
+                help_text="Make it call a tool until it calls begin_answer. For models that skip that call, "
+                "and so never stream.",
+            ),
+        ),
+    ]

@@ -1,0 +1,110 @@
+"""Recognises why a provider failed a request. Few have a code for it, so most are known by their words."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from apps.inference.types import FailureReason
+
+# An error's other fields may quote the prompt or the answer, which must not decide anything.
+_OWN_FIELDS = frozenset(
+    {"error", "innererror", "metadata", "raw", "detail", "message", "msg", "code", "type", "error_type"}
+)
+_LLAMA_CPP_COUNTS = ("n_ctx", "n_prompt_tokens")
+
+
+def _any_of(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns), re.IGNORECASE | re.MULTILINE)
+
+
+_EMPTY_ACCOUNT = _any_of(
+    r"insufficient[_ ](quota|balance|credits)|payment_required|billing_error",
+    r"credit balance is too low|used all available credits",
+)
+_THROTTLED = _any_of(r"rate[_ ]?limit|tokens per (min|hour|day)|overloaded|throttl|too_many_requests")
+_BAD_KEY = _any_of(r"invalid_api_key|authentication_error|incorrect api key|api key (not valid|expired)")
+_DOWN = _any_of(r"^(server|server_error|api_error|provider_unavailable|timeout|timeout_error)$")
+_OVERFLOW = _any_of(
+    r"context_length_exceeded|string_above_max_length|maximum context length",  # OpenAI, vLLM, Mistral
+    r"exceed\w*[_ ][\w' ]{0,25}context[_ ](size|window|length|limit)|context size has been exceeded",
+    r"(prompt|input)( is)? too long|request_too_large",  # Anthropic, Bedrock, Ollama
+    r"(longer|larger) than the (max(imum)?|model's) (model|context) (length|size)",  # vLLM, SGLang
+    r"context length is only|max_tokens must be at least 1, got -",  # vLLM
+    r"input token count.{0,20} exceeds the maximum",  # Gemini
+    r"reduce the length of the messages",  # Groq, Cerebras
+    r"maximum prompt length|too_many_prompt_tokens|prompt exceeds max length",  # xAI, Perplexity, Z.ai
+    r"`inputs` tokens \+ `max_new_tokens` must be",  # Text Generation Inference
+)
+_FILTERED = _any_of(
+    r"^(content_filter|content_policy_violation|refusal)$|ResponsibleAIPolicyViolation",
+    r"content (management|filtering) policy",  # Azure, Anthropic
+    r"(prompt|input|content) was flagged|limited access to this content",  # OpenAI, OpenRouter
+    r"content violates (usage|safety) guidelines",  # xAI
+    r"prohibited_content|blocked by (a )?(guardrail|content filter)",  # Gemini, Bedrock, Mistral
+    r"content exists risk|data_inspection_failed",  # DeepSeek, Alibaba
+)
+_WINDOW_TOKENS = _any_of(
+    r"(?:(?:context|prompt|model) (?:length|size|window)|limit|allowed|n_ctx) (?:is only |is |of |\()?(\d{1,12})",
+    r"(\d{1,12}) maximum|\d > (\d{1,12})",
+)
+_PROMPT_TOKENS = _any_of(
+    r"(?:requested(?: about| tokens)?|resulted in|request has|contains|passed|too long:|token count"
+    r"|current length is|n_prompt_tokens|request|input|prompt) \(?(?:length )?(\d{1,12})"
+)
+
+
+def own_words(error: Any) -> str:
+    """The codes and messages of an error, one on each line, however gateways have wrapped it."""
+    try:
+        return "\n".join(_own_words(error))
+    except RecursionError:
+        return ""
+
+
+def _own_words(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        try:
+            yield from _own_words(json.loads(value))
+        except ValueError:
+            yield value
+    elif isinstance(value, list):
+        for item in value:
+            yield from _own_words(item)
+    elif isinstance(value, dict):
+        for name, item in value.items():
+            if name in _LLAMA_CPP_COUNTS:
+                yield f"{name} {item}"
+            elif name.lower() in _OWN_FIELDS:
+                yield from _own_words(item)
+
+
+def is_empty_account(words: str) -> bool:
+    return bool(_EMPTY_ACCOUNT.search(words))
+
+
+def reason_for(status: int | None, words: str) -> FailureReason:
+    """`status` is the response's own, or the one that an error inside a 200 gives as its code."""
+    if status == 402 or is_empty_account(words):
+        return "key_refused"
+    # A limit on tokens per minute is worded much like an overflow, and Groq sends it as a 413.
+    if status in (429, 529) or _THROTTLED.search(words):
+        return "" if status == 413 else "throttled"
+    if status == 413 or _OVERFLOW.search(words):
+        return "context_overflow"
+    if _FILTERED.search(words):
+        return "content_filtered"
+    if status in (401, 403) or _BAD_KEY.search(words):
+        return "key_refused"
+    down = _DOWN.search(words) if status is None else status == 408 or status >= 500
+    return "unavailable" if down else ""
+
+
+def fits_fraction(words: str) -> float | None:
+    window, prompt = _count(_WINDOW_TOKENS, words), _count(_PROMPT_TOKENS, words)
+    return window / prompt if 0 < window < prompt else None
+
+
+def _count(pattern: re.Pattern[str], words: str) -> int:
+    match = pattern.search(words)
+    return int(match[match.lastindex or 0]) if match else 0
