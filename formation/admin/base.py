@@ -11,13 +11,14 @@ from django.contrib.admin.models import DELETION
 from django.contrib.admin.views.main import PAGE_VAR
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
-from django.db import models
+from django.db import models, transaction
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path, reverse
 
 from formation.admin.display import url_of
 from formation.admin.fields import JsonField, ProseField
+from formation.admin.merging import MergingForm
 from formation.admin.operations import Operation
 from formation.audit import record_change
 
@@ -98,6 +99,18 @@ class Page(admin.ModelAdmin):
             field.widget = getattr(field.widget, "widget", field.widget)
         return field
 
+    def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **options: Any) -> Any:
+        form = super().get_form(request, obj, change=change, **options)
+        return type(form.__name__, (MergingForm, form), {}) if obj else form
+
+    @transaction.atomic
+    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **options: Any) -> HttpResponse:
+        if request.method == "POST":
+            # Two saves at the same moment must see each other.
+            row = self.model._base_manager.filter(pk=self.get_object(request, object_id).pk)
+            row.select_for_update(no_key=True).exists()
+        return super().change_view(request, object_id, *args, **options)
+
     def page_context(self, request: HttpRequest, instance: Any) -> dict[str, Any]:
         """What the object's template needs besides the object."""
         return {}
@@ -133,7 +146,7 @@ class Page(admin.ModelAdmin):
         return HttpResponseRedirect(url_of(obj))
 
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
-        """Writes only what was edited, so that it cannot undo a rotation or removal made meanwhile."""
+        """Writes only what was edited, so that it cannot undo a change made meanwhile."""
         if not change:
             obj.save()
             return

@@ -1,5 +1,6 @@
 """Operators, logged in without the cost of hashing a password, and rows for their pages to show."""
 
+import re
 from datetime import timedelta
 from html.parser import HTMLParser
 from types import SimpleNamespace
@@ -122,13 +123,24 @@ def furnish(agent, operator, text):
     )
 
 
-def submit(client, url, /, **changes):
-    """Post the page's form as a browser would, with some fields changed. None clears a checkbox."""
-    form = client.get(url).context["adminform"].form
+def open_form(client, url):
+    """Returns a function that posts the form as it is shown now, with some fields changed. None clears a checkbox."""
+    return form_in(client, client.get(url), url)
+
+
+def form_in(client, response, url):
     shown = _Fields()
-    shown.feed("".join(str(field) for field in form))
-    fields = {**shown.values, **changes}
-    return client.post(url, {name: value for name, value in fields.items() if value is not None}, follow=True)
+    shown.feed(re.search(r'<form method="post" id="\w+_form".*?</form>', response.text, re.DOTALL)[0])
+
+    def save(**changes):
+        fields = {name: value for name, value in {**shown.values, **changes}.items() if value is not None}
+        return client.post(url, fields, follow=True)
+
+    return save
+
+
+def submit(client, url, /, **changes):
+    return open_form(client, url)(**changes)
 
 
 class _Fields(HTMLParser):
@@ -149,7 +161,7 @@ class _Fields(HTMLParser):
 
     def handle_data(self, data):
         if self._open and self._open[0] == "textarea":
-            self.values[self._open[1]] = data.removeprefix("\n").replace("\n", "\r\n")
+            self.values[self._open[1]] = re.sub(r"\r?\n", "\r\n", data.removeprefix("\n"))
 
     def handle_endtag(self, tag):
         if tag in ("select", "textarea"):

@@ -2,6 +2,7 @@ import json
 from typing import Any
 
 from django import template
+from django.contrib.admin.helpers import Fieldset
 from django.templatetags.static import static
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
@@ -23,6 +24,11 @@ def icon(name: str) -> SafeString:
     return format_html(
         '<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>', static("console/icons.svg"), name
     )
+
+
+@register.filter
+def has_errors(fieldset: Fieldset) -> bool:
+    return any(line.errors() for line in fieldset)
 
 
 @register.filter
