@@ -27,7 +27,6 @@ POSTGRES_SETTINGS = {
     "listen_addresses": HOST,
     "unix_socket_directories": "",
     "max_connections": "200",
-    "fsync": "on",
     # A statement or a failing row can hold what a user wrote.
     "log_min_error_statement": "panic",
     "log_error_verbosity": "terse",
@@ -61,9 +60,13 @@ def is_listening(port: int) -> bool:
 
 
 class Postgres:
-    """A cluster kept in `data_dir`, with a superuser and a database that are both named formation."""
+    """A cluster kept in `data_dir`, with a superuser and a database that are both named formation.
 
-    def __init__(self, data_dir: Path) -> None:
+    Without `fsync` its commits survive a crash of Postgres, but not one of the machine.
+    """
+
+    def __init__(self, data_dir: Path, *, fsync: bool = True) -> None:
+        self._settings = POSTGRES_SETTINGS | {"fsync": "on" if fsync else "off"}
         self.data_dir = data_dir.resolve()
         self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.port = kept_port(self.data_dir / "port")
@@ -81,7 +84,7 @@ class Postgres:
         programs = fetch(SERVICES)
         if not self._cluster.exists():
             self._create_cluster(programs)
-        settings = [f"--{name}={value}" for name, value in POSTGRES_SETTINGS.items()]
+        settings = [f"--{name}={value}" for name, value in self._settings.items()]
         end_leftover("Postgres", self.data_dir / "pid", signal.SIGQUIT)
         # No earlier server is alive now, but Postgres would mistake a reused process id for one.
         (self._cluster / "postmaster.pid").unlink(missing_ok=True)

@@ -3,12 +3,14 @@
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache
 
-from django.core.management import call_command
+import httpx2
 from django.db import connection, transaction
 
 from tests.support.waiting import eventually
+
+# A database in every stack that is migrated and empty.
+MIGRATED = "migrated"
 
 
 def sql(statement, *parameters):
@@ -47,6 +49,12 @@ def _connect_to(name):
     connection.settings_dict["NAME"] = name
 
 
+def connect_to_server(url):
+    url = httpx2.URL(url)
+    _connect_to(url.path[1:])
+    connection.settings_dict.update(HOST=url.host, PORT=url.port, USER=url.username, PASSWORD=url.password)
+
+
 @contextmanager
 def _new_database(template):
     shared, name = connection.settings_dict["NAME"], f"scratch_{uuid.uuid4().hex}"
@@ -58,16 +66,9 @@ def _new_database(template):
         _connect_to(shared)
 
 
-@cache
-def _migrated(stack):
-    with _new_database("template1") as name:
-        call_command("migrate", verbosity=0)
-    return name
-
-
 @contextmanager
 def scratch_database(stack, *, migrated=True):
     """Points the ORM at it, and yields its URL."""
-    with _new_database(_migrated(stack) if migrated else "template1") as name:
+    with _new_database(MIGRATED if migrated else "template1") as name:
         yield f"{stack.postgres.url.rpartition('/')[0]}/{name}"
     sql(f"DROP DATABASE {name} WITH (FORCE)")

@@ -10,18 +10,19 @@ import signal
 import subprocess
 import sys
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 
 import httpx2
 from django.conf import settings
-from django.core.management import call_command
 from django.db import connection
 from temporalio.client import Client
 
-from apps.devstack.services import Postgres, Temporal, free_port
+from apps.devstack.services import Temporal, free_port
+from tests.support.forking import MANAGE_PY, Forked
+from tests.support.scratch import connect_to_server
+from tests.support.template import migrated_postgres
 from tests.support.waiting import PATIENCE, eventually
 
-MANAGE = [sys.executable, str(Path(__file__).parents[2] / "manage.py")]
+MANAGE = [sys.executable, MANAGE_PY]
 
 
 class Process:
@@ -33,10 +34,7 @@ class Process:
     def launch(self, **env):
         """Start without waiting. `env` holds for this start alone."""
         self._starts = self.output().count(self._ready_line)
-        with self.log.open("ab") as log:
-            self.popen = subprocess.Popen(
-                [*MANAGE, *self._arguments], env={**self.env, **env}, stdout=log, stderr=log
-            )
+        self.popen = Forked(self._arguments, env={**self.env, **env}, log=self.log)
         return self
 
     def wait_ready(self):
@@ -99,7 +97,7 @@ class Stack:
 
     def __init__(self, folder, **env):
         self.folder = folder
-        self.postgres = Postgres(folder / "postgres")
+        self.postgres = migrated_postgres(folder / "postgres")
         self.temporal = Temporal(folder / "temporal")
         self.env = {
             **{name: value for name, value in os.environ.items() if not name.startswith("TEMPORAL_")},
@@ -122,7 +120,6 @@ class Stack:
             running.enter_context(self.temporal)
             self._point_this_process_here()
             running.callback(connection.close_pool)
-            call_command("migrate", verbosity=0)
             self._running = running.pop_all()
         return self
 
@@ -176,8 +173,4 @@ class Stack:
             del os.environ[name]
         os.environ.update({name: value for name, value in self.env.items() if name.startswith("TEMPORAL_")})
         settings.DATABASE_URL = settings.FORMATION_LISTEN_DATABASE_URL = self.postgres.url
-        url = httpx2.URL(self.postgres.url)
-        connection.close_pool()
-        connection.settings_dict.update(
-            HOST=url.host, PORT=url.port, USER=url.username, PASSWORD=url.password, NAME=url.path[1:]
-        )
+        connect_to_server(self.postgres.url)
