@@ -2,39 +2,28 @@
 
 import asyncio
 from collections.abc import AsyncGenerator
+from dataclasses import replace
 
 from apps.inference import history, limits
-from apps.inference.chat_decoder import ChatDecoder
-from apps.inference.chat_request import chat_fields
-from apps.inference.decoder import Decoder, Json
+from apps.inference.decoder import Json
 from apps.inference.failures import ErrorResponse
+from apps.inference.formats.table import WIRE_FORMATS
 from apps.inference.reader import ResponseReader
-from apps.inference.responses_decoder import LateCommentary, ResponsesDecoder
-from apps.inference.responses_request import responses_fields
 from apps.inference.types import Completion, Endpoint, ModelEvent, Prompt, ProviderError, Usage
 from formation.limits import RESERVED_PARAMETERS
 from formation.text import storable, storable_json
 
-_late_labellers: set[tuple[str, str]] = set()
-"""The addresses and models that this process has seen mark commentary only after streaming it."""
-
 
 def build_request(endpoint: Endpoint, prompt: Prompt, *, stream: bool) -> Json:
     """The request's JSON body. It holds no secret, and Postgres can store it."""
-    prompt = history.prepare(prompt, endpoint.answer_mode)
-    body: Json = {"model": endpoint.model.strip(), "stream": stream}
-    body |= responses_fields(prompt) if endpoint.api == "responses" else chat_fields(prompt)
-    if endpoint.api == "chat_completions":
-        body["stream_options"] = {"include_usage": True}
-    body |= {name: value for name, value in endpoint.parameters.items() if name not in RESERVED_PARAMETERS}
-    if not stream:
-        body["stream_options"] = None
-    if not prompt.tools:
-        body["parallel_tool_calls"] = None
-    elif prompt.answering:
-        body["tool_choice"] = "none"
-    elif prompt.must_call_tool:
-        body["tool_choice"] = "required"
+    parameters = {
+        name: value for name, value in endpoint.parameters.items() if name not in RESERVED_PARAMETERS
+    }
+    body = WIRE_FORMATS[endpoint.api].request(
+        replace(endpoint, model=endpoint.model.strip(), parameters=parameters),
+        history.prepare(prompt, endpoint.answer_mode),
+        stream=stream,
+    )
     return storable_json({name: value for name, value in body.items() if value is not None})
 
 
@@ -46,9 +35,13 @@ async def send(
     A task of its own reads the response. So all the text that arrives while the caller is busy comes as one
     piece, and a busy caller never looks like a stalled provider.
     """
-    decoder = _decoder(endpoint, body, answering=answering)
+    wire_format = WIRE_FORMATS[endpoint.api]
+    decoder, streamed = (
+        wire_format.decoder(endpoint, body, answering=answering),
+        wire_format.is_streamed(body),
+    )
     news = asyncio.Event()
-    reader = asyncio.create_task(ResponseReader(endpoint, body, decoder, news.set).run())
+    reader = asyncio.create_task(ResponseReader(wire_format, endpoint, body, decoder, news.set).run())
     reader.add_done_callback(lambda _: news.set())
     try:
         finished = False
@@ -57,41 +50,17 @@ async def send(
             news.clear()
             finished = reader.done()
             for event in decoder.take():
-                if body["stream"] or isinstance(event, Usage):
+                if streamed or isinstance(event, Usage):
                     yield event
     finally:
         if reader.cancel():
             await asyncio.wait([reader])
     outcome = reader.result()
-    if isinstance(outcome, LateCommentary):
-        _late_labellers.add((endpoint.base_url, endpoint.model))
     if isinstance(outcome, ProviderError):
-        raise _for_the_ledger(
-            outcome, endpoint, blame_answer_mode=answering and _follows_tools(endpoint, body)
-        )
+        follows_tools = wire_format.has_tool_results(body) or endpoint.answer_mode != "no_tools"
+        error = wire_format.learn_from(outcome, endpoint, body)
+        raise _for_the_ledger(error, endpoint, blame_answer_mode=answering and follows_tools)
     yield Completion(outcome)
-
-
-def _decoder(endpoint: Endpoint, body: Json, *, answering: bool) -> Decoder:
-    if endpoint.api != "responses":
-        return ChatDecoder(allow_missing_finish_reason=endpoint.allow_missing_finish_reason)
-    # Most models have no phases and must stream, so text with none is held only where commentary is likely.
-    may_comment = (
-        ("tools" in body and not answering)
-        or any("phase" in item for item in body["input"])
-        or (endpoint.base_url, endpoint.model) in _late_labellers
-    )
-    return ResponsesDecoder(
-        allow_missing_finish_reason=endpoint.allow_missing_finish_reason,
-        hold_unlabelled=may_comment or not body["stream"],
-        token_limit=body.get("max_output_tokens"),
-    )
-
-
-def _follows_tools(endpoint: Endpoint, body: Json) -> bool:
-    items = body.get("messages") or body.get("input", [])
-    has_results = any("tool_call_id" in item or "call_id" in item for item in items)
-    return has_results or endpoint.answer_mode != "no_tools"
 
 
 def _for_the_ledger(error: ProviderError, endpoint: Endpoint, *, blame_answer_mode: bool) -> ProviderError:

@@ -1,4 +1,4 @@
-"""What both decoders share: reading untrusted JSON, and collecting output within bounds."""
+"""What all decoders share: reading untrusted JSON, and collecting output within bounds."""
 
 import json
 import math
@@ -61,11 +61,14 @@ class PartialCall:
     id: str = ""
     name: str = ""
     arguments: list[str] = field(default_factory=list)
-    extra_content: Json = field(default_factory=dict)
+    replay: Json = field(default_factory=dict)
 
 
 class Decoder(ABC):
     """Turns one response into events, with no I/O. Input that it cannot use raises `ProviderError`."""
+
+    keep_alive_event = "ping"
+    """The name of the stream events that are skipped unread."""
 
     def __init__(self, *, allow_missing_finish_reason: bool) -> None:
         self.size = 0
@@ -92,13 +95,13 @@ class Decoder(ABC):
     def _read_usage(self, event: Json) -> None: ...
 
     @abstractmethod
+    def _error_in(self, event: Json) -> Any: ...
+
+    @abstractmethod
     def _replay(self) -> Json: ...
 
     def feed(self, data: str, *, whole: bool = False) -> None:
         """Read the data of one stream event, or a whole body."""
-        if data.strip() == "[DONE]":
-            self.ended = True
-            return
         try:
             event = as_object(_JSON.decode(data))
         except ValueError:
@@ -106,10 +109,8 @@ class Decoder(ABC):
         self._read_usage(event)
         if self.ended:
             return
-        if error := event.get("error"):
+        if error := self._error_in(event):
             self._fail(failures.reported(error))
-        elif "error" in (event.get("object"), event.get("type")):
-            self._fail(failures.reported(event))
         elif whole:
             self._read_whole(event)
         else:
@@ -185,10 +186,5 @@ class Decoder(ABC):
         self._calls.append(PartialCall())
         return self._calls[-1]
 
-    def _set_usage(self, raw: Any, input_field: str, output_field: str) -> None:
-        if raw and isinstance(raw, dict):
-            self._usage = Usage(
-                input_tokens=as_count(raw.get(input_field)),
-                output_tokens=as_count(raw.get(output_field)),
-                raw=storable_json(raw),
-            )
+    def _set_usage(self, input_tokens: int | None, output_tokens: int | None, raw: Json) -> None:
+        self._usage = Usage(input_tokens=input_tokens, output_tokens=output_tokens, raw=storable_json(raw))

@@ -6,11 +6,11 @@ from contextlib import aclosing
 
 import aiohttp
 import httpx2
-import openai
 
 from apps.inference import failures, limits, transport
 from apps.inference.decoder import Decoder, Json
 from apps.inference.types import AssistantMessage, Endpoint, ProviderError
+from apps.inference.wire_format import WireFormat
 
 _EVENT_LIMIT = f"{limits.EVENT_BYTES // 2**20} MiB in one piece"
 _NETWORK_ERRORS = (httpx2.HTTPError, aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
@@ -18,9 +18,15 @@ _NETWORK_ERRORS = (httpx2.HTTPError, aiohttp.ClientError, aiohttp.http.HttpProce
 
 class ResponseReader:
     def __init__(
-        self, endpoint: Endpoint, body: Json, decoder: Decoder, on_event: Callable[[], None]
+        self,
+        wire_format: WireFormat,
+        endpoint: Endpoint,
+        body: Json,
+        decoder: Decoder,
+        on_event: Callable[[], None],
     ) -> None:
-        self._endpoint, self._body, self._decoder, self._on_event = endpoint, body, decoder, on_event
+        self._wire_format, self._endpoint, self._body = wire_format, endpoint, body
+        self._decoder, self._on_event = decoder, on_event
         self._now = asyncio.get_running_loop().time
         self._total_deadline = self._now() + endpoint.total_timeout
         self._timeout = asyncio.timeout_at(self._total_deadline)
@@ -44,13 +50,14 @@ class ResponseReader:
                 raise
 
     async def _read(self) -> None:
+        streamed = self._wire_format.is_streamed(self._body)
         # A whole response shows no progress until it is complete.
-        if self._body["stream"]:
+        if streamed:
             self._note_progress()
-        async with aclosing(await transport.post(self._endpoint, self._body)) as response:
+        async with aclosing(await transport.post(self._wire_format, self._endpoint, self._body)) as response:
             # Some servers ignore `stream`, and some answer a streamed request with a plain JSON error.
             content_type = response.headers.get("content-type", "").lower()
-            if "event-stream" in content_type or (self._body["stream"] and "json" not in content_type):
+            if "event-stream" in content_type or (streamed and "json" not in content_type):
                 await self._read_stream(response)
                 return
             content = await transport.read_at_most(response, limits.EVENT_BYTES + 1)
@@ -65,7 +72,7 @@ class ResponseReader:
             200, headers=headers, content=self._bytes(response), request=response.request
         )
         async for event in httpx2.EventSource(stream, max_event_size=limits.EVENT_BYTES):
-            if not event.data.strip() or event.event == "ping":
+            if not event.data.strip() or event.event == decoder.keep_alive_event:
                 continue
             saw_event, size, had_ended = True, decoder.size, decoder.ended
             try:
@@ -108,11 +115,10 @@ class ResponseReader:
         self._timeout.reschedule(min(self._now() + seconds, self._total_deadline))
 
     def _explain(self, error: Exception) -> ProviderError:
-        cause = error.__cause__ if isinstance(error, openai.APIConnectionError) else error
         retryable = True
-        match cause:
+        match error:
             case ProviderError():
-                return cause
+                return error
             case httpx2.SSEError():
                 return failures.too_large(_EVENT_LIMIT)
             case RecursionError():
@@ -129,11 +135,11 @@ class ResponseReader:
                 summary = "The provider could not be reached. Check the model's base_url."
             case httpx2.InvalidURL() | httpx2.UnsupportedProtocol():
                 summary, retryable = "The model's base_url is not a valid address.", False
-            case _ if isinstance(cause, _NETWORK_ERRORS):
+            case _ if isinstance(error, _NETWORK_ERRORS):
                 summary = "The connection to the provider broke."
             case _:
-                summary, retryable = f"The request failed with {type(cause).__name__}.", False
-        detail = f"{type(cause).__name__}: {cause}"
+                summary, retryable = f"The request failed with {type(error).__name__}.", False
+        detail = f"{type(error).__name__}: {error}"
         return ProviderError(
             summary, retryable=retryable, detail=detail, reason="unavailable" if retryable else ""
         )

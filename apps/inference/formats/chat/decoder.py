@@ -4,7 +4,6 @@ from typing import Any
 
 from apps.inference import failures
 from apps.inference.decoder import (
-    Decoder,
     Json,
     PartialCall,
     as_arguments,
@@ -13,6 +12,7 @@ from apps.inference.decoder import (
     as_objects,
     as_text,
 )
+from apps.inference.formats.openai import OpenAIDecoder
 from apps.inference.types import AssistantMessage, ProviderError
 
 _CALL_FINISHES = ("tool_calls", "function_call")
@@ -20,7 +20,7 @@ _GOOD_FINISHES = ("stop", "eos", "eos_token", "end_turn", "stop_sequence", *_CAL
 _DETAIL_TEXT_FIELDS = {"reasoning.text": "text", "reasoning.summary": "summary"}
 
 
-class ChatDecoder(Decoder):
+class ChatDecoder(OpenAIDecoder):
     def __init__(self, *, allow_missing_finish_reason: bool) -> None:
         super().__init__(allow_missing_finish_reason=allow_missing_finish_reason)
         self._calls_by_index: dict[int, PartialCall] = {}
@@ -39,7 +39,7 @@ class ChatDecoder(Decoder):
 
     def _read_usage(self, event: Json) -> None:
         if usage := event.get("usage") or as_object(event.get("x_groq")).get("usage"):
-            self._set_usage(usage, "prompt_tokens", "completion_tokens")
+            self._count_tokens(usage, "prompt_tokens", "completion_tokens")
 
     def _read_event(self, event: Json) -> None:
         if error := as_object(event.get("x_groq")).get("error"):
@@ -123,7 +123,7 @@ class ChatDecoder(Decoder):
         call.arguments.append(self._counted(as_arguments(function.get("arguments"))))
         if extra_content := as_object(fragment.get("extra_content")):
             self._counted(repr(extra_content))
-            call.extra_content |= extra_content
+            call.replay |= extra_content
 
     def _replay(self) -> Json:
         # Providers want reasoning back only beside the calls that it led to.
@@ -136,6 +136,6 @@ class ChatDecoder(Decoder):
                 block | {_DETAIL_TEXT_FIELDS[block["type"]]: "".join(pieces)} if any(pieces) else block
                 for block, pieces in self._details
             ]
-        extra_content = {call.id: call.extra_content for call in self._calls if call.extra_content}
+        extra_content = {call.id: call.replay for call in self._calls if call.replay}
         replay = {"reasoning": reasoning, "extra_content": extra_content}
         return {name: value for name, value in replay.items() if value}

@@ -5,7 +5,6 @@ from typing import Any
 
 from apps.inference import failures
 from apps.inference.decoder import (
-    Decoder,
     Json,
     PartialCall,
     as_arguments,
@@ -14,6 +13,7 @@ from apps.inference.decoder import (
     as_objects,
     as_text,
 )
+from apps.inference.formats.openai import OpenAIDecoder
 from apps.inference.types import AssistantMessage, ProviderError
 
 
@@ -38,7 +38,7 @@ class _Item:
     call: PartialCall | None = None
 
 
-class ResponsesDecoder(Decoder):
+class ResponsesDecoder(OpenAIDecoder):
     def __init__(
         self, *, allow_missing_finish_reason: bool, hold_unlabelled: bool, token_limit: int | None
     ) -> None:
@@ -58,7 +58,7 @@ class ResponsesDecoder(Decoder):
 
     def _read_usage(self, event: Json) -> None:
         usage = (as_object(event.get("response")) or event).get("usage")
-        self._set_usage(usage, "input_tokens", "output_tokens")
+        self._count_tokens(usage, "input_tokens", "output_tokens")
 
     def _read_event(self, event: Json) -> None:
         kind, index = as_text(event.get("type")), event.get("output_index")

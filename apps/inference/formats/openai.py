@@ -1,0 +1,53 @@
+"""What OpenAI's two APIs, and the servers that imitate them, have in common."""
+
+from abc import abstractmethod
+from typing import Any
+
+from apps.inference.decoder import Decoder, Json, as_count
+from apps.inference.types import Endpoint, Prompt
+from apps.inference.wire_format import WireFormat
+
+
+class OpenAIFormat(WireFormat):
+    path: str
+
+    @abstractmethod
+    def _fields(self, prompt: Prompt) -> Json: ...
+
+    def url(self, address: str) -> str:
+        # People paste the address of the route as often as that of the API.
+        return address.removesuffix("/chat/completions").removesuffix("/responses") + self.path
+
+    def headers(self, api_key: str) -> dict[str, str]:
+        return {"Authorization": f"Bearer {api_key}"} if api_key else {}
+
+    def request(self, endpoint: Endpoint, prompt: Prompt, *, stream: bool) -> Json:
+        body = {"model": endpoint.model, "stream": stream} | self._fields(prompt) | endpoint.parameters
+        if not stream:
+            body["stream_options"] = None
+        if not prompt.tools:
+            body["parallel_tool_calls"] = None
+        elif prompt.answering:
+            body["tool_choice"] = "none"
+        elif prompt.must_call_tool:
+            body["tool_choice"] = "required"
+        return body
+
+    def is_streamed(self, body: Json) -> bool:
+        return bool(body["stream"])
+
+
+class OpenAIDecoder(Decoder):
+    def feed(self, data: str, *, whole: bool = False) -> None:
+        if data.strip() == "[DONE]":
+            self.ended = True
+        else:
+            super().feed(data, whole=whole)
+
+    def _error_in(self, event: Json) -> Any:
+        is_flat_error = "error" in (event.get("object"), event.get("type"))
+        return event.get("error") or (event if is_flat_error else None)
+
+    def _count_tokens(self, usage: Any, input_field: str, output_field: str) -> None:
+        if usage and isinstance(usage, dict):
+            self._set_usage(as_count(usage.get(input_field)), as_count(usage.get(output_field)), usage)

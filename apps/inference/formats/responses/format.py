@@ -1,0 +1,40 @@
+"""OpenAI's Responses API."""
+
+from apps.inference.decoder import Decoder, Json
+from apps.inference.formats.openai import OpenAIFormat
+from apps.inference.formats.responses.decoder import LateCommentary, ResponsesDecoder
+from apps.inference.formats.responses.request import responses_fields
+from apps.inference.types import Endpoint, Prompt, ProviderError
+
+
+class Responses(OpenAIFormat):
+    path = "/responses"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._late_labellers: set[tuple[str, str]] = set()
+        """The addresses and models that this process has seen mark commentary only after streaming it."""
+
+    def _fields(self, prompt: Prompt) -> Json:
+        return responses_fields(prompt)
+
+    def has_tool_results(self, body: Json) -> bool:
+        return any("call_id" in item for item in body["input"])
+
+    def decoder(self, endpoint: Endpoint, body: Json, *, answering: bool) -> Decoder:
+        # Most models have no phases and must stream, so text with none is held only where commentary is likely.
+        may_comment = (
+            ("tools" in body and not answering)
+            or any("phase" in item for item in body["input"])
+            or (endpoint.base_url, endpoint.model) in self._late_labellers
+        )
+        return ResponsesDecoder(
+            allow_missing_finish_reason=endpoint.allow_missing_finish_reason,
+            hold_unlabelled=may_comment or not self.is_streamed(body),
+            token_limit=body.get("max_output_tokens"),
+        )
+
+    def learn_from(self, error: ProviderError, endpoint: Endpoint, body: Json) -> ProviderError:
+        if isinstance(error, LateCommentary):
+            self._late_labellers.add((endpoint.base_url, endpoint.model))
+        return super().learn_from(error, endpoint, body)
