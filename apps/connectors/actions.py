@@ -1,14 +1,10 @@
-import re
-
 from django.core.exceptions import ValidationError
 from django.db.models import F
 from django.utils import timezone
 
-from apps.connectors.models import KINDS_WITH_SECRET, Connector, Kind, new_secret
+from apps.connectors.models import Connector, Kind, new_secret
+from apps.connectors.platforms import KINDS_WITH_SECRET, PLATFORMS
 from formation.encryption import MissingKey
-
-# Telegram accepts no other characters in a webhook's secret token.
-_TELEGRAM_SECRET = re.compile(r"[A-Za-z0-9_-]+")
 
 
 def rotate_secret(connector: Connector, *, secret: str | None = None) -> str:
@@ -18,8 +14,8 @@ def rotate_secret(connector: Connector, *, secret: str | None = None) -> str:
     secret = new_secret() if secret is None else secret
     if not 32 <= len(secret) <= 256:
         raise ValidationError({"secret": "Use 32 to 256 characters."})
-    if connector.kind == Kind.TELEGRAM and not _TELEGRAM_SECRET.fullmatch(secret):
-        raise ValidationError({"secret": "Telegram allows only letters, digits, _ and -."})
+    if (platform := PLATFORMS.get(connector.kind)) and platform.check_secret:
+        platform.check_secret(secret)
     Connector.objects.filter(pk=connector.pk).update(secret=secret, secret_version=F("secret_version") + 1)
     connector.refresh_from_db(fields=["secret", "secret_version"])
     return secret
@@ -44,3 +40,8 @@ def can_load(connector: Connector) -> bool:
     except MissingKey:
         return False
     return True
+
+
+def stored_credentials(connector: Connector) -> dict[str, str]:
+    """Those that this process can read."""
+    return connector.credentials if can_load(connector) else {}

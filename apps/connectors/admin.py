@@ -1,6 +1,5 @@
 from typing import Any
 
-from django.conf import settings
 from django.contrib import admin, messages
 from django.contrib.admin.models import DELETION
 from django.core.exceptions import BadRequest
@@ -13,26 +12,12 @@ from apps.agents.admin_scope import AgentFilter, AgentScoped, choice_filter
 from apps.connectors.actions import can_load, remove_connector, rotate_secret
 from apps.connectors.admin_snippet import shell_snippet
 from apps.connectors.forms import fieldsets_for, form_for
-from apps.connectors.models import KINDS_WITH_SECRET, Connector, Kind
-from apps.connectors.setup import check_connection, connection_saved, intake_url, slack_manifest
+from apps.connectors.models import Connector, Kind
+from apps.connectors.platforms import KINDS_WITH_SECRET
+from apps.connectors.setup import check_connection, connection_saved, set_up_context
 from formation.admin.display import badge, base_url, url_of
 from formation.admin.operations import operation
 from formation.audit import record_change
-
-
-def _set_up(request: HttpRequest, connector: Connector) -> dict[str, Any]:
-    url = base_url(request)
-    context: dict[str, Any] = {
-        "connector": connector,
-        "base_url": url,
-        "has_public_url": bool(settings.FORMATION_PUBLIC_URL),
-        "intake_url": intake_url(connector, url),
-    }
-    if connector.kind == Kind.SLACK:
-        context["manifest"] = slack_manifest(connector, url)
-        has_app_token = can_load(connector) and "app_token" in connector.credentials
-        context["socket_mode"] = has_app_token or not url.startswith("https://")
-    return context
 
 
 @admin.register(Connector)
@@ -66,12 +51,12 @@ class ConnectorAdmin(AgentScoped):
     def render_change_form(self, request: HttpRequest, context: Any, *args: Any, **options: Any) -> Any:
         if options.get("add"):
             context.update(kinds=Kind.choices, kind=self._kind(request, None))
-            context.update(_set_up(request, context["adminform"].form.planned))
+            context.update(set_up_context(context["adminform"].form.planned, base_url(request)))
         return super().render_change_form(request, context, *args, **options)
 
     def page_context(self, request: HttpRequest, instance: Any) -> dict[str, Any]:
         return {
-            **_set_up(request, instance),
+            **set_up_context(instance, base_url(request)),
             "unreadable": not can_load(instance),
             "has_secret": instance.kind in KINDS_WITH_SECRET,
         }
@@ -97,7 +82,7 @@ class ConnectorAdmin(AgentScoped):
             snippet=shell_snippet(
                 url=base_url(request), install_id=str(connector.id), secret=connector.secret
             ),
-            **_set_up(request, connector),
+            **set_up_context(connector, base_url(request)),
         )
 
     @operation()

@@ -6,36 +6,16 @@ from typing import Any
 from django import forms
 
 from apps.agents.models import Agent
-from apps.connectors.actions import can_load
-from apps.connectors.models import (
-    KINDS_WITH_SCOPE,
-    OPTIONAL_CREDENTIALS,
-    REQUIRED_CREDENTIALS,
-    Connector,
-    Kind,
-    default_allowed_actors,
-    new_secret,
-)
+from apps.connectors.actions import can_load, stored_credentials
+from apps.connectors.models import Connector, Kind, new_secret
+from apps.connectors.platforms import KINDS_WITH_SCOPE, credentials_of, default_allowed_actors
 from formation.admin.fields import LinesField, SecretField
 
-_CREDENTIALS: dict[tuple[str, str], tuple[str, str]] = {
-    (Kind.SLACK, "bot_token"): ("Bot token", "Under OAuth & Permissions. It starts with xoxb-."),
-    (Kind.SLACK, "signing_secret"): ("Signing secret", "Under Basic Information."),
-    (Kind.SLACK, "app_token"): ("App token", "Only for Socket Mode. It starts with xapp-."),
-    (Kind.TELEGRAM, "bot_token"): ("Bot token", "BotFather sends it when you create the bot."),
-    (Kind.TEAMS, "app_id"): ("App id", "The bot's Microsoft App ID."),
-    (Kind.TEAMS, "app_password"): ("App password", "The value of a client secret, not its id."),
-    (Kind.TEAMS, "tenant_id"): ("Tenant id", "The directory in which the app is registered."),
-}
 _HELP = {
     "streaming_enabled": "Show answers as they are written. It applies from the next message.",
     "commands_enabled": "Accept the signed cancel route, behind your app's Stop button.",
     "progress_enabled": "Post the agent's notices while it works.",
 }
-
-
-def _credential_names(kind: str) -> tuple[str, ...]:
-    return (*REQUIRED_CREDENTIALS[kind], *OPTIONAL_CREDENTIALS.get(kind, ()))
 
 
 class ConnectorForm(forms.ModelForm):
@@ -75,35 +55,40 @@ class ConnectorForm(forms.ModelForm):
         return new_id
 
     def save(self, commit: bool = True) -> Connector:
-        names = _credential_names(self.kind_of_connection)
+        names = [credential.name for credential in credentials_of(self.kind_of_connection)]
         given = {name: self.cleaned_data[name] for name in names if self.cleaned_data[name]}
-        dropped = self.cleaned_data.get("drop_app_token")
+        dropped = [name for name in names if self.cleaned_data.get(f"drop_{name}")]
         if given or dropped:
             if can_load(self.instance):
                 kept = dict(self.instance.credentials)
             else:
                 kept, self.instance.secret = {}, new_secret()
                 self.also_changed.add("secret")
-            if dropped:
-                kept.pop("app_token", None)
+            for name in dropped:
+                kept.pop(name, None)
             self.instance.credentials = {**kept, **given}
             self.also_changed.add("credentials")
         return super().save(commit)
 
 
 def form_for(kind: str, connector: Connector | None) -> type[ConnectorForm]:
-    stored = connector.credentials if connector and can_load(connector) else {}
+    stored = stored_credentials(connector) if connector else {}
     fields: dict[str, Any] = {}
-    for name in _credential_names(kind):
-        label, help_text = _CREDENTIALS[kind, name]
-        required = name in REQUIRED_CREDENTIALS[kind] and name not in stored
-        fields[name] = SecretField(
-            label=label, help_text=help_text, required=required, stored=name in stored, max_length=2000
+    for credential in credentials_of(kind):
+        is_stored = credential.name in stored
+        fields[credential.name] = SecretField(
+            label=credential.label,
+            help_text=credential.help_text,
+            required=credential.required and not is_stored,
+            stored=is_stored,
+            max_length=2000,
         )
-    if "app_token" in stored:
-        fields["drop_app_token"] = forms.BooleanField(
-            label="Forget the app token", help_text="Use the Events API again.", required=False
-        )
+        if is_stored and not credential.required:
+            fields[f"drop_{credential.name}"] = forms.BooleanField(
+                label=f"Forget the {credential.label.lower()}",
+                help_text=f"Stop using {credential.turns_on}.",
+                required=False,
+            )
     if kind != Kind.GENERIC:
         fields["allowed_actors"] = LinesField(
             label="Allowed people",

@@ -30,24 +30,8 @@ class Scope(models.TextChoices):
     ALL = "all", "Everywhere"
 
 
-REQUIRED_CREDENTIALS: dict[str, tuple[str, ...]] = {
-    Kind.GENERIC: (),
-    Kind.SLACK: ("bot_token", "signing_secret"),
-    Kind.TELEGRAM: ("bot_token",),
-    Kind.TEAMS: ("app_id", "app_password", "tenant_id"),
-}
-OPTIONAL_CREDENTIALS: dict[str, tuple[str, ...]] = {Kind.SLACK: ("app_token",)}
-KINDS_WITH_SECRET = (Kind.GENERIC, Kind.TELEGRAM)
-KINDS_WITH_SCOPE = (Kind.SLACK, Kind.TEAMS)
-
-
 def new_secret() -> str:
     return secrets.token_urlsafe(32)
-
-
-def default_allowed_actors(kind: str) -> list[str]:
-    # A workspace vouches for its members, but anyone at all can message a Telegram bot.
-    return [EVERYONE] if kind in (Kind.SLACK, Kind.TEAMS) else []
 
 
 def validate_allowed_actors(value: Any) -> None:

@@ -1,24 +1,34 @@
-"""From a connection's kind to its platform's code."""
+"""The table of chat platforms. A generic connection has no entry."""
 
-from collections.abc import Awaitable, Callable
-from typing import Any
+from apps.connectors.chat.platform import Credential, Platform
+from apps.connectors.models import EVERYONE, Kind
+from apps.connectors.slack import platform as slack
+from apps.connectors.teams import platform as teams
+from apps.connectors.telegram import platform as telegram
 
-from apps.connectors.chat.types import Address, Chat, Inbound
-from apps.connectors.models import Connector, Kind
-from apps.connectors.slack import events
-from apps.connectors.slack.chat import SlackChat
-from apps.connectors.teams import activities
-from apps.connectors.teams.chat import TeamsChat
-from apps.connectors.telegram import updates
-from apps.connectors.telegram.chat import TelegramChat
-
-PARSERS: dict[str, Callable[[Connector, dict[str, Any]], Awaitable[Inbound | None]]] = {
-    Kind.SLACK: events.parse,
-    Kind.TELEGRAM: updates.parse,
-    Kind.TEAMS: activities.parse,
+PLATFORMS: dict[str, Platform] = {
+    Kind.SLACK: slack.PLATFORM,
+    Kind.TELEGRAM: telegram.PLATFORM,
+    Kind.TEAMS: teams.PLATFORM,
 }
-CHATS: dict[str, Callable[[Connector, Address], Chat]] = {
-    Kind.SLACK: SlackChat,
-    Kind.TELEGRAM: TelegramChat,
-    Kind.TEAMS: TeamsChat,
-}
+
+KINDS_WITH_SECRET = (Kind.GENERIC, *(kind for kind, platform in PLATFORMS.items() if platform.check_secret))
+KINDS_WITH_SCOPE = tuple(kind for kind, platform in PLATFORMS.items() if platform.has_scope)
+
+
+def credentials_of(kind: str) -> tuple[Credential, ...]:
+    return PLATFORMS[kind].credentials if kind in PLATFORMS else ()
+
+
+def default_allowed_actors(kind: str) -> list[str]:
+    # A workspace vouches for its members.
+    return [EVERYONE] if kind in PLATFORMS and not PLATFORMS[kind].open_to_strangers else []
+
+
+def has_previews(kind: str) -> bool:
+    """Whether a worker must send drafts out. A generic connection's app reads them from the feed."""
+    return kind in PLATFORMS
+
+
+def previews_in_groups(kind: str) -> bool:
+    return kind in PLATFORMS and PLATFORMS[kind].previews_in_groups

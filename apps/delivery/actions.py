@@ -36,3 +36,10 @@ def redeliver(delivery: Delivery) -> None:
     Delivery.objects.filter(pk=delivery.pk).update(
         status=Delivery.Status.PENDING, due_at=Now(), give_up_at=Now() + RETRY_WINDOW, finished_at=None
     )
+
+
+def earlier_answer_is_unsent(run: Run) -> bool:
+    """A preview begun now would stand among that answer's parts."""
+    return run.conversation.deliveries.filter(
+        status=Delivery.Status.PENDING, run__number__lt=run.number
+    ).exists()

@@ -5,16 +5,15 @@ import asyncio
 from django.db.models import Q
 
 from apps.connectors.chat import errors
-from apps.connectors.platforms import CHATS
+from apps.connectors.platforms import PLATFORMS
 from apps.conversations.models import Message
 from apps.delivery import outbox, parts
 from apps.delivery.models import Delivery, Part
 from apps.delivery.outbox import Claim
-from apps.delivery.outcomes import TryLater, Undeliverable, Withheld
+from apps.delivery.outcomes import Postponed, Undeliverable, Withheld
 from apps.native.actions import set_status
+from apps.native.cleanup import live_previews, remove_previews, replace_preview
 from apps.native.models import Preview
-from apps.native.platforms import PRESENTERS
-from apps.native.settling import remove_previews, replace_preview, unsettled_previews
 from formation.database import in_thread, persistently
 
 _NOTICES: dict[str, str] = {
@@ -30,11 +29,11 @@ async def send_to_chat(claim: Claim) -> None:
     try:
         await _ChatDelivery(claim, await in_thread(_with_address, claim)).send()
     except errors.Throttled as pause:
-        raise TryLater(str(pause), after=pause.seconds) from None
+        raise Postponed(str(pause), after=pause.seconds) from None
     except errors.Refused as refusal:
         raise Undeliverable(str(refusal)) from None
     except errors.PlatformError as error:
-        raise TryLater(str(error)) from None
+        raise Postponed(str(error)) from None
 
 
 def _with_address(claim: Claim) -> Delivery:
@@ -56,8 +55,8 @@ class _ChatDelivery:
             raise Withheld
         self._claim = claim
         self._kind = delivery.kind
-        self._chat = CHATS[connector.kind](connector, address)
-        self._presenter = PRESENTERS[connector.kind](connector, address)
+        self._chat = PLATFORMS[connector.kind].chat(connector, address)
+        self._presenter = PLATFORMS[connector.kind].presenter(connector, address)
         self._previews = Q(run_id=delivery.run_id) if delivery.kind in _LAST_WORDS else Q(pk__in=[])
 
     async def send(self) -> None:
@@ -77,7 +76,7 @@ class _ChatDelivery:
 
     async def _send_parts(self) -> list[Part]:
         # A draft that is still on its way would land on top of the answer.
-        previews = await unsettled_previews(self._previews)
+        previews = await live_previews(self._previews)
         all_parts = await self._parts()
         for part in all_parts:
             if part.status == Part.Status.RESERVED:
@@ -134,6 +133,6 @@ class _ChatDelivery:
         if message_id:
             await in_thread(parts.mark_sent, part, message_id)
         elif wait > 0:
-            raise TryLater("A part is not confirmed yet, and may still appear.", after=min(wait, 5))
+            raise Postponed("A part is not confirmed yet, and may still appear.", after=min(wait, 5))
         else:
             part.status = Part.Status.PENDING

@@ -10,7 +10,7 @@ from apps.delivery import outbox
 from apps.delivery.chat import send_to_chat
 from apps.delivery.models import Delivery
 from apps.delivery.outbox import Claim
-from apps.delivery.outcomes import TryLater, Undeliverable, Withheld
+from apps.delivery.outcomes import Postponed, Undeliverable, Withheld
 from apps.delivery.webhooks import send_webhook
 from formation.database import UNREACHABLE, in_thread, persistently
 from formation.encryption import MissingKey
@@ -81,7 +81,7 @@ async def _deliver(claim: Claim) -> None:
         if status == Delivery.Status.PENDING:
             await persistently(outbox.postpone, claim, error, seconds=retry_after)
         else:
-            await persistently(outbox.settle, claim, status, error)
+            await persistently(outbox.finish, claim, status, error)
 
 
 async def _try_under_lease(claim: Claim) -> tuple[str, str, float | None]:
@@ -102,7 +102,7 @@ async def _try_under_lease(claim: Claim) -> tuple[str, str, float | None]:
 async def _try(claim: Claim) -> tuple[str, str, float | None]:
     try:
         await (send_webhook if claim.connector_kind == Kind.GENERIC else send_to_chat)(claim)
-    except TryLater as later:
+    except Postponed as later:
         logger.info("A delivery will be tried again: %s", later)
         return Delivery.Status.PENDING, str(later), later.after
     except MissingKey as error:

@@ -1,4 +1,4 @@
-"""Claiming and settling deliveries. A claim is a lease, so a dead worker's deliveries pass to another."""
+"""Claiming and finishing deliveries. A claim is a lease, so a dead worker's deliveries pass to another."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from django.db.models.functions import Now
 from apps.connectors.models import Kind
 from apps.conversations.models import disclosable
 from apps.delivery.models import Delivery
-from apps.delivery.outcomes import TryLater, Withheld
+from apps.delivery.outcomes import Postponed, Withheld
 
 LEASE = timedelta(seconds=8)
 MAX_BACKOFF_SECONDS = 600
@@ -81,7 +81,7 @@ def load(claim: Claim) -> Delivery:
     connector = delivery.conversation.connector
     if connector.kind == Kind.GENERIC and not (connector.agent.enabled or connector.removed_at):
         # An app that has only its webhook would otherwise never hear how its runs ended.
-        raise TryLater("The agent is disabled.")
+        raise Postponed("The agent is disabled.")
     # Other kinds hold no text of the model's, and a failure is worth hearing of even when disclosure caused it.
     allowed = (
         delivery.disclosable if delivery.message else connector.agent.enabled and not connector.removed_at
@@ -91,7 +91,7 @@ def load(claim: Claim) -> Delivery:
     return delivery
 
 
-def settle(claim: Claim, status: str, error: str = "") -> None:
+def finish(claim: Claim, status: str, error: str = "") -> None:
     claim.held().update(status=status, error=error, claimed_until=None, finished_at=Now())
 
 
@@ -100,4 +100,4 @@ def postpone(claim: Claim, error: str, *, seconds: float | None) -> None:
         seconds = claim.backoff_seconds
     in_window = claim.held().filter(give_up_at__gt=Now())
     if not in_window.update(error=error, claimed_until=None, due_at=Now() + timedelta(seconds=seconds)):
-        settle(claim, Delivery.Status.FAILED, error)
+        finish(claim, Delivery.Status.FAILED, error)

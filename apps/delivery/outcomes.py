@@ -1,7 +1,7 @@
 """How a sender says that a try did not work. Messages are shown to operators, and never quote the far side."""
 
 
-class TryLater(Exception):
+class Postponed(Exception):
     def __init__(self, message: str, *, after: float | None = None) -> None:
         super().__init__(message)
         self.after = after

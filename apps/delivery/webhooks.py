@@ -9,7 +9,7 @@ from apps.connectors.signing import signed_headers
 from apps.conversations.models import RunError
 from apps.delivery import outbox
 from apps.delivery.models import Delivery
-from apps.delivery.outcomes import TryLater, Undeliverable
+from apps.delivery.outcomes import Postponed, Undeliverable
 from formation.database import in_thread
 from formation.outbound import PRIVATE_ADDRESS, PrivateAddress, outbound_client
 
@@ -33,16 +33,16 @@ async def send_webhook(claim: outbox.Claim) -> None:
         ):
             pass
     except PrivateAddress:
-        raise TryLater(PRIVATE_ADDRESS) from None
+        raise Postponed(PRIVATE_ADDRESS) from None
     except TimeoutError:
-        raise TryLater(f"The webhook did not answer within {TIMEOUT_SECONDS} seconds.") from None
+        raise Postponed(f"The webhook did not answer within {TIMEOUT_SECONDS} seconds.") from None
     except httpx2.HTTPError as error:
-        raise TryLater(f"The webhook could not be reached ({type(error).__name__}).") from None
+        raise Postponed(f"The webhook could not be reached ({type(error).__name__}).") from None
     if not response.is_success:
         wait = response.headers.get("Retry-After", "")
         asked = min(float(wait), MAX_RETRY_AFTER_SECONDS) if wait.isdecimal() else 0
         after = max(asked, claim.backoff_seconds)
-        raise TryLater(f"The webhook answered HTTP {response.status_code}.", after=after)
+        raise Postponed(f"The webhook answered HTTP {response.status_code}.", after=after)
 
 
 def _payload(delivery: Delivery) -> dict[str, object]:

@@ -8,8 +8,8 @@ from django.db.models.functions import Now
 
 from apps.connectors.chat.errors import OutcomeUnknown, Refused, TryLater
 from apps.connectors.chat.types import Inbound
-from apps.connectors.models import Connector, Kind, Scope
-from apps.connectors.platforms import CHATS, PARSERS
+from apps.connectors.models import Connector, Scope
+from apps.connectors.platforms import PLATFORMS
 from apps.conversations.intake import Accepted, Incoming, accept_message
 from apps.conversations.models import Audience
 from apps.gateway.models import IgnoredMessage, ToldStranger
@@ -29,7 +29,8 @@ _IGNORED_KEPT = timedelta(days=30)
 
 async def take_in(connector: Connector, payload: dict[str, Any]) -> None:
     """When this returns, the event is stored or needs no answer. `connector` comes with its agent."""
-    inbound = await PARSERS[connector.kind](connector, storable_json(payload))
+    platform = PLATFORMS[connector.kind]
+    inbound = await platform.parse(connector, storable_json(payload))
     if inbound is None:
         return
     match await in_thread(_store, connector, inbound):
@@ -37,7 +38,7 @@ async def take_in(connector: Connector, payload: dict[str, Any]) -> None:
             MESSAGES_ACCEPTED.inc()
             if accepted.first_in_line:
                 start_turn(accepted.run_id)
-        case Reason.ACTOR_NOT_ALLOWED if connector.kind == Kind.TELEGRAM:
+        case Reason.ACTOR_NOT_ALLOWED if platform.open_to_strangers:
             await _tell_stranger(connector, inbound)
 
 
@@ -98,7 +99,7 @@ async def _tell_stranger(connector: Connector, inbound: Inbound) -> None:
     )
     if not is_new:
         return
-    chat = CHATS[connector.kind](connector, inbound.address)
+    chat = PLATFORMS[connector.kind].chat(connector, inbound.address)
     try:
         async with asyncio.timeout(_NOTICE_SECONDS):
             await chat.post(chat.render(_STRANGER_NOTICE.format(id=inbound.actor_id))[0], marker="")

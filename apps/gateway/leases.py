@@ -7,7 +7,8 @@ from django.db.models import Q
 from django.db.models.functions import Now
 
 from apps.connectors.actions import can_load
-from apps.connectors.models import Connector, Kind, Listener
+from apps.connectors.models import Connector, Listener
+from apps.connectors.platforms import PLATFORMS
 from apps.connectors.setup import needs_listener
 
 LEASE_SECONDS = 8
@@ -15,7 +16,9 @@ LEASE_SECONDS = 8
 
 def hold_leases(holder: UUID) -> list[Connector]:
     """Renew the holder's leases and take every free one. Return the connections that it now holds."""
-    candidates = Connector.objects.live().filter(kind__in=[Kind.SLACK, Kind.TELEGRAM])
+    candidates = Connector.objects.live().filter(
+        kind__in=[kind for kind in PLATFORMS if PLATFORMS[kind].listening]
+    )
     wanted = [connector for connector in candidates if can_load(connector) and needs_listener(connector)]
     if not wanted:
         return []

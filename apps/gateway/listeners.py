@@ -10,10 +10,8 @@ from uuid import UUID, uuid4
 import pydantic
 
 from apps.connectors.chat.errors import PlatformError, Throttled
-from apps.connectors.models import Connector, Kind
-from apps.connectors.setup import telegram_webhook_url
-from apps.connectors.slack import socket_mode
-from apps.connectors.telegram import updates as telegram
+from apps.connectors.models import Connector
+from apps.connectors.platforms import PLATFORMS
 from apps.gateway import leases
 from apps.gateway.chat_intake import take_in
 from formation.database import UNREACHABLE, in_thread
@@ -24,8 +22,6 @@ logger = logging.getLogger(__name__)
 _RENEW_SECONDS = 1
 _RECONNECT_SECONDS = 0.25
 _LONGEST_BACKOFF_SECONDS = 30
-# Registering again repairs a webhook that another program has changed or removed.
-_WEBHOOK_SECONDS = 600
 
 
 async def run_listeners() -> None:
@@ -79,14 +75,8 @@ class _Listener:
                 await asyncio.sleep(pause)
 
     async def _listen(self) -> None:
-        if self._connector.kind == Kind.SLACK:
-            await socket_mode.listen(self._connector, self._store, self._working)
-        elif url := telegram_webhook_url(self._connector):
-            await telegram.register_webhook(self._connector, url)
-            await self._working()
-            await asyncio.sleep(_WEBHOOK_SECONDS)
-        else:
-            await telegram.poll(self._connector, self._store, self._working)
+        if listening := PLATFORMS[self._connector.kind].listening:
+            await listening.run(self._connector, self._store, self._working)
 
     async def _store(self, payload: dict[str, Any]) -> None:
         # Who is allowed, and whether the agent is enabled, may have changed since the listener started.

@@ -1,14 +1,11 @@
 from django.urls import path
 
-from apps.gateway import chat_views
+from apps.connectors.platforms import PLATFORMS
+from apps.gateway.chat_views import platform_event
 
 # A URL pasted into a platform's settings may gain a trailing slash, and platforms follow no redirects.
 urlpatterns = [
-    path(route + ending, view)
-    for route, view in {
-        "slack/<uuid:connector_id>/events": chat_views.slack_events,
-        "telegram/<uuid:connector_id>/updates": chat_views.telegram_updates,
-        "teams/<uuid:connector_id>/messages": chat_views.teams_messages,
-    }.items()
+    path(platform.route.format(id="<uuid:connector_id>").lstrip("/") + ending, platform_event, {"kind": kind})
+    for kind, platform in PLATFORMS.items()
     for ending in ("", "/")
 ]

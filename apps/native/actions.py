@@ -1,5 +1,6 @@
 """Writes to a preview. A reservation commits before the call that it stands for."""
 
+from collections.abc import Callable
 from contextlib import nullcontext
 from datetime import timedelta
 from typing import Any
@@ -11,29 +12,27 @@ from django.db.models.functions import Now
 from apps.connectors.chat.transport import CALL_SECONDS
 from apps.conversations.fence import Fence, owning
 from apps.conversations.models import Run
-from apps.native.models import UNSETTLED, Preview
+from apps.native.models import LIVE, Preview
+
+MustWait = Callable[[Run], bool]
+"""Whether a run's preview may not begin yet. It is asked under the conversation's lock."""
 
 _IN_FLIGHT = timedelta(seconds=CALL_SECONDS + 1)
 _RELEASED: dict[str, Any] = {"unconfirmed": False, "reserved_text": "", "busy_until": None}
 
 
-def reserve_update(fence: Fence, attempt_id: UUID, text: str) -> Preview | None:
+def reserve_update(fence: Fence, attempt_id: UUID, text: str, must_wait: MustWait) -> Preview | None:
     """Reserve the creation or append that makes the preview show `text`. None means not now."""
     with owning(fence) as run:
         preview = Preview.objects.filter(pk=attempt_id)
         if not preview.exists():
-            if _earlier_answer_is_unsent(run):
+            if must_wait(run):
                 return None
             Preview.objects.create(attempt_id=attempt_id, run=run)
         reserved = preview.filter(status=Preview.Status.OPEN, unconfirmed=False).update(
             unconfirmed=True, reserved_text=text, busy_until=Now() + _IN_FLIGHT
         )
         return preview.get() if reserved else None
-
-
-def _earlier_answer_is_unsent(run: Run) -> bool:
-    """A preview begun now would stand among that answer's parts."""
-    return run.conversation.deliveries.filter(status="pending", run__number__lt=run.number).exists()
 
 
 def confirm_update(preview: Preview, message_id: str) -> None:
@@ -63,7 +62,7 @@ def reserve_removal(preview: Preview, fence: Fence | None) -> bool:
     idle = Q(busy_until=None) | Q(busy_until__lte=Now())
     with owning(fence) if fence else nullcontext():
         return bool(
-            Preview.objects.filter(idle, pk=preview.pk, status__in=UNSETTLED).update(
+            Preview.objects.filter(idle, pk=preview.pk, status__in=LIVE).update(
                 status=Preview.Status.DISCARDED,
                 busy_until=Now() + _IN_FLIGHT,
                 removal_tries=F("removal_tries") + 1,

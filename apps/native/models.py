@@ -45,4 +45,5 @@ class Preview(models.Model):
         return f"Preview {str(self.attempt_id)[:8]}"
 
 
-UNSETTLED = [Preview.Status.OPEN, Preview.Status.STOPPED, Preview.Status.DISCARDED]
+# Those that may be on screen, and have yet to be replaced or removed.
+LIVE = [Preview.Status.OPEN, Preview.Status.STOPPED, Preview.Status.DISCARDED]

@@ -12,14 +12,15 @@ from django.conf import settings
 from django.db.models import Q
 
 from apps.connectors.chat.errors import Declined, OutcomeUnknown, Throttled, TryLater
+from apps.connectors.chat.presenter import Presenter
 from apps.connectors.chat.transport import CALL_SECONDS
+from apps.connectors.platforms import PLATFORMS
 from apps.conversations.fence import Fence, Fenced
 from apps.conversations.models import Run
 from apps.native import actions
+from apps.native.actions import MustWait
+from apps.native.cleanup import remove_previews
 from apps.native.models import Preview
-from apps.native.platforms import PRESENTERS
-from apps.native.presenter import Presenter
-from apps.native.settling import remove_previews
 from apps.streaming.drafts import read_draft
 from formation.database import in_thread, persistently
 
@@ -40,13 +41,13 @@ class _Ending(enum.Enum):
 
 
 @asynccontextmanager
-async def previewing(fence: Fence, attempt_id: UUID) -> AsyncIterator[None]:
+async def previewing(fence: Fence, attempt_id: UUID, must_wait: MustWait) -> AsyncIterator[None]:
     """Preview the attempt from a task of its own, which raises nothing and which the model never waits for.
 
     The task is never cancelled, because a creation that was cut off would leave a message with no known id.
     """
     ending: asyncio.Future[_Ending] = asyncio.get_running_loop().create_future()
-    task = asyncio.create_task(_present(fence, attempt_id, ending))
+    task = asyncio.create_task(_present(fence, attempt_id, must_wait, ending))
     _tasks.add(task)
     task.add_done_callback(_tasks.discard)
     try:
@@ -62,19 +63,21 @@ async def previewing(fence: Fence, attempt_id: UUID) -> AsyncIterator[None]:
     await asyncio.wait([task], timeout=_PATIENCE_SECONDS)
 
 
-async def _present(fence: Fence, attempt_id: UUID, ending: asyncio.Future[_Ending]) -> None:
+async def _present(
+    fence: Fence, attempt_id: UUID, must_wait: MustWait, ending: asyncio.Future[_Ending]
+) -> None:
     try:
         presenter = await in_thread(_presenter_for, fence.run_id)
         if not presenter.available:
             return
         with suppress(TryLater):
             await remove_previews(presenter, Q(run_id=fence.run_id) & ~Q(pk=attempt_id), fence=fence)
-        updater = _Updater(presenter, fence, attempt_id)
+        updater = _Updater(presenter, fence, attempt_id, must_wait)
         await updater.follow(ending)
         if updater.withheld or await ending is _Ending.FAILED:
             await remove_previews(presenter, Q(pk=attempt_id), fence=fence)
     except (Fenced, Run.DoesNotExist, TryLater):
-        pass  # The run's next owner, or its last delivery, settles what is left.
+        pass  # The run's next owner, or its last delivery, removes what is left.
     except Exception:
         logger.exception("A preview stopped unexpectedly")
 
@@ -82,14 +85,15 @@ async def _present(fence: Fence, attempt_id: UUID, ending: asyncio.Future[_Endin
 def _presenter_for(run_id: UUID) -> Presenter:
     run = Run.objects.select_related("conversation__connector", "question").get(pk=run_id)
     connector = run.conversation.connector
-    return PRESENTERS[connector.kind](connector, run.question.address)
+    return PLATFORMS[connector.kind].presenter(connector, run.question.address)
 
 
 class _Updater:
-    def __init__(self, presenter: Presenter, fence: Fence, attempt_id: UUID) -> None:
+    def __init__(self, presenter: Presenter, fence: Fence, attempt_id: UUID, must_wait: MustWait) -> None:
         self._presenter = presenter
         self._fence = fence
         self._attempt_id = attempt_id
+        self._must_wait = must_wait
         self._shown = ""
         self._last_call: float | None = None
         self._throttled_until = 0.0
@@ -122,7 +126,9 @@ class _Updater:
             await self._stop("The answer outgrew the platform's limit for a preview.")
         # Platforms refuse an update that adds only white space.
         elif again or text.rstrip() != self._shown.rstrip():
-            preview = await in_thread(actions.reserve_update, self._fence, self._attempt_id, text)
+            preview = await in_thread(
+                actions.reserve_update, self._fence, self._attempt_id, text, self._must_wait
+            )
             if preview:
                 await self._send(preview)
 

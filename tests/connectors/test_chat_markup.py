@@ -86,7 +86,7 @@ def test_parts_fit_and_lose_no_word(markdown):
     texts("<", "!", "@", "#", "here", "chan", "nel", "U1", "C1", ">", " ", "doc", "type", "-", "_", most=12)
 )
 def test_a_slack_preview_only_grows_and_never_pings(text):
-    shown = [slack.settled_without_pings(text[:length]) for length in range(len(text) + 1)]
+    shown = [slack.prefix_without_pings(text[:length]) for length in range(len(text) + 1)]
     assert all(later.startswith(earlier) for earlier, later in pairwise(shown))
     assert not any(map(PING.search, [*shown, slack.without_pings(text)]))
 

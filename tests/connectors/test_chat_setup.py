@@ -3,7 +3,7 @@ import json
 import pytest
 
 from apps.connectors.actions import remove_connector
-from apps.connectors.setup import check_connection, intake_url, slack_manifest
+from apps.connectors.setup import check_connection, intake_url, set_up_context
 from tests.support.cast import make_connector, update
 
 
@@ -23,6 +23,10 @@ def connect(chat_fakes, agent):
         )
 
     return connect
+
+
+def slack_manifest(connector, base_url):
+    return set_up_context(connector, base_url)["manifest"]
 
 
 def problems(connector):

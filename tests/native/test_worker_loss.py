@@ -6,6 +6,7 @@ import pytest
 from django.db.models import F
 
 from apps.conversations.fence import Fence
+from apps.delivery.actions import earlier_answer_is_unsent
 from apps.delivery.models import Part
 from apps.native.models import Preview
 from apps.native.previews import previewing
@@ -99,7 +100,7 @@ async def test_a_worker_that_lost_the_run_cleans_up_nothing(slack, provider):
     # As the attempt's own worker, and as that of another attempt, which would clear its predecessors away.
     for attempt_id in (run.previews.get().attempt_id, uuid.uuid4()):
         with pytest.raises(ConnectionError):
-            async with previewing(stale, attempt_id):
+            async with previewing(stale, attempt_id, earlier_answer_is_unsent):
                 raise ConnectionError
     assert slack.methods() == ["chat.startStream"]
     assert run.previews.get().status == "open"

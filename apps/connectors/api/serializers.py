@@ -3,15 +3,8 @@ from typing import Any
 from rest_framework import serializers
 
 from apps.agents.api.serializers import OwningAgent
-from apps.connectors.models import (
-    KINDS_WITH_SCOPE,
-    OPTIONAL_CREDENTIALS,
-    REQUIRED_CREDENTIALS,
-    Connector,
-    Kind,
-    Scope,
-    default_allowed_actors,
-)
+from apps.connectors.models import Connector, Kind, Scope
+from apps.connectors.platforms import KINDS_WITH_SCOPE, PLATFORMS, credentials_of, default_allowed_actors
 from formation.api.serializers import Strict, StrictModel, validate_credential
 from formation.encryption import MissingKey
 from formation.limits import ID_CHARACTERS
@@ -21,18 +14,29 @@ _KINDS_BY_SETTING = {
     "commands_enabled": (Kind.GENERIC,),
     "progress_enabled": KINDS_WITH_SCOPE,
     "streaming_scope": KINDS_WITH_SCOPE,
-    "allowed_actors": (Kind.SLACK, Kind.TELEGRAM, Kind.TEAMS),
+    "allowed_actors": tuple(PLATFORMS),
 }
 
 
-def _credential(help_text: str, **options: Any) -> serializers.CharField:
+_CREDENTIALS = {one.name: one for platform in PLATFORMS.values() for one in platform.credentials}
+
+
+def _credential_field(name: str) -> serializers.CharField:
+    users = " and ".join(
+        platform.name
+        for platform in PLATFORMS.values()
+        if any(one.name == name for one in platform.credentials)
+    )
+    turns_on = _CREDENTIALS[name].turns_on
     return serializers.CharField(
         write_only=True,
         required=False,
+        allow_blank=bool(turns_on),
         max_length=1000,
         validators=[validate_credential],
-        help_text=help_text,
-        **options,
+        help_text=f"Turns on {users}'s {turns_on}. An empty one turns it off."
+        if turns_on
+        else f"Required for {users}.",
     )
 
 
@@ -47,21 +51,17 @@ class ConnectorSerializer(StrictModel):
         required=False,
         help_text='User ids, or `["*"]`. Telegram defaults to nobody, Slack and Teams to everyone.',
     )
-    bot_token = _credential("Required for Slack and Telegram.")
-    signing_secret = _credential("Required for Slack.")
-    app_token = _credential("Turns on Slack's Socket Mode. An empty one turns it off.", allow_blank=True)
-    app_id = _credential("Required for Teams.")
-    app_password = _credential("Required for Teams.")
-    tenant_id = _credential("Required for Teams.")
 
     class Meta:
         model = Connector
         fields = [
             *("id", "agent", "kind", "name", "streaming_enabled", "progress_enabled", "streaming_scope"),
             *("commands_enabled", "webhook_url", "allowed_actors", "created_at"),
-            *("bot_token", "signing_secret", "app_token", "app_id", "app_password", "tenant_id"),
         ]
         extra_kwargs = {"kind": {"required": True}}
+
+    def get_fields(self) -> dict[str, Any]:
+        return super().get_fields() | {name: _credential_field(name) for name in _CREDENTIALS}
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         saved = self.instance or Connector(kind=attrs["kind"])
@@ -70,9 +70,7 @@ class ConnectorSerializer(StrictModel):
         for setting, kinds in _KINDS_BY_SETTING.items():
             if setting in attrs and saved.kind not in kinds and attrs[setting] != getattr(saved, setting):
                 raise _not_for(saved.kind, setting)
-        given = {
-            name: attrs.pop(name) for name in list(attrs) if name != "agent" and self.fields[name].write_only
-        }
+        given = {name: attrs.pop(name) for name in _CREDENTIALS if name in attrs}
         if given or not self.instance:
             attrs["credentials"] = _merged_credentials(saved, given)
         if not self.instance:
@@ -81,15 +79,15 @@ class ConnectorSerializer(StrictModel):
 
 
 def _merged_credentials(connector: Connector, given: dict[str, str]) -> dict[str, str]:
-    required = REQUIRED_CREDENTIALS[connector.kind]
+    known = {credential.name: credential for credential in credentials_of(connector.kind)}
     for name in given:
-        if name not in (*required, *OPTIONAL_CREDENTIALS.get(connector.kind, ())):
+        if name not in known:
             raise _not_for(connector.kind, name)
     try:
         merged, remedy = connector.credentials | given, f"A {connector.kind} connection needs this."
     except MissingKey:
         merged, remedy = given, "Send this too: no key in FORMATION_ENCRYPTION_KEYS decrypts the saved one."
-    if missing := [name for name in required if name not in merged]:
+    if missing := [name for name in known if known[name].required and name not in merged]:
         raise serializers.ValidationError(dict.fromkeys(missing, remedy))
     return {name: value for name, value in merged.items() if value}
 

@@ -14,7 +14,8 @@ from apps.connectors.api.serializers import (
     StreamingResultSerializer,
     StreamingSerializer,
 )
-from apps.connectors.models import KINDS_WITH_SECRET, Connector
+from apps.connectors.models import Connector
+from apps.connectors.platforms import KINDS_WITH_SECRET
 from apps.connectors.setup import connection_saved
 from formation.api.views import Editable
 

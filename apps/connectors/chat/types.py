@@ -8,6 +8,9 @@ from pydantic import StringConstraints
 from apps.connectors.chat.errors import Declined, PlatformError
 from apps.connectors.models import Scope
 
+Payload = dict[str, Any]
+"""One event, as the platform sent it."""
+
 Address = dict[str, Any]
 """Where an answer goes. Only the platform that made it reads it."""
 

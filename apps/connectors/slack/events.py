@@ -10,9 +10,10 @@ from typing import Any
 from django.utils.crypto import constant_time_compare
 from pydantic import BaseModel
 
+from apps.connectors.chat.cache import LocalCache
 from apps.connectors.chat.errors import PlatformError
-from apps.connectors.chat.memo import Memo
-from apps.connectors.chat.types import Inbound, ShortId
+from apps.connectors.chat.transport import json_payload
+from apps.connectors.chat.types import Inbound, Payload, ShortId
 from apps.connectors.models import Connector, Scope
 from apps.connectors.slack.api import SlackApi
 from formation.errors import Refusal
@@ -24,7 +25,7 @@ _NEW_MESSAGE_SUBTYPES = (None, "file_share", "thread_broadcast", "me_message")
 _SCOPES = {"im": Scope.DIRECT, "app_home": Scope.DIRECT, "mpim": Scope.CHATS}
 _LINK = re.compile(r"<((?:https?|mailto):[^<>|]+)(?:\|([^<>]*))?>")
 
-_bot_users: Memo[str] = Memo()
+_bot_users: LocalCache[str] = LocalCache()
 
 
 class _Profile(BaseModel):
@@ -57,7 +58,7 @@ class _Callback(BaseModel):
     authorizations: list[_Authorization] = []
 
 
-def verify(connector: Connector, headers: Mapping[str, str], body: bytes) -> None:
+async def receive(connector: Connector, headers: Mapping[str, str], body: bytes) -> Payload:
     timestamp = headers.get("X-Slack-Request-Timestamp", "")
     secret = connector.credential("signing_secret")
     expected = "v0=" + hmac.digest(secret.encode(), f"v0:{timestamp}:".encode() + body, "sha256").hex()
@@ -69,6 +70,11 @@ def verify(connector: Connector, headers: Mapping[str, str], body: bytes) -> Non
         raise Refusal(
             401, "stale_timestamp", "X-Slack-Request-Timestamp is over 300 s from this server's clock."
         )
+    return json_payload(body)
+
+
+def response(payload: Payload) -> dict[str, Any]:
+    return {"challenge": payload.get("challenge")} if payload.get("type") == "url_verification" else {}
 
 
 async def parse(connector: Connector, payload: dict[str, Any]) -> Inbound | None:

@@ -13,6 +13,6 @@ def without_pings(markdown: str) -> str:
     return _PING.sub("\\g<0>\u200b", markdown)
 
 
-def settled_without_pings(unfinished: str) -> str:
+def prefix_without_pings(unfinished: str) -> str:
     """The same, less an ending that the next words could turn into a ping. The result only ever grows."""
     return without_pings(_UNFINISHED.sub("", unfinished))

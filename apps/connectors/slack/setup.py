@@ -2,6 +2,8 @@
 
 import json
 import re
+from collections.abc import Mapping
+from typing import Any
 
 from apps.connectors.chat.errors import PlatformError
 from apps.connectors.chat.types import Finding
@@ -21,7 +23,16 @@ _SCOPES = {
 _EVENTS = ["app_mention", "message.im", "message.channels", "message.groups", "message.mpim"]
 
 
-def manifest(name: str, request_url: str | None) -> str:
+def context(agent_name: str, intake_url: str, credentials: Mapping[str, str]) -> dict[str, Any]:
+    """For Socket Mode if the connection has an app token, or Slack could not post to this server."""
+    socket_mode = "app_token" in credentials or not intake_url.startswith("https://")
+    return {
+        "socket_mode": socket_mode,
+        "manifest": _manifest(agent_name, None if socket_mode else intake_url),
+    }
+
+
+def _manifest(name: str, request_url: str | None) -> str:
     """An app that posts its events to `request_url`, or without one uses Socket Mode."""
     destination = {"request_url": request_url} if request_url else {}
     app = {

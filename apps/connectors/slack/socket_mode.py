@@ -1,23 +1,18 @@
 """Socket Mode: Slack's events over a WebSocket that we open, for servers with no public URL."""
 
 import json
-from collections.abc import Awaitable, Callable
-from typing import Any
 
 from websockets.asyncio.client import connect
 from websockets.exceptions import WebSocketException
 
 from apps.connectors.chat.errors import TryLater
+from apps.connectors.chat.platform import Store, Working
 from apps.connectors.models import Connector
 from apps.connectors.slack.api import SlackApi
 from formation.outbound import tls_context
 
 
-async def listen(
-    connector: Connector,
-    store: Callable[[dict[str, Any]], Awaitable[None]],
-    working: Callable[[], Awaitable[None]],
-) -> None:
+async def listen(connector: Connector, store: Store, working: Working) -> None:
     """Return when Slack asks for a new connection. An event is acknowledged only once it is stored."""
     url = (await SlackApi(connector, "app_token").call("apps.connections.open"))["url"]
     try:

@@ -8,9 +8,10 @@ from urllib.parse import quote
 import jwt
 from django.conf import settings
 
+from apps.connectors.chat.cache import LocalCache
 from apps.connectors.chat.errors import OutcomeUnknown, TryLater, Unauthorized
-from apps.connectors.chat.memo import Memo
-from apps.connectors.chat.transport import exchange, json_object
+from apps.connectors.chat.transport import exchange, json_object, json_payload
+from apps.connectors.chat.types import Payload
 from apps.connectors.models import Connector
 from formation.errors import Refusal
 
@@ -23,8 +24,8 @@ _KEYS_SECONDS = 6 * 3600
 # Anyone can name a key that we do not know, so that may cause only so many fetches.
 _NEW_KEY_SECONDS = 60
 
-_tokens: Memo[str] = Memo(expires=True)
-_keys: Memo[dict[str, dict[str, Any]]] = Memo()
+_tokens: LocalCache[str] = LocalCache(expires=True)
+_keys: LocalCache[dict[str, dict[str, Any]]] = LocalCache()
 
 
 class AppLogin:
@@ -77,7 +78,14 @@ def _forbidden(reason: str) -> Refusal:
     return Refusal(403, "invalid_signature", f"The bearer token {reason}.")
 
 
-async def verify(connector: Connector, headers: Mapping[str, str]) -> str:
+async def receive(connector: Connector, headers: Mapping[str, str], body: bytes) -> Payload:
+    service_url = await _verify(connector, headers)
+    activity = json_payload(body)
+    _check_service_url(service_url, activity)
+    return activity
+
+
+async def _verify(connector: Connector, headers: Mapping[str, str]) -> str:
     """Return the service URL for which Microsoft vouches."""
     token = headers.get("Authorization", "").removeprefix("Bearer ")
     app_id = connector.credential("app_id").lower()
@@ -104,7 +112,7 @@ async def verify(connector: Connector, headers: Mapping[str, str]) -> str:
     return str(claims["serviceurl"])
 
 
-def check_service_url(claimed: str, activity: Mapping[str, Any]) -> None:
+def _check_service_url(claimed: str, activity: Mapping[str, Any]) -> None:
     """Our own token will be sent there."""
     if claimed.rstrip("/") != str(activity.get("serviceUrl")).rstrip("/"):
         raise _forbidden("is for another serviceUrl")

@@ -1,6 +1,9 @@
 """Markdown as Telegram takes it: plain text, and entities that style ranges of it.
 
 None of Telegram's parse modes is CommonMark. Anything that has no entity, such as `List<T>`, stays as written.
+
+telegramify-markdown 1.4 does the same job, but loses text: it drops whatever looks like HTML, so `List<T>` arrives as
+`List`. It also keeps `tg://` links, which mention people, and splits by length alone, past the limit on entities.
 """
 
 import re

@@ -5,13 +5,14 @@ import time
 from apps.connectors.chat.errors import PlatformError
 from apps.connectors.chat.types import Finding
 from apps.connectors.models import Connector
+from apps.connectors.telegram import receiving
 from apps.connectors.telegram.api import TelegramApi
 
 _RECENT_SECONDS = 600
 
 
-async def check(connector: Connector, webhook_url: str | None) -> list[Finding]:
-    """`webhook_url` is where Telegram should be posting, or None if workers poll."""
+async def check(connector: Connector) -> list[Finding]:
+    webhook_url = receiving.webhook_url(connector)
     api = TelegramApi(connector)
     try:
         bot = await api.call("getMe")

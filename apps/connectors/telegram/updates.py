@@ -1,22 +1,16 @@
-"""Updates from Telegram, by webhook or long polling."""
+"""What an update from Telegram means."""
 
 import re
-from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
-from django.utils.crypto import constant_time_compare
 from pydantic import BaseModel, Field
 
-from apps.connectors.chat.memo import Memo
+from apps.connectors.chat.cache import LocalCache
 from apps.connectors.chat.types import Inbound
 from apps.connectors.models import Connector, Scope
 from apps.connectors.telegram.api import TelegramApi
-from formation.errors import Refusal
 
-_WANTED = ["message"]
-_POLL_SECONDS = 25
-
-_usernames: Memo[str] = Memo()
+_usernames: LocalCache[str] = LocalCache()
 
 
 class _User(BaseModel):
@@ -56,13 +50,6 @@ class _Message(BaseModel):
     message_thread_id: int | None = None
     is_topic_message: bool = False
     reply_to_message: _Quoted | None = None
-
-
-def verify(connector: Connector, headers: Mapping[str, str]) -> None:
-    if not constant_time_compare(headers.get("X-Telegram-Bot-Api-Secret-Token", ""), connector.secret):
-        raise Refusal(
-            401, "invalid_signature", "X-Telegram-Bot-Api-Secret-Token is not the connection's secret."
-        )
 
 
 async def parse(connector: Connector, update: dict[str, Any]) -> Inbound | None:
@@ -123,27 +110,3 @@ def _is_addressed(message: _Message, bot_id: str, username: str) -> bool:
         if entity.user and str(entity.user.id) == bot_id:
             return True
     return False
-
-
-async def register_webhook(connector: Connector, url: str) -> None:
-    await TelegramApi(connector).call(
-        "setWebhook", url=url, secret_token=connector.secret, allowed_updates=_WANTED
-    )
-
-
-async def poll(
-    connector: Connector,
-    store: Callable[[dict[str, Any]], Awaitable[None]],
-    working: Callable[[], Awaitable[None]],
-) -> None:
-    """Never returns. Telegram keeps an update until a later call's offset passes it, which is once it is stored."""
-    api = TelegramApi(connector)
-    await api.call("deleteWebhook")
-    offset, timeout = None, 0
-    while True:
-        updates = await api.call("getUpdates", offset=offset, timeout=timeout, allowed_updates=_WANTED)
-        await working()
-        for update in updates:
-            await store(update)
-        # After a quiet week ids start again at random, so an old offset could skip new updates.
-        offset, timeout = updates[-1]["update_id"] + 1 if updates else None, _POLL_SECONDS

@@ -5,13 +5,12 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from apps.connectors.chat.presenter import WITHDRAWN, Presenter, PreviewState
 from apps.connectors.chat.splitting import utf16_length
 from apps.connectors.chat.types import Address
 from apps.connectors.models import Connector
 from apps.connectors.telegram.chat import TelegramChat
 from apps.connectors.telegram.markup import MESSAGE_UNITS, without_pings
-from apps.native.models import Preview
-from apps.native.presenter import WITHDRAWN, Presenter
 
 # Thirty seconds, and room for a last update that was never acknowledged.
 _LIFETIME = timedelta(seconds=45)
@@ -31,24 +30,24 @@ class TelegramPresenter(Presenter):
     def fits(self, text: str) -> bool:
         return utf16_length(text) <= MESSAGE_UNITS
 
-    async def update(self, preview: Preview) -> str:
+    async def update(self, preview: PreviewState) -> str:
         await self._show(preview, preview.reserved_text)
         return str(_draft_id(preview))
 
-    async def recover(self, preview: Preview, taken: Collection[str]) -> str:
+    async def recover(self, preview: PreviewState, taken: Collection[str]) -> str:
         return str(_draft_id(preview))
 
-    async def remove(self, preview: Preview) -> None:
+    async def remove(self, preview: PreviewState) -> None:
         # No method clears a draft. Empty text would leave "Thinking..." in its place.
         if timezone.now() - preview.updated_at < _LIFETIME:
             await self._show(preview, WITHDRAWN)
 
-    async def _show(self, preview: Preview, text: str) -> None:
+    async def _show(self, preview: PreviewState, text: str) -> None:
         await self._chat.api.call(
             "sendMessageDraft", **self._chat.place, draft_id=_draft_id(preview), text=text
         )
 
 
-def _draft_id(preview: Preview) -> int:
+def _draft_id(preview: PreviewState) -> int:
     """One for each attempt, so that a retry never looks like more of the old text. It must not be zero."""
     return preview.attempt_id.int % (2**31 - 1) + 1

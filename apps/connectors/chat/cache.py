@@ -8,7 +8,7 @@ from apps.connectors.chat.errors import PlatformError
 T = TypeVar("T")
 
 
-class Memo(Generic[T]):
+class LocalCache(Generic[T]):
     """What a platform said, kept in this process alone. Django's cache may be shared, and these are secret."""
 
     def __init__(self, *, expires: bool = False) -> None:

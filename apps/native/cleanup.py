@@ -7,20 +7,20 @@ from django.db.models import Q
 from django.db.models.functions import Now
 
 from apps.connectors.chat.errors import OutcomeUnknown, PlatformError, Refused, TryLater
+from apps.connectors.chat.presenter import Presenter
 from apps.connectors.chat.types import Content
 from apps.conversations.fence import Fence
 from apps.native.actions import reserve_removal, set_status
-from apps.native.models import UNSETTLED, Preview
-from apps.native.presenter import Presenter
+from apps.native.models import LIVE, Preview
 from formation.database import in_thread
 
 _POLL_SECONDS = 0.1
 _REMOVAL_TRIES = 4
 
 
-async def unsettled_previews(which: Q) -> list[Preview]:
-    """Waits for calls in flight, whose outcome decides what there is to settle."""
-    previews = Preview.objects.filter(which, status__in=UNSETTLED).annotate(busy=Q(busy_until__gt=Now()))
+async def live_previews(which: Q) -> list[Preview]:
+    """Waits for calls in flight, whose outcome decides what there is to replace or remove."""
+    previews = Preview.objects.filter(which, status__in=LIVE).annotate(busy=Q(busy_until__gt=Now()))
     while True:
         found = await in_thread(lambda: list(previews.all()))
         if not any(preview.busy for preview in found):
@@ -50,7 +50,7 @@ async def replace_preview(
 
 async def remove_previews(presenter: Presenter, which: Q, *, fence: Fence | None = None) -> None:
     """Raises `TryLater` if another try is worth making, and `Fenced` if the caller may not clean up."""
-    for preview in await unsettled_previews(which):
+    for preview in await live_previews(which):
         if not await in_thread(reserve_removal, preview, fence):
             continue
         try:

@@ -5,12 +5,11 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from apps.connectors.chat.errors import OutcomeUnknown, Refused
+from apps.connectors.chat.presenter import WITHDRAWN, Presenter, PreviewState
 from apps.connectors.chat.types import Address, Content
 from apps.connectors.models import Connector
 from apps.connectors.slack.chat import SlackChat, metadata
-from apps.connectors.slack.markup import settled_without_pings
-from apps.native.models import Preview
-from apps.native.presenter import WITHDRAWN, Presenter
+from apps.connectors.slack.markup import prefix_without_pings
 
 # A streamed message is full at about 11,600, in a unit that Slack does not document.
 _STREAM_BYTES = 11_000
@@ -22,12 +21,12 @@ class SlackPresenter(Presenter):
         self.available = self._chat.thread_ts is not None
 
     def shown(self, draft: str) -> str:
-        return settled_without_pings(draft)
+        return prefix_without_pings(draft)
 
     def fits(self, text: str) -> bool:
         return len(text.encode()) <= _STREAM_BYTES
 
-    async def update(self, preview: Preview) -> str:
+    async def update(self, preview: PreviewState) -> str:
         chat, new_text = self._chat, preview.reserved_text.removeprefix(preview.text)
         if preview.message_id:
             await self._call("chat.appendStream", preview, markdown_text=new_text)
@@ -41,7 +40,7 @@ class SlackPresenter(Presenter):
         )
         return started["ts"]
 
-    async def recover(self, preview: Preview, taken: Collection[str]) -> str:
+    async def recover(self, preview: PreviewState, taken: Collection[str]) -> str:
         """A stream can carry no marker, unlike everything else that we send. Its text must do."""
         async for message in self._chat.bot_messages():
             if message.get("metadata") or message["ts"] in taken:
@@ -50,11 +49,11 @@ class SlackPresenter(Presenter):
                 return message["ts"]
         return ""
 
-    async def replace(self, preview: Preview, content: Content, marker: str) -> None:
+    async def replace(self, preview: PreviewState, content: Content, marker: str) -> None:
         await self._stop(preview)
         await self._call("chat.update", preview, metadata=metadata(marker), **content)
 
-    async def remove(self, preview: Preview) -> None:
+    async def remove(self, preview: PreviewState) -> None:
         await self._stop(preview)
         try:
             await self._call("chat.delete", preview)
@@ -62,10 +61,10 @@ class SlackPresenter(Presenter):
             if refusal.code != "message_not_found":
                 await self._call("chat.update", preview, markdown_text=WITHDRAWN)
 
-    async def _stop(self, preview: Preview) -> None:
+    async def _stop(self, preview: PreviewState) -> None:
         # Streams expire, and readers stop them. If this one is still open, the next call says so.
         with suppress(Refused, OutcomeUnknown):
             await self._call("chat.stopStream", preview)
 
-    async def _call(self, method: str, preview: Preview, **arguments: object) -> None:
+    async def _call(self, method: str, preview: PreviewState, **arguments: object) -> None:
         await self._chat.api.call(method, channel=self._chat.channel, ts=preview.message_id, **arguments)

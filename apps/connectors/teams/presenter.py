@@ -7,13 +7,12 @@ from typing import Any
 from django.conf import settings
 
 from apps.connectors.chat.errors import OutcomeUnknown, Refused
+from apps.connectors.chat.presenter import WITHDRAWN, Presenter, PreviewState
 from apps.connectors.chat.splitting import unix_lines, utf16_length
 from apps.connectors.chat.types import Address, Content
 from apps.connectors.models import Connector
 from apps.connectors.teams.chat import MESSAGE_UNITS, TeamsChat
 from apps.connectors.teams.markup import inert_prose
-from apps.native.models import Preview
-from apps.native.presenter import WITHDRAWN, Presenter
 
 
 class TeamsPresenter(Presenter):
@@ -30,7 +29,7 @@ class TeamsPresenter(Presenter):
     def pause(self) -> float:
         return min(1, settings.FORMATION_PREVIEW_INTERVAL_SECONDS)
 
-    async def update(self, preview: Preview) -> str:
+    async def update(self, preview: PreviewState) -> str:
         info = {"streamType": "streaming", "streamSequence": preview.updates + 1}
         if preview.message_id:
             await self._send("typing", preview.reserved_text, streamId=preview.message_id, **info)
@@ -39,7 +38,7 @@ class TeamsPresenter(Presenter):
             return stream_id
         raise OutcomeUnknown("Teams did not say what the stream's id is.")
 
-    async def replace(self, preview: Preview, content: Content, marker: str) -> None:
+    async def replace(self, preview: PreviewState, content: Content, marker: str) -> None:
         if content["text"].startswith(_streamed(preview)):
             with suppress(Refused):
                 return await self._finish(preview, content["text"])
@@ -48,7 +47,7 @@ class TeamsPresenter(Presenter):
                 await self._finish(preview, _streamed(preview))
         return await self._chat.edit(preview.message_id, content)
 
-    async def remove(self, preview: Preview) -> None:
+    async def remove(self, preview: PreviewState) -> None:
         # A conversation has one open stream at most, so this one must end before the next can begin.
         with suppress(Refused):
             await self._finish(preview, _streamed(preview))
@@ -58,7 +57,7 @@ class TeamsPresenter(Presenter):
             if refusal.code != "not_found":
                 await self._chat.edit(preview.message_id, {"text": WITHDRAWN})
 
-    async def _finish(self, preview: Preview, text: str) -> None:
+    async def _finish(self, preview: PreviewState, text: str) -> None:
         await asyncio.sleep(self.pause())
         await self._send("message", text, streamId=preview.message_id, streamType="final")
 
@@ -67,6 +66,6 @@ class TeamsPresenter(Presenter):
         return await self._chat.send({"type": kind, "text": text, "entities": entities, "channelData": info})
 
 
-def _streamed(preview: Preview) -> str:
+def _streamed(preview: PreviewState) -> str:
     """Text that extends the stream's, whether or not an unconfirmed update arrived."""
     return preview.reserved_text or preview.text

@@ -1,11 +1,24 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection
+from datetime import datetime
+from typing import Protocol
+from uuid import UUID
 
 from apps.connectors.chat.types import Content
-from apps.native.models import Preview
 
 # What stands in for a failed attempt's text where it cannot be deleted.
 WITHDRAWN = "…"
+
+
+class PreviewState(Protocol):
+    """What is stored of one preview. `apps.native.models.Preview` explains the fields."""
+
+    attempt_id: UUID
+    message_id: str
+    updates: int
+    text: str
+    reserved_text: str
+    updated_at: datetime
 
 
 class Presenter(ABC):
@@ -28,17 +41,17 @@ class Presenter(ABC):
         return 0
 
     @abstractmethod
-    async def update(self, preview: Preview) -> str:
+    async def update(self, preview: PreviewState) -> str:
         """Create or extend the preview so that it shows `reserved_text`, and return its id."""
 
-    async def recover(self, preview: Preview, taken: Collection[str]) -> str:
+    async def recover(self, preview: PreviewState, taken: Collection[str]) -> str:
         """The id of a preview whose creation was never acknowledged, or "". Other previews have the `taken` ids."""
         return ""
 
-    async def replace(self, preview: Preview, content: Content, marker: str) -> None:
+    async def replace(self, preview: PreviewState, content: Content, marker: str) -> None:
         """Turn a preview that is not ephemeral into the answer's first part. This is safe to repeat."""
         raise NotImplementedError
 
     @abstractmethod
-    async def remove(self, preview: Preview) -> None:
+    async def remove(self, preview: PreviewState) -> None:
         """Delete or overwrite the preview. This is safe to repeat."""

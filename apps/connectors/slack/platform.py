@@ -1,0 +1,29 @@
+from apps.connectors.chat.platform import Credential, Listening, Platform
+from apps.connectors.slack import events, setup, socket_mode
+from apps.connectors.slack.api import SLACK
+from apps.connectors.slack.chat import SlackChat
+from apps.connectors.slack.presenter import SlackPresenter
+
+PLATFORM = Platform(
+    name=SLACK,
+    credentials=(
+        Credential("bot_token", "Bot token", "Under OAuth & Permissions. It starts with xoxb-."),
+        Credential("signing_secret", "Signing secret", "Under Basic Information."),
+        Credential(
+            "app_token", "App token", "Only for Socket Mode. It starts with xapp-.", turns_on="Socket Mode"
+        ),
+    ),
+    check=setup.check,
+    set_up_context=setup.context,
+    route="/slack/{id}/events",
+    receive=events.receive,
+    response=events.response,
+    listening=Listening(
+        needed=lambda connector: bool(connector.credential("app_token")), run=socket_mode.listen
+    ),
+    parse=events.parse,
+    chat=SlackChat,
+    presenter=SlackPresenter,
+    previews_in_groups=True,
+    has_scope=True,
+)

@@ -1,0 +1,20 @@
+from apps.connectors.chat.platform import Credential, Platform
+from apps.connectors.teams import activities, auth, setup
+from apps.connectors.teams.chat import TEAMS, TeamsChat
+from apps.connectors.teams.presenter import TeamsPresenter
+
+PLATFORM = Platform(
+    name=TEAMS,
+    credentials=(
+        Credential("app_id", "App id", "The bot's Microsoft App ID."),
+        Credential("app_password", "App password", "The value of a client secret, not its id."),
+        Credential("tenant_id", "Tenant id", "The directory in which the app is registered."),
+    ),
+    check=setup.check,
+    route="/teams/{id}/messages",
+    receive=auth.receive,
+    parse=activities.parse,
+    chat=TeamsChat,
+    presenter=TeamsPresenter,
+    has_scope=True,
+)
