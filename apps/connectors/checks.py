@@ -8,14 +8,8 @@ from django.conf import settings
 from django.core.checks import Error, Tags, Warning, register
 from django.core.exceptions import ValidationError
 
+from apps.connectors.platforms import PLATFORMS
 from formation.outbound import validate_http_url
-
-_PLATFORM_URLS = (
-    "FORMATION_SLACK_API_URL",
-    "FORMATION_TELEGRAM_API_URL",
-    "FORMATION_TEAMS_LOGIN_URL",
-    "FORMATION_TEAMS_KEYS_URL",
-)
 
 
 def _is_url(value: str) -> bool:
@@ -39,8 +33,9 @@ def public_url(**_: Any) -> Iterator[Error]:
 
 @register()
 def platform_urls(**_: Any) -> Iterator[Error]:
-    for name in _PLATFORM_URLS:
-        if not _is_url(getattr(settings, name)):
+    prefixes = tuple(f"FORMATION_{kind.upper()}_" for kind in PLATFORMS)
+    for name in sorted(set(dir(settings))):
+        if name.startswith(prefixes) and name.endswith("_URL") and not _is_url(getattr(settings, name)):
             yield Error(
                 f"{name} is not a URL.",
                 hint="Start it with https://, or unset it to use the platform's own.",

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from django.db.models.functions import Now
 
-from apps.connectors.models import Kind
+from apps.connectors.platforms import has_previews
 from apps.conversations.fence import Fence, owning
 from apps.conversations.hints import topic_of
 from apps.conversations.models import Run, RunError, disclosable
@@ -110,7 +110,7 @@ def _record(run: Run, earlier: list[Attempt], attempt: Attempt) -> ModelRequest:
         turn=turn,
         answering=answering,
         public=public,
-        previewed=drafting and run.conversation.connector.kind != Kind.GENERIC,
+        previewed=drafting and has_previews(run.conversation.connector.kind),
         is_continuation=is_continuation,
         starts_in_reasoning=model.starts_in_reasoning,
         topic=topic_of(run.conversation.connector_id, run.conversation.key),

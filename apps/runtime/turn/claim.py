@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict, dataclass
 from uuid import UUID
 
-from apps.connectors.models import Kind
+from apps.connectors.platforms import previews_in_groups
 from apps.conversations.actions import first_in_line
 from apps.conversations.fence import Fence, Fenced, owning, take_ownership
 from apps.conversations.locking import locked
@@ -73,8 +73,7 @@ def _create_turn(run: Run, tools: list[OfferedTool], source_errors: dict[str, st
     conversation, agent = run.conversation, run.agent
     connector = conversation.connector
     in_scope = connector.covers(conversation.scope)
-    # Only Slack can show a draft to more than one person.
-    has_watcher = conversation.audience == Audience.PRIVATE or connector.kind == Kind.SLACK
+    has_watcher = conversation.audience == Audience.PRIVATE or previews_in_groups(connector.kind)
     streaming = (
         connector.streaming_enabled
         and in_scope

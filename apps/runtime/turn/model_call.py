@@ -6,6 +6,7 @@ from contextlib import aclosing, nullcontext, suppress
 from typing import Self
 
 from apps.conversations.fence import Fence
+from apps.delivery.actions import earlier_answer_is_unsent
 from apps.inference.client import send
 from apps.inference.types import AnswerText, AssistantMessage, Completion, ProviderError, Usage
 from apps.native.previews import previewing
@@ -43,7 +44,8 @@ class ModelCall:
     async def ask(self) -> Outcome:
         request = self._request
         try:
-            async with previewing(self._fence, request.attempt_id) if request.previewed else nullcontext():
+            preview = previewing(self._fence, request.attempt_id, earlier_answer_is_unsent)
+            async with preview if request.previewed else nullcontext():
                 response = await self._receive()
         except ProviderError as error:
             self._status = Attempt.Status.FAILED
