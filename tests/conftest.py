@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -14,6 +15,22 @@ from tests.support.tool_server import ToolServer
 from tests.support.webhook import Webhook
 
 pytest_plugins = ["tests.support.chat"]
+
+# Files that take long, the longest first. Begun last, one of them would keep the run going by itself.
+LONG = [
+    *("test_slice.py", "test_cut_connections.py", "test_recovery.py", "test_dev.py", "wheel_check.py"),
+    *("test_browser.py", "test_access.py", "test_chat_uis.py", "test_worker_loss.py", "test_stored_data.py"),
+]
+
+
+def pytest_collection_modifyitems(items):
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        items.sort(key=lambda item: [*LONG, item.path.name].index(item.path.name))
+
+
+def pytest_collection_finish():
+    # Or every full collection would walk all that has been imported.
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
@@ -35,6 +52,8 @@ def database(services, monkeypatch):
     for run in Run.objects.filter(status__in=UNFINISHED).order_by("-number"):
         cancel_run(run)
     Delivery.objects.filter(status=Delivery.Status.PENDING).update(status=Delivery.Status.FAILED)
+    # A browser's event loop has a connection of its own, which a later crash of Postgres would leave dead.
+    connection.close()
 
 
 @pytest.fixture

@@ -11,3 +11,6 @@ os.environ.update(
 )
 
 from formation.settings import *  # noqa: F403
+
+# Or each new test client would first list every static file.
+WHITENOISE_AUTOREFRESH = True

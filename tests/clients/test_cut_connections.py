@@ -6,6 +6,8 @@ from asyncio.subprocess import PIPE
 from collections import Counter, defaultdict
 from contextlib import ExitStack, asynccontextmanager, suppress
 
+import pytest
+
 from formation_client import Formation, is_finished, text_of, value_of
 from tests.clients.guides import settings_for
 from tests.clients.node import JS
@@ -86,6 +88,7 @@ async def play(url, connector):
         await node.wait()
 
 
+@pytest.mark.timeout(400)
 def test_conversations_cut_at_random_bytes_end_equal_to_their_snapshots(stack, connector, provider):
     provider.respond = lambda body: steps_of(body["messages"][-1]["content"])
     proxy = CuttingProxy(stack.web.port)

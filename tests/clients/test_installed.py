@@ -11,6 +11,7 @@ import pytest
 from formation_client import BlockingFormation, FormationError
 from tests.clients.guides import settings_for, snippets, write_dev_json
 from tests.clients.node import CLIENTS, ROOT, run
+from tests.devstack.running import uv
 from tests.support.cast import update
 from tests.support.provider import Gate
 from tests.support.waiting import eventually
@@ -34,7 +35,7 @@ def test_every_block_of_the_guides_is_run_by_some_test():
 def test_the_python_package_works_alone(project, env):
     run(sys.executable, "-m", "venv", "--without-pip", project / "venv")
     python = project / "venv/bin/python"
-    run(sys.executable, "-m", "pip", "--python", python, "install", "--no-compile", CLIENTS / "python")
+    uv("pip", "install", CLIENTS / "python", "--python", python, "--constraint", ROOT / "requirements.txt")
     assert not list(project.glob("venv/lib/*/site-packages/django"))
     assert run(python, "ask.py", cwd=project, env=env) == f"{REPLY}\n"
     assert run(python, "readme.py", cwd=project, env=env).endswith(f"{REPLY}\n")

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 import uuid
 from pathlib import Path
 from types import SimpleNamespace
@@ -38,6 +39,12 @@ def new_users_env(**variables):
 def manage(folder, *arguments, **variables):
     command = [*MANAGE, *arguments]
     return subprocess.run(command, cwd=folder, env=new_users_env(**variables), capture_output=True, text=True)
+
+
+def uv(*arguments):
+    subprocess.run(
+        [sys.executable, "-m", "uv", "--system-certs", "--quiet", *arguments], env=new_users_env(), check=True
+    )
 
 
 class Dev:

@@ -1,7 +1,8 @@
-"""One data folder, from its first start through a crash. The tests build on each other's state."""
+"""`dev` as a whole. A first start is slow, so the tests share a data folder, in any order."""
 
 import os
 import signal
+from contextlib import ExitStack
 from urllib.parse import urlsplit
 
 import httpx2
@@ -15,11 +16,24 @@ from tests.support.waiting import eventually
 
 
 @pytest.fixture(scope="module")
-def dev(tmp_path_factory):
-    # A developer's own Temporal settings must not reach the embedded server's clients.
-    with Dev(tmp_path_factory.mktemp("dev"), TEMPORAL_API_KEY="other", TEMPORAL_NAMESPACE="other") as dev:
+def running_dev(tmp_path_factory):
+    folder, dev = tmp_path_factory.mktemp("dev"), None
+
+    def start_unless_running():
+        nonlocal dev
+        if dev is None or dev.process.poll() is not None:
+            # A developer's own Temporal settings must not reach the embedded server's clients.
+            dev = started.enter_context(Dev(folder, TEMPORAL_API_KEY="other", TEMPORAL_NAMESPACE="other"))
         dev.wait_until_ready()
-        yield dev
+        return dev
+
+    with ExitStack() as started:
+        yield start_unless_running
+
+
+@pytest.fixture
+def dev(running_dev):
+    return running_dev()
 
 
 def ports(dev):

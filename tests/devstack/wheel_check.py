@@ -1,20 +1,13 @@
 """The wheel works away from the checkout. It needs the network, so it runs only when named, as CI does."""
 
 import re
-import subprocess
 import sys
 import zipfile
 
 import httpx2
 import pytest
 
-from tests.devstack.running import ROOT, Dev, new_users_env
-
-
-def uv(*arguments):
-    subprocess.run(
-        [sys.executable, "-m", "uv", "--system-certs", "--quiet", *arguments], env=new_users_env(), check=True
-    )
+from tests.devstack.running import ROOT, Dev, uv
 
 
 @pytest.mark.timeout(900)

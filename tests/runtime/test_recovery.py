@@ -79,6 +79,8 @@ def test_a_stale_owner_that_wakes_up_changes_nothing(stack, reader, provider):
         stack.worker.send_signal(signal.SIGSTOP)
         try:
             with stack.another_worker():
+                # Each poll that the frozen worker left open takes the step once more.
+                eventually(lambda: stack.time_out_steps(stack.worker, [run_id]) or fresh.reached.wait(0.5))
                 feed.until_text("reply:q1", "New")
                 stale.open()
                 stack.worker.send_signal(signal.SIGCONT)

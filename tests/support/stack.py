@@ -9,12 +9,14 @@ import os
 import signal
 import subprocess
 import sys
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 import httpx2
 from django.conf import settings
 from django.db import connection
+from temporalio.api.enums.v1 import PendingActivityState
 from temporalio.client import Client
+from temporalio.service import RPCError
 
 from apps.devstack.services import Temporal, free_port
 from tests.support.forking import MANAGE_PY, Forked
@@ -164,6 +166,23 @@ class Stack:
             return await request(await Client.connect(self.temporal.address))
 
         return asyncio.run(ask())
+
+    def time_out_steps(self, worker, runs):
+        """Stands in for the heartbeat timeout: Temporal retries now the steps that a silent worker holds."""
+
+        async def fail_them(client):
+            for run_id in runs:
+                workflow = await client.get_workflow_handle(f"turn-{run_id}").describe()
+                for step in workflow.raw_description.pending_activities:
+                    is_held = step.state == PendingActivityState.PENDING_ACTIVITY_STATE_STARTED
+                    if is_held and step.last_worker_identity.startswith(f"{worker.popen.pid}@"):
+                        handle = client.get_async_activity_handle(
+                            workflow_id=workflow.id, run_id=workflow.run_id, activity_id=step.activity_id
+                        )
+                        with suppress(RPCError):  # The real timeout came first.
+                            await handle.fail(TimeoutError())
+
+        self.ask_temporal(fail_them)
 
     def history_of(self, run_id):
         return self.ask_temporal(lambda client: client.get_workflow_handle(f"turn-{run_id}").fetch_history())
