@@ -2,6 +2,9 @@
 
 Plain Daphne buffers without end for a reader that has stopped, so no write deadline could ever fire, and it
 spools a whole request body before the application can refuse it. Importing this installs Twisted's reactor.
+
+Most of this overrides public methods. `_Socket` alone reads Twisted's private state, for which there is no hook.
+So pyproject.toml bounds both versions, and tests/formation/test_server.py fails if a release moves any of it.
 """
 
 from daphne.server import Server  # isort: skip
@@ -67,6 +70,7 @@ class _Channel(http.HTTPChannel):
     transport: Any
     drained: asyncio.Future[None] | None = None
     """Pending while the socket is full."""
+    _answering = False
     _deadline: Any = None
     _discarded: int | None = None
     """Bytes thrown away since a refusal."""
@@ -77,7 +81,7 @@ class _Channel(http.HTTPChannel):
             if self._discarded > _LINGER_BYTES:
                 self.transport.abortConnection()
             return
-        if self._deadline is None and not self._handlingRequest:
+        if self._deadline is None and not self._answering:
             self._set_deadline(READ_DEADLINE_SECONDS, lambda: self.refuse(request_timeout()))
         super().dataReceived(data)
 
@@ -94,7 +98,13 @@ class _Channel(http.HTTPChannel):
     def allContentReceived(self) -> None:
         if self._discarded is None:
             self._clear_deadline()
+            self._answering = True
             super().allContentReceived()
+
+    def requestDone(self, request: Any) -> None:
+        # First, because Twisted goes straight on to a request that has been waiting.
+        self._answering = not self.persistent
+        super().requestDone(request)
 
     def refuse(self, refusal: Refusal) -> None:
         if self._discarded is not None:
@@ -140,8 +150,8 @@ class _Channel(http.HTTPChannel):
 
 
 class _Factory(HTTPFactory):
-    def protocol(self) -> Any:
-        return http._GenericHTTPChannelProtocol(_Channel())
+    # Twisted's default wraps the channel only to switch to HTTP/2, which needs TLS.
+    protocol: Any = _Channel
 
     def buildProtocol(self, addr: Any) -> Any:
         protocol = super().buildProtocol(addr)
