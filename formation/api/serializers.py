@@ -1,61 +1,63 @@
 """Serializers that refuse what DRF would coerce or ignore: a value of another JSON type, a misspelt field."""
 
-from typing import Any
+from typing import Annotated, Any
 
+import pydantic
 from django.core.validators import RegexValidator
 from rest_framework import serializers
 
 from formation.api.pagination import Pages
 
-_JSON_TYPES: list[tuple[Any, type, str]] = [
-    (serializers.BooleanField, bool, "Enter true or false."),
-    (serializers.IntegerField, int, "Enter a whole number."),
-    (
-        serializers.ListField | serializers.ManyRelatedField | serializers.ListSerializer,
-        list,
-        "Enter a list.",
-    ),
-    (serializers.DictField | serializers.Serializer, dict, "Enter an object."),
-    (serializers.CharField | serializers.UUIDField | serializers.RelatedField, str, "Enter a string."),
-]
-# DRF trims only free text.
-_NAMES = (serializers.ChoiceField, serializers.RelatedField, serializers.UUIDField)
-
 # A key with a line break or a curly quote inside was damaged on its way here, and no header can carry it.
 validate_credential = RegexValidator(r"^[ -~]*$", "Use only printable ASCII, on one line.")
 
 
-def _checked(field: Any, value: Any, path: str) -> Any:
-    if field.read_only or (value is None and field.allow_null):
+def _trimmed(value: Any) -> Any:
+    return value.strip() if isinstance(value, str) else value
+
+
+def _whole(value: Any) -> Any:
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _json_type(field: Any) -> Any:
+    """What pydantic must find in the body before DRF sees it. Names are trimmed here: DRF trims only free text."""
+    kind: Any = Any
+    match field:
+        case serializers.BooleanField():
+            kind = bool
+        case serializers.IntegerField():
+            kind = Annotated[int, pydantic.BeforeValidator(_whole)]
+        case serializers.CharField():
+            kind = str
+        case serializers.ChoiceField() | serializers.UUIDField() | serializers.RelatedField():
+            kind = Annotated[str, pydantic.BeforeValidator(_trimmed)]
+        case serializers.ListField() | serializers.ListSerializer():
+            kind = list[_json_type(field.child)]  # type: ignore[misc]
+        case serializers.ManyRelatedField():
+            kind = list[_json_type(field.child_relation)]  # type: ignore[misc]
+        case serializers.DictField():
+            kind = dict[str, _json_type(field.child)]  # type: ignore[misc]
+        case serializers.Serializer():
+            kind = dict
+    return kind | None if field.allow_null else kind
+
+
+def _checked(field: Any, value: Any) -> Any:
+    if field.read_only:
         return value
-    value = _tidied(field, value)
-    if remedy := _fault(field, value):
-        raise serializers.ValidationError({path: remedy})
-    child = getattr(field, "child", None) or getattr(field, "child_relation", None)
-    if child and isinstance(value, dict):
-        return {key: _checked(child, item, f"{path}.{key[:100]}") for key, item in value.items()}
-    if child:
-        return [_checked(child, item, f"{path}.{index}") for index, item in enumerate(value)]
+    name = field.field_name
+    try:
+        value = pydantic.TypeAdapter(_json_type(field)).validate_python(value, strict=True)
+    except pydantic.ValidationError as error:
+        fault = error.errors()[0]
+        path = ".".join(str(step)[:100] for step in (name, *fault["loc"]))
+        raise serializers.ValidationError({path: f"{fault['msg']}."}) from None
+    if isinstance(field, serializers.ChoiceField) and value not in (None, *field.choices):
+        raise serializers.ValidationError({name: f"Enter one of: {', '.join(field.choices)}."})
+    if name.endswith("url") and "\ufffd" in (value or ""):
+        raise serializers.ValidationError({name: "It holds NUL or a damaged character."})
     return value
-
-
-def _tidied(field: Any, value: Any) -> Any:
-    if isinstance(value, str) and isinstance(field, _NAMES):
-        return value.strip()
-    if isinstance(value, float) and isinstance(field, serializers.IntegerField) and value.is_integer():
-        return int(value)
-    return value
-
-
-def _fault(field: Any, value: Any) -> str | None:
-    for kind, expected, remedy in _JSON_TYPES:
-        if isinstance(field, kind) and type(value) is not expected:
-            return remedy
-    if isinstance(field, serializers.ChoiceField) and value not in list(field.choices):
-        return f"Enter one of: {', '.join(field.choices)}."
-    if field.field_name.endswith("url") and "\ufffd" in value:
-        return "It holds NUL or a damaged character."
-    return None
 
 
 def _refuse_unknown(serializer: Any, data: dict[str, Any]) -> None:
@@ -69,7 +71,7 @@ class Strict(serializers.Serializer):
 
     def to_internal_value(self, data: Any) -> Any:
         _refuse_unknown(self, data)
-        checked = {name: _checked(self.fields[name], value, name) for name, value in data.items()}
+        checked = {name: _checked(self.fields[name], value) for name, value in data.items()}
         return super().to_internal_value(checked)
 
 
