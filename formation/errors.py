@@ -53,3 +53,8 @@ def request_timeout() -> Refusal:
 
 def unavailable() -> Refusal:
     return Refusal(503, "unavailable", "The database cannot be reached. Try again shortly.", retry_after=1)
+
+
+def internal_error() -> Refusal:
+    """Says nothing of the cause, whose message may quote private text."""
+    return Refusal(500, "internal", "The request failed. The server's log says where.")

@@ -26,11 +26,15 @@ class ClientLeft(Exception):
     pass
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Exchange:
+    """One HTTP request and its response."""
+
     scope: Scope
     receive: Receive
     send: Send
+    started: bool = False
+    """The status has gone out, so it is too late to refuse."""
 
     def header(self, name: bytes) -> str | None:
         return next(
@@ -59,6 +63,7 @@ class Exchange:
     async def start(self, status: int, headers: Mapping[str, str]) -> None:
         every = {"Cache-Control": "private, no-store", "X-Content-Type-Options": "nosniff", **headers}
         encoded = [(name.lower().encode(), value.encode()) for name, value in every.items()]
+        self.started = True
         await self.send({"type": "http.response.start", "status": status, "headers": encoded})
 
     async def write(self, data: bytes, *, last: bool = False) -> None:

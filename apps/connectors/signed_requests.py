@@ -1,7 +1,6 @@
 """What every signed route does first: find the installation, check the signature, and parse the body."""
 
 import hmac
-import json
 import logging
 import time
 from collections.abc import Awaitable, Callable
@@ -15,7 +14,8 @@ from rest_framework.serializers import Serializer
 from apps.connectors.signing import CLOCK_TOLERANCE_SECONDS, signature
 from formation.database import UNREACHABLE, fetch
 from formation.encryption import MissingKey, decrypt
-from formation.errors import Refusal, invalid_fields, invalid_request, unavailable
+from formation.errors import Refusal, internal_error, invalid_fields, unavailable
+from formation.json_body import parse_object
 from formation.metrics import REFUSALS
 from formation.plain_http import App, ClientLeft, Exchange, ReaderStalled, Receive, Scope, Send
 
@@ -66,6 +66,13 @@ def signed_route(serializer: type[Serializer]) -> Callable[[SignedView], App]:
                     refusal = raised
                 except UNREACHABLE:
                     refusal = unavailable()
+                except (ClientLeft, ReaderStalled):
+                    return
+                except Exception:
+                    if exchange.started:
+                        raise
+                    logger.exception("A signed request failed.")
+                    refusal = internal_error()
                 REFUSALS.labels(refusal.code).inc()
                 await exchange.refuse(refusal)
 
@@ -122,17 +129,7 @@ def _required_header(exchange: Exchange, name: str) -> str:
 
 
 def _parse(body: bytes, serializer: type[Serializer]) -> dict[str, Any]:
-    try:
-        document = json.loads(body)
-    except json.JSONDecodeError as error:
-        raise invalid_request(f"The body is not JSON: {error}.") from None
-    except UnicodeDecodeError:
-        raise invalid_request("The body is not UTF-8.") from None
-    except (RecursionError, ValueError):
-        raise invalid_request("The body is nested too deeply, or holds too long a number.") from None
-    if not isinstance(document, dict):
-        raise invalid_request("The body must be a JSON object.")
-    fields = serializer(data=document)
+    fields = serializer(data=parse_object(body))
     if not fields.is_valid():
         raise invalid_fields(fields.errors)
     return fields.validated_data

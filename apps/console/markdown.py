@@ -1,6 +1,5 @@
 """A model's Markdown as HTML that is safe to put in an operator's page."""
 
-import json
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
@@ -9,7 +8,8 @@ from django.utils.safestring import SafeString
 from django.views.decorators.http import require_POST
 from markdown_it import MarkdownIt
 
-from formation.errors import invalid_request
+from formation.errors import Refusal, invalid_request
+from formation.json_body import parse_json
 from formation.text import storable
 
 # An ordinary answer of 100,000 characters takes about half of these.
@@ -66,9 +66,9 @@ def to_html(text: str) -> SafeString:
 def render_texts(request: HttpRequest) -> HttpResponse:
     """Answers a JSON array of Markdown texts with an array of HTML."""
     try:
-        texts = json.loads(request.body)
-    except (ValueError, RecursionError):
-        texts = None
-    if not isinstance(texts, list) or not all(isinstance(text, str) for text in texts):
-        return JsonResponse(invalid_request("Send a JSON array of strings.").body, status=400)
+        texts = parse_json(request.body)
+        if not isinstance(texts, list) or not all(isinstance(text, str) for text in texts):
+            raise invalid_request("Send a JSON array of strings.")
+    except Refusal as refusal:
+        return JsonResponse(refusal.body, status=refusal.status)
     return JsonResponse([to_html(storable(text)) for text in texts], safe=False)

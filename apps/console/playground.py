@@ -26,6 +26,7 @@ from apps.conversations.models import Conversation
 from formation.audit import record_change
 from formation.encryption import MissingKey
 from formation.errors import Refusal, invalid_request
+from formation.json_body import parse_object
 from formation.text import storable_json
 
 # What a browser may ask for: the signed route, its operation, and the only fields that the browser chooses.
@@ -126,10 +127,10 @@ def _encoded(fields: dict[str, Any]) -> bytes:
 
 
 def _translate(request: HttpRequest, chat: str) -> tuple[str, dict[str, Any]]:
+    asked = parse_object(request.body)
     try:
-        asked = json.loads(request.body)
         path, operation, chosen = _OPERATIONS[asked["operation"]]
-    except (ValueError, RecursionError, KeyError, TypeError):
+    except (KeyError, TypeError):
         raise invalid_request(
             "Send a JSON object whose operation is send, snapshot, stream or cancel."
         ) from None

@@ -12,7 +12,7 @@ from rest_framework import exceptions as drf
 from rest_framework.serializers import as_serializer_error
 
 from formation.database import UNREACHABLE
-from formation.errors import Refusal, invalid_fields, invalid_request, too_large, unavailable
+from formation.errors import Refusal, internal_error, invalid_fields, invalid_request, too_large, unavailable
 
 logger = logging.getLogger(__name__)
 
@@ -52,7 +52,7 @@ def _refusal_for(error: Exception) -> Refusal:
         case _ if isinstance(error, UNREACHABLE):
             return unavailable()
     logger.error("An API request failed.", exc_info=error)
-    return Refusal(500, "internal", "The request failed. The server's log says where.")
+    return internal_error()
 
 
 @csrf_exempt

@@ -11,11 +11,11 @@ from rest_framework.generics import get_object_or_404
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from formation.api.body import parse_object
 from formation.api.serializers import Query
 from formation.audit import record_change
 from formation.encryption import EncryptedField
 from formation.errors import Refusal, too_large
+from formation.json_body import parse_storable_object
 from formation.limits import BODY_BYTES
 
 
@@ -41,7 +41,7 @@ class Readable(mixins.ListModelMixin, mixins.RetrieveModelMixin, viewsets.Generi
     def validated(self, serializer_class: Any, instance: Any = None, *, partial: bool = False) -> Any:
         # Not `request.data`, which takes a chunked body for an empty one and wants a Content-Type.
         body = self.request.body
-        data = parse_object(body) if body or partial else {}
+        data = parse_storable_object(body) if body or partial else {}
         serializer = serializer_class(instance, data, partial=partial, context=self.get_serializer_context())
         serializer.is_valid(raise_exception=True)
         return serializer

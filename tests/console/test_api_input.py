@@ -9,7 +9,7 @@ from django.db import connection
 from django.test import Client
 
 from apps.devstack.services import free_port
-from formation.api.body import MAX_DEPTH
+from formation.json_body import MAX_DEPTH
 from tests.support.api import Operator, code_of, published
 from tests.support.ledger import make_run
 

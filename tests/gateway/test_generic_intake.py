@@ -78,6 +78,14 @@ def test_a_disabled_agent_refuses_every_route(reader, agent):
         assert refusal(post(reader, body, path=path)) == (403, "agent_disabled")
 
 
+def test_an_unexpected_fault_gets_the_error_shape_and_only_the_log_says_where(reader, connector, stack):
+    update(connector, secret=["a damaged secret"])
+    response = post(reader, GOOD)
+    assert refusal(response) == (500, "internal")
+    assert "damaged" not in response.text and "AttributeError" not in response.text
+    assert "AttributeError" in stack.web.output()
+
+
 def test_bad_input_is_named_and_stores_nothing(reader, connector):
     cases = [
         (b"", "not JSON"),

@@ -1,7 +1,6 @@
 """One HTTP request to a platform, sent at most once."""
 
 import asyncio
-import json
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import timedelta
@@ -13,10 +12,8 @@ from django.db.models import F
 from django.db.models.functions import Now
 
 from apps.connectors.chat.errors import OutcomeUnknown, Throttled, TryLater, Unauthorized
-from apps.connectors.chat.types import Payload
 from apps.connectors.models import Cooldown
 from formation.database import in_thread
-from formation.errors import invalid_request
 from formation.outbound import tls_context
 
 CALL_SECONDS = 10
@@ -51,17 +48,6 @@ def json_object(response: httpx2.Response) -> dict[str, Any]:
     except ValueError:
         return {}
     return body if isinstance(body, dict) else {}
-
-
-def json_payload(body: bytes | str) -> Payload:
-    """The event in a request that a platform sent us."""
-    try:
-        payload = json.loads(body)
-    except (ValueError, RecursionError):
-        payload = None
-    if not isinstance(payload, dict):
-        raise invalid_request("The body must be a JSON object.")
-    return payload
 
 
 def throttled(platform: str, retry_after: object) -> Throttled:

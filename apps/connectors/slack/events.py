@@ -12,11 +12,11 @@ from pydantic import BaseModel
 
 from apps.connectors.chat.cache import LocalCache
 from apps.connectors.chat.errors import PlatformError
-from apps.connectors.chat.transport import json_payload
 from apps.connectors.chat.types import Inbound, Payload, ShortId
 from apps.connectors.models import Connector, Scope
 from apps.connectors.slack.api import SlackApi
 from formation.errors import Refusal
+from formation.json_body import parse_object
 
 _CLOCK_TOLERANCE_SECONDS = 300
 # Slack wants its acknowledgement within three seconds.
@@ -70,7 +70,7 @@ async def receive(connector: Connector, headers: Mapping[str, str], body: bytes)
         raise Refusal(
             401, "stale_timestamp", "X-Slack-Request-Timestamp is over 300 s from this server's clock."
         )
-    return json_payload(body)
+    return parse_object(body)
 
 
 def response(payload: Payload) -> dict[str, Any]:

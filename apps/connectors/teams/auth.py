@@ -10,10 +10,11 @@ from django.conf import settings
 
 from apps.connectors.chat.cache import LocalCache
 from apps.connectors.chat.errors import OutcomeUnknown, TryLater, Unauthorized
-from apps.connectors.chat.transport import exchange, json_object, json_payload
+from apps.connectors.chat.transport import exchange, json_object
 from apps.connectors.chat.types import Payload
 from apps.connectors.models import Connector
 from formation.errors import Refusal
+from formation.json_body import parse_object
 
 _LOGIN = "Microsoft's sign-in service"
 _ISSUER = "https://api.botframework.com"
@@ -80,7 +81,7 @@ def _forbidden(reason: str) -> Refusal:
 
 async def receive(connector: Connector, headers: Mapping[str, str], body: bytes) -> Payload:
     service_url = await _verify(connector, headers)
-    activity = json_payload(body)
+    activity = parse_object(body)
     _check_service_url(service_url, activity)
     return activity
 

@@ -9,11 +9,11 @@ from django.core.exceptions import ValidationError
 from django.utils.crypto import constant_time_compare
 
 from apps.connectors.chat.platform import Store, Working
-from apps.connectors.chat.transport import json_payload
 from apps.connectors.chat.types import Payload
 from apps.connectors.models import Connector
 from apps.connectors.telegram.api import TelegramApi
 from formation.errors import Refusal
+from formation.json_body import parse_object
 
 ROUTE = "/telegram/{id}/updates"
 
@@ -38,7 +38,7 @@ async def receive(connector: Connector, headers: Mapping[str, str], body: bytes)
         raise Refusal(
             401, "invalid_signature", "X-Telegram-Bot-Api-Secret-Token is not the connection's secret."
         )
-    return json_payload(body)
+    return parse_object(body)
 
 
 async def listen(connector: Connector, store: Store, working: Working) -> None:

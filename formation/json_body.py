@@ -1,7 +1,8 @@
-"""Request bodies as JSON that Python, Postgres and any client can all hold."""
+"""How every route reads a JSON body. What cannot be read is refused with its cause."""
 
 import json
 import math
+from collections.abc import Callable
 from typing import Any
 
 from formation.errors import invalid_request
@@ -11,21 +12,31 @@ from formation.text import storable_json
 MAX_DEPTH = 50
 
 
-def parse_object(body: bytes) -> dict[str, Any]:
-    """NUL and lone surrogates become U+FFFD."""
-    too_deep = invalid_request(f"The body is nested more than {MAX_DEPTH} levels deep.")
+def parse_json(body: bytes | str, **number_parsers: Callable[[str], Any]) -> Any:
     try:
-        value = json.loads(body, parse_constant=_finite, parse_float=_finite, parse_int=_integer)
-    except RecursionError:
-        raise too_deep from None
+        return json.loads(body, **number_parsers)  # type: ignore[arg-type]
     except json.JSONDecodeError as error:
-        raise invalid_request(f"The body is not valid JSON. {error}.") from None
+        raise invalid_request(f"The body is not JSON, or not valid JSON. {error}.") from None
     except UnicodeDecodeError:
         raise invalid_request("The body is not valid JSON. Encode it as UTF-8.") from None
+    except RecursionError:
+        raise invalid_request("The body is nested too deeply.") from None
+    except ValueError:
+        raise invalid_request("The body holds too long a number.") from None
+
+
+def parse_object(body: bytes | str, **number_parsers: Callable[[str], Any]) -> dict[str, Any]:
+    value = parse_json(body, **number_parsers)
     if not isinstance(value, dict):
         raise invalid_request("The body must be a JSON object.")
+    return value
+
+
+def parse_storable_object(body: bytes) -> dict[str, Any]:
+    """Only what Postgres and any client can hold. NUL and lone surrogates become U+FFFD."""
+    value = parse_object(body, parse_constant=_finite, parse_float=_finite, parse_int=_integer)
     if _is_too_deep(value):
-        raise too_deep
+        raise invalid_request(f"The body is nested more than {MAX_DEPTH} levels deep.")
     return storable_json(value)
 
 
