@@ -57,21 +57,30 @@ async def send(
             await asyncio.wait([reader])
     outcome = reader.result()
     if isinstance(outcome, ProviderError):
-        follows_tools = wire_format.has_tool_results(body) or endpoint.answer_mode != "no_tools"
         error = wire_format.learn_from(outcome, endpoint, body)
-        raise _for_the_ledger(error, endpoint, blame_answer_mode=answering and follows_tools)
+        follows_tools = wire_format.has_tool_results(body) or endpoint.answer_mode != "no_tools"
+        advice = _advice(error, endpoint, answering=answering, follows_tools=follows_tools)
+        raise _for_the_ledger(error, endpoint, advice)
     yield Completion(outcome)
 
 
-def _for_the_ledger(error: ProviderError, endpoint: Endpoint, *, blame_answer_mode: bool) -> ProviderError:
+def _advice(error: ProviderError, endpoint: Endpoint, *, answering: bool, follows_tools: bool) -> str:
+    if not (isinstance(error, ErrorResponse) and error.is_unexplained_refusal):
+        return ""
+    if answering and follows_tools:
+        return f"It may not accept answer_mode {endpoint.answer_mode}: try another answer_mode."
+    if not answering and "tool_choice" in error.detail:
+        return "It may not accept being made to call a tool: turn off the model's require_handoff."
+    return ""
+
+
+def _for_the_ledger(error: ProviderError, endpoint: Endpoint, advice: str) -> ProviderError:
     """A fresh error, with no chain of causes that a log could print, and a detail that is fit to store."""
-    summary, detail = str(error), error.detail
-    if blame_answer_mode and isinstance(error, ErrorResponse) and error.is_unexplained_refusal:
-        summary += f" It may not accept answer_mode {endpoint.answer_mode}: try another answer_mode."
+    detail = error.detail
     if key := endpoint.api_key.strip():
         detail = detail.replace(key, "[api_key]")
     return ProviderError(
-        summary,
+        f"{error} {advice}".rstrip(),
         code=error.code,
         retryable=error.retryable,
         retry_after=error.retry_after,

@@ -99,7 +99,7 @@ class ErrorResponse(ProviderError):
             reason=reason,
             fits_fraction=reasons.fits_fraction(words) if reason == "context_overflow" else None,
         )
-        self.is_unexplained_refusal = status in (400, 422) and not reason
+        self.is_unexplained_refusal = status in (400, 422) and not (reason or self.retryable)
 
 
 def _remedy(status: int | None, words: str, reason: FailureReason) -> str:

@@ -9,7 +9,8 @@ from apps.inference.types import FailureReason
 
 # An error's other fields may quote the prompt or the answer, which must not decide anything.
 _OWN_FIELDS = frozenset(
-    {"error", "innererror", "metadata", "raw", "detail", "message", "msg", "code", "type", "error_type"}
+    {"error", "innererror", "metadata", "raw", "detail"}
+    | {"message", "msg", "code", "type", "error_type", "param", "loc"}
 )
 _LLAMA_CPP_COUNTS = ("n_ctx", "n_prompt_tokens")
 

@@ -4,6 +4,7 @@ import asyncio
 import time
 from contextlib import aclosing
 from dataclasses import replace
+from typing import Any
 
 from django.utils.text import Truncator
 
@@ -72,13 +73,16 @@ class _ModelCheck:
             name=BEGIN_ANSWER.name, description=BEGIN_ANSWER.description, parameters=BEGIN_ANSWER.parameters
         )
         prompt = Prompt(
-            instructions="", messages=(UserMessage(text="Call begin_answer, then greet me."),), tools=(tool,)
+            instructions="",
+            messages=(UserMessage(text="Call begin_answer, then greet me."),),
+            tools=(tool,),
+            must_call_tool=self._model.require_handoff,
         )
         work = await self._ask(prompt)
         if [request.name for request in work.tool_requests] != [tool.name]:
             raise ProviderError(
                 "the model did not call begin_answer. Agents with no tools will stream; "
-                "those with tools may answer only whole.",
+                "those with tools may answer only whole, unless you set require_handoff.",
                 retryable=False,
             )
         receipt = ToolMessage(
@@ -90,8 +94,20 @@ class _ModelCheck:
         return f"called begin_answer, then answered with answer_mode {self._model.answer_mode}."
 
     async def _ask(self, prompt: Prompt) -> AssistantMessage:
-        body = build_request(self._endpoint, prompt, stream=not self._model.always_buffer)
-        async with aclosing(send(self._endpoint, body, answering=prompt.answering)) as events:
+        body = self._request(prompt)
+        try:
+            return await self._send(body, answering=prompt.answering)
+        except ProviderError:
+            # The provider may have refused an optional field, which a turn's retry would leave out too.
+            if (reworded := self._request(prompt)) == body:
+                raise
+        return await self._send(reworded, answering=prompt.answering)
+
+    def _request(self, prompt: Prompt) -> dict[str, Any]:
+        return build_request(self._endpoint, prompt, stream=not self._model.always_buffer)
+
+    async def _send(self, body: dict[str, Any], *, answering: bool) -> AssistantMessage:
+        async with aclosing(send(self._endpoint, body, answering=answering)) as events:
             async for event in events:
                 if isinstance(event, Usage):
                     self._usage = event

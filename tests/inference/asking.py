@@ -50,6 +50,11 @@ def endpoint_for(provider, api="chat_completions", **settings):
     )
 
 
+def request(api="chat_completions", prompt=QUESTION, *, stream=True, **settings):
+    settings = {"base_url": "http://127.0.0.1/v1", "api_key": "sk-secret", "model": "m"} | settings
+    return build_request(Endpoint(api=api, **settings), prompt, stream=stream)
+
+
 def events_from(endpoint, prompt=QUESTION, *, stream=True):
     return send(endpoint, build_request(endpoint, prompt, stream=stream), answering=prompt.answering)
 

@@ -141,3 +141,10 @@ async def test_openrouter_reasoning_goes_back_joined_and_signed(provider):
     replayed = provider.requests[1]["messages"][2]
     assert replayed["reasoning_details"] == [text | {"text": "Tides vary.", "signature": "sig"}, encrypted]
     assert "reasoning" not in replayed
+
+
+@pytest.mark.parametrize(("total", "output"), [(109, 74), (47, 12), (0, 12), (None, 12)])
+async def test_reasoning_that_only_the_total_counts_is_output(provider, total, output):
+    usage = {"prompt_tokens": 35, "completion_tokens": 12, "total_tokens": total}
+    provider.script(*exactly(chunk("stop", content="At six.") | {"usage": usage}))
+    assert (await ask(provider)).tokens == (35, output)

@@ -35,7 +35,7 @@ ODD_VALUES = [
 
 
 def good_response(api):
-    wire = WIRES[api]({"model": "m"})
+    wire = WIRES[api]({"model": "m", "include": ["reasoning.encrypted_content"]})
     wire.count(Tokens(3, 4))
     events = [
         *wire.reasoning("hm"),

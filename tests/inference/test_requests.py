@@ -4,18 +4,12 @@ from dataclasses import replace
 
 import pytest
 
-from apps.inference.client import build_request
-from apps.inference.types import AssistantMessage, Endpoint, ToolRequest, ToolSpec, UserMessage
-from tests.inference.asking import QUESTION, WITH_TOOLS, after_tools, assert_storable
+from apps.inference.types import AssistantMessage, ToolRequest, ToolSpec, UserMessage
+from tests.inference.asking import QUESTION, WITH_TOOLS, after_tools, assert_storable, request
 
 CALLING = AssistantMessage(
     text="Looking.", tool_requests=(ToolRequest(id="c1", name="tides", arguments='{"a":1}'),)
 )
-
-
-def request(api="chat_completions", prompt=QUESTION, *, stream=True, **settings):
-    endpoint = Endpoint(api=api, base_url="http://127.0.0.1/v1", api_key="sk-secret", model="m", **settings)
-    return build_request(endpoint, prompt, stream=stream)
 
 
 def followed_by(prompt, *turns):

@@ -26,3 +26,12 @@ def test_a_wrong_key_is_reported_without_the_key(agent):
     assert not finding.ok
     assert "401" in finding.message
     assert "sk-wrong" not in finding.message
+
+
+def test_a_server_that_refuses_an_optional_field_passes(agent, provider):
+    agent.model.model = "refuses-stream-options"
+    provider.refused_fields = {"stream_options"}
+    provider.script("Hello there")
+    provider.script(Call("begin_answer", {}))
+    provider.script("Hello again")
+    assert [finding.ok for finding in check_model(agent.model)] == [True, True]

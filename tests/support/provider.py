@@ -72,6 +72,8 @@ class FakeProvider:
         """Tokens, as `prompt_tokens` counts them. A longer prompt gets OpenAI's 400."""
         self.filtered_word = None
         """A prompt that holds it gets Azure's 400. To filter an answer, end it with `Finish("content_filter")`."""
+        self.refused_fields = set()
+        """A request with one of them gets Mistral's 422."""
         self.requests = []
         """Every body received, refused ones included."""
         self.headers = []
@@ -149,6 +151,9 @@ class Exchange(BaseHTTPRequestHandler):
             return self.reject(404, f"Unknown path {path}.")
         if key and self.headers["Authorization"] != f"Bearer {key}":
             return self.reject(401, f"Incorrect API key provided: {self.headers['Authorization']}.")
+        if refused := self.provider.refused_fields & body.keys():
+            faults = [{"type": "extra_forbidden", "loc": ["body", name]} for name in refused]
+            return self.reject(422, json.dumps({"detail": faults}))
         try:
             self.wire = self.check(path, body)
             check_prompt(body, self.provider.context_window, self.provider.filtered_word)

@@ -121,6 +121,7 @@ class ResponsesWire:
             "error": None,
             "usage": None,
         }
+        self.encrypts = "reasoning.encrypted_content" in body.get("include", [])
         self.message = None
         self.texts = []
         self.sequence_number = -1
@@ -173,7 +174,9 @@ class ResponsesWire:
             *self.close_message(),
             self.event("output_item.added", item=item),
             self.event("reasoning_summary_text.delta", item_id=item["id"], summary_index=0, delta=text),
-            self.close_item({**item, "summary": summary, "encrypted_content": new_id("blob")}),
+            self.close_item(
+                {**item, "summary": summary, "encrypted_content": new_id("blob") if self.encrypts else None}
+            ),
         ]
 
     def call(self, call_id, name, arguments):

@@ -12,7 +12,7 @@ class OpenAIFormat(WireFormat):
     path: str
 
     @abstractmethod
-    def _fields(self, prompt: Prompt) -> Json: ...
+    def _fields(self, endpoint: Endpoint, prompt: Prompt) -> Json: ...
 
     def url(self, address: str) -> str:
         # People paste the address of the route as often as that of the API.
@@ -22,7 +22,9 @@ class OpenAIFormat(WireFormat):
         return {"Authorization": f"Bearer {api_key}"} if api_key else {}
 
     def request(self, endpoint: Endpoint, prompt: Prompt, *, stream: bool) -> Json:
-        body = {"model": endpoint.model, "stream": stream} | self._fields(prompt) | endpoint.parameters
+        body = (
+            {"model": endpoint.model, "stream": stream} | self._fields(endpoint, prompt) | endpoint.parameters
+        )
         if not stream:
             body["stream_options"] = None
         if not prompt.tools:
@@ -49,5 +51,12 @@ class OpenAIDecoder(Decoder):
         return event.get("error") or (event if is_flat_error else None)
 
     def _count_tokens(self, usage: Any, input_field: str, output_field: str) -> None:
-        if usage and isinstance(usage, dict):
-            self._set_usage(as_count(usage.get(input_field)), as_count(usage.get(output_field)), usage)
+        if not (usage and isinstance(usage, dict)):
+            return
+        read, written, total = (
+            as_count(usage.get(name)) for name in (input_field, output_field, "total_tokens")
+        )
+        if read is not None and total is not None and total > read + (written or 0):
+            # xAI and Gemini count reasoning only in the total, and bill it as output.
+            written = total - read
+        self._set_usage(read, written, usage)

@@ -1,22 +1,34 @@
 """OpenAI's Responses API."""
 
+import re
+
 from apps.inference.decoder import Decoder, Json
 from apps.inference.formats.openai import OpenAIFormat
+from apps.inference.formats.optional_field import OptionalField
 from apps.inference.formats.responses.decoder import LateCommentary, ResponsesDecoder
 from apps.inference.formats.responses.request import responses_fields
 from apps.inference.types import Endpoint, Prompt, ProviderError
+
+# OpenAI refuses to be asked for the reasoning of these models.
+_NO_REASONING = re.compile(r"(^|[/:])(gpt-[34]|chatgpt-|gpt-[\d.]+-chat)")
 
 
 class Responses(OpenAIFormat):
     path = "/responses"
 
     def __init__(self) -> None:
-        super().__init__()
+        self._include = OptionalField(
+            "include", refused_as=r"(^|['\"`]|: )include\b|encrypted.content.* not supp"
+        )
         self._late_labellers: set[tuple[str, str]] = set()
         """The addresses and models that this process has seen mark commentary only after streaming it."""
 
-    def _fields(self, prompt: Prompt) -> Json:
-        return responses_fields(prompt)
+    def _fields(self, endpoint: Endpoint, prompt: Prompt) -> Json:
+        # Reasoning is sent back only beside calls. Azure and xAI return none unless asked.
+        wanted = prompt.tools and not prompt.answering
+        refused = _NO_REASONING.search(endpoint.model) or self._include.is_refused_by(endpoint)
+        include = ["reasoning.encrypted_content"] if wanted and not refused else None
+        return responses_fields(prompt) | {"include": include}
 
     def has_tool_results(self, body: Json) -> bool:
         return any("call_id" in item for item in body["input"])
@@ -37,4 +49,4 @@ class Responses(OpenAIFormat):
     def learn_from(self, error: ProviderError, endpoint: Endpoint, body: Json) -> ProviderError:
         if isinstance(error, LateCommentary):
             self._late_labellers.add((endpoint.base_url, endpoint.model))
-        return super().learn_from(error, endpoint, body)
+        return self._include.learn_from(error, endpoint, body)
