@@ -2,12 +2,12 @@
 
 import random
 from contextlib import suppress
-from itertools import pairwise
 
 import pytest
 
 from apps.runtime.replies.guard import ReplyGuard, passes_whole
 from apps.runtime.replies.validation import InvalidReply, validate_reply
+from tests.support.splitting import every_split, random_split
 
 TOOLS = ["search"]
 PROSE = [
@@ -52,15 +52,6 @@ FRAGMENTS = [
 
 def streamed(pieces, *, starts_in_reasoning=False):
     return "".join(map(ReplyGuard(starts_in_reasoning=starts_in_reasoning, tool_names=TOOLS).feed, pieces))
-
-
-def every_split(text):
-    return [list(text), *([text[:at], text[at:]] for at in range(len(text) + 1))]
-
-
-def random_split(text, rng):
-    cuts = sorted(rng.choices(range(len(text) + 1), k=rng.randrange(8)))
-    return [text[start:end] for start, end in pairwise([0, *cuts, len(text)])]
 
 
 @pytest.mark.parametrize("text", PROSE)

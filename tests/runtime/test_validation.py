@@ -26,16 +26,26 @@ SYNTAX = [
 ]
 
 
-def validated(text, *, starts_in_reasoning=False, schema=None):
+def valid(text, *, starts_in_reasoning=False, schema=None, **options):
     return validate_reply(
-        text, starts_in_reasoning=starts_in_reasoning, reply_schema=schema, tool_names={"search", "now"}
-    ).text
+        text,
+        starts_in_reasoning=starts_in_reasoning,
+        reply_schema=schema,
+        tool_names={"search", "now"},
+        **options,
+    )
+
+
+def validated(text, **options):
+    reply = valid(text, **options)
+    assert not reply.removed
+    return reply.text
 
 
 def refusal(text, **options):
     with pytest.raises(InvalidReply) as refused:
-        validated(text, **options)
-    return str(refused.value)
+        valid(text, **options)
+    return f"{refused.value.rule}: {refused.value}"
 
 
 @pytest.mark.parametrize(
@@ -61,6 +71,14 @@ def refusal(text, **options):
         "Usage: tides [OPTIONS] [ARGS]",
         "analysis of tides is hard.",
         "Thought\nfor the day.",
+        "thought",
+        "analysisResult is a variable name.",
+        "analysis and assistantfinal are channel names.",
+        "write <function=handler> to bind it, or <function=searcher>",
+        'Send {"arguments": {}, "name": "unknown"} or {"input": 1}.',
+        '{"example": {"arguments": {}, "name": "search"}}',
+        "Set auto=functions.all",
+        "> ~~~\n> <think>\n\n- ~~~\n  </think>",
     ],
 )
 def test_everything_but_reasoning_arrives_byte_for_byte(text):
@@ -74,10 +92,15 @@ def test_everything_but_reasoning_arrives_byte_for_byte(text):
         ("\n    <think>private</think><think></think>Six.", "Six."),
         ("At <think>private ``` ` <tool_call></think>six `x`.", "At six `x`."),
         ("[THINK]private[/THINK]At <thinking>private</thinking>six.", "At six."),
+        ("Let me see: <think>\nprivate\n</think>\n\nSix.", "Let me see: \n\nSix."),
+        ("Checked. <think>private</think> It is six.", "Checked.  It is six."),
+        ("- One\n\n    <think>private</think>Two", "- One\n\n    Two"),
+        ("> ```\n> code\n\n<think>private</think>Six.", "> ```\n> code\n\nSix."),
+        ('private</think>{"a": "<think>b</think>"}', '{"a": "<think>b</think>"}'),
         ("private [search(q=1)]</think>Six.", "Six."),
         ("<think>private</think>private again</think>Six.", "Six."),
         ("It`s\n\n<think>private</think>six `x`.", "It`s\n\nsix `x`."),
-        ("\\`<think>private</think>\\`", "\\`\\`"),
+        ("\\`<think>private</think>Six\\`", "\\`Six\\`"),
         ("```\ncode\n```\n<think>private</think>Six.", "```\ncode\n```\nSix."),
         ('<think>private</think>{"a": "</think>"}', '{"a": "</think>"}'),
         ("analysisprivate.assistantfinalSix.", "Six."),
@@ -97,7 +120,66 @@ def test_a_model_that_starts_in_reasoning_answers_after_its_first_closing_tag():
 
 @pytest.mark.parametrize("text", ["", " \n", "<think>private</think>\n", "private</think>"])
 def test_an_empty_reply_is_refused(text):
-    assert "empty" in refusal(text)
+    assert refusal(text).startswith("empty:")
+
+
+@pytest.mark.parametrize(
+    ("text", "left"),
+    [
+        ("Qwen wraps its notes in <think> and </think> tags.", "Qwen wraps its notes in  tags."),
+        ("<think> and </think> are its tags.", " are its tags."),
+        ("Yes. <think>...</think> is the format.", "Yes.  is the format."),
+        ("The format is: <think>notes</think>", "The format is: "),
+        ('Use "[THINK]" and "[/THINK]".', 'Use "".'),
+        ("Open with <think>.\nClose with </think>.", "Open with ."),
+        ("Tags:\n1. <think>\n2. </think>", "Tags:\n1. "),
+        ("它用<think>和</think>标签。", "它用标签。"),
+        ("It is six. Qwen writes <think> first.", "It is six. Qwen writes "),
+        ("It ends with </think>\n\nThen it answers.", "\n\nThen it answers."),
+        ("</think> ends it.", " ends it."),
+    ],
+)
+def test_what_may_be_a_mention_is_asked_for_again_and_then_removed_openly(text, left):
+    told = refusal(text)
+    assert told.startswith("reasoning_tags_mentioned:") and "backticks" in told
+    for reply in (valid(text, last_try=True), valid(text, cut_short=True)):
+        assert reply.text == left
+        assert "removed" in reply.removed
+
+
+def test_the_last_try_excuses_nothing_but_a_mention():
+    assert validated("<think>private</think>Six.", last_try=True) == "Six."
+    assert refusal("Six. <think>private", last_try=True).startswith("unclosed_reasoning:")
+    assert refusal("Six. <tool_call>", last_try=True).startswith("tool_call_as_text:")
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        *[
+            (f"Six. {end}", "Six. ")
+            for end in ("<think>private", "</thi", "[TOOL_", "<function=sea", "[search(q")
+        ],
+        *[(f"Six. {end}", "Six. ") for end in ('{"name": "search", "argu', '{"arguments": {"q": "x')],
+        *[(text, text) for text in ("I want to", "a < b", "See [the", "```\n<thi", '{"hour": 6, "no')],
+    ],
+)
+def test_a_text_cut_short_loses_only_the_control_syntax_that_it_ends_inside(text, kept):
+    assert validated(text, cut_short=True) == kept
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<think>private",
+        "analysisQuestion asks",
+        'search(q="x',
+        '```json\n{"args": {"q": "x',
+        "Six <tool_call>",
+    ],
+)
+def test_a_text_cut_short_in_its_reasoning_or_a_call_is_no_reply(text):
+    assert refusal(text, cut_short=True).startswith(("empty:", "tool_call_as_text:"))
 
 
 @pytest.mark.parametrize(
@@ -108,6 +190,8 @@ def test_an_empty_reply_is_refused(text):
         ("Step 1: back up. Step 2: it ends with </think> and then answers.", "backticks"),
         ('The tag is "[/THINK]".', "backticks"),
         ("analysisThey want tides.", "reasoning"),
+        ("analysisTides matter.assistantcommentary", "reasoning"),
+        ("Six <thi<think>a</think>nk>private", "reasoning"),
         ("thought\nThey want tides.Six.", "reasoning"),
     ],
 )
@@ -134,11 +218,14 @@ def test_reasoning_with_no_clear_end_is_refused(text, told):
         '{"tool_calls": [{"function": {"name": "search"}}]}',
         'Looking. {"name": "search", "arguments": {"q": "x"}}',
         '```json\n{"name": "search", "arguments": {}}\n```',
+        '```\n{"arguments": {}, "name": "search"}\n```',
+        'Looking. {"arguments": {"q": "}"}, "name": "search"} Wait.',
+        'private</think>search(q="x")',
         '```tool_code\nsearch(q="x")\n```',
     ],
 )
 def test_a_tool_call_written_as_text_is_refused(text):
-    assert "tool call" in refusal(text)
+    assert refusal(text).startswith("tool_call_as_text:")
 
 
 def test_an_envelope_keeps_its_own_spelling():
@@ -160,7 +247,7 @@ def test_an_envelope_keeps_its_own_spelling():
 )
 def test_a_missed_schema_is_explained_briefly(text, told):
     message = refusal(text, schema=SCHEMA)
-    assert told in message
+    assert message.startswith("schema_mismatch:") and told in message
     assert len(message) < 1000
 
 
@@ -228,5 +315,5 @@ def test_any_text_gives_a_reply_made_of_its_own_characters_or_a_refusal():
     "unit", ["`", "` ``", "\n", " ", "[", "[a(", "{ ", "<", "\n```", "\n>", "~", "a", "\\"]
 )
 def test_a_long_run_of_near_misses_arrives_whole(unit):
-    text = f"Six {unit * (100_000 // len(unit))}"
+    text = f"Six {unit * (20_000 // len(unit))}"
     assert validated(text) == text

@@ -1,4 +1,4 @@
-"""Decides how much of an unfinished answer may be published.
+"""The default guard, which needs no parser because it stops before any code.
 
 Prose passes. From the first thing that could be control syntax, the rest waits for final validation.
 """
@@ -6,26 +6,14 @@ Prose passes. From the first thing that could be control syntax, the rest waits 
 import re
 from collections.abc import Iterable
 
-END_OF_REASONING = "</think>"
-
-# What gpt-oss and Gemma begin with when a server strips their special tokens. The lower case sets
-# them apart from a sentence.
-_CHANNEL_OPENINGS = (
-    "analysis",
-    "assistantanalysis",
-    "assistantcommentary",
-    "assistantfinal",
-    "commentary",
-    "thought\n",
-    "thought\r\n",
-)
+from apps.runtime.replies.syntax import END_OF_REASONING, OPENINGS
 
 # Every repeat is bounded, so that an undecided tail stays short.
 _CALLEE = r"\s{0,16}+[\w.-]{1,64}+\(\s{0,16}+"
-CALL_LIST = rf"""\[{_CALLEE}(?:["']|\w{{1,64}}+\ ?=|\)(?:,|\](?!\()))"""
+_CALL_LIST = rf"""\[{_CALLEE}(?:["']|\w{{1,64}}+\ ?=|\)(?:,|\](?!\()))"""
 """The start of a Python call list, such as `[search(q="x")]`. A link such as `[len()](url)` is not one."""
 
-_CONTROL = re.compile(rf"[{{<`]|\[(?:/?THINK|TOOL_CALLS|ARGS)\]|{CALL_LIST}")
+_CONTROL = re.compile(rf"[{{<`]|\[(?:/?THINK|TOOL_CALLS|ARGS)\]|{_CALL_LIST}")
 _UNDECIDED = re.compile(
     rf"\[(?:/[A-Z]{{0,5}}|\s{{0,16}}+[\w.-]{{0,64}}+|{_CALLEE}(?:\w{{0,64}}+\ ?|\)\]?))\Z"
 )
@@ -33,7 +21,7 @@ _UNDECIDED = re.compile(
 
 def _held_openings(tool_names: Iterable[str]) -> tuple[str, ...]:
     """A call with no brackets around it can be told from prose only by its name."""
-    return (*_CHANNEL_OPENINGS, *(f"{name}(" for name in tool_names))
+    return (*OPENINGS, *(f"{name}(" for name in tool_names))
 
 
 class ReplyGuard:

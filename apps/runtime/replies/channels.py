@@ -1,0 +1,37 @@
+"""A text that opens in a private channel. Only its end can say where the answer is, or that there is none."""
+
+import re
+
+from apps.runtime.replies.syntax import FAMILIES
+
+_GPT_OSS = FAMILIES["gpt-oss"].openings
+_ORDINARY_WORDS = ("analysis", "commentary")
+_FINAL = re.compile(
+    r"""(?<![ `"'])assistantfinal|assistantfinal(?![ `"'.,])"""
+    r"|<\|channel\|>final(?: ?<\|constrain\|>\w++)?<\|message\|>"
+)
+_ENDINGS = ("<|return|>", "<|end|>")
+# With its tokens stripped, reasoning runs into the channel's name, and looks like `analysisResult`.
+_RUN_ON = re.compile("analysis[A-Z]")
+_RUN_ON_SENTENCE = re.compile(
+    r"analysis(?:We|I|The|They|This|That|There|It|He|She|You|User|Need|Let|Okay|OK|Ok|Hmm|So|Now|First|To|A)[ ,:'’]"
+)
+_ANOTHER_CHANNEL = re.compile("assistant(?:analysis|commentary)")
+
+
+def answer_after_channels(text: str, opening: str, *, cut_short: bool) -> tuple[int, int] | None:
+    """Where the answer starts and ends, or None if the text is all private."""
+    if opening not in _GPT_OSS:
+        # Nothing marks where Gemma's reasoning ends.
+        return None
+    if final := _FINAL.search(text):
+        answer = text
+        for ending in _ENDINGS:
+            answer = answer.removesuffix(ending)
+        return final.end(), len(answer)
+    words = text.lstrip()
+    if opening not in _ORDINARY_WORDS or _RUN_ON_SENTENCE.match(words):
+        return None
+    if _RUN_ON.match(words) and (cut_short or _ANOTHER_CHANNEL.search(words)):
+        return None
+    return 0, len(text)
