@@ -14,9 +14,9 @@ def test_no_draft_is_empty_and_none_follows_the_answer(telegram, provider):
     assert telegram.settled() == ["Right"]
     drafts = telegram.sent("sendMessageDraft")
     ids = {draft["text"]: draft["draft_id"] for draft in drafts}
-    assert list(ids) == ["Wrong", "…", "**Right**"]
-    assert ids["Wrong"] == ids["…"] != ids["**Right**"]
-    assert all(draft.keys() == {"chat_id", "draft_id", "text"} for draft in drafts)
+    assert list(ids) == ["Wrong", "…", "Right"]
+    assert ids["Wrong"] == ids["…"] != ids["Right"]
+    assert all(draft.keys() - {"entities"} == {"chat_id", "draft_id", "text"} for draft in drafts)
     assert [method for method in telegram.methods() if method.startswith("send")][-1] == "sendMessage"
 
 

@@ -20,7 +20,7 @@ _ARGUMENTS = {
     "setWebhook": "url secret_token allowed_updates",
     "deleteWebhook": "",
     "sendMessage": "chat_id message_thread_id text entities link_preview_options reply_parameters",
-    "sendMessageDraft": "chat_id message_thread_id draft_id text",
+    "sendMessageDraft": "chat_id message_thread_id draft_id text entities",
 }
 _bot_ids = itertools.count(7_000_001)
 

@@ -31,7 +31,10 @@ class Presenter(ABC):
 
     @abstractmethod
     def shown(self, draft: str) -> str:
-        """The preview's whole text for a draft. It pings nobody, and extends that of a shorter draft."""
+        """The preview's whole text for a draft. The draft may end anywhere, even inside code.
+
+        What is shown pings nobody. Unless previews are `ephemeral`, it extends what a shorter draft showed.
+        """
 
     @abstractmethod
     def fits(self, text: str) -> bool: ...

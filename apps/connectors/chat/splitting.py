@@ -76,6 +76,17 @@ def code_blocks(markdown: str) -> list[CodeBlock]:
     return blocks
 
 
+def with_fence_closed(markdown: str) -> str:
+    """For an answer that ends inside a code block, which not every platform would show as code."""
+    markdown = unix_lines(markdown)
+    for block in code_blocks(markdown)[-1:]:
+        closed = markdown.removesuffix("\n") + "\n" + block.closer
+        # After a block that is closed already, that line would open another.
+        if block.closer and code_blocks(closed)[-1].start == block.start:
+            return closed
+    return markdown
+
+
 def split_markdown(markdown: str, limit: int) -> list[str]:
     """Parts of at most `limit` UTF-16 units. A code block that is cut is closed, and reopened in the next."""
     markdown = unix_lines(markdown)

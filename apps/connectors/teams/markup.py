@@ -16,9 +16,9 @@ def _inert(found: re.Match[str]) -> str:
     return _INERT.get(found[0], found[0])
 
 
-def inert_prose(text: str) -> str:
-    """For text without code. As the text grows, the result only grows."""
-    return re.sub(_LIVE, _inert, text)
+def inert_draft(draft: str) -> str:
+    """What is code may change as a draft grows, and what was sent may not. A joiner shows in neither case."""
+    return re.sub(_LIVE, lambda found: "<\u2060" if found[0] == "<" else _inert(found), unix_lines(draft))
 
 
 def inert(markdown: str) -> str:

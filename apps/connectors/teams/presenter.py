@@ -8,11 +8,11 @@ from django.conf import settings
 
 from apps.connectors.chat.errors import OutcomeUnknown, Refused
 from apps.connectors.chat.presenter import WITHDRAWN, Presenter, PreviewState
-from apps.connectors.chat.splitting import unix_lines, utf16_length
+from apps.connectors.chat.splitting import utf16_length
 from apps.connectors.chat.types import Address, Content
 from apps.connectors.models import Connector
 from apps.connectors.teams.chat import MESSAGE_UNITS, TeamsChat
-from apps.connectors.teams.markup import inert_prose
+from apps.connectors.teams.markup import inert_draft
 
 
 class TeamsPresenter(Presenter):
@@ -21,7 +21,7 @@ class TeamsPresenter(Presenter):
         self.available = address["personal"]
 
     def shown(self, draft: str) -> str:
-        return inert_prose(unix_lines(draft))
+        return inert_draft(draft)
 
     def fits(self, text: str) -> bool:
         return utf16_length(text) <= MESSAGE_UNITS

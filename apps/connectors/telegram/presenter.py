@@ -1,5 +1,6 @@
 """Telegram's drafts. Each call carries the whole text, and a draft is no message: it lapses."""
 
+import asyncio
 from collections.abc import Collection
 from datetime import timedelta
 
@@ -7,8 +8,9 @@ from django.utils import timezone
 
 from apps.connectors.chat.presenter import WITHDRAWN, Presenter, PreviewState
 from apps.connectors.chat.splitting import utf16_length
-from apps.connectors.chat.types import Address
+from apps.connectors.chat.types import Address, Content
 from apps.connectors.models import Connector
+from apps.connectors.telegram import drafts
 from apps.connectors.telegram.chat import TelegramChat
 from apps.connectors.telegram.markup import MESSAGE_UNITS, without_pings
 
@@ -25,13 +27,13 @@ class TelegramPresenter(Presenter):
         self.available = address["chat_id"] > 0
 
     def shown(self, draft: str) -> str:
-        return without_pings(draft)
+        return drafts.without_last_fence_line(draft)
 
     def fits(self, text: str) -> bool:
-        return utf16_length(text) <= MESSAGE_UNITS
+        return utf16_length(without_pings(text)) <= MESSAGE_UNITS
 
     async def update(self, preview: PreviewState) -> str:
-        await self._show(preview, preview.reserved_text)
+        await self._show(preview, await asyncio.to_thread(drafts.render, preview.reserved_text))
         return str(_draft_id(preview))
 
     async def recover(self, preview: PreviewState, taken: Collection[str]) -> str:
@@ -40,11 +42,11 @@ class TelegramPresenter(Presenter):
     async def remove(self, preview: PreviewState) -> None:
         # No method clears a draft. Empty text would leave "Thinking..." in its place.
         if timezone.now() - preview.updated_at < _LIFETIME:
-            await self._show(preview, WITHDRAWN)
+            await self._show(preview, {"text": WITHDRAWN})
 
-    async def _show(self, preview: PreviewState, text: str) -> None:
+    async def _show(self, preview: PreviewState, content: Content) -> None:
         await self._chat.api.call(
-            "sendMessageDraft", **self._chat.place, draft_id=_draft_id(preview), text=text
+            "sendMessageDraft", **self._chat.place, draft_id=_draft_id(preview), **content
         )
 
 
