@@ -695,6 +695,14 @@ paths:
           minimum: 1
           default: 100
         description: Results in a page.
+      - in: query
+        name: rating
+        schema:
+          enum:
+          - up
+          - down
+          type: string
+          minLength: 1
       - in: path
         name: slug
         schema:
@@ -1248,6 +1256,170 @@ paths:
           $ref: '#/components/responses/TooLarge'
         '503':
           $ref: '#/components/responses/Unavailable'
+  /generic/conversations/erase:
+    post:
+      operationId: erase_own_conversation
+      description: Needs `history`. It cancels the runs and removes all text. Repeating
+        it changes nothing.
+      summary: Erase a conversation
+      tags:
+      - Signed routes
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/EraseRequest'
+        required: true
+      security:
+      - install: []
+        timestamp: []
+        signature: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                type: object
+          description: Done.
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`invalid_request`'
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`invalid_signature` or `stale_timestamp`'
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`agent_disabled`, `capability_disabled` or `feed_unavailable`'
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`too_large`'
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`unavailable`, with `Retry-After`.'
+  /generic/conversations/list:
+    post:
+      operationId: list_own_conversations
+      description: Needs `history`. Those that the actor may read, the latest activity
+        first.
+      summary: List an actor's conversations
+      tags:
+      - Signed routes
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ListRequest'
+        required: true
+      security:
+      - install: []
+        timestamp: []
+        signature: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ConversationList'
+          description: ''
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`invalid_request`'
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`invalid_signature` or `stale_timestamp`'
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`agent_disabled` or `capability_disabled`'
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`too_large`'
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`unavailable`, with `Retry-After`.'
+  /generic/conversations/rename:
+    post:
+      operationId: rename_conversation
+      description: Needs `history`.
+      summary: Rename a conversation
+      tags:
+      - Signed routes
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/RenameRequest'
+        required: true
+      security:
+      - install: []
+        timestamp: []
+        signature: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                type: object
+          description: Done.
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`invalid_request`'
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`invalid_signature` or `stale_timestamp`'
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`agent_disabled`, `capability_disabled` or `feed_unavailable`'
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`too_large`'
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`unavailable`, with `Retry-After`.'
   /generic/conversations/snapshot:
     post:
       operationId: snapshot_conversation
@@ -1381,7 +1553,8 @@ paths:
   /generic/events:
     post:
       operationId: send_message
-      description: Answers once the message and its queued run are committed.
+      description: Answers once the message and its queued run are committed. Unknown
+        fields are ignored.
       summary: Send a message
       tags:
       - Signed routes
@@ -1419,13 +1592,20 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Refusal'
-          description: '`agent_disabled` or `feed_unavailable`'
+          description: '`agent_disabled`, `capability_disabled`, `commands_disabled`
+            or `feed_unavailable`'
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`not_found`: `replaces` names no earlier message.'
         '409':
           content:
             application/json:
               schema:
                 $ref: '#/components/schemas/Refusal'
-          description: '`message_conflict` or `conversation_unavailable`'
+          description: '`message_conflict`, `conversation_busy` or `conversation_unavailable`'
         '413':
           content:
             application/json:
@@ -1438,6 +1618,132 @@ paths:
               schema:
                 $ref: '#/components/schemas/Refusal'
           description: '`too_many_queued`, with `Retry-After`.'
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`unavailable`, with `Retry-After`.'
+  /generic/inputs/respond:
+    post:
+      operationId: respond_input
+      description: Needs `confirm`. Only the actor who asked may answer, and the first
+        decision stands.
+      summary: Confirm or deny a tool call
+      tags:
+      - Signed routes
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/RespondRequest'
+        required: true
+      security:
+      - install: []
+        timestamp: []
+        signature: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InputResult'
+          description: ''
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`invalid_request`'
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`invalid_signature` or `stale_timestamp`'
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`agent_disabled`, `capability_disabled` or `feed_unavailable`'
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`not_found`'
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`already_decided`'
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`too_large`'
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`unavailable`, with `Retry-After`.'
+  /generic/messages/rate:
+    post:
+      operationId: rate_message
+      summary: Rate a reply
+      tags:
+      - Signed routes
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/RateRequest'
+        required: true
+      security:
+      - install: []
+        timestamp: []
+        signature: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                type: object
+          description: Done.
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`invalid_request`'
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`invalid_signature` or `stale_timestamp`'
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`agent_disabled` or `feed_unavailable`'
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`not_found`'
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`too_large`'
         '503':
           content:
             application/json:
@@ -1810,6 +2116,43 @@ components:
       required:
       - run_id
       - status
+    Confirmation:
+      type: object
+      properties:
+        id:
+          type: string
+          format: uuid
+          readOnly: true
+        tool:
+          type: string
+          readOnly: true
+        arguments:
+          readOnly: true
+        status:
+          enum:
+          - pending
+          - approved
+          - denied
+          - expired
+          type: string
+          readOnly: true
+        expires_at:
+          type: string
+          format: date-time
+          readOnly: true
+        decided_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+          readOnly: true
+      required:
+      - arguments
+      - decided_at
+      - expires_at
+      - id
+      - status
+      - tool
     Connector:
       type: object
       properties:
@@ -1844,6 +2187,17 @@ components:
         commands_enabled:
           type: boolean
           title: Let readers stop answers
+        capabilities:
+          type: array
+          items:
+            enum:
+            - history
+            - rewrite
+            - confirm
+            - attachments
+            type: string
+          description: What its readers may do. Chat platforms take only `confirm`
+            and `attachments`.
         webhook_url:
           type: string
           description: Receives each reply, progress notice and failure as a signed
@@ -1862,6 +2216,7 @@ components:
           readOnly: true
       required:
       - allowed_actors
+      - capabilities
       - commands_enabled
       - created_at
       - id
@@ -1902,6 +2257,17 @@ components:
         commands_enabled:
           type: boolean
           title: Let readers stop answers
+        capabilities:
+          type: array
+          items:
+            enum:
+            - history
+            - rewrite
+            - confirm
+            - attachments
+            type: string
+          description: What its readers may do. Chat platforms take only `confirm`
+            and `attachments`.
         webhook_url:
           type: string
           description: Receives each reply, progress notice and failure as a signed
@@ -2012,6 +2378,21 @@ components:
       - key
       - revoked
       - updated_at
+    ConversationList:
+      type: object
+      properties:
+        conversations:
+          type: array
+          items:
+            $ref: '#/components/schemas/ListedConversation'
+        next:
+          type:
+          - string
+          - 'null'
+          description: The `cursor` of the next page.
+      required:
+      - conversations
+      - next
     DecisionRequest:
       type: object
       properties:
@@ -2034,6 +2415,8 @@ components:
           - run_failed
           - awaiting_approval
           - run_cancelled
+          - input
+          - input_decided
           type: string
           readOnly: true
         status:
@@ -2070,6 +2453,26 @@ components:
       - kind
       - status
       - tries
+    EraseRequest:
+      type: object
+      properties:
+        conversation_key:
+          type: string
+          minLength: 1
+          maxLength: 256
+        actor_id:
+          type: string
+          minLength: 1
+          description: Taken from the app's own login, never from its client.
+          maxLength: 256
+        operation:
+          enum:
+          - erase_conversation
+          type: string
+      required:
+      - actor_id
+      - conversation_key
+      - operation
     Error:
       type: object
       properties:
@@ -2099,12 +2502,14 @@ components:
       oneOf:
       - $ref: '#/components/schemas/MessageUpsert'
       - $ref: '#/components/schemas/RunUpsert'
+      - $ref: '#/components/schemas/InputUpsert'
       - $ref: '#/components/schemas/TextDelta'
       discriminator:
         propertyName: type
         mapping:
           message.upsert: '#/components/schemas/MessageUpsert'
           run.upsert: '#/components/schemas/RunUpsert'
+          input.upsert: '#/components/schemas/InputUpsert'
           text.delta: '#/components/schemas/TextDelta'
     FeedEvent:
       type: object
@@ -2161,6 +2566,12 @@ components:
           type: string
           format: uuid
           description: On drafts. A retry has a new one.
+        rating:
+          enum:
+          - up
+          - down
+          type: string
+          description: On a reply that was rated.
       required:
       - actor
       - createdAt
@@ -2214,6 +2625,97 @@ components:
       required:
       - data
       - event
+    Input:
+      type: object
+      description: A tool call that waits, or waited, for the reader.
+      properties:
+        id:
+          type: string
+          format: uuid
+        runId:
+          type: string
+          format: uuid
+        kind:
+          enum:
+          - confirmation
+          type: string
+        status:
+          enum:
+          - pending
+          - approved
+          - denied
+          - expired
+          type: string
+        tool:
+          type: string
+        title:
+          type: string
+          description: The tool's title, or else its name.
+        arguments:
+          type: object
+          additionalProperties: {}
+          description: Written by the model. Empty once the run's bodies are erased.
+      required:
+      - arguments
+      - id
+      - kind
+      - runId
+      - status
+      - title
+      - tool
+    InputResult:
+      type: object
+      properties:
+        input:
+          $ref: '#/components/schemas/Input'
+      required:
+      - input
+    InputUpsert:
+      type: object
+      description: Replace the input with this id, or else append it.
+      properties:
+        type:
+          enum:
+          - input.upsert
+          type: string
+        input:
+          $ref: '#/components/schemas/Input'
+      required:
+      - input
+      - type
+    ListRequest:
+      type: object
+      properties:
+        operation:
+          enum:
+          - list_conversations
+          type: string
+        actor_id:
+          type: string
+          minLength: 1
+          maxLength: 256
+        limit:
+          type:
+          - integer
+          - 'null'
+          maximum: 200
+          minimum: 1
+          description: 50 by default.
+        cursor:
+          type:
+          - string
+          - 'null'
+          minLength: 1
+          pattern: ^([0-9]{1,17})-([0-9a-f]{32})$
+        key_prefix:
+          type:
+          - string
+          - 'null'
+          description: Only keys that start with this.
+          maxLength: 256
+      required:
+      - actor_id
+      - operation
     ListedActor:
       type: object
       properties:
@@ -2240,6 +2742,25 @@ components:
       - actor_id
       - connector_id
       additionalProperties: false
+    ListedConversation:
+      type: object
+      properties:
+        conversation_key:
+          type: string
+        title:
+          type: string
+          description: The start of the first message, until it is renamed.
+        created_at:
+          type: string
+          format: date-time
+        updated_at:
+          type: string
+          format: date-time
+      required:
+      - conversation_key
+      - created_at
+      - title
+      - updated_at
     MessageRequest:
       type: object
       properties:
@@ -2274,6 +2795,31 @@ components:
           type:
           - string
           - 'null'
+        replaces:
+          type:
+          - string
+          - 'null'
+          minLength: 1
+          description: An earlier `message_id`. That exchange and all later ones are
+            removed. Needs `rewrite`.
+          maxLength: 256
+        if_busy:
+          enum:
+          - queue
+          - reject
+          - interrupt
+          - null
+          type:
+          - string
+          - 'null'
+          description: '`queue` by default. `interrupt` needs `commands_enabled`.'
+        context:
+          type:
+          - object
+          - 'null'
+          additionalProperties: {}
+          description: What the app knows, for this run's model and tools. At most
+            16 KiB.
       required:
       - actor_id
       - conversation_key
@@ -2674,6 +3220,17 @@ components:
         commands_enabled:
           type: boolean
           title: Let readers stop answers
+        capabilities:
+          type: array
+          items:
+            enum:
+            - history
+            - rewrite
+            - confirm
+            - attachments
+            type: string
+          description: What its readers may do. Chat platforms take only `confirm`
+            and `attachments`.
         webhook_url:
           type: string
           description: Receives each reply, progress notice and failure as a signed
@@ -2871,6 +3428,48 @@ components:
             minLength: 1
           description: Tools that wait for an operator.
       additionalProperties: false
+    RateRequest:
+      type: object
+      properties:
+        conversation_key:
+          type: string
+          minLength: 1
+          maxLength: 256
+        actor_id:
+          type: string
+          minLength: 1
+          description: Taken from the app's own login, never from its client.
+          maxLength: 256
+        operation:
+          enum:
+          - rate_message
+          type: string
+        message_id:
+          type: string
+          minLength: 1
+          description: 'As in the feed: `reply:q1`.'
+          maxLength: 262
+        rating:
+          enum:
+          - up
+          - down
+          - null
+          type:
+          - string
+          - 'null'
+          description: Null takes it back, with its comment.
+        comment:
+          type:
+          - string
+          - 'null'
+          description: For operators.
+          maxLength: 10000
+      required:
+      - actor_id
+      - conversation_key
+      - message_id
+      - operation
+      - rating
     Receipt:
       type: object
       properties:
@@ -2893,6 +3492,59 @@ components:
           $ref: '#/components/schemas/Error'
       required:
       - error
+    RenameRequest:
+      type: object
+      properties:
+        conversation_key:
+          type: string
+          minLength: 1
+          maxLength: 256
+        actor_id:
+          type: string
+          minLength: 1
+          description: Taken from the app's own login, never from its client.
+          maxLength: 256
+        operation:
+          enum:
+          - rename_conversation
+          type: string
+        title:
+          type: string
+          description: An empty one restores the automatic title.
+          maxLength: 200
+      required:
+      - actor_id
+      - conversation_key
+      - operation
+      - title
+    RespondRequest:
+      type: object
+      properties:
+        conversation_key:
+          type: string
+          minLength: 1
+          maxLength: 256
+        actor_id:
+          type: string
+          minLength: 1
+          description: Taken from the app's own login, never from its client.
+          maxLength: 256
+        operation:
+          enum:
+          - respond_input
+          type: string
+        input_id:
+          type: string
+          minLength: 1
+          maxLength: 256
+        approved:
+          type: boolean
+      required:
+      - actor_id
+      - approved
+      - conversation_key
+      - input_id
+      - operation
     RotationRequest:
       type: object
       properties:
@@ -2967,9 +3619,28 @@ components:
             type: string
           description: Why a tool source could not be listed, by its name. Null until
             the turn starts.
+        confirmations:
+          type: array
+          items:
+            $ref: '#/components/schemas/Confirmation'
+          description: Only the reader can decide these.
+        rating:
+          enum:
+          - up
+          - down
+          - null
+          type:
+          - string
+          - 'null'
+          description: The reader's, of the reply.
+        rating_comment:
+          type:
+          - string
+          - 'null'
       required:
       - approvals
       - attempts
+      - confirmations
       - conversation_id
       - created_at
       - deliveries
@@ -2977,6 +3648,8 @@ components:
       - finished_at
       - first_word_at
       - id
+      - rating
+      - rating_comment
       - source_errors
       - status
       - tool_calls
@@ -3044,8 +3717,8 @@ components:
             $ref: '#/components/schemas/FeedRun'
         inputs:
           type: array
-          items: {}
-          description: Always empty.
+          items:
+            $ref: '#/components/schemas/Input'
         hasMore:
           type: boolean
           description: Present if `limit` or `before` was sent.
@@ -3369,6 +4042,7 @@ components:
           - reply
           - progress
           - run_failed
+          - input
           type: string
         delivery_id:
           type: string
@@ -3386,6 +4060,8 @@ components:
           type: string
         error:
           $ref: '#/components/schemas/Failure'
+        input:
+          $ref: '#/components/schemas/Input'
       required:
       - conversation_key
       - delivery_id
@@ -3420,7 +4096,7 @@ webhooks:
       description: Posted to a generic connection's `webhook_url`, at least once.
         It carries `X-Mesh-Install`, `X-Mesh-Timestamp` and `X-Mesh-Signature`, made
         as for a request but over `v1:out:<timestamp>:<exact body bytes>`.
-      summary: A reply, progress notice or failure
+      summary: A reply, progress notice, failure or confirmation
       tags:
       - Webhooks
       requestBody:

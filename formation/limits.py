@@ -3,6 +3,9 @@
 BODY_BYTES = 1024 * 1024
 ID_CHARACTERS = 256
 TEXT_CHARACTERS = 100_000
+CONTEXT_BYTES = 16 * 1024
+TITLE_CHARACTERS = 200
+COMMENT_CHARACTERS = 10_000
 # Cursors must survive a trip through a JavaScript number.
 MAX_SEQUENCE = 2**53 - 1
 # A reader that accepts nothing for this long is dropped, and resumes from the journal.

@@ -74,6 +74,7 @@ class Connector(models.Model):
         help_text="Where to stream and post progress.",
     )
     commands_enabled = models.BooleanField("let readers stop answers", default=False)
+    capabilities = models.JSONField(default=list, db_default=[], blank=True)
     allowed_actors = models.JSONField(default=list, blank=True, validators=[validate_allowed_actors])
 
     created_at = models.DateTimeField(auto_now_add=True)

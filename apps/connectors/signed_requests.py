@@ -22,7 +22,7 @@ from formation.plain_http import App, ClientLeft, Exchange, ReaderStalled, Recei
 logger = logging.getLogger(__name__)
 
 _INSTALLATION = """
-    SELECT agent_id, secret, secret_version, commands_enabled,
+    SELECT agent_id, secret, secret_version, commands_enabled, capabilities,
         (SELECT enabled FROM agents_agent WHERE id = agent_id)
     FROM connectors_connector WHERE id = %s AND kind = 'generic' AND removed_at IS NULL
 """
@@ -34,6 +34,7 @@ class Installation:
     agent_id: UUID
     secret_version: int
     commands_enabled: bool
+    capabilities: list[str]
 
 
 SignedView = Callable[[Exchange, Installation, dict[str, Any]], Awaitable[None]]
@@ -100,7 +101,7 @@ async def _authenticate(exchange: Exchange, body: bytes) -> Installation:
     found = await fetch(_INSTALLATION, [install_id])
     if not found:
         raise invalid_signature()
-    agent_id, encrypted_secret, secret_version, commands_enabled, agent_enabled = found[0]
+    agent_id, encrypted_secret, secret_version, commands_enabled, capabilities, agent_enabled = found[0]
     try:
         secret = decrypt(encrypted_secret)
     except MissingKey:
@@ -118,7 +119,11 @@ async def _authenticate(exchange: Exchange, body: bytes) -> Installation:
     if not agent_enabled:
         raise agent_disabled()
     return Installation(
-        id=install_id, agent_id=agent_id, secret_version=secret_version, commands_enabled=commands_enabled
+        id=install_id,
+        agent_id=agent_id,
+        secret_version=secret_version,
+        commands_enabled=commands_enabled,
+        capabilities=capabilities,
     )
 
 

@@ -19,11 +19,16 @@ _RUNS = """
     GROUP BY GROUPING SETS (day, agent_id, ())
 """
 _TOKENS = """
-    SELECT (run.created_at AT TIME ZONE 'UTC')::date AS day, run.agent_id,
-        coalesce(sum(attempt.input_tokens), 0)::bigint, coalesce(sum(attempt.output_tokens), 0)::bigint
-    FROM conversations_run run JOIN runtime_attempt attempt ON attempt.run_id = run.id
-    WHERE run.agent_id = ANY (%s) AND run.created_at >= %s
-    GROUP BY day, run.agent_id
+    SELECT (created_at AT TIME ZONE 'UTC')::date AS day, agent_id,
+        coalesce(sum(input_tokens), 0)::bigint, coalesce(sum(output_tokens), 0)::bigint
+    FROM (
+        SELECT run.created_at, run.agent_id, attempt.input_tokens, attempt.output_tokens
+        FROM conversations_run run JOIN runtime_attempt attempt ON attempt.run_id = run.id
+        UNION ALL
+        SELECT started_at, agent_id, input_tokens, output_tokens FROM runtime_removedattempt
+    ) spent
+    WHERE agent_id = ANY (%s) AND created_at >= %s
+    GROUP BY day, agent_id
 """
 
 

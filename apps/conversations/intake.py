@@ -41,14 +41,17 @@ def feed_unavailable() -> Refusal:
 
 
 @transaction.atomic
-def accept_message(*, agent_id: UUID, connector_id: UUID, incoming: Incoming) -> Accepted:
+def accept_message(
+    *, agent_id: UUID, connector_id: UUID, incoming: Incoming, queues: bool = True
+) -> Accepted:
+    """Without `queues` the line may be full, as the caller goes on to shorten it or to refuse the message."""
     conversation = _lock_or_create(connector_id, incoming)
     _check_sender(conversation, incoming)
     if repeated := _repeated_run(conversation, incoming):
         return Accepted(run_id=repeated, duplicate=True, first_in_line=False)
 
     ahead = conversation.runs.filter(status__in=UNFINISHED).count()
-    if ahead >= MAX_UNFINISHED_RUNS:
+    if queues and ahead >= MAX_UNFINISHED_RUNS:
         raise Refusal(
             429,
             "too_many_queued",
@@ -109,4 +112,6 @@ def _repeated_run(conversation: Conversation, incoming: Incoming) -> UUID | None
         if (text, actor_id) != (incoming.text, incoming.actor_id) or run_id is None:
             raise Refusal(409, "message_conflict", "message_id already names another message. Use a new one.")
         return run_id
+    if conversation.removed_messages.filter(key=incoming.message_id).exists():
+        raise Refusal(409, "message_conflict", "message_id named a message that was replaced. Use a new one.")
     return None

@@ -1,15 +1,16 @@
 """What was said. These are the canonical tables, from which the streaming app derives what readers see."""
 
 import uuid
+from typing import Any
 
 from django.db import models
-from django.db.models import F, Func, Q
-from django.db.models.functions import Now
+from django.db.models import F, FilteredRelation, Func, Q
+from django.db.models.functions import Collate, Now
 
 from apps.agents.models import Agent
 from apps.connectors.models import Connector, Scope
 from apps.tools.models import ToolSource
-from formation.limits import ID_CHARACTERS
+from formation.limits import ID_CHARACTERS, TITLE_CHARACTERS
 
 
 def disclosable(conversation_id: str = "pk") -> Func:
@@ -17,6 +18,11 @@ def disclosable(conversation_id: str = "pk") -> Func:
     return Func(
         F(conversation_id), function="conversation_disclosable_v1", output_field=models.BooleanField()
     )
+
+
+def cascading(parent: type[models.Model], **options: Any) -> Any:
+    """A foreign key that Postgres cascades. Its migration adds the constraint, with `CascadeInDatabase`."""
+    return models.ForeignKey(parent, models.DO_NOTHING, db_constraint=False, **options)
 
 
 class Audience(models.TextChoices):
@@ -34,6 +40,8 @@ class Conversation(models.Model):
     # The narrowest scope setting that covers it.
     scope = models.CharField(max_length=10, choices=Scope, default=Scope.DIRECT)
     revoked = models.BooleanField(default=False)
+    # As its reader renamed it. While it is empty, lists show the start of the first message.
+    title = models.CharField(max_length=TITLE_CHARACTERS, blank=True, default="", db_default="")
     # The number of the first run since the reader last asked for a new chat. Each new run copies it.
     history_from = models.IntegerField(default=0, db_default=0)
     created_at = models.DateTimeField(db_default=Now())
@@ -45,10 +53,18 @@ class Conversation(models.Model):
             models.Index(fields=["updated_at"], name="conversation_recent"),
             models.Index(fields=["created_at"], name="conversation_newest"),
             models.Index(fields=["actor_id"], name="conversation_by_actor"),
+            models.Index(
+                "connector", "actor_id", "updated_at", "id", Collate("key", "C"), name="conversation_list"
+            ),
         ]
 
     def __str__(self) -> str:
         return self.key
+
+
+class Rating(models.TextChoices):
+    UP = "up", "Thumbs up"
+    DOWN = "down", "Thumbs down"
 
 
 class Message(models.Model):
@@ -73,8 +89,11 @@ class Message(models.Model):
     actor_name = models.CharField(max_length=ID_CHARACTERS)
     text = models.TextField()
     format = models.CharField(max_length=10, choices=Format, default=Format.PLAIN)
-    # A reply that stopped at the model's token limit. Its run failed.
+    # A reply whose run did not complete: it stopped at the model's token limit, or is a draft that was rated.
     cut_short = models.BooleanField(default=False, db_default=False)
+    rating = models.CharField(max_length=4, choices=Rating, blank=True, default="", db_default="")
+    # For operators. It is in no feed.
+    rating_comment = models.TextField(blank=True, default="", db_default="")
     # Where a chat platform wants the answer to an incoming message. Only that platform's code reads it.
     address = models.JSONField(default=dict, db_default={})
     # The database's clock, read under the conversation's lock, so that it orders the messages.
@@ -84,9 +103,20 @@ class Message(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["conversation", "kind", "key"], name="one_message_per_key")
         ]
+        indexes = [models.Index(fields=["rating", "run"], condition=Q(rating__gt=""), name="message_rated")]
 
     def __str__(self) -> str:
         return f"{self.kind}:{self.key}"
+
+
+class RemovedMessage(models.Model):
+    """The id of a message that was edited away, so that a late repeat cannot bring its text back."""
+
+    conversation = cascading(Conversation, related_name="removed_messages", db_index=False)
+    key = models.CharField(max_length=ID_CHARACTERS)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["conversation", "key"], name="one_removal_per_key")]
 
 
 class RunStatus(models.TextChoices):
@@ -162,6 +192,69 @@ class Run(models.Model):
     @property
     def is_finished(self) -> bool:
         return self.status not in UNFINISHED
+
+
+def rating_of_reply() -> dict[str, Any]:
+    """Annotations that give runs a `rating` and a `rating_comment`, or nulls."""
+    return {
+        "rated": FilteredRelation("messages", condition=Q(messages__rating__gt="")),
+        "rating": F("rated__rating"),
+        "rating_comment": F("rated__rating_comment"),
+    }
+
+
+class Decision(models.Model):
+    """A person's word on whether a tool call may run."""
+
+    class Status(models.TextChoices):
+        PENDING = "pending"
+        APPROVED = "approved"
+        DENIED = "denied"
+        EXPIRED = "expired"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    status = models.CharField(max_length=10, choices=Status, default=Status.PENDING)
+    created_at = models.DateTimeField(db_default=Now())
+    expires_at = models.DateTimeField()
+    decided_at = models.DateTimeField(null=True)
+
+    class Meta:
+        abstract = True
+
+    def is_decided_as(self, *, approved: bool) -> bool:
+        return self.status == (self.Status.APPROVED if approved else self.Status.DENIED)
+
+
+class Confirmation(Decision):
+    """The decision of the actor who asked. It holds its own copy of what they are shown, as the ledger is private.
+
+    It shares no table with operators' approvals, so that no process of any release can take one for the other.
+    """
+
+    conversation = cascading(Conversation, related_name="confirmations")
+    run = cascading(Run, related_name="confirmations")
+    call_id = models.UUIDField(unique=True)
+    tool = models.TextField()
+    title = models.TextField()
+    # Emptied with the ledger's bodies.
+    arguments = models.JSONField()
+
+    class Meta:
+        ordering = ["created_at"]
+
+    def __str__(self) -> str:
+        return f"Confirmation of {self.tool}"
+
+    def as_input(self) -> dict[str, Any]:
+        """In the shape that `canonical_inputs_v1` gives it in the feed."""
+        ids = {"id": str(self.id), "runId": str(self.run_id), "kind": "confirmation"}
+        return {
+            **ids,
+            "status": self.status,
+            "tool": self.tool,
+            "title": self.title,
+            "arguments": self.arguments,
+        }
 
 
 class Provenance(models.Model):

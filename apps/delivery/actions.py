@@ -4,17 +4,22 @@ from django.db import transaction
 from django.db.models.functions import Now
 
 from apps.connectors.models import Kind
-from apps.conversations.models import Message, Run
+from apps.conversations.models import Confirmation, Message, Run
 from apps.delivery.dispatcher import dispatcher
 from apps.delivery.models import Delivery
 from apps.delivery.parts import reset_parts
 
 RETRY_WINDOW = timedelta(hours=24)
 
-_WEBHOOK_KINDS = (Delivery.Kind.REPLY, Delivery.Kind.PROGRESS, Delivery.Kind.RUN_FAILED)
+_WEBHOOK_KINDS = (
+    *(Delivery.Kind.REPLY, Delivery.Kind.PROGRESS, Delivery.Kind.RUN_FAILED),
+    *(Delivery.Kind.INPUT, Delivery.Kind.INPUT_DECIDED),
+)
 
 
-def enqueue(run: Run, kind: str, message: Message | None = None) -> None:
+def enqueue(
+    run: Run, kind: str, message: Message | None = None, *, confirmation: Confirmation | None = None
+) -> None:
     """Call it in the transaction that commits what is to be delivered, so that neither exists alone."""
     connector = run.conversation.connector
     if connector.kind == Kind.GENERIC and not (connector.webhook_url and kind in _WEBHOOK_KINDS):
@@ -24,6 +29,7 @@ def enqueue(run: Run, kind: str, message: Message | None = None) -> None:
         run=run,
         kind=kind,
         message=message,
+        confirmation=confirmation,
         give_up_at=Now() + RETRY_WINDOW,
     )
     transaction.on_commit(dispatcher.wake)

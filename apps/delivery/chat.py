@@ -8,6 +8,7 @@ from apps.connectors.chat import errors
 from apps.connectors.platforms import PLATFORMS
 from apps.conversations.models import Message
 from apps.delivery import outbox, parts
+from apps.delivery.confirmations import confirmation_markdown
 from apps.delivery.models import Delivery, Part
 from apps.delivery.outbox import Claim
 from apps.delivery.outcomes import Postponed, Undeliverable, Withheld
@@ -41,6 +42,8 @@ def _with_address(claim: Claim) -> Delivery:
 
 
 def _markdown(delivery: Delivery) -> str | None:
+    if delivery.confirmation:
+        return confirmation_markdown(delivery.confirmation)
     message = delivery.message
     if message is None:
         return _NOTICES.get(delivery.kind)

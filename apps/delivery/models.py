@@ -6,7 +6,7 @@ from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Now
 
-from apps.conversations.models import Conversation, Message, Run
+from apps.conversations.models import Confirmation, Conversation, Message, Run
 
 
 class Delivery(models.Model):
@@ -16,6 +16,8 @@ class Delivery(models.Model):
         RUN_FAILED = "run_failed"
         AWAITING_APPROVAL = "awaiting_approval"
         RUN_CANCELLED = "run_cancelled"
+        INPUT = "input", "Confirmation asked"
+        INPUT_DECIDED = "input_decided", "Confirmation decided"
 
     class Status(models.TextChoices):
         PENDING = "pending"
@@ -27,8 +29,12 @@ class Delivery(models.Model):
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="deliveries")
     run = models.ForeignKey(Run, models.CASCADE, related_name="deliveries")
     kind = models.CharField(max_length=20, choices=Kind)
-    # The reply or progress notice. Other kinds carry no text of the model's.
+    # The reply or progress notice. With neither this nor a confirmation, it carries no text of the model's.
     message = models.ForeignKey(Message, models.CASCADE, null=True, related_name="deliveries")
+    # It needs no constraint, as both go when their run does.
+    confirmation = models.ForeignKey(
+        Confirmation, models.DO_NOTHING, null=True, db_constraint=False, db_index=False, related_name="+"
+    )
     status = models.CharField(max_length=10, choices=Status, default=Status.PENDING)
     # Each claim raises it, so it also tells a worker whether its claim still stands.
     tries = models.PositiveIntegerField(default=0)

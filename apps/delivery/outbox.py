@@ -74,7 +74,7 @@ def load(claim: Claim) -> Delivery:
     """Read the text and judge disclosure in one statement. Raises `Delivery.DoesNotExist` if the claim is lost."""
     delivery = (
         claim.held()
-        .select_related("conversation__connector__agent", "run__question", "message")
+        .select_related("conversation__connector__agent", "run__question", "message", "confirmation")
         .annotate(disclosable=disclosable("conversation_id"))
         .get()
     )
@@ -84,7 +84,9 @@ def load(claim: Claim) -> Delivery:
         raise Postponed("The agent is disabled.")
     # Other kinds hold no text of the model's, and a failure is worth hearing of even when disclosure caused it.
     allowed = (
-        delivery.disclosable if delivery.message else connector.agent.enabled and not connector.removed_at
+        delivery.disclosable
+        if delivery.message or delivery.confirmation
+        else connector.agent.enabled and not connector.removed_at
     )
     if not allowed:
         raise Withheld

@@ -8,6 +8,7 @@ import httpx2
 from apps.connectors.signing import signed_headers
 from apps.conversations.models import RunError
 from apps.delivery import outbox
+from apps.delivery.confirmations import confirmation_markdown
 from apps.delivery.models import Delivery
 from apps.delivery.outcomes import Postponed, Undeliverable
 from formation.database import in_thread
@@ -54,6 +55,9 @@ def _payload(delivery: Delivery) -> dict[str, object]:
         "in_reply_to": run.question.key,
         "run_id": str(run.id),
     }
+    if confirmation := delivery.confirmation:
+        text = confirmation_markdown(confirmation)
+        return {**payload, "type": Delivery.Kind.INPUT, "text": text, "input": confirmation.as_input()}
     if delivery.message:
         return {**payload, "text": delivery.message.text}
     error = RunError(run.error or RunError.INTERNAL)

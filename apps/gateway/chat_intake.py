@@ -10,9 +10,10 @@ from apps.connectors.chat.errors import OutcomeUnknown, Refused, TryLater
 from apps.connectors.chat.types import Inbound
 from apps.connectors.models import Connector, Scope
 from apps.connectors.platforms import PLATFORMS
-from apps.conversations.intake import Accepted, Incoming, accept_message
+from apps.conversations.intake import Accepted, Incoming
 from apps.conversations.models import Audience
 from apps.gateway.models import IgnoredMessage, ToldStranger
+from apps.runtime.sending import send_message
 from apps.runtime.temporal.client import start_turn
 from formation.database import in_thread
 from formation.errors import Refusal
@@ -48,7 +49,7 @@ def _store(connector: Connector, inbound: Inbound) -> Accepted | Reason | None:
     reason = _objection(connector, inbound)
     if reason is None:
         try:
-            return accept_message(
+            return send_message(
                 agent_id=connector.agent_id, connector_id=connector.id, incoming=_incoming(inbound)
             )
         except Refusal as refusal:

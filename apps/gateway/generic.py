@@ -1,55 +1,45 @@
-"""Everything under /generic/: messages and Stop, beside the streaming app's two routes."""
+"""Everything under /generic/: messages and Stop, and the table of all signed routes."""
 
 import json
 from typing import Any
 from uuid import UUID
 
-from rest_framework import serializers
-
+from apps.connectors.capabilities import Capability, require
 from apps.connectors.signed_requests import Installation, signed_route
-from apps.conversations.intake import Incoming, accept_message, feed_unavailable
+from apps.conversations.intake import Incoming, feed_unavailable
 from apps.conversations.models import Audience, Run, disclosable
+from apps.gateway import reader_routes
+from apps.gateway.serializers import CancelRequestSerializer, MessageRequestSerializer
+from apps.runtime import sending
 from apps.runtime.actions import cancel_run
 from apps.runtime.temporal.client import start_turn
 from apps.streaming import routes
-from apps.streaming.serializers import ReaderRequestSerializer, operation_field
 from formation.database import in_thread
 from formation.errors import Refusal
-from formation.fields import IdField, TextField
-from formation.limits import ID_CHARACTERS, TEXT_CHARACTERS
 from formation.metrics import MESSAGES_ACCEPTED
 from formation.plain_http import Exchange, Receive, Scope, Send
 
 
-class MessageRequestSerializer(ReaderRequestSerializer):
-    message_id = IdField(help_text="Unique within the conversation. Repeating a request is safe.")
-    text = TextField(max_length=TEXT_CHARACTERS)
-    actor_name = TextField(max_length=ID_CHARACTERS, required=False, allow_null=True, allow_blank=True)
-    audience = serializers.ChoiceField(
-        Audience.values,
-        required=False,
-        allow_null=True,
-        error_messages={"invalid_choice": 'Must be "private" or "shared".'},
-    )
-
-    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        if "operation" in self.initial_data:
-            raise serializers.ValidationError({"operation": "This route takes none."})
-        return {name: value for name, value in attrs.items() if value is not None}
-
-
-class CancelRequestSerializer(ReaderRequestSerializer):
-    operation = operation_field("cancel_run")
-    run_id = IdField()
+def _require_commands(installation: Installation) -> None:
+    if not installation.commands_enabled:
+        raise Refusal(
+            403, "commands_disabled", "An operator must turn on commands_enabled for this connection."
+        )
 
 
 @signed_route(MessageRequestSerializer)
 async def send_message(exchange: Exchange, installation: Installation, fields: dict[str, Any]) -> None:
+    options = {name: fields.pop(name) for name in ("context", "replaces", "if_busy") if name in fields}
+    if "replaces" in options:
+        require(Capability.REWRITE, installation.capabilities)
+    if options.get("if_busy") == sending.IfBusy.INTERRUPT:
+        _require_commands(installation)
     accepted = await in_thread(
-        accept_message,
+        sending.send_message,
         agent_id=installation.agent_id,
         connector_id=installation.id,
         incoming=Incoming(**fields),
+        **options,
     )
     if accepted.first_in_line:
         start_turn(accepted.run_id)
@@ -65,10 +55,7 @@ async def send_message(exchange: Exchange, installation: Installation, fields: d
 
 @signed_route(CancelRequestSerializer)
 async def stop(exchange: Exchange, installation: Installation, fields: dict[str, Any]) -> None:
-    if not installation.commands_enabled:
-        raise Refusal(
-            403, "commands_disabled", "An operator must turn on commands_enabled for this connection."
-        )
+    _require_commands(installation)
     run = await in_thread(_cancel_own_run, installation, fields)
     await exchange.respond(202, json.dumps({"run_id": str(run.id), "status": run.status}))
 
@@ -93,6 +80,11 @@ _ROUTES = {
     "/generic/events": send_message,
     "/generic/conversations/snapshot": routes.snapshot,
     "/generic/conversations/stream": routes.stream,
+    "/generic/conversations/list": reader_routes.list_own,
+    "/generic/conversations/rename": reader_routes.rename,
+    "/generic/conversations/erase": reader_routes.erase,
+    "/generic/inputs/respond": reader_routes.respond,
+    "/generic/messages/rate": reader_routes.rate,
     "/generic/runs/cancel": stop,
 }
 

@@ -7,12 +7,13 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models.functions import Now
+from django.db.models import QuerySet
 
 from apps.conversations.locking import lock, locked
 from apps.conversations.models import ACTIVE, Conversation, Run, RunError
 from apps.runtime.models import Approval
 from apps.runtime.temporal.client import wake_turn
+from apps.runtime.tools import decisions
 from apps.runtime.turn import finish
 from apps.streaming.actions import drop_feed
 
@@ -40,6 +41,12 @@ def cancel_run(run: Run) -> bool:
     return unfinished
 
 
+def cancel_runs(runs: QuerySet[Run]) -> None:
+    """The last first, so that none is started by the end of the one before it."""
+    for run in runs.order_by("-number"):
+        cancel_run(run)
+
+
 def fail_orphan(run: Run) -> bool:
     """For a run whose workflow is gone, and so would never end."""
     with _if_unfinished(run) as unfinished:
@@ -51,17 +58,17 @@ def fail_orphan(run: Run) -> bool:
 def decide_approval(approval: Approval, *, approved: bool, user: Any) -> bool:
     """False if it was no longer pending: the first decision stands."""
     with _if_unfinished(approval.run):
-        pending = Approval.objects.filter(pk=approval.pk, status=Approval.Status.PENDING)
-        decided = pending.filter(expires_at__gt=Now()).update(
-            status=Approval.Status.APPROVED if approved else Approval.Status.DENIED,
-            decided_by=user,
-            decided_at=Now(),
-        )
-        pending.update(status=Approval.Status.EXPIRED, decided_at=Now())
+        asked = Approval.objects.filter(pk=approval.pk)
+        decided = decide_and_wake(approval.run, asked, approved=approved, decided_by=user)
         with suppress(Approval.DoesNotExist):
             approval.refresh_from_db()
-        transaction.on_commit(partial(wake_turn, approval.run_id))
-    return bool(decided)
+    return decided
+
+
+def decide_and_wake(run: Run, asked: QuerySet[Any], *, approved: bool, **also: Any) -> bool:
+    """Hold the conversation's lock."""
+    transaction.on_commit(partial(wake_turn, run.id))
+    return decisions.decide(asked, approved=approved, **also)
 
 
 def erase_conversation(conversation_id: UUID) -> None:

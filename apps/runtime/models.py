@@ -1,13 +1,15 @@
 """The run ledger: everything private that a turn did, recorded before it was done."""
 
 import uuid
+from typing import Any
 
+import pgtrigger
 from django.conf import settings
 from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Now
 
-from apps.conversations.models import Run
+from apps.conversations.models import Conversation, Decision, Run, cascading
 from apps.tools.models import ToolSource
 
 
@@ -116,6 +118,15 @@ class ToolCall(models.Model):
     class Meta:
         ordering = ["number"]
         constraints = [models.UniqueConstraint(fields=["run", "number"], name="one_call_per_number")]
+        triggers = [
+            pgtrigger.Trigger(
+                name="confirm_first",
+                when=pgtrigger.Before,
+                operation=pgtrigger.Update,
+                condition=pgtrigger.Q(old__status="pending", new__status="reserved"),
+                func="PERFORM call_check_confirmed_v1(NEW.id, NEW.source_id, NEW.tool); RETURN NEW;",
+            )
+        ]
 
     def __str__(self) -> str:
         return self.tool
@@ -129,20 +140,11 @@ class ToolCall(models.Model):
         return self.status not in (self.Status.PENDING, self.Status.RESERVED)
 
 
-class Approval(models.Model):
-    class Status(models.TextChoices):
-        PENDING = "pending"
-        APPROVED = "approved"
-        DENIED = "denied"
-        EXPIRED = "expired"
+class Approval(Decision):
+    """An operator's decision."""
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     run = models.ForeignKey(Run, models.CASCADE, related_name="approvals")
     call = models.OneToOneField(ToolCall, models.CASCADE, related_name="approval")
-    status = models.CharField(max_length=10, choices=Status, default=Status.PENDING)
-    created_at = models.DateTimeField(db_default=Now())
-    expires_at = models.DateTimeField()
-    decided_at = models.DateTimeField(null=True)
     decided_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
 
     class Meta:
@@ -152,3 +154,46 @@ class Approval(models.Model):
 
     def __str__(self) -> str:
         return f"Approval of {self.call}"
+
+
+class AppContext(models.Model):
+    """What the app knew as it sent the run's message. It is deleted with the ledger's bodies."""
+
+    run = models.OneToOneField(
+        Run, models.DO_NOTHING, db_constraint=False, primary_key=True, related_name="app_context"
+    )
+    value = models.JSONField()
+    created_at = models.DateTimeField(db_default=Now(), db_index=True)
+
+    @classmethod
+    def of(cls, run: Run) -> dict[str, Any] | None:
+        return cls.objects.filter(run=run).values_list("value", flat=True).first()
+
+
+class RemovedCall(models.Model):
+    """A call with side effects, from an exchange that was edited away. The model must still know of it."""
+
+    conversation = cascading(Conversation, related_name="removed_calls")
+    # It belongs after the runs up to this number, and before all others.
+    after_run_number = models.PositiveIntegerField()
+    tool = models.TextField()
+    status = models.CharField(max_length=10, choices=ToolCall.Status)
+
+    class Meta:
+        ordering = ["after_run_number", "pk"]
+
+
+class RemovedAttempt(models.Model):
+    """The usage of an attempt whose exchange was edited away, under that attempt's id."""
+
+    id = models.UUIDField(primary_key=True)
+    conversation = cascading(Conversation, related_name="removed_attempts")
+    agent_id = models.UUIDField()
+    model = models.CharField(max_length=100)
+    input_tokens = models.PositiveBigIntegerField(null=True)
+    output_tokens = models.PositiveBigIntegerField(null=True)
+    usage = models.JSONField(null=True)
+    started_at = models.DateTimeField()
+
+    class Meta:
+        indexes = [models.Index(fields=["agent_id", "started_at"], name="removed_attempt_by_agent")]

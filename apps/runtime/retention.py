@@ -1,25 +1,45 @@
 """Erasing the private bodies of runs that ended long ago. Usage, outcomes and ids stay."""
 
+from contextlib import suppress
 from datetime import timedelta
+from uuid import UUID
 
 from django.conf import settings
 from django.db import transaction
 from django.db.models import Case, Q, Value, When
 from django.db.models.functions import Now
 
+from apps.conversations.locking import locked
+from apps.conversations.models import Confirmation, Conversation
 from apps.native.actions import erase_preview_text
-from apps.runtime.models import Attempt, ToolCall, Turn
+from apps.runtime.models import AppContext, Attempt, ToolCall, Turn
 
 RUNS_PER_BATCH = 200
 
 
-@transaction.atomic
 def erase_batch() -> int:
+    """Zero once nothing is left to erase."""
     if not settings.FORMATION_RUN_LEDGER_RETENTION_DAYS:
         return 0
     cutoff = Now() - timedelta(days=settings.FORMATION_RUN_LEDGER_RETENTION_DAYS)
     expired = Turn.objects.filter(bodies_erased=False, run__finished_at__lt=cutoff)
     runs = list(expired.order_by("started_at").values_list("pk", flat=True)[:RUNS_PER_BATCH])
+    _erase_confirmations(runs)
+    # By themselves, because a run that never started has a context and no turn.
+    contexts = AppContext.objects.filter(created_at__lt=cutoff, run__finished_at__lt=cutoff)
+    deleted, _ = AppContext.objects.filter(pk__in=contexts.values("pk")[:RUNS_PER_BATCH]).delete()
+    return _erase_ledgers(runs) or deleted
+
+
+def _erase_confirmations(runs: list[UUID]) -> None:
+    """Each is a write to a feed, and so takes its conversation's lock."""
+    for confirmation in Confirmation.objects.filter(run__in=runs):
+        with suppress(Conversation.DoesNotExist), locked(confirmation.conversation_id):
+            Confirmation.objects.filter(pk=confirmation.pk).update(arguments={})
+
+
+@transaction.atomic
+def _erase_ledgers(runs: list[UUID]) -> int:
     Attempt.objects.filter(run__in=runs).update(
         request=None,
         response=None,

@@ -7,7 +7,7 @@ import pgtrigger
 from django.db import models
 from django.db.models import Q
 
-from apps.conversations.models import Conversation, Message, Run
+from apps.conversations.models import Confirmation, Conversation, Message, Run
 
 
 class Feed(models.Model):
@@ -53,6 +53,15 @@ class FeedRun(models.Model):
             models.Index(fields=["conversation_id", "message_id"], name="feed_run_by_message"),
             models.Index(fields=["conversation_id"], condition=Q(finished=False), name="feed_run_unfinished"),
         ]
+
+
+class FeedInput(models.Model):
+    pk = models.CompositePrimaryKey("conversation_id", "input_id")
+    conversation_id = models.UUIDField()
+    input_id = models.UUIDField()
+    run_id = models.UUIDField()
+    created_at = models.DateTimeField()
+    document = models.JSONField()
 
 
 class Draft(models.Model):
@@ -103,6 +112,7 @@ def _changed(*columns: str) -> str:
 
 _MESSAGE_PLACE = _changed("conversation_id", "kind", "key", "created_at")
 _RUN_PLACE = _changed("conversation_id", "question_id", "number")
+_INPUT_PLACE = _changed("conversation_id", "id", "run_id", "created_at")
 _REBUILD_BOTH = "feeds_rebuild_v1(ARRAY[OLD.conversation_id, NEW.conversation_id])"
 
 
@@ -151,4 +161,28 @@ class ProjectedRun(Run):
             ),
             _trigger("move_run", pgtrigger.Update, _REBUILD_BOTH, _RUN_PLACE),
             _trigger("remove_run", pgtrigger.Delete, "feed_remove_run_v1(OLD.conversation_id, OLD.id)"),
+        ]
+
+
+class ProjectedConfirmation(Confirmation):
+    class Meta:
+        proxy = True
+        default_permissions = ()
+        triggers = [
+            _trigger("add_input", pgtrigger.Insert, "feed_put_input_v1(NEW.conversation_id, NEW.id)"),
+            _trigger(
+                "edit_input",
+                pgtrigger.Update,
+                "feed_put_input_v1(NEW.conversation_id, NEW.id)",
+                f"NOT ({_INPUT_PLACE})",
+            ),
+            _trigger("move_input", pgtrigger.Update, _REBUILD_BOTH, _INPUT_PLACE),
+            # Earlier events would keep arguments that were erased.
+            _trigger(
+                "redact_input",
+                pgtrigger.Update,
+                "journal_reset_v1(ARRAY[NEW.conversation_id])",
+                _changed("arguments"),
+            ),
+            _trigger("remove_input", pgtrigger.Delete, "feed_remove_input_v1(OLD.conversation_id, OLD.id)"),
         ]

@@ -38,8 +38,8 @@ _REFUSALS = {
 async def snapshot(exchange: Exchange, installation: Installation, fields: dict[str, Any]) -> None:
     key, limit, before = fields["conversation_key"], fields.get("limit"), fields.get("before")
     while True:
-        [(verdict, unprojected, sequence, messages, runs, has_more)] = await fetch(
-            "SELECT * FROM feed_snapshot_v1(%s, %s, %s, %s, %s, %s)",
+        [(verdict, unprojected, sequence, messages, runs, inputs, has_more)] = await fetch(
+            "SELECT * FROM feed_snapshot_v2(%s, %s, %s, %s, %s, %s)",
             [installation.id, installation.secret_version, key, fields["actor_id"], limit, before],
         )
         if unprojected is None:
@@ -55,7 +55,7 @@ async def snapshot(exchange: Exchange, installation: Installation, fields: dict[
     await exchange.respond(
         200,
         f'{{"conversationId":{json.dumps(key)},"sequence":{sequence},'
-        f'"messages":{messages},"runs":{runs},"inputs":[]{paging}}}',
+        f'"messages":{messages},"runs":{runs},"inputs":{inputs}{paging}}}',
     )
 
 

@@ -5,7 +5,9 @@ from functools import partial
 from time import sleep
 from typing import Any
 
+from django.contrib.postgres.operations import AddIndexConcurrently
 from django.db import OperationalError, migrations, transaction
+from django.db.migrations.operations.base import Operation
 from psycopg.errors import LockNotAvailable
 
 # While a statement waits for a table's lock, every later write waits behind it.
@@ -32,6 +34,41 @@ class WithoutBlockingWrites(migrations.SeparateDatabaseAndState):
         operations: Any = self.database_operations
         [model_name] = {operation.model_name for operation in operations}
         return state.apps.get_model(app_label, model_name)._meta.db_table
+
+
+class CascadeInDatabase(Operation):
+    """Constrain a new table's foreign key, declared with `db_constraint=False`, ON DELETE CASCADE.
+
+    Django cascades in Python, which a process of the previous release would not do for a table it has never seen.
+    """
+
+    def __init__(self, model_name: str, field_name: str) -> None:
+        self.model_name, self.field_name = model_name, field_name
+
+    def state_forwards(self, app_label: str, state: Any) -> None:
+        pass
+
+    def database_forwards(self, app_label: str, schema_editor: Any, from_state: Any, to_state: Any) -> None:
+        add = "ADD CONSTRAINT {column}_cascades FOREIGN KEY ({column}) REFERENCES {parent} ON DELETE CASCADE"
+        self._alter(app_label, schema_editor, to_state, add)
+
+    def database_backwards(self, app_label: str, schema_editor: Any, from_state: Any, to_state: Any) -> None:
+        self._alter(app_label, schema_editor, to_state, "DROP CONSTRAINT {column}_cascades")
+
+    def _alter(self, app_label: str, schema_editor: Any, state: Any, action: str) -> None:
+        meta = state.apps.get_model(app_label, self.model_name)._meta
+        field = meta.get_field(self.field_name)
+        parent = field.related_model._meta.db_table
+        statement = f"ALTER TABLE {meta.db_table} {action.format(column=field.column, parent=parent)}"
+        _give_way(schema_editor, parent, partial(schema_editor.execute, statement))
+
+
+class AddIndexBesideWrites(AddIndexConcurrently):
+    """An interrupted build leaves an invalid index behind, so a second try drops that first."""
+
+    def database_forwards(self, app_label: str, schema_editor: Any, from_state: Any, to_state: Any) -> None:
+        schema_editor.execute(f"DROP INDEX CONCURRENTLY IF EXISTS {self.index.name}")
+        super().database_forwards(app_label, schema_editor, from_state, to_state)
 
 
 def _give_way(schema_editor: Any, table: str, change: Callable[[], None]) -> None:

@@ -6,7 +6,7 @@ import pytest
 from mcp import MCPError
 
 from apps.runtime.models import ToolCall, Turn
-from apps.runtime.turn.claim import SOURCE_IS_DOWN
+from apps.runtime.turn.instructions import SOURCE_IS_DOWN
 from tests.support.api import Operator
 from tests.support.cast import make_source, update
 from tests.support.feed import message_in, text_of

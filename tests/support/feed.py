@@ -38,7 +38,7 @@ def apply(state, event):
         assert message["status"] == "streaming" and part["streaming"]
         part["text"] += data["delta"]
     else:
-        kind = {"message.upsert": "message", "run.upsert": "run"}[data["type"]]
+        kind = {"message.upsert": "message", "run.upsert": "run", "input.upsert": "input"}[data["type"]]
         items, item = state[f"{kind}s"], copy.deepcopy(data[kind])
         ids = [each["id"] for each in items]
         position = ids.index(item["id"]) if item["id"] in ids else len(items)
@@ -137,6 +137,13 @@ class Reader:
 
     def cancel(self, run_id):
         return self.post("runs/cancel", operation="cancel_run", run_id=run_id)
+
+    def respond(self, input_id, approved):
+        return self.post("inputs/respond", operation="respond_input", input_id=input_id, approved=approved)
+
+    def rate(self, message_id, rating, **fields):
+        fields.update(message_id=message_id, rating=rating)
+        return self.post("messages/rate", operation="rate_message", **fields)
 
     def snapshot(self, **fields):
         response = self.post("conversations/snapshot", operation="snapshot_conversation", **fields)

@@ -3,6 +3,7 @@ from typing import Any
 from rest_framework import serializers
 
 from apps.agents.api.serializers import OwningAgent
+from apps.connectors.capabilities import Capability, capabilities_of
 from apps.connectors.models import Connector, Kind, Scope
 from apps.connectors.platforms import KINDS_WITH_SCOPE, PLATFORMS, credentials_of, default_allowed_actors
 from formation.api.serializers import Strict, StrictModel, validate_credential
@@ -51,12 +52,17 @@ class ConnectorSerializer(StrictModel):
         required=False,
         help_text='User ids, or `["*"]`. Telegram defaults to nobody, Slack and Teams to everyone.',
     )
+    capabilities = serializers.ListField(
+        child=serializers.ChoiceField(Capability.choices),
+        required=False,
+        help_text="What its readers may do. Chat platforms take only `confirm` and `attachments`.",
+    )
 
     class Meta:
         model = Connector
         fields = [
             *("id", "agent", "kind", "name", "streaming_enabled", "progress_enabled", "streaming_scope"),
-            *("commands_enabled", "webhook_url", "allowed_actors", "created_at"),
+            *("commands_enabled", "capabilities", "webhook_url", "allowed_actors", "created_at"),
         ]
         extra_kwargs = {"kind": {"required": True}}
 
@@ -70,6 +76,11 @@ class ConnectorSerializer(StrictModel):
         for setting, kinds in _KINDS_BY_SETTING.items():
             if setting in attrs and saved.kind not in kinds and attrs[setting] != getattr(saved, setting):
                 raise _not_for(saved.kind, setting)
+        if "capabilities" in attrs:
+            attrs["capabilities"] = list(dict.fromkeys(attrs["capabilities"]))
+            if foreign := [name for name in attrs["capabilities"] if name not in capabilities_of(saved.kind)]:
+                message = f'"{foreign[0]}" does not apply to a {saved.kind} connection.'
+                raise serializers.ValidationError({"capabilities": message})
         given = {name: attrs.pop(name) for name in _CREDENTIALS if name in attrs}
         if given or not self.instance:
             attrs["credentials"] = _merged_credentials(saved, given)

@@ -3,7 +3,7 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from apps.conversations.models import Run, RunError, RunStatus
+from apps.conversations.models import Confirmation, Rating, Run, RunError, RunStatus
 from apps.delivery.models import Delivery
 from apps.runtime.models import Approval, Attempt, ToolCall
 from formation.api.serializers import Query, Strict
@@ -58,6 +58,13 @@ class ApprovalSerializer(serializers.ModelSerializer):
         read_only_fields = fields
 
 
+class ConfirmationSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = Confirmation
+        fields = ["id", "tool", "arguments", "status", "expires_at", "decided_at"]
+        read_only_fields = fields
+
+
 class DeliverySerializer(WithErrorText):
     class Meta:
         model = Delivery
@@ -76,6 +83,9 @@ class RunSerializer(serializers.ModelSerializer):
     attempts = AttemptSerializer(many=True)
     tool_calls = ToolCallSerializer(many=True)
     approvals = ApprovalSerializer(many=True)
+    confirmations = ConfirmationSerializer(many=True, help_text="Only the reader can decide these.")
+    rating = serializers.ChoiceField(Rating.choices, allow_null=True, help_text="The reader's, of the reply.")
+    rating_comment = serializers.CharField(allow_null=True)
     deliveries = DeliverySerializer(many=True)
     source_errors = serializers.DictField(
         child=serializers.CharField(),
@@ -88,6 +98,7 @@ class RunSerializer(serializers.ModelSerializer):
         fields = [
             *("id", "conversation_id", "status", "error", "created_at", "first_word_at", "finished_at"),
             *("attempts", "tool_calls", "approvals", "deliveries", "source_errors"),
+            *("confirmations", "rating", "rating_comment"),
         ]
         read_only_fields = fields
 
@@ -99,6 +110,7 @@ class RunSerializer(serializers.ModelSerializer):
 class RunQuery(Query):
     conversation_id = serializers.UUIDField(required=False)
     status = serializers.ChoiceField(RunStatus.choices, required=False)
+    rating = serializers.ChoiceField(Rating.choices, required=False)
 
 
 class DecisionSerializer(Strict):

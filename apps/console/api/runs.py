@@ -8,16 +8,19 @@ from rest_framework.response import Response
 
 from apps.agents.api.views import UnderAgent
 from apps.console.api.run_serializers import ApprovalSerializer, DecisionSerializer, RunQuery, RunSerializer
-from apps.conversations.models import Run
+from apps.conversations.models import Run, rating_of_reply
 from apps.runtime.actions import cancel_run, decide_approval
 from apps.runtime.models import Approval, Attempt
 from formation.errors import Refusal
 
 
 class Runs(UnderAgent):
-    queryset = Run.objects.annotate(source_errors=F("turn__source_errors")).prefetch_related(
+    queryset = Run.objects.annotate(
+        source_errors=F("turn__source_errors"), **rating_of_reply()
+    ).prefetch_related(
         Prefetch("attempts", Attempt.objects.defer("request", "response")),
         Prefetch("approvals", Approval.objects.select_related("call", "decided_by").order_by("call__number")),
+        "confirmations",
         "tool_calls",
         "deliveries",
     )
@@ -48,6 +51,6 @@ class Runs(UnderAgent):
         with transaction.atomic():
             if decide_approval(approval, approved=approved, user=request.user):
                 self.log(approval.run, f"{approval.get_status_display()} the call to {approval.call.tool}.")
-        if approval.status != (Approval.Status.APPROVED if approved else Approval.Status.DENIED):
+        if not approval.is_decided_as(approved=approved):
             raise Refusal(409, "already_decided", f"This approval is already {approval.status}.")
         return Response(ApprovalSerializer(approval).data)

@@ -6,7 +6,7 @@ from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, OpenApiWebh
 from rest_framework.views import APIView
 
 from apps.console.api import signed_shapes as shapes
-from apps.gateway.generic import CancelRequestSerializer, MessageRequestSerializer
+from apps.gateway import serializers as bodies
 from apps.streaming.serializers import SnapshotRequestSerializer, StreamRequestSerializer
 from formation.api.schema import RefusalSerializer
 
@@ -17,6 +17,8 @@ _ON_EVERY_ROUTE = {
     413: "`too_large`",
     503: "`unavailable`, with `Retry-After`.",
 }
+_NEEDS_CAPABILITY = {403: "`agent_disabled`, `capability_disabled` or `feed_unavailable`"}
+_DONE = {200: OpenApiResponse({"type": "object"}, "Done.")}
 
 
 def _endpoint(path: str, *, responses: dict[Any, Any], refused: dict[int, str], **operation: Any) -> Any:
@@ -42,12 +44,13 @@ def add_signed_routes(endpoints: list[Any]) -> list[Any]:
             "/generic/events",
             operation_id="send_message",
             summary="Send a message",
-            description="Answers once the message and its queued run are committed.",
-            request=MessageRequestSerializer,
+            description="Answers once the message and its queued run are committed. Unknown fields are ignored.",
+            request=bodies.MessageRequestSerializer,
             responses={202: shapes.ReceiptSerializer},
             refused={
-                403: "`agent_disabled` or `feed_unavailable`",
-                409: "`message_conflict` or `conversation_unavailable`",
+                403: "`agent_disabled`, `capability_disabled`, `commands_disabled` or `feed_unavailable`",
+                404: "`not_found`: `replaces` names no earlier message.",
+                409: "`message_conflict`, `conversation_busy` or `conversation_unavailable`",
                 429: "`too_many_queued`, with `Retry-After`.",
             },
         ),
@@ -90,9 +93,53 @@ def add_signed_routes(endpoints: list[Any]) -> list[Any]:
             operation_id="cancel_own_run",
             summary="Stop an answer",
             description="Needs `commands_enabled`. Repeating it, or cancelling a finished run, changes nothing.",
-            request=CancelRequestSerializer,
+            request=bodies.CancelRequestSerializer,
             responses={202: shapes.CancellationSerializer},
             refused={403: "`agent_disabled`, `commands_disabled` or `feed_unavailable`"},
+        ),
+        _endpoint(
+            "/generic/conversations/list",
+            operation_id="list_own_conversations",
+            summary="List an actor's conversations",
+            description="Needs `history`. Those that the actor may read, the latest activity first.",
+            request=bodies.ListRequestSerializer,
+            responses={200: shapes.ConversationListSerializer},
+            refused={403: "`agent_disabled` or `capability_disabled`"},
+        ),
+        _endpoint(
+            "/generic/conversations/rename",
+            operation_id="rename_conversation",
+            summary="Rename a conversation",
+            description="Needs `history`.",
+            request=bodies.RenameRequestSerializer,
+            responses=_DONE,
+            refused=_NEEDS_CAPABILITY,
+        ),
+        _endpoint(
+            "/generic/conversations/erase",
+            operation_id="erase_own_conversation",
+            summary="Erase a conversation",
+            description="Needs `history`. It cancels the runs and removes all text. Repeating it changes nothing.",
+            request=bodies.EraseRequestSerializer,
+            responses=_DONE,
+            refused=_NEEDS_CAPABILITY,
+        ),
+        _endpoint(
+            "/generic/inputs/respond",
+            operation_id="respond_input",
+            summary="Confirm or deny a tool call",
+            description="Needs `confirm`. Only the actor who asked may answer, and the first decision stands.",
+            request=bodies.RespondRequestSerializer,
+            responses={200: shapes.InputResultSerializer},
+            refused=_NEEDS_CAPABILITY | {404: "`not_found`", 409: "`already_decided`"},
+        ),
+        _endpoint(
+            "/generic/messages/rate",
+            operation_id="rate_message",
+            summary="Rate a reply",
+            request=bodies.RateRequestSerializer,
+            responses=_DONE,
+            refused={403: "`agent_disabled` or `feed_unavailable`", 404: "`not_found`"},
         ),
     ]
 
@@ -101,7 +148,7 @@ DELIVERY_WEBHOOK = OpenApiWebhook(
     "delivery",
     extend_schema(
         tags=["Webhooks"],
-        summary="A reply, progress notice or failure",
+        summary="A reply, progress notice, failure or confirmation",
         description=(
             "Posted to a generic connection's `webhook_url`, at least once. It carries `X-Mesh-Install`, "
             "`X-Mesh-Timestamp` and `X-Mesh-Signature`, made as for a request but over "

@@ -6,7 +6,7 @@ from drf_spectacular.extensions import OpenApiSerializerFieldExtension
 from drf_spectacular.utils import PolymorphicProxySerializer, extend_schema_field
 from rest_framework import serializers
 
-from apps.conversations.models import Message, RunError, RunStatus
+from apps.conversations.models import Decision, Message, Rating, RunError, RunStatus
 from formation.limits import MAX_SEQUENCE
 
 
@@ -47,6 +47,7 @@ class FeedMessageSerializer(serializers.Serializer):
     createdAt = serializers.DateTimeField()
     runId = serializers.UUIDField(required=False, help_text="On the agent's messages.")
     attemptId = serializers.UUIDField(required=False, help_text="On drafts. A retry has a new one.")
+    rating = serializers.ChoiceField(Rating.values, required=False, help_text="On a reply that was rated.")
 
 
 class FailureSerializer(serializers.Serializer):
@@ -60,12 +61,42 @@ class FeedRunSerializer(serializers.Serializer):
     error = FailureSerializer(required=False)
 
 
+class InputSerializer(serializers.Serializer):
+    """A tool call that waits, or waited, for the reader."""
+
+    id = serializers.UUIDField()
+    runId = serializers.UUIDField()
+    kind = serializers.ChoiceField(["confirmation"])
+    status = serializers.ChoiceField(Decision.Status.values)
+    tool = serializers.CharField()
+    title = serializers.CharField(help_text="The tool's title, or else its name.")
+    arguments = serializers.DictField(
+        help_text="Written by the model. Empty once the run's bodies are erased."
+    )
+
+
+class InputResultSerializer(serializers.Serializer):
+    input = InputSerializer()
+
+
+class ListedConversationSerializer(serializers.Serializer):
+    conversation_key = serializers.CharField()
+    title = serializers.CharField(help_text="The start of the first message, until it is renamed.")
+    created_at = serializers.DateTimeField()
+    updated_at = serializers.DateTimeField()
+
+
+class ConversationListSerializer(serializers.Serializer):
+    conversations = ListedConversationSerializer(many=True)
+    next = serializers.CharField(allow_null=True, help_text="The `cursor` of the next page.")
+
+
 class SnapshotSerializer(serializers.Serializer):
     conversationId = serializers.CharField()
     sequence = _sequence()
     messages = FeedMessageSerializer(many=True)
     runs = FeedRunSerializer(many=True)
-    inputs = serializers.ListField(help_text="Always empty.")
+    inputs = InputSerializer(many=True)
     hasMore = serializers.BooleanField(required=False, help_text="Present if `limit` or `before` was sent.")
 
 
@@ -83,6 +114,13 @@ class RunUpsertSerializer(serializers.Serializer):
     run = FeedRunSerializer()
 
 
+class InputUpsertSerializer(serializers.Serializer):
+    """Replace the input with this id, or else append it."""
+
+    type = serializers.ChoiceField(["input.upsert"])
+    input = InputSerializer()
+
+
 class TextDeltaSerializer(serializers.Serializer):
     """Append to a text part."""
 
@@ -98,6 +136,7 @@ class TextDeltaSerializer(serializers.Serializer):
         {
             "message.upsert": MessageUpsertSerializer,
             "run.upsert": RunUpsertSerializer,
+            "input.upsert": InputUpsertSerializer,
             "text.delta": TextDeltaSerializer,
         },
         resource_type_field_name="type",
@@ -139,10 +178,11 @@ class FrameSerializer(serializers.Serializer):
 
 
 class WebhookSerializer(serializers.Serializer):
-    type = serializers.ChoiceField(["reply", "progress", "run_failed"])
+    type = serializers.ChoiceField(["reply", "progress", "run_failed", "input"])
     delivery_id = serializers.UUIDField(help_text="The same on every try.")
     conversation_key = serializers.CharField()
     in_reply_to = serializers.CharField(help_text="Your own `message_id`.")
     run_id = serializers.UUIDField()
     text = serializers.CharField()
     error = FailureSerializer(required=False)
+    input = InputSerializer(required=False)

@@ -11,7 +11,7 @@ from django.db.models.functions import Now
 from temporalio.client import Client, WorkflowExecutionStatus
 from temporalio.service import RPCError, RPCStatusCode
 
-from apps.conversations.models import ACTIVE, UNFINISHED, Run, RunStatus
+from apps.conversations.models import ACTIVE, UNFINISHED, Confirmation, Run, RunStatus
 from apps.runtime.actions import fail_orphan
 from apps.runtime.models import Approval, ToolCall
 from apps.runtime.temporal.client import CALL_SECONDS, signal_workflow, start_workflow, workflow_id
@@ -85,12 +85,12 @@ def _queued_at_the_front() -> QuerySet[Run]:
 
 
 def _decided() -> QuerySet[Run]:
-    unheeded = Approval.objects.filter(
-        Q(decided_at__lt=Now() - HINT_TIME) | Q(expires_at__lt=Now()),
-        run=OuterRef("pk"),
-        call__status=ToolCall.Status.PENDING,
-    )
-    return Run.objects.filter(Exists(unheeded), status=RunStatus.WAITING_INPUT)
+    over = Q(Q(decided_at__lt=Now() - HINT_TIME) | Q(expires_at__lt=Now()), run=OuterRef("pk"))
+    approvals = Approval.objects.filter(over, call__status=ToolCall.Status.PENDING)
+    # A confirmed call that has gone on to an operator was heeded.
+    unmoved = ToolCall.objects.filter(pk=OuterRef("call_id"), status=ToolCall.Status.PENDING, approval=None)
+    confirmations = Confirmation.objects.filter(over, Exists(unmoved))
+    return Run.objects.filter(Exists(approvals) | Exists(confirmations), status=RunStatus.WAITING_INPUT)
 
 
 def _started() -> QuerySet[Run]:

@@ -3,23 +3,21 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Min, Q
+from django.db.models import Q
 from django.db.models.functions import Now
 
 from apps.conversations.actions import add_provenance
 from apps.conversations.fence import Fence, owning
 from apps.conversations.locking import is_disclosable
 from apps.conversations.models import Run, RunStatus
-from apps.delivery.actions import enqueue
-from apps.delivery.models import Delivery
 from apps.inference.types import ToolRequest
-from apps.runtime.models import Approval, ToolCall, Turn
+from apps.runtime.models import AppContext, ToolCall, Turn
 from apps.runtime.tools import builtin
 from apps.runtime.tools.builtin import CallRefused
+from apps.runtime.tools.decisions import NO_LONGER_AVAILABLE, RunDecisions, expire
 from apps.runtime.turn.claim import usable_sources
 from apps.runtime.turn.interruptions import MustWait
 from apps.tools.models import ToolSource
@@ -28,7 +26,6 @@ from formation.text import storable_json
 Status = ToolCall.Status
 
 CALLS_PER_INFERENCE = 32
-APPROVAL_WINDOW = timedelta(hours=24)
 OUTCOME_UNKNOWN = (
     "The call was interrupted, and its outcome is unknown: it may or may not have taken effect. "
     "Check before you call it again, or tell the user."
@@ -39,7 +36,7 @@ OUTCOME_UNKNOWN = (
 class Reservation:
     call: ToolCall
     source: ToolSource
-    meta: dict[str, str] = field(repr=False)
+    meta: dict[str, Any] = field(repr=False)
 
 
 def record_calls(run: Run, turn: Turn, attempt_id: UUID, requests: Sequence[ToolRequest]) -> None:
@@ -85,77 +82,50 @@ def _give_receipt(call: ToolCall, status: str, result: str) -> None:
 
 
 def reserve_calls(fence: Fence) -> list[Reservation]:
-    """Reserve every call that may run now. With none left but those that need an operator, wait for one."""
+    """Reserve every call that may run now. With none left but those that need a person's word, wait for it."""
     with owning(fence) as run:
-        run.approvals.filter(status=Approval.Status.PENDING, expires_at__lte=Now()).update(
-            status=Approval.Status.EXPIRED, decided_at=Now()
-        )
         calls = list(run.tool_calls.filter(status__in=[Status.PENDING, Status.RESERVED]))
         if not calls:
             return []
+        expire(run, Q(expires_at__lte=Now()))
         sources = usable_sources(run).in_bulk() if is_disclosable(run.conversation_id) else {}
-        decisions = dict(run.approvals.values_list("call_id", "status"))
-        reservations, undecided = [], []
+        decisions, identity = RunDecisions(run), _identity(run)
+        reservations, waiting = [], {}
         for call in calls:
-            source, decision = sources.get(call.source_id), decisions.get(call.id)
-            if call.status == Status.RESERVED and not (call.repeatable and source):
-                _give_receipt(call, Status.UNKNOWN, OUTCOME_UNKNOWN)
-            elif source is None:
-                _give_receipt(call, Status.REFUSED, "This tool is no longer available.")
-            elif decision in (Approval.Status.DENIED, Approval.Status.EXPIRED):
-                _give_receipt(
-                    call, Status.REFUSED, "An operator did not approve this call, so it was not run."
-                )
-            elif decision == Approval.Status.PENDING or (
-                not decision and _is_among(source.approval_required, run, call, source)
-            ):
-                undecided.append(call)
-                continue
-            else:
-                add_provenance(run.conversation_id, source.id)
-                call.status, call.started_at = Status.RESERVED, Now()
-                reservations.append(Reservation(call=call, source=source, meta=_identity(run, call)))
+            source = sources.get(call.source_id)
+            try:
+                if call.status == Status.RESERVED and not (call.repeatable and source):
+                    _give_receipt(call, Status.UNKNOWN, OUTCOME_UNKNOWN)
+                elif source is None:
+                    raise CallRefused(NO_LONGER_AVAILABLE)
+                elif awaited := decisions.awaited(call, source):
+                    waiting[call] = awaited
+                    continue
+                else:
+                    add_provenance(run.conversation_id, source.id)
+                    call.status, call.started_at = Status.RESERVED, Now()
+                    meta = {**identity, "formation/idempotency_key": str(call.id)}
+                    reservations.append(Reservation(call=call, source=source, meta=meta))
+            except CallRefused as refusal:
+                _give_receipt(call, Status.REFUSED, str(refusal))
             call.save(update_fields=["status", "result", "started_at", "finished_at"])
-        run.approvals.filter(status=Approval.Status.PENDING).exclude(call__in=undecided).update(
-            status=Approval.Status.EXPIRED, decided_at=Now()
-        )
-        if reservations or not undecided:
+        expire(run, ~Q(call_id__in=[call.id for call in waiting]))
+        if reservations or not waiting:
             _set_status(run, RunStatus.RUNNING)
             return reservations
-        seconds = _ask_operators(run, [call for call in undecided if call.id not in decisions])
+        seconds = decisions.ask(waiting)
+        _set_status(run, RunStatus.WAITING_INPUT)
     raise MustWait(seconds)
 
 
-def _is_among(names: list[str], run: Run, call: ToolCall, source: ToolSource) -> bool:
-    offered_as = [
-        tool["name"]
-        for tool in run.turn.tools
-        if (tool["source_id"], tool["tool"]) == (str(source.id), call.tool)
-    ]
-    return bool(source.names_for(call.tool, names, offered_as=offered_as))
-
-
-def _identity(run: Run, call: ToolCall) -> dict[str, str]:
+def _identity(run: Run) -> dict[str, Any]:
+    context = AppContext.of(run)
     return {
         "formation/connector_id": str(run.conversation.connector_id),
         "formation/conversation_key": run.conversation.key,
         "formation/actor_id": run.question.actor_id,
-        "formation/idempotency_key": str(call.id),
+        **({"formation/context": context} if context else {}),
     }
-
-
-def _ask_operators(run: Run, unasked: list[ToolCall]) -> float:
-    """Returns the seconds until the first open approval expires."""
-    if unasked:
-        Approval.objects.bulk_create(
-            Approval(run=run, call=call, expires_at=Now() + APPROVAL_WINDOW) for call in unasked
-        )
-        enqueue(run, Delivery.Kind.AWAITING_APPROVAL)
-    _set_status(run, RunStatus.WAITING_INPUT)
-    left = run.approvals.filter(status=Approval.Status.PENDING).aggregate(left=Min("expires_at") - Now())[
-        "left"
-    ]
-    return left.total_seconds()
 
 
 def _set_status(run: Run, status: str) -> None:

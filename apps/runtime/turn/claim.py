@@ -1,6 +1,5 @@
 """The start of each step, and of the turn: take the run, and decide what the turn may do."""
 
-import json
 from dataclasses import asdict, dataclass
 from uuid import UUID
 
@@ -11,15 +10,12 @@ from apps.conversations.locking import locked
 from apps.conversations.models import Audience, Conversation, Run, RunStatus
 from apps.runtime.models import Turn
 from apps.runtime.tools.builtin import BEGIN_ANSWER, BUILTIN_NAMES, REPORT_PROGRESS
+from apps.runtime.tools.decisions import offerable
 from apps.runtime.turn import finish
+from apps.runtime.turn.instructions import instructions_for
 from apps.tools.models import ToolSource, ToolSourceQuerySet
 from apps.tools.offering import OfferedTool, offer_tools
 from formation.database import in_thread
-
-# A source that has never answered offers no tools, so no result could tell the model.
-SOURCE_IS_DOWN = (
-    "Some of your tools cannot be reached now. If the answer needs them, say so and do not guess."
-)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,7 +60,7 @@ async def open_turn(fence: Fence, sources: list[ToolSource]) -> None:
 
     def create() -> None:
         with owning(fence) as run:
-            _create_turn(run, tools, errors)
+            _create_turn(run, offerable(run, tools, sources), errors)
 
     await in_thread(create)
 
@@ -83,18 +79,10 @@ def _create_turn(run: Run, tools: list[OfferedTool], source_errors: dict[str, st
     )
     builtins = [REPORT_PROGRESS] if connector.progress_enabled and in_scope else []
     builtins += [BEGIN_ANSWER] if streaming else []
-    instructions = agent.instructions
-    if source_errors:
-        instructions += f"\n\n{SOURCE_IS_DOWN}"
-    if agent.reply_schema is not None:
-        instructions += (
-            "\n\nReply with one JSON value and nothing else. It must meet this JSON Schema:\n"
-            + json.dumps(agent.reply_schema, ensure_ascii=False)
-        )
     Turn.objects.create(
         run=run,
         streaming=streaming,
-        instructions=instructions.strip(),
+        instructions=instructions_for(run, source_is_down=bool(source_errors)),
         reply_schema=agent.reply_schema,
         tools=[asdict(tool) for tool in [*tools, *builtins]] if tools else [],
         source_errors=source_errors,

@@ -9,8 +9,9 @@ from apps.conversations.actions import add_agent_message, first_in_line
 from apps.conversations.models import Message, Run, RunError, RunStatus
 from apps.delivery.actions import enqueue
 from apps.delivery.models import Delivery
-from apps.runtime.models import Approval, Attempt, ToolCall
+from apps.runtime.models import Attempt, ToolCall
 from apps.runtime.temporal.client import start_turn
+from apps.runtime.tools import decisions
 from formation.metrics import RUNS_FINISHED
 
 
@@ -52,9 +53,7 @@ def _add_reply(run: Run, text: str, format: str, *, cut_short: bool = False) -> 
 def _close_ledger(run: Run) -> None:
     """Nothing may look as if it were still going on. Usage and receipts that arrive later are still recorded."""
     abandon_attempts(run, "The run ended while this request was open.")
-    run.approvals.filter(status=Approval.Status.PENDING).update(
-        status=Approval.Status.EXPIRED, decided_at=Now()
-    )
+    decisions.expire(run)
     calls = run.tool_calls
     calls.filter(status=ToolCall.Status.PENDING).update(status=ToolCall.Status.REFUSED, finished_at=Now())
     calls.filter(status=ToolCall.Status.RESERVED).update(status=ToolCall.Status.UNKNOWN, finished_at=Now())

@@ -1,0 +1,26 @@
+"""What a connection's readers may do beyond sending and reading. Each is off until an operator turns it on."""
+
+from collections.abc import Collection
+
+from django.db import models
+
+from apps.connectors.models import Kind
+from formation.errors import Refusal
+
+
+class Capability(models.TextChoices):
+    HISTORY = "history", "List, rename and erase conversations"
+    REWRITE = "rewrite", "Edit messages and regenerate answers"
+    CONFIRM = "confirm", "Confirm tool calls"
+    ATTACHMENTS = "attachments", "Attach files"
+
+
+def capabilities_of(kind: str) -> list[Capability]:
+    """History and rewriting are signed requests, which only an app can make."""
+    return list(Capability) if kind == Kind.GENERIC else [Capability.CONFIRM, Capability.ATTACHMENTS]
+
+
+def require(capability: Capability, granted: Collection[str]) -> None:
+    if capability not in granted:
+        message = f'An operator must add "{capability}" to the capabilities of this connection.'
+        raise Refusal(403, "capability_disabled", message)

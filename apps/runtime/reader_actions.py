@@ -1,0 +1,96 @@
+"""What a reader may do to a conversation besides sending. Each judges access under the conversation's lock."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+
+from apps.connectors.capabilities import Capability, require
+from apps.connectors.models import Connector
+from apps.conversations.intake import feed_unavailable
+from apps.conversations.locking import is_disclosable, lock
+from apps.conversations.models import Audience, Confirmation, Conversation, Message
+from apps.runtime.actions import decide_and_wake, erase_conversation
+from apps.streaming.actions import keep_failed_draft
+from formation.errors import Refusal
+
+
+@dataclass(frozen=True, kw_only=True)
+class OwnConversation:
+    """A conversation as a request names it, which may turn out not to be that actor's."""
+
+    connector_id: UUID
+    key: str
+    actor_id: str
+
+    @contextmanager
+    def locked(self) -> Iterator[Conversation]:
+        with transaction.atomic():
+            try:
+                conversation = lock(connector_id=self.connector_id, key=self.key)
+            except Conversation.DoesNotExist:
+                raise feed_unavailable() from None
+            owner = (conversation.audience, conversation.actor_id)
+            if owner != (Audience.PRIVATE, self.actor_id) or not is_disclosable(conversation.pk):
+                raise feed_unavailable()
+            yield conversation
+
+
+def rename(own: OwnConversation, title: str) -> None:
+    with own.locked() as conversation:
+        conversation.title = title
+        conversation.save(update_fields=["title"])
+
+
+def erase(own: OwnConversation) -> None:
+    try:
+        with own.locked() as conversation:
+            erase_conversation(conversation.pk)
+    except Refusal:
+        if Conversation.objects.filter(connector_id=own.connector_id, key=own.key).exists():
+            raise
+
+
+def rate(own: OwnConversation, *, message_id: str, rating: str, comment: str | None) -> None:
+    """Without a `comment`, the one that it has stays as long as the rating does."""
+    with own.locked() as conversation:
+        kind, _, key = message_id.partition(":")
+        reply = None
+        if kind == Message.Kind.REPLY:
+            stored = conversation.messages.filter(kind=kind, key=key).first()
+            reply = stored or keep_failed_draft(conversation, key)
+        if reply is None:
+            raise Refusal(404, "not_found", 'message_id: No finished reply has that id, such as "reply:q1".')
+        if comment is not None or rating != reply.rating:
+            reply.rating, reply.rating_comment = rating, (rating and comment) or ""
+            reply.save(update_fields=["rating", "rating_comment"])
+
+
+def decide_confirmation(
+    *, connector_id: UUID, actor_id: str, input_id: str, approved: bool, conversation_key: str | None = None
+) -> Confirmation:
+    """The asker's answer, from an app or from a chat platform's button. Raises `Refusal` unless it now stands."""
+    require(Capability.CONFIRM, Connector.objects.get(pk=connector_id).capabilities)
+    scope = {"conversation__connector_id": connector_id, "run__question__actor_id": actor_id}
+    if conversation_key is not None:
+        scope["conversation__key"] = conversation_key
+    try:
+        with transaction.atomic():
+            asked = Confirmation.objects.filter(pk=input_id, **scope)
+            conversation = lock(pk=asked.get().conversation_id)
+            if not is_disclosable(conversation.pk):
+                raise feed_unavailable()
+            decide_and_wake(asked.get().run, asked, approved=approved)
+            confirmation = asked.get()
+    except (ValidationError, Confirmation.DoesNotExist, Conversation.DoesNotExist):
+        # Only a conversation's own reader learns that it has no such input.
+        with OwnConversation(
+            connector_id=connector_id, key=conversation_key or "", actor_id=actor_id
+        ).locked():
+            raise Refusal(404, "not_found", "input_id: No input of this conversation has that id.") from None
+    if not confirmation.is_decided_as(approved=approved):
+        raise Refusal(409, "already_decided", f"This input is already {confirmation.status}.")
+    return confirmation

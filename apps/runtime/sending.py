@@ -1,0 +1,57 @@
+"""Accepting a message, and what it does to the runs before it, in one transaction."""
+
+from enum import StrEnum
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+
+from apps.conversations.intake import Accepted, Incoming, accept_message
+from apps.conversations.models import UNFINISHED, Audience, Confirmation, Run
+from apps.runtime.actions import cancel_runs, decide_and_wake
+from apps.runtime.models import AppContext
+from apps.runtime.rewriting import remove_exchanges
+from formation.errors import Refusal
+
+
+class IfBusy(StrEnum):
+    QUEUE = "queue"
+    REJECT = "reject"
+    INTERRUPT = "interrupt"
+
+
+@transaction.atomic
+def send_message(
+    *,
+    agent_id: UUID,
+    connector_id: UUID,
+    incoming: Incoming,
+    context: dict[str, Any] | None = None,
+    replaces: str | None = None,
+    if_busy: str = IfBusy.QUEUE,
+) -> Accepted:
+    """The message is stored first. So a repeat takes no effect, and a removed run's number is never used again."""
+    if replaces and incoming.audience != Audience.PRIVATE:
+        raise Refusal(403, "feed_unavailable", "replaces needs a private conversation.")
+    queues = if_busy == IfBusy.QUEUE and not replaces
+    accepted = accept_message(agent_id=agent_id, connector_id=connector_id, incoming=incoming, queues=queues)
+    if accepted.duplicate:
+        return accepted
+    if context:
+        AppContext.objects.create(run_id=accepted.run_id, value=context)
+    if accepted.first_in_line and not replaces:
+        return accepted
+
+    run = Run.objects.select_related("conversation").get(pk=accepted.run_id)
+    ahead = run.conversation.runs.filter(status__in=UNFINISHED, number__lt=run.number)
+    if if_busy == IfBusy.REJECT and not accepted.first_in_line:
+        raise Refusal(409, "conversation_busy", "An earlier message is still being answered.")
+    if replaces:
+        remove_exchanges(since=replaces, replacement=run)
+    for waiting in ahead.filter(
+        question__actor_id=incoming.actor_id, confirmations__status=Confirmation.Status.PENDING
+    ).distinct():
+        decide_and_wake(waiting, waiting.confirmations.all(), approved=False)
+    if if_busy == IfBusy.INTERRUPT:
+        cancel_runs(ahead)
+    return accepted
