@@ -66,7 +66,7 @@ class AgentAdmin(AgentScoped):
 
     def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
         super().save_related(request, form, formsets, change)
-        if not change:
+        if not change and not request.user.is_superuser:
             form.instance.operators.add(request.user)
 
     def page_context(self, request: HttpRequest, instance: Any) -> dict[str, Any]:

@@ -3,8 +3,9 @@
 from operator import attrgetter
 from typing import Any
 
+from django import forms
 from django.contrib import admin
-from django.db.models import Model, QuerySet
+from django.db.models import Model, Q, QuerySet
 from django.http import HttpRequest
 
 from apps.agents.models import Agent
@@ -28,7 +29,9 @@ class AgentFilter(admin.SimpleListFilter):
         return self.model_admin.of_agents(queryset, [self.value()]) if known else queryset.none()
 
 
-def choice_filter(field: str, choices: Any) -> type[admin.SimpleListFilter]:
+def choice_filter(field: str, choices: Any, **meanings: Q) -> type[admin.SimpleListFilter]:
+    """`meanings` are for choices that cover more than the rows with that value."""
+
     class ChoiceFilter(admin.SimpleListFilter):
         title = parameter_name = field
 
@@ -38,13 +41,24 @@ def choice_filter(field: str, choices: Any) -> type[admin.SimpleListFilter]:
         def queryset(self, request: HttpRequest, queryset: QuerySet) -> QuerySet:
             if not self.value():
                 return queryset
-            return (
-                queryset.filter(**{field: self.value()})
-                if self.value() in choices.values
-                else queryset.none()
-            )
+            if self.value() not in choices.values:
+                return queryset.none()
+            return queryset.filter(meanings.get(str(self.value()), Q((field, self.value()))))
 
     return ChoiceFilter
+
+
+class NamedWithinAgent(forms.BaseModelForm):
+    """Refuses a second connection or source of one name, which is what Back and Save would make."""
+
+    def clean(self) -> dict[str, Any] | None:
+        agent = self.cleaned_data.get("agent", self.instance.agent_id)
+        others = type(self.instance).objects.live().filter(agent=agent).exclude(pk=self.instance.pk)
+        if "name" in self.changed_data and others.filter(name=self.cleaned_data.get("name")).exists():
+            self.add_error(
+                "name", f"This agent already has a {self.instance._meta.verbose_name} of this name."
+            )
+        return super().clean()
 
 
 class AgentScoped(Page):
@@ -58,6 +72,10 @@ class AgentScoped(Page):
         # Given the ids and not a subquery, the planner knows how busy these agents are.
         operated = list(Agent.objects.operated_by(request.user).values_list("pk", flat=True))
         return self.of_agents(everything, operated)
+
+    def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **options: Any) -> Any:
+        form = super().get_form(request, obj, change, **options)
+        return form if self.model is Agent else type(form.__name__, (NamedWithinAgent, form), {})
 
     def of_agents(self, queryset: QuerySet, agent_ids: list[Any]) -> QuerySet:
         return queryset.filter(**{f"{self.agent_path}__in": agent_ids})

@@ -137,6 +137,15 @@ class Agent(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def why_answers_are_whole(self) -> str:
+        """What overrules a connection's switch for streaming. Empty if nothing does."""
+        if self.reply_schema is not None:
+            return "The agent has a reply schema, so its answers arrive whole."
+        if self.model.always_buffer:
+            return f"The model {self.model} has “Always buffer” on, so its answers arrive whole."
+        return ""
+
 
 def token_digest(token: str) -> str:
     # Tokens are long and random, so a slow password hash would add nothing.

@@ -111,7 +111,7 @@ class ConnectorAdmin(AgentScoped):
 
     @operation(calls_out=True)
     def diagnose(self, request: HttpRequest, connector: Connector) -> None:
-        self.report(request, check_connection(connector))
+        self.report(request, connector, check_connection(connector))
 
     @operation(
         question="Remove “{}”?",

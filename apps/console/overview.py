@@ -1,6 +1,6 @@
 """The first page: what needs an operator now, and how the last days went."""
 
-from datetime import timedelta
+from datetime import UTC, datetime, time
 from typing import Any
 
 from django.contrib import admin
@@ -8,12 +8,12 @@ from django.db import connection
 from django.db.models import Count, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
-from django.utils import timezone
 
 from apps.agents.models import Agent, LanguageModel
 from apps.connectors.models import Connector
+from apps.console.attention import failing_deliveries, to_decide
 from apps.console.charts import charts_of
-from apps.console.statistics import statistics_of
+from apps.console.statistics import first_day_of, statistics_of
 from apps.conversations.models import Run
 from apps.gateway.models import IgnoredMessage
 from apps.runtime.models import Approval
@@ -41,9 +41,8 @@ def _selection(request: HttpRequest) -> tuple[list[Agent], list[Agent], int]:
 
 def page(request: HttpRequest) -> HttpResponse:
     agents, shown, days = _selection(request)
-    ignored = IgnoredMessage.objects.filter(
-        connector__agent__in=shown, created_at__gte=timezone.now() - timedelta(days=days)
-    )
+    since = datetime.combine(first_day_of(days), time(), UTC)
+    ignored = IgnoredMessage.objects.filter(connector__agent__in=shown, created_at__gte=since)
     reasons = ignored.values_list("reason").annotate(count=Count("pk")).order_by("-count")
     approvals = pending_approvals(request.user).filter(run__agent__in=shown)
     context = {
@@ -52,11 +51,16 @@ def page(request: HttpRequest) -> HttpResponse:
         "agents": agents,
         "periods": PERIODS,
         "days": days,
-        "approvals": approvals.select_related("call", "run__agent").order_by("created_at")[:10],
+        "first_day": since.date().isoformat(),
+        "approvals": to_decide(approvals).order_by("created_at")[:10],
+        "failing_deliveries": failing_deliveries(shown, since),
         "ignored": [(reason, IgnoredMessage.Reason(reason).label, count) for reason, count in reasons],
         "has_run": Run.objects.filter(agent__in=agents).exists(),
-        "has_model": LanguageModel.objects.exists(),
-        "has_connection": Connector.objects.live().filter(agent__in=agents).exists(),
+        "model": LanguageModel.objects.last(),
+        "connection": Connector.objects.live()
+        .filter(agent__in=agents)
+        .order_by("-streaming_enabled")
+        .first(),
     }
     return TemplateResponse(request, "console/overview.html", context)
 

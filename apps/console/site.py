@@ -1,8 +1,11 @@
 """The admin site: its navigation, and the pages that belong to no one model."""
 
+from functools import wraps
 from typing import Any
+from urllib.parse import urlsplit
 
 from django.contrib import admin, messages
+from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest
 from django.shortcuts import redirect
 from django.urls import path, reverse
@@ -56,6 +59,22 @@ class ConsoleSite(admin.AdminSite):
         # No page uses these two, and the second looks objects up without asking whose they are.
         unused = ("autocomplete", "view_on_site")
         return own + [url for url in super().get_urls() if getattr(url, "name", "") not in unused]
+
+    def admin_view(self, view: Any, cacheable: bool = False) -> Any:
+        """A button pressed after the login has ended leads to the login, and from there back to its page."""
+        guarded = super().admin_view(view, cacheable)
+
+        @wraps(guarded)
+        def inner(request: HttpRequest, *args: Any, **options: Any) -> Any:
+            pressed = request.method == "POST" and "text/html" in request.headers.get("Accept", "")
+            if not pressed or self.has_permission(request) or request.path == reverse("admin:logout"):
+                return guarded(request, *args, **options)
+            messages.warning(request, "Your login had ended, so that was not done. Press the button again.")
+            # The login page judges whether the address is safe.
+            page = urlsplit(request.headers.get("Referer", request.get_full_path()))
+            return redirect_to_login(page._replace(scheme="", netloc="").geturl())
+
+        return inner
 
     def index(self, request: HttpRequest, extra_context: Any = None) -> Any:
         from apps.console import overview

@@ -53,8 +53,12 @@ class Statistics:
     total: Figures
 
 
+def first_day_of(days: int) -> date:
+    return timezone.now().date() - timedelta(days=days - 1)
+
+
 def statistics_of(agents: list[Agent], *, days: int) -> Statistics:
-    first_day = timezone.now().date() - timedelta(days=days - 1)
+    first_day = first_day_of(days)
     calendar = [first_day + timedelta(days=offset) for offset in range(days)]
     parameters: list[Any] = [[agent.pk for agent in agents], datetime.combine(first_day, time(), UTC)]
     # Keyed by day, by agent's id, and by None for the total.

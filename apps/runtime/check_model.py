@@ -1,6 +1,7 @@
 """Trying a model before an agent depends on it, with the requests that a turn would make."""
 
 import asyncio
+import re
 import time
 from contextlib import aclosing
 from dataclasses import replace
@@ -36,8 +37,15 @@ def check_model(model: LanguageModel) -> list[Finding]:
         endpoint = endpoint_of(model)
     except MissingKey as error:
         return [Finding(ok=False, message=str(error))]
-    endpoint = replace(endpoint, total_timeout=min(endpoint.total_timeout, REQUEST_SECONDS))
     return asyncio.run(_ModelCheck(model, endpoint).run())
+
+
+def _brief(detail: str) -> str:
+    if re.search(r"<(!doctype html|html)\b", detail, re.IGNORECASE):
+        return (
+            "It sent a web page, so base_url is not the address of an API, or a proxy answered in its place."
+        )
+    return Truncator(detail).chars(300)
 
 
 class _ModelCheck:
@@ -52,7 +60,16 @@ class _ModelCheck:
             try:
                 findings.append(Finding(ok=True, message=f"{name}: {await check()}"))
             except ProviderError as error:
-                return [*findings, Finding(ok=False, message=f"{name}: {error} {error.detail}".strip())]
+                return [
+                    *findings,
+                    Finding(ok=False, message=f"{name}: {error} {_brief(error.detail)}".strip()),
+                ]
+            except TimeoutError:
+                waited = (
+                    f"{name}: no complete answer within {REQUEST_SECONDS} s, which is as long as this test waits. "
+                    f"A run waits up to {self._model.total_timeout_seconds} s (total_timeout_seconds)."
+                )
+                return [*findings, Finding(ok=False, message=waited)]
             except InvalidReply as invalid:
                 return [*findings, Finding(ok=False, message=f"{name}: the model would be told: {invalid}")]
         return findings
@@ -91,7 +108,7 @@ class _ModelCheck:
         self._validated(
             await self._ask(replace(prompt, messages=(*prompt.messages, work, receipt), answering=True))
         )
-        return f"called begin_answer, then answered with answer_mode {self._model.answer_mode}."
+        return f"called begin_answer, then answered (answer_mode: {self._model.get_answer_mode_display()})."
 
     async def _ask(self, prompt: Prompt) -> AssistantMessage:
         body = self._request(prompt)
@@ -107,7 +124,8 @@ class _ModelCheck:
         return build_request(self._endpoint, prompt, stream=not self._model.always_buffer)
 
     async def _send(self, body: dict[str, Any], *, answering: bool) -> AssistantMessage:
-        async with aclosing(send(self._endpoint, body, answering=answering)) as events:
+        answer = aclosing(send(self._endpoint, body, answering=answering))
+        async with asyncio.timeout(REQUEST_SECONDS), answer as events:
             async for event in events:
                 if isinstance(event, Usage):
                     self._usage = event

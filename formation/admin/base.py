@@ -1,6 +1,7 @@
 """What every page of the admin has in common. Access comes from `get_queryset`, not from Django's permissions."""
 
 import inspect
+import re
 from collections.abc import Iterable
 from functools import partial
 from typing import Any
@@ -15,14 +16,16 @@ from django.db import models, transaction
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path, reverse
+from django.utils.text import capfirst
 
 from formation.admin.display import url_of
 from formation.admin.fields import JsonField, ProseField
 from formation.admin.merging import MergingForm
-from formation.admin.operations import Operation
+from formation.admin.operations import Operation, posted_address
 from formation.audit import record_change
 
 _LAST_PAGE = 100_000
+_FIELD_NAME = re.compile(r"""(?<![\w"'/@])[a-z]+(?:_[a-z]+)+\b""")
 
 
 class Page(admin.ModelAdmin):
@@ -69,6 +72,14 @@ class Page(admin.ModelAdmin):
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
         return any(lookup == getattr(option, "parameter_name", None) for option in self.list_filter)
+
+    def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> Any:
+        term = search_term.strip()
+        return (self.search(queryset, term) if term else queryset), False
+
+    def search(self, queryset: Any, term: str) -> Any:
+        """Django's search reads every row, so a page with many replaces it."""
+        return super().get_search_results(HttpRequest(), queryset, term)[0]
 
     def get_paginator(self, request: HttpRequest, queryset: Any, per_page: int, *_: Any, **__: Any) -> Any:
         """Counts only as far as the next page, as a full count reads the whole table."""
@@ -127,9 +138,15 @@ class Page(admin.ModelAdmin):
     def to_list(self) -> HttpResponse:
         return HttpResponseRedirect(reverse(f"admin:{self.opts.app_label}_{self.opts.model_name}_changelist"))
 
-    def report(self, request: HttpRequest, findings: Iterable[Any]) -> None:
+    def report(self, request: HttpRequest, instance: models.Model, findings: Iterable[Any]) -> None:
+        """Findings name fields as the API does. Here they get the form's labels."""
+        labels = {field.name: capfirst(field.verbose_name) for field in self.opts.concrete_fields}
+        labels |= {name: field.label for name, field in self.get_form(request, instance).base_fields.items()}
         for finding in findings:
-            self.message_user(request, finding.message, "success" if finding.ok else "error")
+            message = _FIELD_NAME.sub(
+                lambda name: f"“{labels[name[0]]}”" if name[0] in labels else name[0], finding.message
+            )
+            self.message_user(request, message, "success" if finding.ok else "error")
 
     def delete_for_good(self, request: HttpRequest, instance: models.Model) -> HttpResponse:
         record_change(request.user, instance, "Deleted.", flag=DELETION)
@@ -143,7 +160,10 @@ class Page(admin.ModelAdmin):
 
     def response_change(self, request: HttpRequest, obj: Any) -> HttpResponse:
         self.message_user(request, f"Saved “{obj}”.", "success")
-        return HttpResponseRedirect(url_of(obj))
+        # Where a button that saves first was leading. An operation gets the POST itself, once this has committed.
+        if operation_url := posted_address(request, "_then_post"):
+            return HttpResponseRedirect(operation_url, preserve_request=True)
+        return HttpResponseRedirect(posted_address(request, "_then_get") or url_of(obj))
 
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
         """Writes only what was edited, so that it cannot undo a change made meanwhile."""

@@ -10,13 +10,18 @@ from formation.api.serializers import validate_credential
 from formation.text import storable_json
 
 
+def stored_hint(stored: bool) -> str:
+    """The placeholder of a write-only field."""
+    return "Stored. Type to replace it." if stored else "Nothing is stored."
+
+
 class SecretField(forms.CharField):
     """Write-only: its value is never sent back, not even beside an error."""
 
     def __init__(self, *, stored: bool = False, **options: Any) -> None:
         attributes = {
             "autocomplete": "new-password",
-            "placeholder": "Stored. Type to replace it." if stored else "",
+            "placeholder": stored_hint(stored),
         }
         super().__init__(widget=forms.PasswordInput(attributes), validators=[validate_credential], **options)
 

@@ -40,6 +40,9 @@ class Operation:
                 "warning": self.warning,
             }
             return TemplateResponse(request, "console/confirm.html", context)
+        if request.method == "GET" and not self.reads:
+            # As after a login, which repeats the address of a POST but not the POST.
+            return HttpResponseRedirect(url_of(instance))
         allowed = "GET" if self.reads else "POST"
         if request.method != allowed:
             return HttpResponseNotAllowed([allowed])
@@ -53,7 +56,7 @@ class Operation:
             except ValidationError as error:
                 messages.error(request, " ".join(error.messages))
                 response = None
-        return response or HttpResponseRedirect(_next_page(request) or url_of(instance))
+        return response or HttpResponseRedirect(posted_address(request, "next") or url_of(instance))
 
 
 def operation(
@@ -63,6 +66,7 @@ def operation(
     return lambda method: Operation(method, question, warning, reads, calls_out)
 
 
-def _next_page(request: HttpRequest) -> str:
-    target = request.POST.get("next", "")
+def posted_address(request: HttpRequest, name: str) -> str:
+    """Empty unless it is on this site."""
+    target = request.POST.get(name, "")
     return target if url_has_allowed_host_and_scheme(target, allowed_hosts=None) else ""

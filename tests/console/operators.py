@@ -41,6 +41,10 @@ def log_in(page, user):
     )
 
 
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
 def history_of(client, row):
     return [
         (entry.user, entry.get_change_message())

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from apps.agents.models import Agent
 from apps.runtime.actions import erase_conversation
 from formation.admin.display import url_of
-from tests.console.operators import furnish, log_in, make_operator
+from tests.console.operators import furnish, log_in, make_operator, press
 from tests.support.cast import unique, update
 from tests.support.provider import Call, Cut, Gate, Tokens
 from tests.support.waiting import eventually
@@ -21,10 +21,6 @@ def say(page, text):
 
 def answer(page):
     return page.locator('[data-from="agent"] .text').last
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
 
 
 @pytest.fixture

@@ -74,7 +74,7 @@ def test_checking_a_connection_names_the_credential_that_is_wrong(
     eventually(lambda: faults() == [])
     assert url_of(connector, "diagnose") in submit(console, url_of(connector), **{credential: wrong}).text
     found = faults()
-    assert credential in found[0] and wrong not in str(found)
+    assert f"“{credential.replace('_', ' ').capitalize()}”" in found[0] and wrong not in str(found)
 
 
 def test_a_runs_page_shows_its_preview_and_parts(console, slack, provider):

@@ -1,29 +1,32 @@
 from typing import Any
+from uuid import UUID
 
 from django.contrib import admin, messages
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 
-from apps.agents.admin_scope import AgentFilter, AgentScoped, choice_filter
+from apps.agents.admin_scope import AgentFilter, choice_filter
 from apps.connectors.models import Connector
+from apps.console.admin.watched import Watched
 from apps.conversations.actions import set_revoked
-from apps.conversations.locking import is_disclosable
-from apps.conversations.models import Audience, Conversation
+from apps.conversations.models import Audience, Conversation, Run
 from apps.runtime.actions import erase_conversation
-from formation.admin.base import Record
 from formation.admin.display import badge, moment
 from formation.admin.operations import operation
+from formation.admin.searching import with_id
 from formation.audit import record_change
 
 
 def matching(term: str) -> QuerySet:
-    """Conversations by their exact key or actor. Naming the connections lets the key's index serve."""
+    """Conversations by their id, or their exact key or actor. Naming the connections lets the key's index serve."""
     connectors = list(Connector.objects.values_list("pk", flat=True))
-    return Conversation.objects.filter(Q(connector__in=connectors, key=term) | Q(actor_id=term))
+    return Conversation.objects.filter(
+        Q(connector__in=connectors, key=term) | Q(actor_id=term) | with_id(term)
+    )
 
 
 @admin.register(Conversation)
-class ConversationAdmin(AgentScoped, Record):
+class ConversationAdmin(Watched):
     about = "Everything said to your agents, most recent first."
     agent_path = "connector__agent"
     change_form_template = "console/conversation.html"
@@ -32,7 +35,7 @@ class ConversationAdmin(AgentScoped, Record):
     list_select_related = ()
     ordering = ["-updated_at"]
     search_fields = ["key"]
-    search_help_text = "Exact key or actor id"
+    search_help_text = "Id, exact key or actor id"
 
     def get_queryset(self, request: HttpRequest) -> QuerySet:
         return super().get_queryset(request).prefetch_related("connector__agent")
@@ -42,9 +45,12 @@ class ConversationAdmin(AgentScoped, Record):
         connectors = Connector.objects.filter(agent__in=agent_ids).values_list("pk", flat=True)
         return queryset.filter(connector__in=list(connectors))
 
-    def get_search_results(self, request: HttpRequest, queryset: QuerySet, search_term: str) -> Any:
-        term = search_term.strip()
-        return (queryset & matching(term) if term else queryset), False
+    def search(self, queryset: QuerySet, term: str) -> QuerySet:
+        of_run = Run.objects.filter(with_id(term)).values_list("conversation", flat=True)
+        return queryset & (matching(term) | Conversation.objects.filter(pk__in=list(of_run)))
+
+    def conversation_id(self, instance: Any) -> UUID:
+        return instance.pk
 
     def connection(self, conversation: Conversation) -> str:
         return conversation.connector.name
@@ -57,7 +63,7 @@ class ConversationAdmin(AgentScoped, Record):
 
     def page_context(self, request: HttpRequest, instance: Any) -> dict[str, Any]:
         return {
-            "disclosable": is_disclosable(instance.pk),
+            **super().page_context(request, instance),
             "uses": instance.provenance.select_related("source"),
         }
 

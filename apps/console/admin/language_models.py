@@ -7,8 +7,16 @@ from django.http import HttpRequest, HttpResponse
 
 from apps.agents.models import LanguageModel
 from formation.admin.base import Page
-from formation.admin.fields import SecretField
+from formation.admin.fields import SecretField, stored_hint
 from formation.admin.operations import operation
+from formation.encryption import MissingKey
+
+
+def _has_key(model: LanguageModel) -> bool:
+    try:
+        return bool(model.api_key)
+    except MissingKey:
+        return True
 
 
 class LanguageModelForm(forms.ModelForm):
@@ -24,7 +32,7 @@ class LanguageModelForm(forms.ModelForm):
         super().__init__(*args, **options)
         self.also_changed: set[str] = set()
         if self.instance.pk:
-            self.fields["new_api_key"].widget.attrs["placeholder"] = "Leave empty to keep what is stored."
+            self.fields["new_api_key"].widget.attrs["placeholder"] = stored_hint(_has_key(self.instance))
 
     def clean_parameters(self) -> Any:
         parameters = self.cleaned_data["parameters"]
@@ -47,7 +55,7 @@ class LanguageModelAdmin(Page):
     ordering = ["name"]
 
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
-        key = ["new_api_key", "drop_api_key"] if obj else ["new_api_key"]
+        key = ["new_api_key", "drop_api_key"] if obj and _has_key(obj) else ["new_api_key"]
         advanced = [
             "parameters",
             "answer_mode",
@@ -67,7 +75,7 @@ class LanguageModelAdmin(Page):
     def trial(self, request: HttpRequest, model: LanguageModel) -> None:
         from apps.runtime.check_model import check_model  # The OpenAI SDK takes seconds to load.
 
-        self.report(request, check_model(model))
+        self.report(request, model, check_model(model))
 
     @operation(question="Delete “{}”?", warning="Its API key is forgotten. Past runs keep the model's name.")
     def remove(self, request: HttpRequest, model: LanguageModel) -> HttpResponse:

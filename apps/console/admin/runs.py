@@ -1,56 +1,68 @@
-import uuid
 from typing import Any
+from uuid import UUID
 
-from django.contrib import admin, messages
+from django.contrib import admin
 from django.core.exceptions import ValidationError
-from django.db.models import Q, QuerySet, Sum
+from django.db.models import OuterRef, Q, QuerySet, Subquery, Sum
 from django.forms import UUIDField
-from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
-from django.utils.text import Truncator
 
-from apps.agents.admin_scope import AgentFilter, AgentScoped, choice_filter
+from apps.agents.admin_scope import AgentFilter, choice_filter
 from apps.console.admin.conversations import matching
+from apps.console.admin.watched import Watched
+from apps.console.attention import to_decide
 from apps.console.timeline import timeline_of
+from apps.console.wording import opening_words, token_counts
 from apps.conversations.actions import first_in_line
 from apps.conversations.models import Message, Run, RunError, RunStatus
-from apps.delivery.actions import redeliver
 from apps.delivery.models import Delivery
-from apps.runtime.actions import cancel_run, decide_approval
-from apps.runtime.models import Approval
-from formation.admin.base import Record
-from formation.admin.display import badge, duration, moment, url_of
+from apps.runtime.actions import cancel_run
+from apps.runtime.models import Attempt
+from formation.admin.display import badge, duration, moment
 from formation.admin.operations import operation
+from formation.admin.searching import FromDay, ToDay, with_id
 from formation.audit import record_change
 
 
+def _total(field: str) -> Subquery:
+    """Not a join, which would add up every run's attempts before it took one page of them."""
+    attempts = Attempt.objects.filter(run=OuterRef("pk")).values("run")
+    return Subquery(attempts.annotate(total=Sum(field)).values("total"))
+
+
 @admin.register(Run)
-class RunAdmin(AgentScoped, Record):
+class RunAdmin(Watched):
     about = "Each message starts one run. Open it to see why it did or did not answer."
     change_form_template = "console/run.html"
-    list_display = ["asked", "agent_link", "state", "first_word", "took", "started"]
-    list_filter = [AgentFilter, choice_filter("status", RunStatus), choice_filter("error", RunError)]
+    list_display = ["asked", "agent_link", "state", "first_word", "took", "tokens", "started"]
+    list_filter = [
+        AgentFilter,
+        choice_filter("status", RunStatus),
+        choice_filter("error", RunError),
+        FromDay,
+        ToDay,
+    ]
     list_select_related = ()
     ordering = ["-created_at"]
     search_fields = ["id"]
-    search_help_text = "Exact run id, key or actor id"
+    search_help_text = "Id, exact key or actor id"
 
     def get_queryset(self, request: HttpRequest) -> QuerySet:
-        return super().get_queryset(request).prefetch_related("agent", "question")
+        runs = super().get_queryset(request).prefetch_related("agent", "question")
+        return runs.annotate(input_tokens=_total("input_tokens"), output_tokens=_total("output_tokens"))
 
-    def get_search_results(self, request: HttpRequest, queryset: QuerySet, search_term: str) -> Any:
-        if not (term := search_term.strip()):
-            return queryset, False
+    def search(self, queryset: QuerySet, term: str) -> QuerySet:
         conversations = list(matching(term).values_list("pk", flat=True))
-        try:
-            by_id = Q(pk=uuid.UUID(term)) | Q(conversation=uuid.UUID(term))
-        except ValueError:
-            by_id = Q()
-        return queryset.filter(Q(conversation__in=conversations) | by_id), False
+        delivered = list(Delivery.objects.filter(with_id(term)).values_list("run", flat=True))
+        return queryset.filter(Q(conversation__in=conversations) | Q(pk__in=delivered) | with_id(term))
+
+    def conversation_id(self, instance: Any) -> UUID:
+        return instance.conversation_id
 
     @admin.display(description="message")
     def asked(self, run: Run) -> str:
-        return Truncator(run.question.text[:200]).chars(70)
+        return opening_words(run)
 
     @admin.display(description="status")
     def state(self, run: Run) -> str:
@@ -62,22 +74,24 @@ class RunAdmin(AgentScoped, Record):
     def took(self, run: Run) -> str:
         return duration(run.finished_at - run.created_at if run.finished_at else None)
 
+    def tokens(self, run: Run) -> str:
+        return token_counts(run)
+
     def started(self, run: Run) -> str:
         return moment(run.created_at)
 
     def page_context(self, request: HttpRequest, instance: Any) -> dict[str, Any]:
         run: Run = instance
         ahead = first_in_line(run.conversation_id) if run.status == RunStatus.QUEUED else None
-        usage = run.attempts.aggregate(input_tokens=Sum("input_tokens"), output_tokens=Sum("output_tokens"))
         return {
+            **super().page_context(request, run),
             "run": run,
             "steps": timeline_of(run),
-            "approvals": run.approvals.filter(status=Approval.Status.PENDING).order_by("call__number"),
+            "approvals": to_decide(run.approvals.all()).order_by("call__number"),
             "reply": run.messages.filter(kind=Message.Kind.REPLY).first(),
             "ahead": ahead if ahead != run.pk else None,
             "first_word": self.first_word(run),
             "took": self.took(run),
-            "usage": usage,
             "settled": run.is_finished and not run.deliveries.filter(status=Delivery.Status.PENDING).exists(),
         }
 
@@ -92,67 +106,3 @@ class RunAdmin(AgentScoped, Record):
         if not cancel_run(run):
             raise ValidationError("This run had already finished.")
         record_change(request.user, run, "Cancelled.")
-
-
-class RunPart(AgentScoped, Record):
-    """Shown on its run's page."""
-
-    agent_path = "run__agent"
-
-    def change_view(self, request: HttpRequest, object_id: str, *_: Any, **__: Any) -> HttpResponse:
-        return HttpResponseRedirect(url_of(self.get_object(request, object_id).run))
-
-    @admin.display(description="status")
-    def state(self, part: Approval | Delivery) -> str:
-        return badge(part.status)
-
-    def created(self, part: Approval | Delivery) -> str:
-        return moment(part.created_at)
-
-
-@admin.register(Approval)
-class ApprovalAdmin(RunPart):
-    about = "Tool calls that wait for an operator. One left for 24 hours counts as denied."
-    list_display = ["tool", "agent_link", "state", "decided_by", "created"]
-    list_filter = [AgentFilter, choice_filter("status", Approval.Status)]
-    list_select_related = ["call", "run__agent", "decided_by"]
-    ordering = ["-created_at"]
-
-    def tool(self, approval: Approval) -> str:
-        return approval.call.tool
-
-    def _decide(self, request: HttpRequest, approval: Approval, *, approved: bool) -> None:
-        if not decide_approval(approval, approved=approved, user=request.user):
-            raise ValidationError(
-                "This call was already decided, or its run has ended. The first decision stands."
-            )
-        outcome = f"{'Approved' if approved else 'Denied'} {approval.call.tool}."
-        record_change(request.user, approval.run, outcome)
-        messages.success(request, outcome)
-
-    @operation()
-    def approve(self, request: HttpRequest, approval: Approval) -> None:
-        self._decide(request, approval, approved=True)
-
-    @operation()
-    def deny(self, request: HttpRequest, approval: Approval) -> None:
-        self._decide(request, approval, approved=False)
-
-
-@admin.register(Delivery)
-class DeliveryAdmin(RunPart):
-    about = "Replies and notices on their way to a webhook or a chat platform."
-    list_display = ["kind", "agent_link", "state", "tries", "error", "created"]
-    list_filter = [AgentFilter, choice_filter("status", Delivery.Status)]
-    list_select_related = ()
-    # The run's time has an index, and the delivery's has none.
-    ordering = ["-run__created_at", "-created_at"]
-
-    def get_queryset(self, request: HttpRequest) -> QuerySet:
-        return super().get_queryset(request).prefetch_related("run__agent")
-
-    @operation()
-    def again(self, request: HttpRequest, delivery: Delivery) -> None:
-        redeliver(delivery)
-        record_change(request.user, delivery.run, f"Redelivered {delivery.pk}.")
-        messages.success(request, "It will be delivered again.")

@@ -6,10 +6,11 @@ from django.contrib.auth.admin import UserAdmin
 from django.contrib.auth.forms import UserCreationForm
 from django.contrib.auth.models import Group, User
 from django.core.exceptions import ValidationError
-from django.db.models import QuerySet
+from django.db.models import Count, Q, QuerySet
 from django.forms import ModelForm
 from django.http import HttpRequest
 
+from apps.agents.actions import end_sessions, revoke_tokens
 from formation.admin.base import Page
 from formation.admin.display import badge, moment
 from formation.admin.operations import operation
@@ -22,10 +23,14 @@ class OperatorForm(ModelForm):
     class Meta:
         labels = {"is_staff": "May log in", "is_superuser": "Superuser"}
         help_texts = {
-            "is_active": "Turn this off when someone leaves. It ends their sessions and tokens, and keeps the log.",
-            "is_staff": "They operate the agents that list them.",
+            "is_active": "Turn this off when someone leaves. Their sessions and tokens end for good. The log stays.",
+            "is_staff": "They operate the agents that list them. With this off, their API tokens still work.",
             "is_superuser": "Manages models, users and every agent.",
         }
+
+
+def _api_only(user: Any) -> bool:
+    return user.is_active and not user.is_staff and user.token_count > 0
 
 
 @admin.register(User)
@@ -48,9 +53,12 @@ class OperatorAdmin(Page, UserAdmin):
     search_help_text = "Name or email"
 
     def get_queryset(self, request: HttpRequest) -> QuerySet:
-        return super().get_queryset(request).prefetch_related("agents")
+        tokens = Count("api_tokens", filter=Q(api_tokens__revoked_at=None))
+        return super().get_queryset(request).annotate(token_count=tokens).prefetch_related("agents")
 
-    def role(self, user: User) -> str:
+    def role(self, user: Any) -> str:
+        if _api_only(user):
+            return badge("api_only", "API only")
         if not (user.is_active and user.is_staff):
             return badge("disabled", "No access")
         return badge("superuser" if user.is_superuser else "operator")
@@ -74,6 +82,14 @@ class OperatorAdmin(Page, UserAdmin):
         if not change:
             obj.is_staff = True
         super().save_model(request, obj, form, change)
+        # When one is turned on as well, since it may have been turned off by other means than this page.
+        if {"is_active", "is_staff"} & set(form.changed_data):
+            end_sessions(obj)
+        if "is_active" in form.changed_data:
+            revoke_tokens(obj)
+
+    def page_context(self, request: HttpRequest, instance: Any) -> dict[str, Any]:
+        return {"api_only": _api_only(instance)}
 
     def construct_change_message(
         self, request: HttpRequest, form: Any, formsets: Any, add: bool = False
@@ -88,3 +104,9 @@ class OperatorAdmin(Page, UserAdmin):
             raise ValidationError(f"{user} has no failed logins.")
         record_change(request.user, user, "Cleared failed logins.")
         messages.success(request, f"{user} can try to log in again.")
+
+    @operation(question="Revoke the tokens of {}?", warning="Whatever uses them is refused from now on.")
+    def revoke_tokens(self, request: HttpRequest, user: User) -> None:
+        if revoke_tokens(user):
+            record_change(request.user, user, "Revoked all tokens.")
+        messages.success(request, f"Revoked the tokens of {user}.")

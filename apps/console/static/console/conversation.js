@@ -2,7 +2,8 @@ import { reduce } from "../formation-client/browser.js";
 import { earlier, FIRST_WINDOW, show, showLink, showProblem } from "./transcript.js";
 
 const NO_ACCESS = 4403;
-const { socketPath } = document.getElementById("conversation").dataset;
+const card = document.getElementById("conversation");
+const { socketPath } = card.dataset;
 
 let limit = FIRST_WINDOW;
 let failures = 0;
@@ -23,6 +24,7 @@ function connect() {
     show(state);
   };
   socket.onclose = ({ code }) => {
+    if (!card.isConnected) return;
     if (code === NO_ACCESS) {
       show({ messages: [], runs: [] });
       showLink("closed");

@@ -1,6 +1,7 @@
 // What every page does. Each behaviour is asked for by a data attribute.
 
 const REFRESH_MS = 1000;
+const WATCH_MS = 2000;
 
 /** `data-load`: fill the element from that URL, once it is not inside a closed <details>. */
 function load(root) {
@@ -38,7 +39,7 @@ async function follow(element) {
     place(shown, parts);
   };
   remember(element);
-  while (true) {
+  while (element.isConnected) {
     await new Promise((resolve) => setTimeout(resolve, REFRESH_MS));
     if (document.hidden) continue;
     const html = await page(location.href).catch(() => "");
@@ -47,6 +48,21 @@ async function follow(element) {
     merge(element, fresh);
     if (!("live" in fresh.dataset)) return;
   }
+}
+
+/** `data-standing`: a page with a conversation's text must not outlive it, its disclosure or the login. */
+async function watch({ dataset }) {
+  while (true) {
+    await new Promise((resolve) => setTimeout(resolve, WATCH_MS));
+    if (document.hidden) continue;
+    const response = await fetch(dataset.standingUrl, { redirect: "manual" }).catch(() => undefined);
+    if (response?.status === 404) break;
+    const changed = response?.ok && (await response.text().catch(() => dataset.standing)) !== dataset.standing;
+    if (changed || response?.type === "opaqueredirect") return location.reload();
+  }
+  document.title = "Gone · Formation";
+  document.getElementById("main").innerHTML =
+    '<p class="notice error" id="problem" role="alert">This conversation was erased, or you no longer have access to it.</p>';
 }
 
 /** Make `children` the element's children, without moving those that stay: a move loses focus and selection. */
@@ -95,10 +111,16 @@ addEventListener("submit", (event) => {
     flip(form);
   }
 });
-addEventListener("pageshow", () => document.querySelectorAll("form[aria-busy]").forEach((form) => (form.ariaBusy = null)));
+addEventListener("pageshow", ({ persisted }) => {
+  if (!persisted) return;
+  document.querySelectorAll("form[aria-busy]").forEach((form) => (form.ariaBusy = null));
+  // After Back, a filter would show the choice that led away from this page.
+  document.querySelectorAll("[data-submit-on-change]").forEach((form) => form.reset());
+});
 
 // A page that shows a secret answers a POST. Reloading must not repeat that.
 const safeAddress = document.querySelector("[data-on-reload]")?.href;
 if (safeAddress) history.replaceState(null, "", safeAddress);
 load(document);
 document.querySelectorAll("[data-live]").forEach(follow);
+document.querySelectorAll("[data-standing]").forEach(watch);

@@ -1,0 +1,140 @@
+"""Approvals and deliveries. Each has a list of its own, and is shown on its run's page."""
+
+from typing import Any
+
+from django.contrib import admin, messages
+from django.core.exceptions import ValidationError
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+
+from apps.agents.admin_scope import AgentFilter, AgentScoped, choice_filter
+from apps.agents.models import Agent
+from apps.connectors.models import Connector
+from apps.console.admin.conversations import matching
+from apps.console.attention import FAILING
+from apps.console.wording import (
+    approval_badge,
+    connection_link,
+    delivery_badge,
+    opening_words,
+    why_undeliverable,
+)
+from apps.conversations.disclosure import why_undisclosable
+from apps.delivery.actions import redeliver
+from apps.delivery.models import Delivery
+from apps.runtime.actions import decide_approval
+from apps.runtime.models import Approval
+from formation.admin.base import Record
+from formation.admin.display import link, moment, url_of
+from formation.admin.operations import operation
+from formation.admin.searching import FromDay, ToDay, with_id
+from formation.audit import record_change
+
+
+class RunPart(AgentScoped, Record):
+    agent_path = "run__agent"
+    list_select_related = ()
+    search_fields = ["id"]
+    search_help_text = "Id, exact key or actor id"
+
+    def change_view(self, request: HttpRequest, object_id: str, *_: Any, **__: Any) -> HttpResponse:
+        return HttpResponseRedirect(url_of(self.get_object(request, object_id).run))
+
+    def search(self, queryset: QuerySet, term: str) -> QuerySet:
+        runs = list(matching(term).values_list("runs", flat=True))
+        return queryset.filter(with_id(term) | with_id(term, "run__id") | Q(run__in=runs))
+
+    def created(self, part: Approval | Delivery) -> str:
+        return moment(part.created_at)
+
+
+@admin.register(Approval)
+class ApprovalAdmin(RunPart):
+    about = "Tool calls that wait for an operator. One left for 24 hours counts as denied."
+    list_display = ["tool", "reader", "message", "agent_link", "state", "decided_by", "created"]
+    list_filter = [AgentFilter, choice_filter("status", Approval.Status)]
+    list_select_related = ["call", "run__agent", "run__question", "decided_by"]
+    ordering = ["-created_at"]
+
+    def tool(self, approval: Approval) -> str:
+        return approval.call.tool
+
+    def reader(self, approval: Approval) -> str:
+        return approval.run.question.actor_id
+
+    def message(self, approval: Approval) -> str:
+        return opening_words(approval.run)
+
+    @admin.display(description="status")
+    def state(self, approval: Approval) -> str:
+        return approval_badge(approval)
+
+    def _decide(self, request: HttpRequest, approval: Approval, *, approved: bool) -> None:
+        if not decide_approval(approval, approved=approved, user=request.user):
+            raise ValidationError(
+                "This call was already decided, or its run has ended. The first decision stands."
+            )
+        outcome = f"{'Approved' if approved else 'Denied'} {approval.call.tool}."
+        record_change(request.user, approval.run, outcome)
+        messages.success(request, outcome)
+
+    @operation()
+    def approve(self, request: HttpRequest, approval: Approval) -> None:
+        if reason := why_undisclosable(approval.run.conversation_id):
+            raise ValidationError(f"Not approved, as the call could not run. {reason}")
+        self._decide(request, approval, approved=True)
+
+    @operation()
+    def deny(self, request: HttpRequest, approval: Approval) -> None:
+        self._decide(request, approval, approved=False)
+
+
+class ConnectionFilter(admin.SimpleListFilter):
+    title = parameter_name = "connection"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        connectors = Connector.objects.filter(agent__in=Agent.objects.operated_by(request.user))
+        named = connectors.order_by("agent__name", "name").values_list("pk", "agent__name", "name")
+        return [(str(pk), f"{agent} · {name}") for pk, agent, name in named]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet) -> QuerySet:
+        if self.value() in dict(self.lookup_choices):
+            return queryset.filter(conversation__connector=self.value())
+        return queryset.none() if self.value() else queryset
+
+
+@admin.register(Delivery)
+class DeliveryAdmin(RunPart):
+    about = "Replies and notices on their way to a webhook or a chat platform. Failed includes those still retried."
+    list_display = ["kind", "connection", "conversation_link", "state", "tries", "error", "created"]
+    list_filter = [
+        AgentFilter,
+        ConnectionFilter,
+        choice_filter("status", Delivery.Status, failed=FAILING),
+        FromDay,
+        ToDay,
+    ]
+    # The run's time has an index, and the delivery's has none.
+    ordering = ["-run__created_at", "-created_at"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet:
+        return super().get_queryset(request).prefetch_related("conversation__connector")
+
+    def connection(self, delivery: Delivery) -> str:
+        return connection_link(delivery.conversation.connector)
+
+    @admin.display(description="conversation")
+    def conversation_link(self, delivery: Delivery) -> str:
+        return link(delivery.conversation)
+
+    @admin.display(description="status")
+    def state(self, delivery: Delivery) -> str:
+        return delivery_badge(delivery)
+
+    @operation()
+    def again(self, request: HttpRequest, delivery: Delivery) -> None:
+        if reason := why_undeliverable(delivery):
+            raise ValidationError(f"Not delivered again. {reason}")
+        redeliver(delivery)
+        record_change(request.user, delivery.run, f"Redelivered {delivery.pk}.")
+        messages.success(request, "It will be delivered again.")

@@ -1,0 +1,82 @@
+// Edits that are not saved yet. They outlast Back, a change of tab and a login, and a test or trial saves them first.
+
+const KEY = `draft:${document.body.dataset.user}:${location.pathname}`;
+const form = document.querySelector("form[data-edits]");
+
+const isBox = (control) => control.type === "checkbox" || control.type === "radio";
+const stateOf = (control) => (isBox(control) ? control.checked : control.value);
+
+function isEdited(control) {
+  if (isBox(control)) return control.checked !== control.defaultChecked;
+  if (control.options) return control.selectedIndex !== Math.max([...control.options].findIndex((option) => option.defaultSelected), 0);
+  return control.value !== control.defaultValue;
+}
+
+const controls = () => [...form.querySelectorAll("input[id], select[id], textarea[id]")];
+const fingerprintOf = (control) => form.elements[`shown-${control.name}`] ?? {};
+
+/** With the fingerprint of the value that was edited, so that a change made meanwhile is still a conflict. */
+function keep(when) {
+  // Controls that the browser must not remember either hold secrets.
+  const edited = controls().filter((control) => isEdited(control) && !control.matches("[type=password], [autocomplete=off]"));
+  const edits = edited.map((control) => [control.id, stateOf(control), fingerprintOf(control).value]);
+  if (edits.length) sessionStorage.setItem(KEY, JSON.stringify({ when, edits }));
+}
+
+function restore({ edits }) {
+  for (const [id, state, fingerprint] of edits) {
+    const control = document.getElementById(id);
+    if (!control) continue;
+    control[isBox(control) ? "checked" : "value"] = state;
+    fingerprintOf(control).value = fingerprint;
+    control.closest("details")?.setAttribute("open", "");
+    document.getElementById("restored").hidden = false;
+  }
+}
+
+/** A save that reached a page of the admin is over. One that met the login page, or an error, is owed its edits. */
+function settleSubmitted() {
+  for (const [key, text] of Object.entries(sessionStorage)) {
+    const draft = key.startsWith("draft:") && JSON.parse(text);
+    if (draft.when !== "unless saved") continue;
+    if (document.body.matches(".plain")) sessionStorage.setItem(key, JSON.stringify({ ...draft, when: "always" }));
+    else sessionStorage.removeItem(key);
+  }
+}
+
+/** `data-saves-first`: a link or a button that must act on what the form shows. */
+function saveFirst(event) {
+  const button = event.target.closest("[data-saves-first]");
+  if (!button || !isUnsaved()) return;
+  event.preventDefault();
+  const next = button.form ? ["_then_post", button.form.getAttribute("action")] : ["_then_get", button.getAttribute("href")];
+  form.addEventListener("formdata", ({ formData }) => formData.set(...next), { once: true });
+  form.requestSubmit();
+}
+
+const isUnsaved = () => form.dataset.edits === "refused" || controls().some(isEdited);
+
+function label() {
+  for (const button of document.querySelectorAll("[data-saves-first]")) {
+    const text = (button.dataset.savesFirst ||= button.lastChild.data);
+    button.lastChild.data = isUnsaved() ? `Save and ${text.toLowerCase()}` : text;
+  }
+}
+
+settleSubmitted();
+if (form) {
+  const draft = JSON.parse(sessionStorage.getItem(KEY));
+  sessionStorage.removeItem(KEY);
+  const wentBack = performance.getEntriesByType("navigation")[0].type === "back_forward";
+  if (draft && (draft.when === "always" || wentBack)) restore(draft);
+  label();
+
+  let when = "on Back";
+  form.addEventListener("input", label);
+  addEventListener("submit", ({ target }) => (when = target === form ? "unless saved" : when));
+  addEventListener("click", (event) => {
+    if (event.target.matches(".tabs a")) when = "always";
+    saveFirst(event);
+  });
+  addEventListener("pagehide", () => keep(when));
+}

@@ -1,0 +1,65 @@
+"""How rows read wherever they appear, in a list or on a page."""
+
+import re
+from typing import Any
+
+from django.urls import reverse
+from django.utils.html import escape
+from django.utils.safestring import SafeString, mark_safe
+from django.utils.text import Truncator
+
+from apps.connectors.models import Connector
+from apps.conversations.disclosure import why_undisclosable
+from apps.conversations.models import Run, RunStatus
+from apps.delivery.models import Delivery
+from apps.runtime.models import Approval
+from formation.admin.display import badge, link
+
+# The list that finds an id, by the word before it in a log entry.
+_LISTS = {"conversation": "conversations_conversation", "Redelivered": "delivery_delivery"}
+_LOGGED_ID = re.compile(rf"({'|'.join(_LISTS)}) ([0-9a-f-]{{36}})")
+
+
+def opening_words(run: Run, characters: int = 70) -> str:
+    return Truncator(run.question.text[: 3 * characters]).chars(characters)
+
+
+def connection_link(connector: Connector) -> str:
+    """A removed connection has no page."""
+    return connector.name if connector.removed_at else link(connector)
+
+
+def approval_badge(approval: Approval) -> SafeString:
+    """The ledger calls every approval that nobody decided expired, even if its time had not run out."""
+    ended_early = approval.decided_at and approval.decided_at < approval.expires_at
+    if approval.status == Approval.Status.EXPIRED and ended_early:
+        return badge("cancelled" if approval.run.status == RunStatus.CANCELLED else "withdrawn")
+    return badge(approval.status)
+
+
+def delivery_badge(delivery: Delivery) -> SafeString:
+    if delivery.status == Delivery.Status.PENDING and delivery.error:
+        return badge("failed", "Failed, will retry")
+    return badge(delivery.status)
+
+
+def why_undeliverable(delivery: Delivery) -> str:
+    """A notice with no text of the model's is sent whatever the disclosure, as long as its agent answers there."""
+    connector = delivery.conversation.connector
+    if not delivery.message_id and connector.agent.enabled and not connector.removed_at:
+        return ""
+    return why_undisclosable(delivery.conversation_id)
+
+
+def token_counts(counted: Any) -> str:
+    """A provider may report either count without the other."""
+    counts = {"in": counted.input_tokens, "out": counted.output_tokens}
+    return ", ".join(f"{count:,} {way}" for way, count in counts.items() if count is not None)
+
+
+def logged_change(entry: Any) -> SafeString:
+    def linked(match: re.Match[str]) -> str:
+        url = reverse(f"admin:{_LISTS[match[1]]}_changelist")
+        return f'{match[1]} <a href="{url}?q={match[2]}">{match[2]}</a>'
+
+    return mark_safe(_LOGGED_ID.sub(linked, escape(entry.get_change_message())))

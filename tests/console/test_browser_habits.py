@@ -1,0 +1,87 @@
+"""Back, a second tab, a login that ends and a phone."""
+
+from playwright.sync_api import expect
+
+from apps.agents.actions import end_sessions
+from apps.runtime.actions import erase_conversation
+from formation.admin.display import url_of
+from tests.console.operators import furnish, history_of, log_in, press
+from tests.support.cast import update
+
+
+def test_back_shows_what_is_true_and_keeps_what_was_typed(page, console, operator, agent, connector):
+    log_in(page, operator)
+    update(connector, streaming_enabled=False)
+    page.goto(url_of(connector))
+    page.get_by_label("Name").fill("Renamed")
+    page.goto(url_of(agent))
+    page.get_by_role("switch").click()
+    expect(page.get_by_role("switch")).to_be_checked()
+    page.go_back()
+    expect(page.get_by_label("Name")).to_have_value("Renamed")
+    press(page, "Save")
+    expect(page.get_by_text("Saved “Renamed”.")).to_be_visible()
+    assert [change for _, change in history_of(console, connector)] == ["Stream answers: on", "Name set"]
+
+    page.goto("/admin/conversations/run/")
+    page.get_by_label("Status").select_option("failed")
+    page.wait_for_url("**status=failed**")
+    page.go_back()
+    expect(page.get_by_label("Status")).to_have_value("")
+
+    page.goto(url_of(agent))
+    page.get_by_label("Instructions").fill("Rhyme.")
+    page.get_by_role("link", name="Save and try it").click()
+    page.wait_for_url("**/playground/**")
+    agent.refresh_from_db()
+    assert agent.instructions == "Rhyme."
+
+
+def test_a_save_after_the_login_has_ended_loses_nothing(page, operator, agent):
+    log_in(page, operator)
+    page.goto(url_of(agent))
+    page.get_by_label("Instructions").fill("Typed at length")
+    end_sessions(operator)
+    press(page, "Save")
+    expect(page.get_by_role("heading", name="Log in")).to_be_visible()
+    log_in(page, operator)
+    page.goto(page.locator("[name=next]").input_value())
+    expect(page.get_by_text("Your login had ended")).to_be_visible()
+    expect(page.get_by_label("Instructions")).to_have_value("Typed at length")
+    update(agent, instructions="Theirs")
+    press(page, "Save")
+    expect(page.locator(".errorlist")).to_contain_text("Theirs")
+
+
+def test_an_open_run_does_not_outlive_its_disclosure_the_login_or_its_conversation(page, operator, agent):
+    rows = furnish(agent, operator, "Private words")
+    log_in(page, operator)
+    page.goto(url_of(rows.run))
+    update(rows.conversation, revoked=True)
+    expect(page.get_by_text("Only operators can read this.")).to_be_visible()
+    end_sessions(operator)
+    expect(page.get_by_role("heading", name="Log in")).to_be_visible()
+    log_in(page, operator)
+    page.goto(url_of(rows.run))
+    erase_conversation(rows.conversation.pk)
+    expect(page.locator("main")).to_have_text(
+        "This conversation was erased, or you no longer have access to it."
+    )
+
+
+def test_long_names_fit_a_phone_and_rows_keep_their_labels(page, operator, agent):
+    update(agent, name="W" * 200)
+    rows = furnish(agent, operator, "W" * 100)
+    log_in(page, operator)
+    page.set_viewport_size({"width": 375, "height": 700})
+    for url in (
+        "/admin/",
+        url_of(agent),
+        url_of(rows.toolsource),
+        url_of(rows.run),
+        "/admin/conversations/run/",
+    ):
+        page.goto(url)
+        assert page.evaluate("document.documentElement.scrollWidth") == 375, url
+    label = page.locator("td.field-took").evaluate("cell => getComputedStyle(cell, '::before').content")
+    assert label == '"Took "'
