@@ -2852,6 +2852,7 @@ components:
           - chat_completions
           - responses
           - openrouter
+          - anthropic
           type: string
         base_url:
           type: string
@@ -2930,6 +2931,7 @@ components:
           - chat_completions
           - responses
           - openrouter
+          - anthropic
           type: string
         base_url:
           type: string
@@ -3309,6 +3311,7 @@ components:
           - chat_completions
           - responses
           - openrouter
+          - anthropic
           type: string
         base_url:
           type: string

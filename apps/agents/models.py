@@ -41,6 +41,7 @@ class LanguageModel(models.Model):
         CHAT_COMPLETIONS = "chat_completions", "Chat Completions"
         RESPONSES = "responses", "Responses"
         OPENROUTER = "openrouter", "OpenRouter"
+        ANTHROPIC = "anthropic", "Anthropic Messages"
 
     class AnswerMode(models.TextChoices):
         NO_TOOLS = "no_tools", "Leave the tools out"

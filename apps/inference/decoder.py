@@ -19,7 +19,7 @@ def _finite(number: str) -> float | None:
     return value if math.isfinite(value) else None
 
 
-_JSON = json.JSONDecoder(parse_float=_finite, parse_constant=_finite, strict=False)
+LENIENT_JSON = json.JSONDecoder(parse_float=_finite, parse_constant=_finite, strict=False)
 
 
 def as_text(value: Any) -> str:
@@ -103,7 +103,7 @@ class Decoder(ABC):
     def feed(self, data: str, *, whole: bool = False) -> None:
         """Read the data of one stream event, or a whole body."""
         try:
-            event = as_object(_JSON.decode(data))
+            event = as_object(LENIENT_JSON.decode(data))
         except ValueError:
             raise failures.malformed(data) from None
         self._read_usage(event)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-Api = Literal["chat_completions", "responses", "openrouter"]
+Api = Literal["chat_completions", "responses", "openrouter", "anthropic"]
 AnswerMode = Literal["no_tools", "tool_choice_none", "flatten"]
 FailureReason = Literal[
     "", "context_overflow", "content_filtered", "token_limit", "throttled", "unavailable", "key_refused"

@@ -9,7 +9,7 @@ def provider():
         yield provider
 
 
-@pytest.fixture(params=["chat_completions", "responses", "openrouter"])
+@pytest.fixture(params=["chat_completions", "responses", "openrouter", "anthropic"])
 def api(request):
     return request.param
 

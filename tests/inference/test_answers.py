@@ -68,8 +68,9 @@ async def test_a_strict_provider_accepts_a_whole_tool_round(provider, api, strea
     assert answer.turn.text == "At six."
     body = provider.requests[1]
     assert "06:12" in str(body)
-    assert ("tools" in body) == (body.get("tool_choice") == "none") == (answer_mode == "tool_choice_none")
-    assert ("call_id" in str(body)) == (answer_mode != "flatten")
+    none, call_id = ({"type": "none"}, "tool_use_id") if api == "anthropic" else ("none", "call_id")
+    assert ("tools" in body) == (body.get("tool_choice") == none) == (answer_mode == "tool_choice_none")
+    assert (call_id in str(body)) == (answer_mode != "flatten")
 
 
 @pytest.mark.parametrize(

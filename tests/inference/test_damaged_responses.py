@@ -8,14 +8,21 @@ from functools import partial
 import pytest
 
 from apps.inference.client import build_request
+from apps.inference.formats.anthropic.decoder import AnthropicDecoder
 from apps.inference.formats.chat.decoder import ChatDecoder
 from apps.inference.formats.responses.decoder import ResponsesDecoder
 from apps.inference.types import AnswerText, Endpoint, ProviderError
 from tests.inference.asking import after_tools, ask, assert_storable
 from tests.support.provider import Cut, Raw, Tokens
+from tests.support.provider_anthropic import AnthropicWire
 from tests.support.provider_wire import ChatWire, OpenRouterWire, ResponsesWire
 
-WIRES = {"chat_completions": ChatWire, "openrouter": OpenRouterWire, "responses": ResponsesWire}
+WIRES = {
+    "chat_completions": ChatWire,
+    "openrouter": OpenRouterWire,
+    "responses": ResponsesWire,
+    "anthropic": AnthropicWire,
+}
 ODD_VALUES = [
     None,
     True,
@@ -35,7 +42,7 @@ ODD_VALUES = [
 
 
 def good_response(api):
-    wire = WIRES[api]({"model": "m", "include": ["reasoning.encrypted_content"]})
+    wire = WIRES[api]({"model": "m", "messages": [], "include": ["reasoning.encrypted_content"]})
     wire.count(Tokens(3, 4))
     events = [
         *wire.reasoning("hm"),
@@ -60,11 +67,10 @@ def test_a_decoder_survives_any_shape_of_json(api, stream):
     rng = random.Random(1)
     wire, events = good_response(api)
     endpoint = Endpoint(api=api, base_url="", api_key="", model="m")
-    new_decoder = (
-        partial(ResponsesDecoder, hold_unlabelled=False, token_limit=None)
-        if api == "responses"
-        else ChatDecoder
-    )
+    new_decoder = {
+        "responses": partial(ResponsesDecoder, hold_unlabelled=False, token_limit=None),
+        "anthropic": partial(AnthropicDecoder, prefix_digest=""),
+    }.get(api, ChatDecoder)
     finished = 0
     for _ in range(400):
         decoder = new_decoder(allow_missing_finish_reason=True)

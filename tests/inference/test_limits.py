@@ -25,6 +25,7 @@ def slowly(steps):
         ("openrouter", Raw(b": OPENROUTER PROCESSING\n\n")),
         ("chat_completions", event(chunk(content=""))),
         ("responses", event({"type": "keepalive"})),
+        ("anthropic", event({"type": "ping"})),
         ("responses", Gate()),
     ],
 )
@@ -38,7 +39,7 @@ async def test_keep_alives_are_not_progress(provider, api, keep_alive):
 
 async def test_reasoning_is_progress_until_the_total_deadline(provider):
     provider.respond = lambda body: slowly(repeat(Reasoning("hm")))
-    apis = ("chat_completions", "responses", "openrouter")
+    apis = ("chat_completions", "responses", "openrouter", "anthropic")
     outcomes = await asyncio.gather(*(ask(provider, api, idle_timeout=1, total_timeout=1.2) for api in apis))
     assert all("total_timeout_seconds" in str(outcome.error) for outcome in outcomes)
 

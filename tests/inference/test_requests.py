@@ -102,9 +102,10 @@ def test_one_api_ignores_what_another_asked_to_have_replayed():
 
 
 def test_a_call_is_required_only_while_tools_may_be_called(api):
+    required, none = ({"type": "any"}, {"type": "none"}) if api == "anthropic" else ("required", "none")
     prompt = replace(WITH_TOOLS, must_call_tool=True)
-    assert request(api, prompt)["tool_choice"] == "required"
+    assert request(api, prompt)["tool_choice"] == required
     assert "tool_choice" not in request(api, replace(prompt, tools=()))
     assert (
-        request(api, replace(prompt, answering=True), answer_mode="tool_choice_none")["tool_choice"] == "none"
+        request(api, replace(prompt, answering=True), answer_mode="tool_choice_none")["tool_choice"] == none
     )

@@ -18,7 +18,7 @@ from tests.support.waiting import eventually
 MARKERS = ["COMMENTARY", "REASONING", "ARGUMENT", "RESULT", "HTTP-ERROR", "STREAM-ERROR", "THINK"]
 
 
-@pytest.mark.parametrize("api", ["chat_completions", "responses", "openrouter"])
+@pytest.mark.parametrize("api", ["chat_completions", "responses", "openrouter", "anthropic"])
 def test_no_private_marker_leaves_the_ledger(stack, reader, provider, agent, source, tools, webhook, api):
     update(agent.model, api=api)
     update(source, headers={"X-Key": "MARK-HEADER"})

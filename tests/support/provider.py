@@ -1,4 +1,4 @@
-"""A fake model provider on loopback HTTP: Chat Completions, Responses and OpenRouter, streamed or whole.
+"""A fake model provider on loopback HTTP: Chat Completions, Responses, OpenRouter and Messages, streamed or whole.
 
     with FakeProvider() as provider:          # give a model provider.url and provider.api_key
         gate = Gate()
@@ -10,7 +10,7 @@
         gate.open()
         assert provider.requests[1]["stream"] is True
 
-The request chooses the dialect, so one script serves all three. A response ends well, with
+The request chooses the dialect, so one script serves them all. A response ends well, with
 `DEFAULT_TOKENS`, unless a step ends it otherwise. The steps are in `provider_steps`. A request that a
 real service would refuse, or that has no response, gets a 4xx, uses up no script, and is explained in
 `provider.rejections`. `Finish("length")` stops at the token limit.
@@ -25,6 +25,7 @@ from collections import deque
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from tests.support.provider_anthropic import AnthropicWire, check_anthropic
 from tests.support.provider_rules import BadRequest, check_chat, check_prompt, check_responses, prompt_tokens
 from tests.support.provider_steps import (
     Call,
@@ -147,10 +148,13 @@ class Exchange(BaseHTTPRequestHandler):
 
     def answer(self, body):
         key, path = self.provider.api_key, self.path.partition("?")[0]
-        if path not in ("/v1/chat/completions", "/v1/responses"):
+        if path not in ("/v1/chat/completions", "/v1/responses", "/v1/messages"):
             return self.reject(404, f"Unknown path {path}.")
-        if key and self.headers["Authorization"] != f"Bearer {key}":
-            return self.reject(401, f"Incorrect API key provided: {self.headers['Authorization']}.")
+        header, expected = (
+            ("x-api-key", key) if path == "/v1/messages" else ("Authorization", f"Bearer {key}")
+        )
+        if key and self.headers[header] != expected:
+            return self.reject(401, f"Incorrect API key provided: {self.headers[header]}.")
         if refused := self.provider.refused_fields & body.keys():
             faults = [{"type": "extra_forbidden", "loc": ["body", name]} for name in refused]
             return self.reject(422, json.dumps({"detail": faults}))
@@ -164,6 +168,9 @@ class Exchange(BaseHTTPRequestHandler):
         return self.play(steps)
 
     def check(self, path, body):
+        if path == "/v1/messages":
+            check_anthropic(body, self.headers)
+            return AnthropicWire(body)
         if path == "/v1/responses":
             check_responses(body, self.provider.reasoned_calls)
             return ResponsesWire(body)
