@@ -1,34 +1,40 @@
 // The browser's entry. It speaks to the app's own proxy and never sees a secret.
 import { ClientScope } from "./conversation.js";
 import { Link } from "./link.js";
+import { PageLink } from "./page-link.js";
 
 export { Conversation } from "./conversation.js";
 export { FormationError } from "./errors.js";
 export { expectedError, Scope, Stream, success } from "./lifecycle.js";
-export { answerOf, isFinished, OutOfStep, reduce, textOf } from "./state.js";
+export { answerOf, isFinished, OutOfStep, reduce, sentId, textOf } from "./state.js";
 
 /** @typedef {import("./state.js").State} State */
 /** @typedef {import("./state.js").Message} Message */
 /** @typedef {import("./state.js").Run} Run */
+/** @typedef {import("./state.js").Input} Input */
+/** @typedef {import("./conversation.js").ConversationPage} ConversationPage */
 /** @typedef {import("./state.js").Answer} Answer */
 /** @typedef {import("./state.js").FeedEvent} FeedEvent */
 /** @typedef {import("./feed.js").Update} Update */
 /** @typedef {Record<string, string>} HeaderValues */
 
 /**
- * `conversation(url)` takes the URL at which the app proxies that conversation.
+ * `conversation(url)` takes the URL at which the app proxies that conversation, and `conversations(url)` any such URL.
  * @extends {ClientScope<string | URL>}
  */
 export class BrowserClient extends ClientScope {
   /**
    * @param {import("./conversation.js").ClientOptions
-   *   & { headers?: HeaderValues | (() => HeaderValues | Promise<HeaderValues>) }} [options]
+   *   & { headers?: HeaderValues | (() => HeaderValues | Promise<HeaderValues>), hiddenPollMs?: number }} [options]
    *   A `headers` function is called for each request, for tokens that expire.
+   *   A hidden page holds no stream, and catches up every `hiddenPollMs`.
    */
   constructor({ headers = {}, ...options } = {}) {
+    // A worker, React Native or a server that renders the page has no document.
+    const Transport = globalThis.document ? PageLink : Link;
     super(
       (url) =>
-        new Link(
+        new Transport(
           async (operation, fields) => ({
             url,
             headers: typeof headers === "function" ? await headers() : headers,

@@ -5,13 +5,22 @@ import { isFinished } from "./state.js";
 
 /** @import { FeedOptions, Update } from "./feed.js" */
 /** @import { Failure, Stream } from "./lifecycle.js" */
-/** @import { Link, LinkOptions, Operation } from "./link.js" */
-/** @import { Answer, State } from "./state.js" */
+/** @import { Link, LinkOptions } from "./link.js" */
+/** @import { Answer, Input, State } from "./state.js" */
 /** @typedef {{ signal?: AbortSignal }} Abortable */
 /** @typedef {LinkOptions & Abortable & { onFailure?: (failure: Failure) => void }} ClientOptions */
-
-// With the default backoff, the tries span 4 to 8 s: enough for a web process to restart.
-const COMMAND_TRIES = 6;
+/**
+ * @typedef {object} SendOptions
+ * @property {string} [messageId] Sending the same one again starts no second run.
+ * @property {Record<string, unknown>} [context] What the app knows. A proxy does not take it from a browser.
+ * @property {string} [replaces] An earlier `messageId`. That exchange and all later ones are removed for good.
+ * @property {"queue" | "reject" | "interrupt"} [ifBusy]
+ */
+/**
+ * @typedef {object} ConversationPage
+ * @property {{ conversation_key: string, title: string, created_at: string, updated_at: string }[]} conversations
+ * @property {string | null} next The `cursor` of the next page.
+ */
 
 /** One reader's view of one conversation. It holds no connection until a stream is read. */
 export class Conversation {
@@ -19,22 +28,51 @@ export class Conversation {
   constructor(scope, link) {
     /** Owns the streams started here. */
     this.scope = scope;
-    /** Single exchanges with no retry, for proxies. */
+    /** The HTTP exchanges themselves, for proxies. */
     this.link = link;
   }
 
   /**
-   * Sending the same `messageId` again starts no second run.
-   * @param {string} text @param {Abortable & { messageId?: string }} [options]
+   * @param {string} text @param {Abortable & SendOptions} [options]
    * @returns {Promise<{ message_id: string, run_id: string, duplicate: boolean }>}
    */
-  send(text, { messageId = randomId(), signal } = {}) {
-    return this.#call("send", { message_id: messageId, text }, signal);
+  send(text, { messageId = randomId(), context, replaces, ifBusy, signal } = {}) {
+    return this.link.call(
+      "send",
+      { message_id: messageId, text, context, replaces, if_busy: ifBusy },
+      signal,
+    );
+  }
+
+  /**
+   * Decides a confirmation. The first decision stands, and a contrary one rejects with `already_decided`.
+   * @param {string} inputId @param {Abortable & { approved: boolean }} decision @returns {Promise<Input>}
+   */
+  async respond(inputId, { approved, signal }) {
+    return (await this.link.call("respond", { input_id: inputId, approved }, signal)).input;
+  }
+
+  /**
+   * @param {string} messageId A reply's id in the feed. @param {"up" | "down" | null} rating Null takes it back.
+   * @param {Abortable & { comment?: string }} [options]
+   */
+  async rate(messageId, rating, { comment, signal } = {}) {
+    await this.link.call("rate", { message_id: messageId, rating, comment }, signal);
+  }
+
+  /** @param {string} title @param {Abortable} [options] */
+  async rename(title, { signal } = {}) {
+    await this.link.call("rename", { title }, signal);
+  }
+
+  /** @param {Abortable} [options] */
+  async erase({ signal } = {}) {
+    await this.link.call("erase", {}, signal);
   }
 
   /** @param {Abortable & { limit?: number, before?: string }} [options] @returns {Promise<State>} */
   snapshot({ limit, before, signal } = {}) {
-    return this.#call("snapshot", { limit, before }, signal);
+    return this.link.call("snapshot", { limit, before }, signal);
   }
 
   /**
@@ -42,7 +80,7 @@ export class Conversation {
    * @param {string} [runId] @param {Abortable} [options] @returns {Promise<{ run_id: string, status: string }[]>}
    */
   async stop(runId, { signal } = {}) {
-    if (runId !== undefined) return [await this.#call("cancel", { run_id: runId }, signal)];
+    if (runId !== undefined) return [await this.link.call("cancel", { run_id: runId }, signal)];
     const { runs } = await this.snapshot({ limit: 1, signal });
     const stopped = [];
     // Newest first, or a queued run would start as the one before it stops.
@@ -86,33 +124,26 @@ export class Conversation {
       if (run.status === "cancelled")
         throw new FormationError("run_cancelled", "The run was stopped.", { status: 409 });
       if (run.status === "failed") {
-        throw new FormationError("run_failed", `The run failed: ${run.error?.code}.`, { status: 409 });
+        throw new FormationError("run_failed", `The run failed: ${run.error?.code}.`, {
+          status: 409,
+          reason: run.error?.reason,
+        });
       }
     }
     signal?.throwIfAborted();
     throw new DOMException("The client or scope was closed before the run finished.", "AbortError");
   }
-
-  /** Every command is idempotent, so one whose answer was lost is safe to repeat.
-   * @param {Operation} operation @param {Record<string, unknown>} fields @param {AbortSignal} [signal] */
-  async #call(operation, fields, signal) {
-    for (let tries = 1; ; tries++) {
-      try {
-        return await this.link.json(operation, fields, signal);
-      } catch (error) {
-        const again = error instanceof FormationError && error.transient && error.status !== 429;
-        if (!again || tries === COMMAND_TRIES) throw error;
-        await this.link.backOff(tries, error.retryAfter, signal);
-      }
-    }
-  }
 }
 
-/** A scope in which conversations can be opened. @template Address */
+/**
+ * A scope in which conversations can be opened.
+ * @template Address
+ * @template [Owner=Address] Says whose conversations to list.
+ */
 export class ClientScope extends Scope {
   #connect;
 
-  /** @param {(address: Address) => Link} connect @param {ConstructorParameters<typeof Scope>[0]} options */
+  /** @param {(address: Address | Owner) => Link} connect @param {ConstructorParameters<typeof Scope>[0]} options */
   constructor(connect, options) {
     super(options);
     this.#connect = connect;
@@ -123,7 +154,16 @@ export class ClientScope extends Scope {
     return new Conversation(this, this.#connect(address));
   }
 
-  /** Closing the new scope closes its streams and no others. @param {Abortable} [options] @returns {ClientScope<Address>} */
+  /**
+   * One user's conversations, the latest activity first.
+   * @param {Owner} owner @param {Abortable & { keyPrefix?: string, limit?: number, cursor?: string | null }} [options]
+   * @returns {Promise<ConversationPage>}
+   */
+  conversations(owner, { keyPrefix, limit, cursor, signal } = {}) {
+    return this.#connect(owner).call("list", { key_prefix: keyPrefix, limit, cursor }, signal);
+  }
+
+  /** Closing the new scope closes its streams and no others. @param {Abortable} [options] @returns {ClientScope<Address, Owner>} */
   scope({ signal } = {}) {
     return new ClientScope(this.#connect, { parent: this, signal });
   }

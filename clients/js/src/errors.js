@@ -5,15 +5,17 @@ export class FormationError extends Error {
   /**
    * @param {string} code
    * @param {string} message
-   * @param {{ status?: number, retryAfter?: number, cause?: unknown }} [details]
+   * @param {{ status?: number, retryAfter?: number, reason?: string, cause?: unknown }} [details]
    */
-  constructor(code, message, { status, retryAfter, ...options } = {}) {
+  constructor(code, message, { status, retryAfter, reason, ...options } = {}) {
     super(message, options);
     this.code = code;
     /** The HTTP status that stands for it. */
     this.status = status ?? 502;
     /** Seconds that the server asked us to wait. */
     this.retryAfter = retryAfter;
+    /** Why a run failed, where its code does not say it all. */
+    this.reason = reason;
   }
 
   /** Whether the same request may succeed later. */

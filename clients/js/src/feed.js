@@ -124,6 +124,13 @@ export async function* answers(link, runId, options) {
   );
 }
 
+/** @template T @param {T[]} these @param {T[]} those */
+const sameItems = (these, those) =>
+  these.length === those.length && these.every((item, i) => item === those[i]);
+
 /** @param {Answer} one @param {Answer} other */
 const isSame = (one, other) =>
-  one.run === other.run && one.message === other.message && one.progress.length === other.progress.length;
+  one.run === other.run &&
+  one.message === other.message &&
+  one.progress.length === other.progress.length &&
+  sameItems(one.inputs, other.inputs);

@@ -20,9 +20,15 @@ const ROUTES = {
   snapshot: { path: "generic/conversations/snapshot", operation: "snapshot_conversation" },
   stream: { path: "generic/conversations/stream", operation: "stream_conversation" },
   cancel: { path: "generic/runs/cancel", operation: "cancel_run" },
+  list: { path: "generic/conversations/list", operation: "list_conversations" },
+  rename: { path: "generic/conversations/rename", operation: "rename_conversation" },
+  erase: { path: "generic/conversations/erase", operation: "erase_conversation" },
+  respond: { path: "generic/inputs/respond", operation: "respond_input" },
+  rate: { path: "generic/messages/rate", operation: "rate_message" },
 };
+const CAP_WARNING_MS = 60_000;
 
-/** @extends {ClientScope<Reader>} */
+/** @extends {ClientScope<Reader, Pick<Reader, "actorId">>} */
 export class Formation extends ClientScope {
   /**
    * @param {{ url: string | undefined, installId: string | undefined, secret: string | undefined }
@@ -34,29 +40,46 @@ export class Formation extends ClientScope {
     const secret = required("secret", options.secret);
     if (!/^https?:\/\/./i.test(url))
       throw new TypeError("Formation's url must start with http:// or https://.");
+    const onRefusal = streamCapWarning();
     super(
-      ({ key, actorId, actorName, audience }) =>
-        new Link(async (name, fields) => {
-          const { path, operation } = ROUTES[name];
-          const sender = name === "send" ? { actor_name: actorName || undefined, audience } : {};
-          const body = JSON.stringify({
-            ...fields,
-            ...sender,
-            operation,
-            conversation_key: key,
-            actor_id: actorId,
-          });
-          const timestamp = Math.floor(Date.now() / 1000);
-          const headers = {
-            "x-mesh-install": installId,
-            "x-mesh-timestamp": String(timestamp),
-            "x-mesh-signature": await sign(secret, timestamp, body),
-          };
-          return { url: `${url}/${path}`, headers, body };
-        }, options),
+      (/** @type {Partial<Reader>} */ { key, actorId, actorName, audience }) =>
+        new Link(
+          async (name, fields) => {
+            const { path, operation } = ROUTES[name];
+            const sender = name === "send" ? { actor_name: actorName || undefined, audience } : {};
+            const body = JSON.stringify({
+              ...fields,
+              ...sender,
+              operation,
+              conversation_key: name === "list" ? undefined : key,
+              actor_id: actorId,
+            });
+            const timestamp = Math.floor(Date.now() / 1000);
+            const headers = {
+              "x-mesh-install": installId,
+              "x-mesh-timestamp": String(timestamp),
+              "x-mesh-signature": await sign(secret, timestamp, body),
+            };
+            return { url: `${url}/${path}`, headers, body };
+          },
+          { ...options, onRefusal },
+        ),
       options,
     );
   }
+}
+
+/** Streams wait for a slot by themselves, so without this the app's users would only seem slow. */
+function streamCapWarning() {
+  let warnedAt = -Infinity;
+  return (/** @type {{ code: string }} */ { code }) => {
+    if (code !== "too_many_streams" || performance.now() - warnedAt < CAP_WARNING_MS) return;
+    warnedAt = performance.now();
+    console.warn(
+      "Readers are waiting, because this connection has all the streams that Formation allows it. " +
+        "Raise MESH_GENERIC_MAX_STREAMS_PER_INSTALL on the server.",
+    );
+  };
 }
 
 /** @param {string} name @param {string | undefined} value */

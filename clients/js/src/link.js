@@ -1,7 +1,7 @@
-// One HTTP exchange at a time, with a limit on silence. Retrying is the caller's business.
-import { refusal, unreachable } from "./errors.js";
+// One HTTP exchange at a time, with a limit on silence.
+import { FormationError, refusal, unreachable } from "./errors.js";
 
-/** @typedef {"send" | "snapshot" | "stream" | "cancel"} Operation */
+/** @typedef {"send" | "snapshot" | "stream" | "cancel" | "list" | "rename" | "erase" | "respond" | "rate"} Operation */
 /** @typedef {{ url: string | URL, headers: Record<string, string>, body: string }} Call */
 /** @typedef {(operation: Operation, fields: Record<string, unknown>) => Promise<Call>} Prepare */
 /**
@@ -12,22 +12,26 @@ import { refusal, unreachable } from "./errors.js";
  */
 
 const LONGEST_BACKOFF_MS = 10_000;
+// With the default backoff, the tries span 4 to 8 s: enough for a web process to restart.
+const COMMAND_TRIES = 6;
 
 export class Link {
   #prepare;
   #fetch;
   #silenceMs;
   #backoffMs;
+  #onRefusal;
 
-  /** @param {Prepare} prepare @param {LinkOptions} options */
+  /** @param {Prepare} prepare @param {LinkOptions & { onRefusal?: (error: FormationError) => void }} options */
   constructor(
     prepare,
-    { fetch = (...request) => globalThis.fetch(...request), silenceMs = 40_000, backoffMs = 250 },
+    { fetch = (...request) => globalThis.fetch(...request), silenceMs = 40_000, backoffMs = 250, onRefusal },
   ) {
     this.#prepare = prepare;
     this.#fetch = fetch;
     this.#silenceMs = silenceMs;
     this.#backoffMs = backoffMs;
+    this.#onRefusal = onRefusal;
   }
 
   /**
@@ -65,7 +69,9 @@ export class Link {
         }),
       );
       if (!response.ok || !response.body || !response.headers.get("content-type")?.startsWith(accept)) {
-        throw refusal(response, await timed(response.text()));
+        const refused = refusal(response, await timed(response.text()));
+        this.#onRefusal?.(refused);
+        throw refused;
       }
       yield "";
       const reader = response.body.getReader();
@@ -86,6 +92,22 @@ export class Link {
       return JSON.parse(body);
     } catch (cause) {
       throw unreachable(cause); // A body with no declared length was cut short.
+    }
+  }
+
+  /**
+   * `json`, tried again. Every command is idempotent, so one whose answer was lost is safe to repeat.
+   * @param {Operation} operation @param {Record<string, unknown>} fields @param {AbortSignal} [signal]
+   */
+  async call(operation, fields, signal) {
+    for (let tries = 1; ; tries++) {
+      try {
+        return await this.json(operation, fields, signal);
+      } catch (error) {
+        const again = error instanceof FormationError && error.transient && error.status !== 429;
+        if (!again || tries === COMMAND_TRIES) throw error;
+        await this.backOff(tries, error.retryAfter, signal);
+      }
     }
   }
 

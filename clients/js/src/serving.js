@@ -5,6 +5,7 @@ import { SSE_HEADERS } from "./sse.js";
 /** @import { Stream } from "./lifecycle.js" */
 
 export const NO_STORE = { "cache-control": "private, no-store" };
+const RECHECK_MS = 2000;
 
 /** @param {string} message */
 export const invalid = (message) => new FormationError("invalid_request", message, { status: 400 });
@@ -41,41 +42,83 @@ export function refuse(error) {
 }
 
 /**
- * Answers with a stream's text. Its first outcome decides the status, and the reader's leaving closes it.
- * @param {Stream<string, Error> | Stream<string, FormationError>} stream
- * @param {{ headers?: Record<string, string>, interrupted?: string, heartbeatMs?: number }} [options]
- *   `interrupted` is the last text when the stream does not reach its natural end.
- *   `heartbeatMs` is only for a stream that yields whole frames.
+ * @typedef {object} BodyOptions
+ * @property {string} [interrupted] The last text when the stream does not reach its natural end.
+ * @property {number} [heartbeatMs] Quiet after which a comment is sent.
+ * @property {() => unknown} [authorized] Whether the reader may still read. It is asked every few seconds.
+ * @property {string} [revoked] The last text when `authorized` says no.
  */
-export async function eventStream(stream, { headers, interrupted = "", heartbeatMs } = {}) {
+/** @typedef {Stream<string, Error> | Stream<string, FormationError>} TextStream */
+
+/**
+ * Answers with a stream's text. Its first outcome decides the status, and the reader's leaving closes it.
+ * @param {TextStream} stream @param {BodyOptions & { headers?: Record<string, string> }} [options]
+ */
+export async function eventStream(stream, { headers, ...options } = {}) {
   const { value: first } = await stream.next();
   if (first?.kind === "expectedError") throw first.error;
   if (first?.kind === "unexpectedFailure") throw first.failure.cause;
   if (first?.kind !== "success")
     throw new FormationError("unavailable", "The app is shutting down.", { status: 503 });
   const encoder = new TextEncoder();
+  const texts = textsAfter(first.value, stream, options);
   let readerLeft = false;
-  /** @type {ReturnType<typeof setInterval> | undefined} */
-  let heartbeats;
   const body = new ReadableStream(
     {
       start: (controller) => controller.enqueue(encoder.encode(first.value)),
       async pull(controller) {
-        const beat = () => controller.enqueue(encoder.encode(": heartbeat\n\n"));
-        if (heartbeatMs) heartbeats = setInterval(beat, heartbeatMs);
-        const { value: outcome } = await stream.next().finally(() => clearInterval(heartbeats));
+        const { done, value } = await texts.next();
         if (readerLeft) return;
-        if (outcome)
-          controller.enqueue(encoder.encode(outcome.kind === "success" ? outcome.value : interrupted));
-        if (outcome?.kind !== "success") controller.close();
+        if (done) controller.close();
+        else controller.enqueue(encoder.encode(value));
       },
       cancel() {
         readerLeft = true;
-        clearInterval(heartbeats);
         return stream.close();
       },
     },
     { highWaterMark: 0 },
   );
   return new Response(body, { headers: { ...SSE_HEADERS, ...headers } });
+}
+
+/** @param {string} last @param {TextStream} stream @param {BodyOptions} options @returns {AsyncGenerator<string, void>} */
+async function* textsAfter(
+  last,
+  stream,
+  { interrupted = "", heartbeatMs = Infinity, authorized, revoked = "" },
+) {
+  let checkedAt = performance.now();
+  let wroteAt = checkedAt;
+  for (let read; ;) {
+    /** @type {Awaited<ReturnType<TextStream["next"]>> | undefined} */
+    const step = await within(Math.min(heartbeatMs, RECHECK_MS), (read ??= stream.next()));
+    // A proxy relays text as it comes, and may add nothing in the middle of a frame.
+    const betweenFrames = !last || last.endsWith("\n\n");
+    if (authorized && performance.now() - checkedAt >= RECHECK_MS) {
+      if (!(await (async () => authorized())().catch(console.error))) {
+        await stream.close();
+        return yield betweenFrames ? revoked : "";
+      }
+      checkedAt = performance.now();
+    }
+    if (step?.done) return;
+    if (step) {
+      if (step.value.kind !== "success") return yield interrupted;
+      read = undefined;
+      if (!step.value.value) continue;
+      last = step.value.value;
+    } else if (betweenFrames && performance.now() - wroteAt >= heartbeatMs) last = ": heartbeat\n\n";
+    else continue;
+    wroteAt = performance.now();
+    yield last;
+  }
+}
+
+/** The promise's value, or nothing once `ms` have passed. @template T @param {number} ms @param {Promise<T>} promise @returns {Promise<T | undefined>} */
+function within(ms, promise) {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(resolve, ms);
+    promise.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
 }

@@ -10,13 +10,24 @@
  * @property {string} createdAt
  * @property {string} [runId]
  * @property {string} [attemptId]
+ * @property {"up" | "down"} [rating]
  */
 /**
  * @typedef {object} Run
  * @property {string} id
  * @property {"queued" | "running" | "waiting_input" | "completed" | "failed" | "cancelled"} status
  * @property {string} messageId The message that it answers.
- * @property {{ code: string }} [error]
+ * @property {{ code: string, reason?: string }} [error]
+ */
+/**
+ * @typedef {object} Input A tool call that the reader is asked to confirm.
+ * @property {string} id
+ * @property {string} runId
+ * @property {"confirmation"} kind
+ * @property {"pending" | "approved" | "denied" | "expired"} status
+ * @property {string} tool
+ * @property {string} title
+ * @property {Record<string, unknown>} arguments
  */
 /**
  * @typedef {object} State A snapshot, or a snapshot with later events applied.
@@ -24,12 +35,13 @@
  * @property {number} sequence
  * @property {Message[]} messages
  * @property {Run[]} runs
- * @property {unknown[]} inputs
+ * @property {Input[]} inputs
  * @property {boolean} [hasMore]
  */
 /**
  * @typedef {{ type: "message.upsert", message: Message }
  *   | { type: "run.upsert", run: Run }
+ *   | { type: "input.upsert", input: Input }
  *   | { type: "text.delta", messageId: string, partId: string, delta: string }} Change
  */
 /** @typedef {{ version: number, conversationId: string, eventId: string, sequence: number, data: Change }} FeedEvent */
@@ -39,6 +51,7 @@
  * @property {Message | undefined} message
  * @property {string} text
  * @property {Message[]} progress
+ * @property {Input[]} inputs
  */
 
 /** The event does not follow from the state. Only a new snapshot mends that. */
@@ -59,6 +72,8 @@ export function reduce(state, { sequence, data }) {
       return { ...state, sequence, messages: upsert(state.messages, data.message) };
     case "run.upsert":
       return { ...state, sequence, runs: upsert(state.runs, data.run) };
+    case "input.upsert":
+      return { ...state, sequence, inputs: upsert(state.inputs, data.input) };
     case "text.delta": {
       const message = state.messages.findLast(({ id }) => id === data.messageId);
       const part = message?.parts.find(({ id }) => id === data.partId);
@@ -90,8 +105,8 @@ export const sentId = (feedId) => feedId.replace(/^message:/, "");
 /** @param {Run} run */
 export const replyId = (run) => `reply:${sentId(run.messageId)}`;
 
-/** @param {Pick<State, "messages">} state @param {Run} run @returns {Answer} */
-export function answerOf({ messages }, run) {
+/** @param {{ messages: Message[], inputs?: Input[] }} state @param {Run} run @returns {Answer} */
+export function answerOf({ messages, inputs = [] }, run) {
   const own = messages.filter(({ runId }) => runId === run.id);
   const message = own.find(({ id }) => id === replyId(run));
   return {
@@ -99,5 +114,6 @@ export function answerOf({ messages }, run) {
     message,
     text: textOf(message),
     progress: own.filter(({ id }) => id.startsWith("progress:")),
+    inputs: inputs.filter(({ runId }) => runId === run.id),
   };
 }

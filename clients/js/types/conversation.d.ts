@@ -3,34 +3,93 @@ import { Scope } from "./lifecycle.js";
 import type { FeedOptions, Update } from "./feed.js";
 import type { Failure, Stream } from "./lifecycle.js";
 import type { Link, LinkOptions } from "./link.js";
-import type { Answer, State } from "./state.js";
+import type { Answer, Input, State } from "./state.js";
 export type Abortable = {
     signal?: AbortSignal;
 };
 export type ClientOptions = LinkOptions & Abortable & {
     onFailure?: (failure: Failure) => void;
 };
+export type SendOptions = {
+    /**
+     * Sending the same one again starts no second run.
+     */
+    messageId?: string;
+    /**
+     * What the app knows. A proxy does not take it from a browser.
+     */
+    context?: Record<string, unknown>;
+    /**
+     * An earlier `messageId`. That exchange and all later ones are removed for good.
+     */
+    replaces?: string;
+    ifBusy?: "queue" | "reject" | "interrupt";
+};
+export type ConversationPage = {
+    conversations: {
+        conversation_key: string;
+        title: string;
+        created_at: string;
+        updated_at: string;
+    }[];
+    /**
+     * The `cursor` of the next page.
+     */
+    next: string | null;
+};
+/** @import { FeedOptions, Update } from "./feed.js" */
+/** @import { Failure, Stream } from "./lifecycle.js" */
+/** @import { Link, LinkOptions } from "./link.js" */
+/** @import { Answer, Input, State } from "./state.js" */
+/** @typedef {{ signal?: AbortSignal }} Abortable */
+/** @typedef {LinkOptions & Abortable & { onFailure?: (failure: Failure) => void }} ClientOptions */
+/**
+ * @typedef {object} SendOptions
+ * @property {string} [messageId] Sending the same one again starts no second run.
+ * @property {Record<string, unknown>} [context] What the app knows. A proxy does not take it from a browser.
+ * @property {string} [replaces] An earlier `messageId`. That exchange and all later ones are removed for good.
+ * @property {"queue" | "reject" | "interrupt"} [ifBusy]
+ */
+/**
+ * @typedef {object} ConversationPage
+ * @property {{ conversation_key: string, title: string, created_at: string, updated_at: string }[]} conversations
+ * @property {string | null} next The `cursor` of the next page.
+ */
 /** One reader's view of one conversation. It holds no connection until a stream is read. */
 export declare class Conversation {
-    #private;
     /** Owns the streams started here. */
     scope: Scope;
-    /** Single exchanges with no retry, for proxies. */
+    /** The HTTP exchanges themselves, for proxies. */
     link: Link;
     /** @param {Scope} scope @param {Link} link */
     constructor(scope: Scope, link: Link);
     /**
-     * Sending the same `messageId` again starts no second run.
-     * @param {string} text @param {Abortable & { messageId?: string }} [options]
+     * @param {string} text @param {Abortable & SendOptions} [options]
      * @returns {Promise<{ message_id: string, run_id: string, duplicate: boolean }>}
      */
-    send(text: string, { messageId, signal }?: Abortable & {
-        messageId?: string;
-    }): Promise<{
+    send(text: string, { messageId, context, replaces, ifBusy, signal }?: Abortable & SendOptions): Promise<{
         message_id: string;
         run_id: string;
         duplicate: boolean;
     }>;
+    /**
+     * Decides a confirmation. The first decision stands, and a contrary one rejects with `already_decided`.
+     * @param {string} inputId @param {Abortable & { approved: boolean }} decision @returns {Promise<Input>}
+     */
+    respond(inputId: string, { approved, signal }: Abortable & {
+        approved: boolean;
+    }): Promise<Input>;
+    /**
+     * @param {string} messageId A reply's id in the feed. @param {"up" | "down" | null} rating Null takes it back.
+     * @param {Abortable & { comment?: string }} [options]
+     */
+    rate(messageId: string, rating: "up" | "down" | null, { comment, signal }?: Abortable & {
+        comment?: string;
+    }): Promise<void>;
+    /** @param {string} title @param {Abortable} [options] */
+    rename(title: string, { signal }?: Abortable): Promise<void>;
+    /** @param {Abortable} [options] */
+    erase({ signal }?: Abortable): Promise<void>;
     /** @param {Abortable & { limit?: number, before?: string }} [options] @returns {Promise<State>} */
     snapshot({ limit, before, signal }?: Abortable & {
         limit?: number;
@@ -64,13 +123,27 @@ export declare class Conversation {
      */
     reply(runId: string, { signal }?: Abortable): Promise<string>;
 }
-/** A scope in which conversations can be opened. @template Address */
-export declare class ClientScope<Address> extends Scope {
+/**
+ * A scope in which conversations can be opened.
+ * @template Address
+ * @template [Owner=Address] Says whose conversations to list.
+ */
+export declare class ClientScope<Address, Owner = Address> extends Scope {
     #private;
-    /** @param {(address: Address) => Link} connect @param {ConstructorParameters<typeof Scope>[0]} options */
-    constructor(connect: (address: Address) => Link, options: ConstructorParameters<typeof Scope>[0]);
+    /** @param {(address: Address | Owner) => Link} connect @param {ConstructorParameters<typeof Scope>[0]} options */
+    constructor(connect: (address: Address | Owner) => Link, options: ConstructorParameters<typeof Scope>[0]);
     /** @param {Address} address */
     conversation(address: Address): Conversation;
-    /** Closing the new scope closes its streams and no others. @param {Abortable} [options] @returns {ClientScope<Address>} */
-    scope({ signal }?: Abortable): ClientScope<Address>;
+    /**
+     * One user's conversations, the latest activity first.
+     * @param {Owner} owner @param {Abortable & { keyPrefix?: string, limit?: number, cursor?: string | null }} [options]
+     * @returns {Promise<ConversationPage>}
+     */
+    conversations(owner: Owner, { keyPrefix, limit, cursor, signal }?: Abortable & {
+        keyPrefix?: string;
+        limit?: number;
+        cursor?: string | null;
+    }): Promise<ConversationPage>;
+    /** Closing the new scope closes its streams and no others. @param {Abortable} [options] @returns {ClientScope<Address, Owner>} */
+    scope({ signal }?: Abortable): ClientScope<Address, Owner>;
 }

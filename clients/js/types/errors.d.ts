@@ -5,15 +5,18 @@ export declare class FormationError extends Error {
     status: number;
     /** Seconds that the server asked us to wait. */
     retryAfter: number | undefined;
+    /** Why a run failed, where its code does not say it all. */
+    reason: string | undefined;
     name: string;
     /**
      * @param {string} code
      * @param {string} message
-     * @param {{ status?: number, retryAfter?: number, cause?: unknown }} [details]
+     * @param {{ status?: number, retryAfter?: number, reason?: string, cause?: unknown }} [details]
      */
-    constructor(code: string, message: string, { status, retryAfter, ...options }?: {
+    constructor(code: string, message: string, { status, retryAfter, reason, ...options }?: {
         status?: number;
         retryAfter?: number;
+        reason?: string;
         cause?: unknown;
     });
     /** Whether the same request may succeed later. */

@@ -14,8 +14,8 @@ export type Reader = {
     actorName?: string;
     audience?: "private" | "shared";
 };
-/** @extends {ClientScope<Reader>} */
-export declare class Formation extends ClientScope<Reader> {
+/** @extends {ClientScope<Reader, Pick<Reader, "actorId">>} */
+export declare class Formation extends ClientScope<Reader, Pick<Reader, "actorId">> {
     /**
      * @param {{ url: string | undefined, installId: string | undefined, secret: string | undefined }
      *   & import("./conversation.js").ClientOptions} options

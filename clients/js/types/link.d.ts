@@ -1,4 +1,5 @@
-export type Operation = "send" | "snapshot" | "stream" | "cancel";
+import { FormationError } from "./errors.js";
+export type Operation = "send" | "snapshot" | "stream" | "cancel" | "list" | "rename" | "erase" | "respond" | "rate";
 export type Call = {
     url: string | URL;
     headers: Record<string, string>;
@@ -18,8 +19,10 @@ export type LinkOptions = {
 };
 export declare class Link {
     #private;
-    /** @param {Prepare} prepare @param {LinkOptions} options */
-    constructor(prepare: Prepare, { fetch, silenceMs, backoffMs }: LinkOptions);
+    /** @param {Prepare} prepare @param {LinkOptions & { onRefusal?: (error: FormationError) => void }} options */
+    constructor(prepare: Prepare, { fetch, silenceMs, backoffMs, onRefusal }: LinkOptions & {
+        onRefusal?: (error: FormationError) => void;
+    });
     /**
      * Yields the text of the response as it arrives, after an empty string that says it was accepted.
      * @param {Operation} operation @param {Record<string, unknown>} fields @param {AbortSignal} [signal]
@@ -28,6 +31,11 @@ export declare class Link {
     read(operation: Operation, fields: Record<string, unknown>, signal?: AbortSignal): AsyncGenerator<string, void>;
     /** @param {Operation} operation @param {Record<string, unknown>} fields @param {AbortSignal} [signal] */
     json(operation: Operation, fields: Record<string, unknown>, signal?: AbortSignal): Promise<any>;
+    /**
+     * `json`, tried again. Every command is idempotent, so one whose answer was lost is safe to repeat.
+     * @param {Operation} operation @param {Record<string, unknown>} fields @param {AbortSignal} [signal]
+     */
+    call(operation: Operation, fields: Record<string, unknown>, signal?: AbortSignal): Promise<any>;
     /**
      * Waits before another try: as long as the server asked, plus jitter that grows with `failures`.
      * @param {number} failures @param {number | undefined} retryAfter @param {AbortSignal} [signal]

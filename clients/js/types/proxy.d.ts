@@ -1,7 +1,27 @@
 import type { Conversation } from "./conversation.js";
+export type Optional = "list" | "rename" | "erase" | "respond" | "rate" | "replaces" | "if_busy";
+export type Context = Record<string, unknown> | undefined;
+export type ProxyOptions = {
+    /**
+     * What the page may do besides send, read and stop.
+     */
+    allow?: readonly Optional[];
+    /**
+     * What the app puts in front of the page's keys. A list is kept to it, and comes without it.
+     */
+    keyPrefix?: string;
+    /**
+     * Goes with each message, for the model and the tools.
+     */
+    context?: Context | (() => Context | Promise<Context>);
+    /**
+     * Whether the user is still logged in. An open stream asks every few seconds.
+     */
+    authorized?: () => unknown;
+};
 /**
  * Answers one request of a `BrowserClient`. The upstream subscription ends when the browser's connection does.
  * @param {Request} request @param {Conversation} conversation Opened for the logged-in user.
- * @returns {Promise<Response>}
+ * @param {ProxyOptions} [options] @returns {Promise<Response>}
  */
-export declare function proxy(request: Request, { link, scope }: Conversation): Promise<Response>;
+export declare function proxy(request: Request, { link, scope }: Conversation, { allow, keyPrefix, context, authorized }?: ProxyOptions): Promise<Response>;

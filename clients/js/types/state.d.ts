@@ -20,6 +20,7 @@ export type Message = {
     createdAt: string;
     runId?: string;
     attemptId?: string;
+    rating?: "up" | "down";
 };
 export type Run = {
     id: string;
@@ -30,14 +31,24 @@ export type Run = {
     messageId: string;
     error?: {
         code: string;
+        reason?: string;
     };
+};
+export type Input = {
+    id: string;
+    runId: string;
+    kind: "confirmation";
+    status: "pending" | "approved" | "denied" | "expired";
+    tool: string;
+    title: string;
+    arguments: Record<string, unknown>;
 };
 export type State = {
     conversationId: string;
     sequence: number;
     messages: Message[];
     runs: Run[];
-    inputs: unknown[];
+    inputs: Input[];
     hasMore?: boolean;
 };
 export type Change = {
@@ -46,6 +57,9 @@ export type Change = {
 } | {
     type: "run.upsert";
     run: Run;
+} | {
+    type: "input.upsert";
+    input: Input;
 } | {
     type: "text.delta";
     messageId: string;
@@ -64,6 +78,7 @@ export type Answer = {
     message: Message | undefined;
     text: string;
     progress: Message[];
+    inputs: Input[];
 };
 /** @typedef {{ id: string, kind: string, text: string, format: "markdown" | "plain", streaming: boolean }} Part */
 /**
@@ -75,13 +90,24 @@ export type Answer = {
  * @property {string} createdAt
  * @property {string} [runId]
  * @property {string} [attemptId]
+ * @property {"up" | "down"} [rating]
  */
 /**
  * @typedef {object} Run
  * @property {string} id
  * @property {"queued" | "running" | "waiting_input" | "completed" | "failed" | "cancelled"} status
  * @property {string} messageId The message that it answers.
- * @property {{ code: string }} [error]
+ * @property {{ code: string, reason?: string }} [error]
+ */
+/**
+ * @typedef {object} Input A tool call that the reader is asked to confirm.
+ * @property {string} id
+ * @property {string} runId
+ * @property {"confirmation"} kind
+ * @property {"pending" | "approved" | "denied" | "expired"} status
+ * @property {string} tool
+ * @property {string} title
+ * @property {Record<string, unknown>} arguments
  */
 /**
  * @typedef {object} State A snapshot, or a snapshot with later events applied.
@@ -89,12 +115,13 @@ export type Answer = {
  * @property {number} sequence
  * @property {Message[]} messages
  * @property {Run[]} runs
- * @property {unknown[]} inputs
+ * @property {Input[]} inputs
  * @property {boolean} [hasMore]
  */
 /**
  * @typedef {{ type: "message.upsert", message: Message }
  *   | { type: "run.upsert", run: Run }
+ *   | { type: "input.upsert", input: Input }
  *   | { type: "text.delta", messageId: string, partId: string, delta: string }} Change
  */
 /** @typedef {{ version: number, conversationId: string, eventId: string, sequence: number, data: Change }} FeedEvent */
@@ -104,6 +131,7 @@ export type Answer = {
  * @property {Message | undefined} message
  * @property {string} text
  * @property {Message[]} progress
+ * @property {Input[]} inputs
  */
 /** The event does not follow from the state. Only a new snapshot mends that. */
 export declare class OutOfStep extends Error {
@@ -122,5 +150,8 @@ export declare const textOf: (message: Message | undefined) => string;
 export declare const sentId: (feedId: string) => string;
 /** @param {Run} run */
 export declare const replyId: (run: Run) => string;
-/** @param {Pick<State, "messages">} state @param {Run} run @returns {Answer} */
-export declare function answerOf({ messages }: Pick<State, "messages">, run: Run): Answer;
+/** @param {{ messages: Message[], inputs?: Input[] }} state @param {Run} run @returns {Answer} */
+export declare function answerOf({ messages, inputs }: {
+    messages: Message[];
+    inputs?: Input[];
+}, run: Run): Answer;

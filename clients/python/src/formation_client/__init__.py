@@ -1,23 +1,25 @@
 """Send messages to a Formation server and follow its conversations."""
 
 from .blocking import BlockingFormation
-from .client import Formation
+from .client import ConversationPage, Formation
 from .conversation import Conversation, value_of
 from .errors import FormationError
 from .feed import Snapshot
 from .lifecycle import Cancelled, ExpectedError, Outcome, Scope, Stream, Success, UnexpectedFailure
 from .signing import sign, verify_webhook
-from .state import Answer, Event, Message, OutOfStep, Run, State, is_finished, reduce, text_of
+from .state import Answer, Event, Input, Message, OutOfStep, Run, State, is_finished, reduce, text_of
 
 __all__ = [
     "Answer",
     "BlockingFormation",
     "Cancelled",
     "Conversation",
+    "ConversationPage",
     "Event",
     "ExpectedError",
     "Formation",
     "FormationError",
+    "Input",
     "Message",
     "OutOfStep",
     "Outcome",

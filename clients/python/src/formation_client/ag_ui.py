@@ -1,85 +1,100 @@
 """Serves AG-UI's `HttpAgent` from the public feed."""
 
-import itertools
+import hashlib
 import json
-from collections.abc import AsyncGenerator, Iterator
-from contextlib import aclosing
-from dataclasses import dataclass
+from collections.abc import AsyncGenerator, Iterator, Mapping
+from contextlib import aclosing, contextmanager
+from functools import partial
 from typing import Any
 
 from . import feed
-from .conversation import Conversation
-from .errors import FormationError, invalid
+from .ag_ui_input import RunInput
+from .ag_ui_transcript import Transcript
+from .conversation import Conversation, IfBusy
+from .errors import FormationError, unauthenticated
 from .lifecycle import ExpectedError, Outcome, Success
-from .serving import Response, event_stream, read_object, refuse
-from .state import Message, Run, is_finished, sent_id, text_of
+from .serving import Authorized, Response, event_stream, refuse
+from .state import Input, Run, State, is_finished
 
 HEARTBEAT_SECONDS = 15
+DECISION_SCHEMA = {
+    "type": "object",
+    "properties": {"approved": {"type": "boolean"}},
+    "required": ["approved"],
+}
 
 
-@dataclass(frozen=True)
-class RunInput:
-    thread_id: str
-    run_id: str
-    questions: list[tuple[str, str]]
-    """The id and text of each user message that no answer follows."""
-    stop: bool
-
-    @classmethod
-    def parse(cls, body: bytes) -> "RunInput":
-        match request := read_object(body):
-            case {"threadId": str(thread_id), "runId": str(run_id), "messages": list(messages)}:
-                props = request.get("forwardedProps")
-                stop = isinstance(props, dict) and props.get("stop") is True
-                last = list(itertools.takewhile(_is_from_user, reversed(messages)))
-                return cls(thread_id, run_id, [_question(message) for message in reversed(last)], stop)
-        raise invalid("The body needs threadId, runId and messages.")
-
-
-def _is_from_user(message: object) -> bool:
-    return isinstance(message, dict) and message.get("role") == "user"
-
-
-def _question(message: dict[str, Any]) -> tuple[str, str]:
-    match message:
-        case {"id": str(message_id), "content": str(text)}:
-            return message_id, text
-        case {"id": str(message_id), "content": list(parts)}:
-            return message_id, "\n".join(map(_text, parts))
-    raise invalid("A user message needs an id and content.")
-
-
-def _text(part: object) -> str:
-    match part:
-        case {"type": "text", "text": str(text)}:
-            return text
-    raise invalid("A message can hold only text, not files or data.")
-
-
-async def run_agent(conversation: Conversation, request: RunInput) -> Response:
-    """Sends or stops, then streams the conversation until its newest run has finished."""
+async def run_agent(
+    conversation: Conversation,
+    request: RunInput,
+    *,
+    context: Mapping[str, Any] | None = None,
+    if_busy: IfBusy | None = None,
+    authorized: Authorized | None = None,
+) -> Response:
+    """Sends or stops, then streams the conversation until its newest run has finished or needs a confirmation."""
     try:
         if request.stop:
             await conversation.stop()
         else:
-            # One that came back with the history is a duplicate, and starts nothing.
-            for message_id, text in request.questions:
-                await conversation.send(text, message_id=message_id)
+            # Before any message, which would deny them.
+            for input_id, approved in request.decisions.items():
+                with _ignoring("already_decided", "not_found", "capability_disabled"):
+                    await conversation.respond(input_id, approved=approved)
+            await _ask(conversation, request, context, if_busy)
         return await event_stream(
             conversation.scope.stream(lambda: _events(conversation, request)),
             # HttpAgent would take a bare end of the body for a finished run.
             interrupted=_frames(_error("interrupted", "The answer was interrupted. Run again to resume it.")),
             heartbeat=HEARTBEAT_SECONDS,
+            authorized=authorized,
+            revoked=_frames(_error("unauthenticated", unauthenticated().message)),
         )
     except FormationError as error:
         return refuse(error)
 
 
+@contextmanager
+def _ignoring(*codes: str) -> Iterator[None]:
+    try:
+        yield
+    except FormationError as error:
+        if error.code not in codes:
+            raise
+
+
+async def _ask(
+    conversation: Conversation, request: RunInput, context: Mapping[str, Any] | None, if_busy: IfBusy | None
+) -> None:
+    if not request.questions:
+        return
+    send = partial(conversation.send, context=context)
+    *earlier, (message_id, text) = request.questions
+    # One that came back with the history is a duplicate, and starts nothing.
+    for earlier_id, earlier_text in earlier:
+        await send(earlier_text, message_id=earlier_id, if_busy=if_busy)
+    # A replacement needs an id of its own, and the same one if this request is repeated.
+    new_id = hashlib.sha256(json.dumps([request.run_id, message_id]).encode()).hexdigest()[:32]
+    if replaces := request.replaces:
+        with _ignoring("capability_disabled"):
+            await send(text, message_id=new_id if message_id == replaces else message_id, replaces=replaces)
+            return
+    try:
+        await send(text, message_id=message_id, if_busy=if_busy)
+    except FormationError as error:
+        # Other text under a known id is an edit in place.
+        if error.code == "message_conflict":
+            with _ignoring("capability_disabled", "not_found"):
+                await send(text, message_id=new_id, replaces=message_id)
+                return
+        raise
+
+
 async def _events(conversation: Conversation, request: RunInput) -> AsyncGenerator[Outcome[bytes]]:
     ids = {"threadId": request.thread_id, "runId": request.run_id}
     yield Success(_frames({"type": "RUN_STARTED", **ids}))
-    transcript = Transcript()
-    awaited = None
+    transcript = Transcript(request.on_screen)
+    awaited: set[str] = set()
     async with aclosing(feed.states(conversation.link, None)) as outcomes:
         async for outcome in outcomes:
             match outcome:
@@ -87,25 +102,48 @@ async def _events(conversation: Conversation, request: RunInput) -> AsyncGenerat
                     yield Success(_frames(_error(code, message)))
                     return
                 case Success(state):
-                    awaited = awaited or {run["id"] for run in state["runs"]}
-                    runs = [run for run in state["runs"] if run["id"] in awaited]
+                    present = {run["id"] for run in state["runs"]}
+                    # After an edit elsewhere, the run that took their place is awaited.
+                    if not awaited or (present and not awaited <= present):
+                        awaited = present
                     events = list(transcript.update(state["messages"]))
-                    if all(map(is_finished, runs)):
-                        yield Success(_frames(*events, *transcript.end(), _ending(runs, ids, bool(awaited))))
+                    if ending := _ending(state, awaited, ids):
+                        yield Success(_frames(*events, *transcript.end(), ending))
                         return
                     if events:
                         yield Success(_frames(*events))
 
 
-def _ending(runs: list[Run], ids: dict[str, str], expected_runs: bool) -> dict[str, Any]:
+def _ending(state: State, awaited: set[str], ids: dict[str, str]) -> dict[str, Any] | None:
+    def finished(**outcome: Any) -> dict[str, Any]:
+        return {"type": "RUN_FINISHED", **ids, "outcome": outcome}
+
+    runs: list[Run] = [run for run in state["runs"] if run["id"] in awaited]
+    waiting = {run["id"] for run in runs if run["status"] == "waiting_input"}
+    if pending := [
+        each for each in state["inputs"] if each["status"] == "pending" and each["runId"] in waiting
+    ]:
+        return finished(type="interrupt", interrupts=[_interrupt(each) for each in pending])
+    if not all(map(is_finished, runs)):
+        return None
     match runs:
-        case [] if expected_runs:
+        case [] if awaited:
             return _error("run_not_found", "This reader can no longer see the run.")
-        case [*_, {"status": "failed", "error": {"code": str(code)}}]:
-            return _error(code, f"The run failed: {code}.")
+        case [*_, {"status": "failed", "error": {"code": str(code), **more}}]:
+            return _error(code, f"The run failed: {code}.") | ({"metadata": more} if more else {})
         case [*_, {"status": "cancelled"}]:
-            return {"type": "RUN_FINISHED", **ids, "outcome": {"type": "cancelled"}}
-    return {"type": "RUN_FINISHED", **ids, "outcome": {"type": "success"}}
+            return finished(type="cancelled")
+    return finished(type="success")
+
+
+def _interrupt(asked: Input) -> dict[str, Any]:
+    return {
+        "id": asked["id"],
+        "reason": asked["kind"],
+        "message": asked["title"] or asked["tool"],
+        "responseSchema": DECISION_SCHEMA,
+        "metadata": {"tool": asked["tool"], "arguments": asked["arguments"]},
+    }
 
 
 def _error(code: str, message: str) -> dict[str, Any]:
@@ -114,53 +152,3 @@ def _error(code: str, message: str) -> dict[str, Any]:
 
 def _frames(*events: dict[str, Any]) -> bytes:
     return "".join(f"data: {json.dumps(event)}\n\n" for event in events).encode()
-
-
-class Transcript:
-    """Remembers what the client shows, and gives the events that bring it up to date."""
-
-    def __init__(self) -> None:
-        self._shown: dict[str, Message] | None = None
-        self._open_id: str | None = None
-
-    def update(self, messages: list[Message]) -> Iterator[dict[str, Any]]:
-        shown, self._shown = self._shown, {message["id"]: message for message in messages}
-        changes = [
-            (message, text_of(message), text_of(shown.get(message["id"])))
-            for message in messages
-            if shown is not None and message is not shown.get(message["id"])
-        ]
-        if (
-            shown is None
-            or not shown.keys() <= self._shown.keys()
-            or any(new != old and (_role(m) == "user" or not new.startswith(old)) for m, new, old in changes)
-        ):
-            # Only a snapshot can take text back, and it deletes any message that it leaves out.
-            yield from self.end()
-            yield {"type": "MESSAGES_SNAPSHOT", "messages": [_message(m) for m in messages if text_of(m)]}
-            return
-        for message, new, old in changes:
-            if new != old:
-                yield from self._append(message["id"], new[len(old) :])
-            if message["status"] != "streaming" and message["id"] == self._open_id:
-                yield from self.end()
-
-    def end(self) -> Iterator[dict[str, Any]]:
-        if self._open_id:
-            yield {"type": "TEXT_MESSAGE_END", "messageId": self._open_id}
-            self._open_id = None
-
-    def _append(self, message_id: str, text: str) -> Iterator[dict[str, Any]]:
-        if self._open_id != message_id:
-            yield from self.end()
-            self._open_id = message_id
-            yield {"type": "TEXT_MESSAGE_START", "messageId": message_id, "role": "assistant"}
-        yield {"type": "TEXT_MESSAGE_CONTENT", "messageId": message_id, "delta": text}
-
-
-def _role(message: Message) -> str:
-    return "user" if message["actor"]["kind"] == "user" else "assistant"
-
-
-def _message(message: Message) -> dict[str, str]:
-    return {"id": sent_id(message["id"]), "role": _role(message), "content": text_of(message)}

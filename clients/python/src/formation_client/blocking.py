@@ -3,16 +3,16 @@
 import asyncio
 import os
 import threading
-from collections.abc import Awaitable, Iterator
+from collections.abc import Awaitable, Iterator, Mapping
 from concurrent.futures import Future
 from functools import cache
 from typing import Any, Generic, Self, TypeVar
 
-from .client import ClientScope, Formation
-from .conversation import Conversation, Sent, Stopped
+from .client import ClientScope, ConversationPage, Formation
+from .conversation import Conversation, IfBusy, Rating, Sent, Stopped
 from .feed import Snapshot
 from .lifecycle import Outcome, Stream
-from .state import Answer, Event, State
+from .state import Answer, Event, Input, State
 
 T = TypeVar("T")
 
@@ -90,8 +90,32 @@ class BlockingConversation:
     def __init__(self, conversation: Conversation) -> None:
         self.asynchronous = conversation
 
-    def send(self, text: str, *, message_id: str | None = None) -> Sent:
-        return wait(self.asynchronous.send(text, message_id=message_id))
+    def send(
+        self,
+        text: str,
+        *,
+        message_id: str | None = None,
+        context: Mapping[str, Any] | None = None,
+        replaces: str | None = None,
+        if_busy: IfBusy | None = None,
+    ) -> Sent:
+        return wait(
+            self.asynchronous.send(
+                text, message_id=message_id, context=context, replaces=replaces, if_busy=if_busy
+            )
+        )
+
+    def respond(self, input_id: str, *, approved: bool) -> Input:
+        return wait(self.asynchronous.respond(input_id, approved=approved))
+
+    def rate(self, message_id: str, rating: Rating | None, *, comment: str | None = None) -> None:
+        wait(self.asynchronous.rate(message_id, rating, comment=comment))
+
+    def rename(self, title: str) -> None:
+        wait(self.asynchronous.rename(title))
+
+    def erase(self) -> None:
+        wait(self.asynchronous.erase())
 
     def snapshot(self, *, limit: int | None = None, before: str | None = None) -> State:
         return wait(self.asynchronous.snapshot(limit=limit, before=before))
@@ -122,6 +146,18 @@ class BlockingScope(_Closing):
 
     def conversation(self, key: str, *, actor_id: str, **sender: Any) -> BlockingConversation:
         return BlockingConversation(self._inner.conversation(key, actor_id=actor_id, **sender))
+
+    def conversations(
+        self,
+        *,
+        actor_id: str,
+        key_prefix: str | None = None,
+        limit: int | None = None,
+        cursor: str | None = None,
+    ) -> ConversationPage:
+        return wait(
+            self._inner.conversations(actor_id=actor_id, key_prefix=key_prefix, limit=limit, cursor=cursor)
+        )
 
     def scope(self) -> "BlockingScope":
         return BlockingScope(self._inner.scope())

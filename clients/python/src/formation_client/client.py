@@ -1,12 +1,24 @@
 import asyncio
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict
 
 import httpx2
 
 from .conversation import Conversation
 from .lifecycle import Scope, UnexpectedFailure, log_failure
 from .link import Installation, Link
+
+
+class ListedConversation(TypedDict):
+    conversation_key: str
+    title: str
+    created_at: str
+    updated_at: str
+
+
+class ConversationPage(TypedDict):
+    conversations: list[ListedConversation]
+    next: str | None
 
 
 class ClientScope(Scope):
@@ -28,6 +40,18 @@ class ClientScope(Scope):
         reader = {"conversation_key": key, "actor_id": actor_id}
         sender = {"actor_name": actor_name or None, "audience": audience}
         return Conversation(self, Link(self._installation, reader, sender))
+
+    async def conversations(
+        self,
+        *,
+        actor_id: str,
+        key_prefix: str | None = None,
+        limit: int | None = None,
+        cursor: str | None = None,
+    ) -> ConversationPage:
+        """An actor's conversations, the latest activity first. Pass a page's `next` as `cursor`."""
+        link = Link(self._installation, {"actor_id": actor_id}, {})
+        return await link.call("list", key_prefix=key_prefix, limit=limit, cursor=cursor)
 
     def scope(self, *, abort: asyncio.Event | None = None) -> "ClientScope":
         """Closing the new scope closes its streams and no others."""

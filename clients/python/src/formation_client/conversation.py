@@ -1,17 +1,17 @@
 import asyncio
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, TypedDict, TypeVar
+from typing import Any, Literal, TypedDict, TypeVar
 from uuid import uuid4
 
 from . import feed
 from .errors import FormationError
 from .lifecycle import ExpectedError, Outcome, Scope, Stream, Success, UnexpectedFailure
 from .link import Link
-from .state import Answer, Event, State, is_finished
+from .state import Answer, Event, Input, State, is_finished
 
-# With the default backoff, the tries span 4 to 8 s: enough for a web process to restart.
-COMMAND_TRIES = 6
-
+IfBusy = Literal["queue", "reject", "interrupt"]
+Rating = Literal["up", "down"]
 T = TypeVar("T")
 
 
@@ -43,23 +43,53 @@ class Conversation:
     scope: Scope
     link: Link
 
-    async def send(self, text: str, *, message_id: str | None = None) -> Sent:
-        """Sending the same `message_id` again starts no second run."""
-        return await self._call(
-            "send", message_id=uuid4().hex if message_id is None else message_id, text=text
+    async def send(
+        self,
+        text: str,
+        *,
+        message_id: str | None = None,
+        context: Mapping[str, Any] | None = None,
+        replaces: str | None = None,
+        if_busy: IfBusy | None = None,
+    ) -> Sent:
+        """Sending the same `message_id` again starts no second run.
+
+        `replaces` is an earlier `message_id`: that exchange and all later ones are removed for good.
+        """
+        return await self.link.call(
+            "send",
+            message_id=uuid4().hex if message_id is None else message_id,
+            text=text,
+            context=None if context is None else dict(context),
+            replaces=replaces,
+            if_busy=if_busy,
         )
 
+    async def respond(self, input_id: str, *, approved: bool) -> Input:
+        """Decides a confirmation. The first decision stands, and a contrary one raises `already_decided`."""
+        return (await self.link.call("respond", input_id=input_id, approved=approved))["input"]
+
+    async def rate(self, message_id: str, rating: Rating | None, *, comment: str | None = None) -> None:
+        """`message_id` is a reply's id in the feed. None takes the rating back."""
+        await self.link.call("rate", message_id=message_id, rating=rating, comment=comment)
+
+    async def rename(self, title: str) -> None:
+        await self.link.call("rename", title=title)
+
+    async def erase(self) -> None:
+        await self.link.call("erase")
+
     async def snapshot(self, *, limit: int | None = None, before: str | None = None) -> State:
-        return await self._call("snapshot", limit=limit, before=before)
+        return await self.link.call("snapshot", limit=limit, before=before)
 
     async def stop(self, run_id: str | None = None) -> list[Stopped]:
         """Stops one run, or with no `run_id` every unfinished one."""
         if run_id is not None:
-            return [await self._call("cancel", run_id=run_id)]
+            return [await self.link.call("cancel", run_id=run_id)]
         runs = (await self.snapshot(limit=1))["runs"]
         # Newest first, or a queued run would start as the one before it stops.
         return [
-            await self._call("cancel", run_id=run["id"]) for run in reversed(runs) if not is_finished(run)
+            await self.link.call("cancel", run_id=run["id"]) for run in reversed(runs) if not is_finished(run)
         ]
 
     def subscribe(
@@ -84,16 +114,8 @@ class Conversation:
         if answer.run["status"] == "cancelled":
             raise FormationError("run_cancelled", "The run was stopped.", 409)
         if answer.run["status"] == "failed":
-            raise FormationError("run_failed", f"The run failed: {answer.run['error']['code']}.", 409)
+            error = answer.run["error"]
+            raise FormationError(
+                "run_failed", f"The run failed: {error['code']}.", 409, reason=error.get("reason")
+            )
         return answer.text
-
-    async def _call(self, operation: str, **fields: object) -> Any:
-        # Every command is idempotent, so one whose answer was lost is safe to repeat.
-        for tries in range(1, COMMAND_TRIES):
-            try:
-                return await self.link.json(operation, fields)
-            except FormationError as error:
-                if not error.transient or error.status == 429:
-                    raise
-                await self.link.back_off(tries, error.retry_after)
-        return await self.link.json(operation, fields)

@@ -1,43 +1,75 @@
 """Django views that serve a conversation to the logged-in user, under WSGI or ASGI."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Collection, Iterator, Mapping
 from typing import Any
 
+from django.contrib import auth
 from django.core.exceptions import ImproperlyConfigured
 from django.core.handlers.asgi import ASGIRequest
-from django.db import connections
+from django.db import close_old_connections, connections
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.views import View
 
 from .ag_ui import RunInput, run_agent
 from .blocking import BlockingConversation, BlockingScope, submit, wait
-from .errors import FormationError
+from .conversation import IfBusy
+from .errors import FormationError, unauthenticated
 from .proxy import proxy
-from .serving import Response, refuse
+from .serving import Response, read_object, refuse
 
 # Django drops a response unseen if the browser leaves while the view runs.
 UNREAD_SECONDS = 5
+# WSGI learns that the browser has left only when a write fails. Until then each reload would hold a stream.
+WSGI_HEARTBEAT_SECONDS = 0.5
 
 
 class ProxyView(View):
     """Serves the JavaScript `BrowserClient`. Route it with a `key`, or override `get_conversation`."""
 
     formation: BlockingScope | None = None
+    allow: Collection[str] = ()
+    """What the page may do besides send, read and stop: any of `proxy.OPTIONAL`."""
+
+    def get_key_prefix(self) -> str:
+        """Goes in front of the page's keys, so that nobody can claim another user's key first."""
+        return f"{self.request.user.pk}:"
 
     def get_conversation(self, key: str) -> BlockingConversation:
-        """The key gets the user's id in front, so that nobody can claim another user's key first."""
         user = self.request.user
         if not user.is_authenticated:
-            raise FormationError("unauthenticated", "Log in first.", 401)
+            raise unauthenticated()
         if not isinstance(self.formation, BlockingScope):
             raise ImproperlyConfigured("Pass as_view() a BlockingFormation as `formation`.")
         return self.formation.conversation(
-            f"{user.pk}:{key}", actor_id=str(user.pk), actor_name=user.get_username()
+            f"{self.get_key_prefix()}{key}", actor_id=str(user.pk), actor_name=user.get_username()
         )
 
+    def get_context(self) -> Mapping[str, Any] | None:
+        """What the model and the tools are told along with a message, such as the user's plan."""
+        return None
+
+    def is_still_authorized(self) -> bool:
+        """Asked every few seconds, on another thread, while a stream is open. It reads the session afresh."""
+        session = getattr(self.request, "session", None)
+        if session is None or auth.SESSION_KEY not in session:
+            return True  # Some other kind of login, which only the app can check.
+        later = HttpRequest()
+        later.session = type(session)(session.session_key)
+        return auth.get_user(later).is_authenticated
+
     def answer(self, body: bytes, **kwargs: Any) -> Response:
-        return wait(proxy(self.get_conversation(**kwargs).asynchronous, body))
+        conversation = self.get_conversation(**kwargs).asynchronous
+        return wait(
+            proxy(
+                conversation,
+                body,
+                allow=self.allow,
+                key_prefix=self.get_key_prefix() if "list" in self.allow else None,
+                context=self.get_context() if read_object(body).get("operation") == "send" else None,
+                authorized=self._authorized,
+            )
+        )
 
     def post(self, request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
         try:
@@ -54,13 +86,31 @@ class ProxyView(View):
         body = _AsgiBody(response) if isinstance(request, ASGIRequest) else _WsgiBody(response)
         return StreamingHttpResponse(body, status=response.status, headers=response.headers)
 
+    async def _authorized(self) -> bool:
+        def check() -> bool:
+            try:
+                return self.is_still_authorized()
+            finally:
+                close_old_connections()
+
+        # Not `to_thread`, whose copy of the request's context could share its database connection.
+        return await asyncio.get_running_loop().run_in_executor(None, check)
+
 
 class AgUiView(ProxyView):
     """Serves AG-UI's `HttpAgent`. Its `threadId` is the key."""
 
+    if_busy: IfBusy | None = None
+
     def answer(self, body: bytes, **kwargs: Any) -> Response:
         request = RunInput.parse(body)
-        return wait(run_agent(self.get_conversation(request.thread_id, **kwargs).asynchronous, request))
+        conversation = self.get_conversation(request.thread_id, **kwargs).asynchronous
+        context = self.get_context() if request.questions else None
+        return wait(
+            run_agent(
+                conversation, request, context=context, if_busy=self.if_busy, authorized=self._authorized
+            )
+        )
 
 
 class _Body:
@@ -86,6 +136,7 @@ class _Body:
 class _WsgiBody(_Body):
     def __iter__(self) -> Iterator[bytes]:
         self._unread.cancel()
+        self._response.heartbeat = WSGI_HEARTBEAT_SECONDS
         while (chunk := wait(self._next())) is not None:
             yield chunk
 

@@ -8,15 +8,23 @@ class FormationError(Exception):
     """A refusal, or another outcome that a caller should plan for.
 
     `code` is stable and the message is for people. `status` is the HTTP status that stands for it, and
-    `retry_after` the seconds that the server asked us to wait.
+    `retry_after` the seconds that the server asked us to wait. A failed run may have a `reason`.
     """
 
-    def __init__(self, code: str, message: str, status: int, retry_after: float | None = None) -> None:
+    def __init__(
+        self,
+        code: str,
+        message: str,
+        status: int,
+        retry_after: float | None = None,
+        reason: str | None = None,
+    ) -> None:
         super().__init__(code, message, status, retry_after)
         self.code = code
         self.message = message
         self.status = status
         self.retry_after = retry_after
+        self.reason = reason
 
     def __str__(self) -> str:
         return f"{self.code}: {self.message}"
@@ -29,6 +37,10 @@ class FormationError(Exception):
 
 def unreachable() -> FormationError:
     return FormationError("unavailable", "The server cannot be reached, or went silent.", 503)
+
+
+def unauthenticated() -> FormationError:
+    return FormationError("unauthenticated", "Log in first.", 401)
 
 
 def invalid(message: str) -> FormationError:

@@ -1,7 +1,8 @@
-"""One signed HTTP exchange at a time, with a limit on silence. Retrying is the caller's business."""
+"""One signed HTTP exchange at a time, with a limit on silence."""
 
 import asyncio
 import json
+import math
 import random
 import time
 from collections.abc import AsyncIterator, Mapping
@@ -12,7 +13,8 @@ from typing import Any
 
 import httpx2
 
-from .errors import refusal, unreachable
+from .errors import FormationError, refusal, unreachable
+from .lifecycle import logger
 from .signing import sign
 
 ROUTES = {
@@ -20,13 +22,21 @@ ROUTES = {
     "snapshot": ("generic/conversations/snapshot", "snapshot_conversation"),
     "stream": ("generic/conversations/stream", "stream_conversation"),
     "cancel": ("generic/runs/cancel", "cancel_run"),
+    "list": ("generic/conversations/list", "list_conversations"),
+    "rename": ("generic/conversations/rename", "rename_conversation"),
+    "erase": ("generic/conversations/erase", "erase_conversation"),
+    "respond": ("generic/inputs/respond", "respond_input"),
+    "rate": ("generic/messages/rate", "rate_message"),
 }
+# With the default backoff, the tries span 4 to 8 s: enough for a web process to restart.
+COMMAND_TRIES = 6
+CAP_WARNING_SECONDS = 60
 LONGEST_BACKOFF_SECONDS = 10
 
 tls_context = cache(httpx2.create_ssl_context)
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Installation:
     url: str
     id: str
@@ -34,6 +44,16 @@ class Installation:
     silence: float
     backoff: float
     http: httpx2.AsyncClient | None
+    _warned_at: float = -math.inf
+
+    def warn_of_stream_cap(self) -> None:
+        """Streams wait for a slot by themselves, so without this the app's users would only seem slow."""
+        if time.monotonic() - self._warned_at >= CAP_WARNING_SECONDS:
+            self._warned_at = time.monotonic()
+            logger.warning(
+                "Readers are waiting, because this connection has all the streams that Formation allows it. "
+                "Raise MESH_GENERIC_MAX_STREAMS_PER_INSTALL on the server."
+            )
 
 
 @dataclass(frozen=True)
@@ -48,9 +68,11 @@ class Link:
         installation = self.installation
         path, name = ROUTES[operation]
         values = {**fields, **(self.sender if operation == "send" else {}), "operation": name, **self.reader}
-        body = json.dumps(
-            {key: value for key, value in values.items() if value is not None}, ensure_ascii=False
-        )
+        if operation == "list":
+            values.pop("conversation_key", None)
+        # A null rating takes one back. Anywhere else it means that the field was not given.
+        given = {key: value for key, value in values.items() if value is not None or key == "rating"}
+        body = json.dumps(given, ensure_ascii=False)
         # Unescaped, 100,000 emoji fit the size limit. Only lone surrogates need escaping.
         content = body.encode(errors="backslashreplace")
         timestamp = str(int(time.time()))
@@ -75,7 +97,10 @@ class Link:
             ):
                 if not response.is_success or not response.headers.get("content-type", "").startswith(accept):
                     await response.aread()
-                    raise refusal(response)
+                    refused = refusal(response)
+                    if refused.code == "too_many_streams":
+                        installation.warn_of_stream_cap()
+                    raise refused
                 yield response
         except httpx2.RequestError as error:
             raise unreachable() from error
@@ -87,6 +112,17 @@ class Link:
             return response.json()
         except ValueError as error:  # A body with no declared length was cut short.
             raise unreachable() from error
+
+    async def call(self, operation: str, **fields: object) -> Any:
+        """`json`, tried again. Every command is idempotent, so one whose answer was lost is safe to repeat."""
+        for tries in range(1, COMMAND_TRIES):
+            try:
+                return await self.json(operation, fields)
+            except FormationError as error:
+                if not error.transient or error.status == 429:
+                    raise
+                await self.back_off(tries, error.retry_after)
+        return await self.json(operation, fields)
 
     async def back_off(self, failures: int, retry_after: float | None = None) -> None:
         """Waits as long as the server asked, plus jitter that grows with `failures`."""

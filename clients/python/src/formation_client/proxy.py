@@ -1,35 +1,77 @@
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Collection, Mapping
 from typing import Any
 
 from .conversation import Conversation
 from .errors import FormationError, invalid
 from .lifecycle import ExpectedError, Outcome, Success
 from .link import Link
-from .serving import Response, event_stream, json_response, read_object, refuse
+from .serving import Authorized, Response, event_stream, json_response, read_object, refuse
 
-# All that a browser may choose. The conversation and the actor are the app's to say.
+# All that a browser may choose. The conversation, the actor and the context are the app's to say.
 FIELDS = {
-    "send": ("message_id", "text"),
+    "send": ("message_id", "text", "replaces", "if_busy"),
     "snapshot": ("limit", "before"),
     "stream": ("after_sequence",),
     "cancel": ("run_id",),
+    "list": ("limit", "cursor"),
+    "rename": ("title",),
+    "erase": (),
+    "respond": ("input_id", "approved"),
+    "rate": ("message_id", "rating", "comment"),
 }
+# The operations and fields that pass only if the app names them in `allow`.
+OPTIONAL = ("list", "rename", "erase", "respond", "rate", "replaces", "if_busy")
+# Makes the page ask for a snapshot, which is refused, or is that of whoever has logged in since.
+RESNAPSHOT = b"event: resnapshot\ndata: {}\n\n"
 
 
-async def proxy(conversation: Conversation, body: bytes) -> Response:
-    """Answers one request of the JavaScript `BrowserClient`, for the user that `conversation` names."""
+async def proxy(
+    conversation: Conversation,
+    body: bytes,
+    *,
+    allow: Collection[str] = (),
+    key_prefix: str | None = None,
+    context: Mapping[str, Any] | None = None,
+    authorized: Authorized | None = None,
+) -> Response:
+    """Answers one request of the JavaScript `BrowserClient`, for the user that `conversation` names.
+
+    `key_prefix` is what the app puts in front of the browser's keys. A list is kept to it, and comes without it.
+    """
+    link = conversation.link
+    if not set(allow) <= set(OPTIONAL):
+        raise ValueError(f"allow takes a list of these: {', '.join(OPTIONAL)}.")
+    if "list" in allow and (key_prefix is None or not link.reader["conversation_key"].startswith(key_prefix)):
+        raise ValueError("To allow list, give the key_prefix that the conversation's key starts with.")
     try:
-        request = read_object(body)
-        operation = request.get("operation")
-        if not isinstance(operation, str) or operation not in FIELDS:
-            raise invalid("operation must be send, snapshot, stream or cancel.")
-        fields = {name: request.get(name) for name in FIELDS[operation]}
-        if operation == "stream":
-            return await event_stream(conversation.scope.stream(lambda: _relay(conversation.link, fields)))
-        status = 200 if operation == "snapshot" else 202
-        return json_response(status, await conversation.link.json(operation, fields))
+        operation, fields = _chosen(read_object(body), allow)
+        match operation:
+            case "stream":
+                stream = conversation.scope.stream(lambda: _relay(link, fields))
+                return await event_stream(stream, authorized=authorized, revoked=RESNAPSHOT)
+            case "list":
+                page = await link.json(operation, fields | {"key_prefix": key_prefix})
+                for listed in page["conversations"]:
+                    listed["conversation_key"] = listed["conversation_key"].removeprefix(key_prefix)
+                return json_response(200, page)
+            case "send" if context is not None:
+                fields["context"] = dict(context)
+        status = 202 if operation in ("send", "cancel") else 200
+        return json_response(status, await link.json(operation, fields))
     except FormationError as error:
         return refuse(error)
+
+
+def _chosen(request: dict[str, Any], allow: Collection[str]) -> tuple[str, dict[str, Any]]:
+    operation = request.get("operation")
+    if not isinstance(operation, str) or operation not in FIELDS:
+        raise invalid(f"operation must be one of {', '.join(FIELDS)}.")
+    fields = {name: request.get(name) for name in FIELDS[operation]}
+    for name in OPTIONAL:
+        # Dropping `replaces` in silence would keep the very text that the user meant to remove.
+        if name not in allow and (name == operation or fields.get(name) is not None):
+            raise FormationError("not_allowed", f'The app must add "{name}" to its proxy\'s allow list.', 403)
+    return operation, fields
 
 
 async def _relay(link: Link, fields: dict[str, Any]) -> AsyncGenerator[Outcome[bytes]]:

@@ -3,13 +3,13 @@
 import asyncio
 import json
 import math
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
 from .conversation import value_of
 from .errors import FormationError, invalid
-from .lifecycle import Stream, Success
+from .lifecycle import Stream, Success, logger
 
 JSON_HEADERS = {"Content-Type": "application/json", "Cache-Control": "private, no-store"}
 SSE_HEADERS = {
@@ -17,6 +17,10 @@ SSE_HEADERS = {
     "Cache-Control": "private, no-store, no-transform",
     "X-Accel-Buffering": "no",
 }
+RECHECK_SECONDS = 2
+
+Authorized = Callable[[], Awaitable[bool]]
+"""Whether the reader may still read. It is asked every few seconds while a stream is open."""
 
 
 @dataclass
@@ -30,21 +34,48 @@ class Response:
     interrupted: bytes = b""
     """The last chunk when `rest` does not reach its natural end."""
     heartbeat: float | None = None
-    """Seconds of quiet after which a comment is sent. Only for a `rest` that yields whole frames."""
+    """Seconds of quiet after which a comment is sent."""
+    authorized: Authorized | None = None
+    revoked: bytes = b""
+    """The last chunk when `authorized` says no."""
 
     async def chunks(self) -> AsyncIterator[bytes]:
         """The whole body. Cancelling or dropping this iterator closes the upstream subscription."""
+        clock = asyncio.get_running_loop().time
+        pause = min(self.heartbeat or math.inf, RECHECK_SECONDS)
+        checked_at = wrote_at = clock()
+        read = None
         try:
-            yield self.content
+            yield (last := self.content)
             while self.rest:
-                read = asyncio.ensure_future(anext(self.rest, None))
-                while not (await asyncio.wait([read], timeout=self.heartbeat))[0]:
-                    yield b": heartbeat\n\n"
-                if not (outcome := read.result()):
-                    break
-                yield outcome.value if isinstance(outcome, Success) else self.interrupted
+                read = read or asyncio.ensure_future(anext(self.rest, None))
+                await asyncio.wait([read], timeout=pause)
+                # A proxy relays bytes as they come, and may add nothing in the middle of a frame.
+                between_frames = last.endswith(b"\n\n")
+                if clock() - checked_at >= RECHECK_SECONDS:
+                    if not await self._is_authorized():
+                        yield self.revoked if between_frames else b""
+                        break
+                    checked_at = clock()
+                if read.done():
+                    if not (outcome := read.result()):
+                        break
+                    last, read = outcome.value if isinstance(outcome, Success) else self.interrupted, None
+                elif between_frames and clock() - wrote_at >= (self.heartbeat or math.inf):
+                    last = b": heartbeat\n\n"
+                else:
+                    continue
+                wrote_at = clock()
+                yield last
         finally:
             await self.aclose()
+
+    async def _is_authorized(self) -> bool:
+        try:
+            return not self.authorized or await self.authorized()
+        except Exception:
+            logger.exception("A stream ends, because its reader's login could not be checked")
+            return False
 
     async def aclose(self) -> None:
         if self.rest:
@@ -72,10 +103,6 @@ def refuse(error: FormationError) -> Response:
     return response
 
 
-async def event_stream(
-    stream: Stream[bytes], *, interrupted: bytes = b"", heartbeat: float | None = None
-) -> Response:
-    """Waits for the stream's first outcome, so that a refusal can still set the status."""
-    return Response(
-        200, dict(SSE_HEADERS), value_of(await anext(stream, None)), stream, interrupted, heartbeat
-    )
+async def event_stream(stream: Stream[bytes], **options: Any) -> Response:
+    """Waits for the stream's first outcome, so that a refusal can still set the status. Options are `Response`'s."""
+    return Response(200, dict(SSE_HEADERS), value_of(await anext(stream, None)), stream, **options)

@@ -1,6 +1,6 @@
 """The feed's shapes, and the reducer that folds events into a snapshot."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, NotRequired, TypedDict, TypeVar
 
 
@@ -26,6 +26,7 @@ class Message(TypedDict):
     createdAt: str
     runId: NotRequired[str]
     attemptId: NotRequired[str]
+    rating: NotRequired[Literal["up", "down"]]
 
 
 class Run(TypedDict):
@@ -33,6 +34,19 @@ class Run(TypedDict):
     status: Literal["queued", "running", "waiting_input", "completed", "failed", "cancelled"]
     messageId: str
     error: NotRequired[dict[str, str]]
+    """A `code`, and for some failures a `reason`."""
+
+
+class Input(TypedDict):
+    """A tool call that the reader is asked to confirm."""
+
+    id: str
+    runId: str
+    kind: Literal["confirmation"]
+    status: Literal["pending", "approved", "denied", "expired"]
+    tool: str
+    title: str
+    arguments: dict[str, Any]
 
 
 class State(TypedDict):
@@ -42,7 +56,7 @@ class State(TypedDict):
     sequence: int
     messages: list[Message]
     runs: list[Run]
-    inputs: list[Any]
+    inputs: list[Input]
     hasMore: NotRequired[bool]
 
 
@@ -58,7 +72,7 @@ class OutOfStep(Exception):
     """The event does not follow from the state. Only a new snapshot mends that."""
 
 
-Item = TypeVar("Item", Message, Part, Run)
+Item = TypeVar("Item", Input, Message, Part, Run)
 
 
 def reduce(state: State, event: Event) -> State:
@@ -74,6 +88,8 @@ def reduce(state: State, event: Event) -> State:
             after["messages"] = _upsert(state["messages"], message)
         case {"type": "run.upsert", "run": run}:
             after["runs"] = _upsert(state["runs"], run)
+        case {"type": "input.upsert", "input": asked}:
+            after["inputs"] = _upsert(state["inputs"], asked)
         case {"type": "text.delta", "messageId": message_id, "partId": part_id, "delta": delta}:
             draft = find(state["messages"], message_id)
             part = find(draft["parts"], part_id) if draft else None
@@ -119,6 +135,7 @@ class Answer:
     run: Run
     message: Message | None
     progress: list[Message]
+    inputs: list[Input] = field(default_factory=list)
 
     @property
     def text(self) -> str:
@@ -128,4 +145,5 @@ class Answer:
 def answer_of(state: State, run: Run) -> Answer:
     own = [message for message in state["messages"] if message.get("runId") == run["id"]]
     progress = [message for message in own if message["id"].startswith("progress:")]
-    return Answer(run, find(own, f"reply:{sent_id(run['messageId'])}"), progress)
+    inputs = [asked for asked in state["inputs"] if asked["runId"] == run["id"]]
+    return Answer(run, find(own, f"reply:{sent_id(run['messageId'])}"), progress, inputs)

@@ -1,0 +1,77 @@
+"""What an AG-UI request asks for."""
+
+import itertools
+from dataclasses import dataclass, field
+from typing import Any
+
+from .errors import invalid
+from .serving import read_object
+
+
+@dataclass(frozen=True)
+class RunInput:
+    thread_id: str
+    run_id: str
+    questions: list[tuple[str, str]]
+    """The id and text of each user message that no answer follows."""
+    stop: bool
+    replaces: str | None = None
+    """The message that the last question takes the place of."""
+    decisions: dict[str, bool] = field(default_factory=dict)
+    """Whether each interrupt is approved, by its id."""
+    on_screen: list[str] = field(default_factory=list)
+    """The ids of the client's messages."""
+
+    @classmethod
+    def parse(cls, body: bytes) -> "RunInput":
+        match request := read_object(body):
+            case {"threadId": str(thread_id), "runId": str(run_id), "messages": list(messages)}:
+                props = request.get("forwardedProps")
+                props = props if isinstance(props, dict) else {}
+                last = list(itertools.takewhile(_is_from_user, reversed(messages)))
+                replaces, resume = props.get("replaces"), request.get("resume") or []
+                if replaces is not None and not (isinstance(replaces, str) and last):
+                    raise invalid(
+                        "replaces must be a message's id, and messages must end with a user message."
+                    )
+                if not isinstance(resume, list):
+                    raise invalid("resume must be a list.")
+                return cls(
+                    thread_id,
+                    run_id,
+                    questions=[_question(message) for message in reversed(last)],
+                    stop=props.get("stop") is True,
+                    replaces=replaces,
+                    decisions=dict(map(_decision, resume)),
+                    on_screen=[str(message.get("id")) for message in messages if isinstance(message, dict)],
+                )
+        raise invalid("The body needs threadId, runId and messages.")
+
+
+def _decision(entry: object) -> tuple[str, bool]:
+    match entry:
+        case {"interruptId": str(input_id), "status": "cancelled"}:
+            return input_id, False
+        case {"interruptId": str(input_id), "status": "resolved", "payload": {"approved": bool(approved)}}:
+            return input_id, approved
+    raise invalid('A resume entry is cancelled, or resolved with the payload {"approved": true or false}.')
+
+
+def _is_from_user(message: object) -> bool:
+    return isinstance(message, dict) and message.get("role") == "user"
+
+
+def _question(message: dict[str, Any]) -> tuple[str, str]:
+    match message:
+        case {"id": str(message_id), "content": str(text)}:
+            return message_id, text
+        case {"id": str(message_id), "content": list(parts)}:
+            return message_id, "\n".join(map(_text, parts))
+    raise invalid("A user message needs an id and content.")
+
+
+def _text(part: object) -> str:
+    match part:
+        case {"type": "text", "text": str(text)}:
+            return text
+    raise invalid("A message can hold only text, not files or data.")
