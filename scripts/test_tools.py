@@ -1,4 +1,4 @@
-"""Provides the Node and the Chromium that the tests expect on PATH, by placing launchers in a folder."""
+"""Provides what the tests expect: Node and Chromium, as launchers in a folder on PATH, and the npm packages."""
 
 import os
 import shlex
@@ -12,6 +12,7 @@ from apps.devstack.errors import DevstackError
 
 NODE = Bundle("node22", "Node.js", ("nodejs 22.*",))
 OLDEST_NODE = 20
+JS = Path(__file__).parents[1] / "clients" / "js"
 
 
 def works(*command: str) -> bool:
@@ -29,6 +30,16 @@ def provide_node(folder: Path) -> None:
         programs = fetch(NODE)
         for name in ("node", "npm", "npx"):
             add_launcher(folder / name, programs / name)
+
+
+def provide_node_modules() -> None:
+    """Installs the JavaScript test tools whenever the lock file has changed."""
+    pins, installed = JS / "package-lock.json", JS / "node_modules" / ".installed-from"
+    if not installed.exists() or installed.read_bytes() != pins.read_bytes():
+        install = ["npm", "ci", "--ignore-scripts", "--prefer-offline", "--no-audit", "--loglevel=error"]
+        if subprocess.run(install, cwd=JS).returncode:
+            raise DevstackError("Could not install the npm packages. Check your network and npm's registry.")
+        shutil.copy(pins, installed)
 
 
 def provide_chromium(folder: Path) -> None:
@@ -58,6 +69,7 @@ def provide_chromium(folder: Path) -> None:
 if __name__ == "__main__":
     try:
         provide_node(Path(sys.argv[1]))
+        provide_node_modules()
         provide_chromium(Path(sys.argv[1]))
     except DevstackError as error:
         sys.exit(str(error))

@@ -10,6 +10,7 @@ import httpx2
 
 from apps.devstack.services import free_port
 from tests.clients.node import CLIENTS, JS, ROOT, run
+from tests.support.feed import http
 from tests.support.waiting import eventually
 
 GUIDES = [ROOT / name for name in ("README.md", "docs/clients.md", "docs/ai-sdk.md", "docs/ag-ui.md")]
@@ -57,7 +58,7 @@ def write_dev_json(folder, url, connector):
 
 def answers(url):
     try:
-        return httpx2.get(f"{url}/login").is_success
+        return http.get(f"{url}/login").is_success
     except httpx2.TransportError:
         return False
 

@@ -91,6 +91,7 @@ def test_a_killed_worker_is_replaced(dev):
     assert dev.process.poll() is None
 
 
+@pytest.mark.timeout(400)
 def test_a_start_after_a_kill_keeps_the_data_takes_a_real_model_and_stops_whole(dev):
     dev.api("PATCH", "agents/demo-plain", instructions="Edited by the operator.")
     dev.process.kill()

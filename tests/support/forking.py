@@ -3,6 +3,7 @@
 Importing them is three quarters of a start. Formation's own modules and settings are still loaded afresh.
 """
 
+import gc
 import multiprocessing
 import os
 import runpy
@@ -15,7 +16,14 @@ MANAGE_PY = str(Path(__file__).parents[2] / "manage.py")
 LIBRARIES = [
     *("aiohttp", "httpx2", "jsonschema", "jwt", "markdown_it", "mcp", "openai", "psycopg", "psycopg_pool"),
     *("django.contrib.admin", "django.core.management", "django.db.migrations", "django.test", "environ"),
-    *("temporalio.client", "temporalio.worker", "websockets.asyncio.client", "yaml"),
+    *(
+        "temporalio.client",
+        "temporalio.worker",
+        "websockets.asyncio.client",
+        "pytest",
+        "twisted.web.http",
+        "yaml",
+    ),
 ]
 
 _context = multiprocessing.get_context("forkserver")
@@ -44,6 +52,8 @@ class Forked:
 
 
 def _manage(arguments, env, log):
+    # A collection would copy every page that is shared with the fork server.
+    gc.freeze()
     with log.open("ab") as output:
         os.dup2(output.fileno(), sys.stdout.fileno())
         os.dup2(output.fileno(), sys.stderr.fileno())

@@ -11,7 +11,6 @@ import subprocess
 import sys
 from contextlib import ExitStack, contextmanager, suppress
 
-import httpx2
 from django.conf import settings
 from django.db import connection
 from temporalio.api.enums.v1 import PendingActivityState
@@ -19,6 +18,7 @@ from temporalio.client import Client
 from temporalio.service import RPCError
 
 from apps.devstack.services import Temporal, free_port
+from tests.support.feed import http
 from tests.support.forking import MANAGE_PY, Forked
 from tests.support.scratch import connect_to_server
 from tests.support.template import migrated_postgres
@@ -68,7 +68,7 @@ class Process:
         return self.log.read_text() if self.log.exists() else ""
 
     def metric(self, name):
-        scraped = httpx2.get(self.metrics_url, headers={"Authorization": "Bearer metrics"}).text
+        scraped = http.get(self.metrics_url, headers={"Authorization": "Bearer metrics"}).text
         return sum(
             float(line.split()[-1])
             for line in scraped.splitlines()

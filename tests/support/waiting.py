@@ -6,8 +6,10 @@ PATIENCE = 45
 
 def eventually(condition, *, timeout=PATIENCE):
     """Wait until `condition()` is truthy, and return its value."""
-    deadline = time.monotonic() + timeout
+    started = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, f"still {value!r} after {timeout} s"
-        time.sleep(0.02)
+        waited = time.monotonic() - started
+        assert waited < timeout, f"still {value!r} after {timeout} s"
+        # Asking takes the processor from whatever is waited for.
+        time.sleep(0.02 if waited < 1 else 0.1)
     return value
