@@ -2946,6 +2946,14 @@ components:
             maxLength: 8192
           - type: string
             maxLength: 0
+        headers:
+          type: object
+          additionalProperties:
+            type: string
+            minLength: 1
+          writeOnly: true
+          description: Sent with every request to the provider. A PATCH replaces them
+            all.
         model:
           type: string
           minLength: 1
@@ -3326,6 +3334,14 @@ components:
             maxLength: 8192
           - type: string
             maxLength: 0
+        headers:
+          type: object
+          additionalProperties:
+            type: string
+            minLength: 1
+          writeOnly: true
+          description: Sent with every request to the provider. A PATCH replaces them
+            all.
         model:
           type: string
           minLength: 1

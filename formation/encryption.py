@@ -68,11 +68,13 @@ class EncryptedField(models.Field):
     def get_internal_type(self) -> str:
         return "TextField"
 
-    def from_db_value(self, value: str, expression: Any, connection: Any) -> Ciphertext:
-        return Ciphertext(value)
+    def from_db_value(self, value: str | None, expression: Any, connection: Any) -> Ciphertext | None:
+        return None if value is None else Ciphertext(value)
 
     def pre_save(self, model_instance: models.Model, add: bool) -> Any:
         return model_instance.__dict__[self.attname]
 
-    def get_prep_value(self, value: Any) -> str:
+    def get_prep_value(self, value: Any) -> str | None:
+        if value is None:
+            return None
         return str(value if isinstance(value, Ciphertext) else encrypt(value))

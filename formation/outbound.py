@@ -2,6 +2,7 @@
 
 import asyncio
 import ipaddress
+import re
 import socket
 import ssl
 from functools import cache
@@ -14,6 +15,8 @@ from django.core.exceptions import ValidationError
 PRIVATE_ADDRESS = (
     "This URL leads to an address that is not public. Set FORMATION_ALLOW_PRIVATE_URLS=true to allow that."
 )
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_HEADER_VALUE = re.compile(r"[!-~]([ -~]*[!-~])?")
 
 
 def _addresses(host: str) -> list[str]:
@@ -39,6 +42,14 @@ def validate_http_url(value: str) -> None:
         raise ValidationError("Enter a valid URL.")
     if url.userinfo:
         raise ValidationError("Leave the user name and password out: URLs are not stored encrypted.")
+
+
+def validate_headers(value: Any) -> None:
+    if not isinstance(value, dict) or not all(
+        _HEADER_NAME.fullmatch(name) and isinstance(text, str) and _HEADER_VALUE.fullmatch(text)
+        for name, text in value.items()
+    ):
+        raise ValidationError("Enter header names with their values, each on one line and in ASCII.")
 
 
 def validate_outbound_url(value: str) -> None:

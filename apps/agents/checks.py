@@ -67,7 +67,7 @@ def stored_credentials(databases: Any = None, **_: Any) -> Iterator[Warning]:
         return
     for field in encrypted_fields():
         try:
-            for stored in field.model._base_manager.values_list(field.name, flat=True):
+            for stored in filter(None, field.model._base_manager.values_list(field.name, flat=True)):
                 decrypt(stored)
         except MissingKey:
             yield Warning(

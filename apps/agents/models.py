@@ -13,7 +13,7 @@ from django.db import models
 
 from formation.encryption import EncryptedField
 from formation.limits import RESERVED_PARAMETERS, TEXT_CHARACTERS
-from formation.outbound import validate_http_url
+from formation.outbound import validate_headers, validate_http_url
 
 
 def validate_parameters(value: Any) -> None:
@@ -62,6 +62,8 @@ class LanguageModel(models.Model):
         help_text="Such as https://api.openai.com/v1",
     )
     api_key = EncryptedField("API key", blank=True, default="")
+    # Null stands for none, since a default in the database could not be encrypted.
+    headers = EncryptedField(null=True, blank=True, validators=[validate_headers])
     model = models.CharField(max_length=200, help_text="The provider's name for it.")
     parameters = models.JSONField(
         default=dict, blank=True, validators=[validate_parameters], help_text="Extra fields for each request."

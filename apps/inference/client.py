@@ -13,6 +13,9 @@ from apps.inference.types import Completion, Endpoint, ModelEvent, Prompt, Provi
 from formation.limits import RESERVED_PARAMETERS
 from formation.text import storable, storable_json
 
+# A header's value may be "1" or "true", and masking those would garble an error.
+_SHORTEST_SECRET = 7
+
 
 def build_request(endpoint: Endpoint, prompt: Prompt, *, stream: bool) -> Json:
     """The request's JSON body. It holds no secret, and Postgres can store it."""
@@ -76,9 +79,7 @@ def _advice(error: ProviderError, endpoint: Endpoint, *, answering: bool, follow
 
 def _for_the_ledger(error: ProviderError, endpoint: Endpoint, advice: str) -> ProviderError:
     """A fresh error, with no chain of causes that a log could print, and a detail that is fit to store."""
-    detail = error.detail
-    if key := endpoint.api_key.strip():
-        detail = detail.replace(key, "[api_key]")
+    detail = _without_secrets(error.detail, endpoint)
     return ProviderError(
         f"{error} {advice}".rstrip(),
         code=error.code,
@@ -89,3 +90,14 @@ def _for_the_ledger(error: ProviderError, endpoint: Endpoint, advice: str) -> Pr
         partial_text=error.partial_text,
         fits_fraction=error.fits_fraction,
     )
+
+
+def _without_secrets(text: str, endpoint: Endpoint) -> str:
+    if key := endpoint.api_key.strip():
+        text = text.replace(key, "[api_key]")
+    # Word by word, since a provider may quote a token without its "Bearer".
+    words = {word for value in endpoint.headers.values() for word in (value, *value.split())}
+    for word in sorted(words, key=len, reverse=True):
+        if len(word) >= _SHORTEST_SECRET:
+            text = text.replace(word, "[header]")
+    return text

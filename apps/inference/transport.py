@@ -14,6 +14,8 @@ from apps.inference.types import Endpoint, ProviderError
 from apps.inference.wire_format import WireFormat
 
 _NO_LIMIT = 0
+# They come along with headers that are copied from another request, and would misdescribe this one.
+_BODY_HEADERS = ("content-length", "content-type", "content-encoding", "transfer-encoding")
 
 _tls_context = cache(httpx2.create_ssl_context)
 _clients: dict[asyncio.AbstractEventLoop, AsyncGenerator[httpx2.AsyncClient, None]] = {}
@@ -76,4 +78,8 @@ def _headers(wire_format: WireFormat, endpoint: Endpoint) -> httpx2.Headers:
     key = endpoint.api_key.strip()
     if not (key.isascii() and key.isprintable()):
         raise ProviderError("The model's api_key holds a character that no key has.", retryable=False)
-    return httpx2.Headers(wire_format.headers(key))
+    headers = httpx2.Headers(wire_format.headers(key))
+    headers.update(
+        {name: text for name, text in endpoint.headers.items() if name.lower() not in _BODY_HEADERS}
+    )
+    return headers

@@ -15,6 +15,8 @@ class Endpoint:
     api: Api
     base_url: str
     api_key: str = field(repr=False)
+    headers: dict[str, str] = field(default_factory=dict, repr=False)
+    """As secret as the key. They replace the wire format's headers of the same name."""
     model: str
     parameters: dict[str, Any] = field(default_factory=dict)
     """Extra fields for the request body, such as `temperature`."""

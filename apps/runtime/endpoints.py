@@ -5,11 +5,12 @@ from apps.inference.types import AnswerMode, Api, Endpoint
 
 
 def endpoint_of(model: LanguageModel) -> Endpoint:
-    """Raises `MissingKey` if this process cannot decrypt the API key."""
+    """Raises `MissingKey` if this process cannot decrypt the API key or the headers."""
     return Endpoint(
         api=cast(Api, model.api),
         base_url=model.base_url,
         api_key=model.api_key,
+        headers=model.headers or {},
         model=model.model,
         parameters=model.parameters,
         answer_mode=cast(AnswerMode, model.answer_mode),

@@ -7,6 +7,7 @@ from django import forms
 from django.forms.fields import InvalidJSONInput
 
 from formation.api.serializers import validate_credential
+from formation.outbound import validate_headers
 from formation.text import storable_json
 
 
@@ -24,6 +25,21 @@ class SecretField(forms.CharField):
             "placeholder": stored_hint(stored),
         }
         super().__init__(widget=forms.PasswordInput(attributes), validators=[validate_credential], **options)
+
+
+class _HeadersWidget(forms.Textarea):
+    def format_value(self, value: Any) -> None:
+        """Headers hold credentials, so they are not sent back beside an error."""
+
+
+class HeadersField(forms.CharField):
+    widget = _HeadersWidget({"rows": 2, "class": "code", "spellcheck": "false", "autocomplete": "off"})
+
+    def clean(self, value: Any) -> dict[str, str]:
+        pairs = (line.partition(":") for line in super().clean(value).splitlines() if line.strip())
+        headers = {name.strip(): text.strip() for name, _, text in pairs}
+        validate_headers(headers)
+        return headers
 
 
 class LinesField(forms.CharField):

@@ -3,6 +3,7 @@ from django.test import Client
 from django.utils import timezone
 
 from apps.agents.models import Agent, LanguageModel
+from apps.runtime.check_model import check_model
 from tests.support.api import Operator, code_of, history
 from tests.support.cast import unique, update
 from tests.support.ledger import make_run
@@ -32,6 +33,21 @@ def test_a_pasted_key_and_url_are_trimmed_and_the_key_never_comes_back(root):
     assert model.api_key == "sk-second"
     assert "sk-second" not in sql("SELECT api_key FROM agents_languagemodel WHERE name = %s", name)[0][0]
     assert history(model) == [(root.user, "Added. (API)"), (root.user, "Replaced API key. (API)")]
+
+
+def test_a_models_headers_are_encrypted_and_reach_only_the_provider(root, agent, provider):
+    model, path = agent.model, f"/api/models/{agent.model.name}"
+    assert "headers: " in root.invalid("PATCH", path, {"headers": {"X Gate": "token"}})
+    assert "headers" not in root.ok("PATCH", path, {"headers": {"X-Gate": " gate-token\n"}})
+    assert "gate-token" not in sql("SELECT headers FROM agents_languagemodel WHERE id = %s", model.id)[0][0]
+    assert history(model) == [(root.user, "Replaced headers. (API)")]
+    model.refresh_from_db()
+    check_model(model)
+    assert provider.headers[0]["X-Gate"] == "gate-token"
+
+    root.ok("PATCH", path, {"headers": {}})
+    model.refresh_from_db()
+    assert model.headers == {}
 
 
 def test_the_models_own_validators_judge_a_request(root, agent):

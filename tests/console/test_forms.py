@@ -71,6 +71,22 @@ def test_a_models_key_is_write_only(root_console, agent, provider):
         assert "sk-" not in response.text + root_console.get(url_of(model, "history")).text
 
 
+def test_a_models_headers_are_write_only(root_console, agent):
+    model, stored = agent.model, {"X-Gate": "gate-token"}
+    for changes, headers in (
+        ({"model": "fake-2"}, None),
+        ({"new_headers": " X-Gate:  gate-token\r\n"}, stored),
+        ({"new_headers": "gate-token"}, stored),
+        ({"model": "fake-3"}, stored),
+        ({"drop_headers": "on"}, {}),
+    ):
+        response = submit(root_console, url_of(model), **changes)
+        model.refresh_from_db()
+        assert model.headers == headers
+        pages = [response, root_console.get(url_of(model)), root_console.get(url_of(model, "history"))]
+        assert not any("gate-token" in page.text for page in pages)
+
+
 def test_a_model_is_tested_with_real_requests(root_console, agent, provider):
     for steps in (["Hi"], [Call("begin_answer")], ["Hi again"], [HttpError(401, "Bad key")]):
         provider.script(*steps)

@@ -285,3 +285,17 @@ async def test_logs_and_tracebacks_hold_no_body_and_no_key(provider, api, caplog
     printed = caplog.text + "".join(line for error in errors for line in traceback.format_exception(error))
     assert "HTTP" in caplog.text
     assert not any(private in printed for private in ("marker", "high tide", provider.api_key))
+
+
+async def test_a_models_headers_are_sent_and_never_repeated(provider, api):
+    provider.script(HttpError(403, "Team 1 may not use gateway-token."))
+    headers = {"X-Team": "1", "X-Gateway": "Bearer gateway-token", "Content-Length": "2"}
+    error = (await ask(provider, api, headers=headers)).error
+    assert (provider.headers[0]["X-Team"], provider.headers[0]["X-Gateway"]) == ("1", "Bearer gateway-token")
+    assert "Team 1 may not use [header]." in error.detail
+
+
+async def test_a_models_header_replaces_the_formats_own(provider):
+    provider.script("At six.")
+    await ask(provider, api_key="unused", headers={"authorization": f"Bearer {provider.api_key}"})
+    assert provider.headers[0].get_all("Authorization") == [f"Bearer {provider.api_key}"]

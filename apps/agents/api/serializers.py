@@ -5,11 +5,19 @@ from rest_framework import exceptions, serializers
 
 from apps.agents.models import Agent, LanguageModel, validate_parameters, validate_reply_schema
 from formation.api.serializers import StrictModel, validate_credential
+from formation.outbound import validate_headers
 
 
 class ModelSerializer(StrictModel):
     api_key = serializers.CharField(
         write_only=True, required=False, allow_blank=True, max_length=8192, validators=[validate_credential]
+    )
+    headers = serializers.DictField(
+        child=serializers.CharField(),
+        write_only=True,
+        required=False,
+        validators=[validate_headers],
+        help_text="Sent with every request to the provider. A PATCH replaces them all.",
     )
     parameters = serializers.DictField(
         required=False, validators=[validate_parameters], help_text="Extra fields for each request."
@@ -18,7 +26,7 @@ class ModelSerializer(StrictModel):
     class Meta:
         model = LanguageModel
         fields = [
-            *("name", "api", "base_url", "api_key", "model", "parameters", "answer_mode"),
+            *("name", "api", "base_url", "api_key", "headers", "model", "parameters", "answer_mode"),
             *("starts_in_reasoning", "always_buffer", "allow_missing_finish_reason", "history_budget"),
             *("require_handoff", "idle_timeout_seconds", "total_timeout_seconds"),
         ]
