@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from apps.inference import limits
 from apps.inference.types import FailureReason
 
 # An error's other fields may quote the prompt or the answer, which must not decide anything.
@@ -23,12 +24,16 @@ _EMPTY_ACCOUNT = _any_of(
     r"insufficient[_ ](quota|balance|credits)|payment_required|billing_error",
     r"credit balance is too low|used all available credits",
 )
-_THROTTLED = _any_of(r"rate[_ ]?limit|tokens per (min|hour|day)|overloaded|throttl|too_many_requests")
+# A code must be a whole field, since a message may name a tool such as get_rate_limits.
+_THROTTLED = _any_of(
+    r"^(rate_?limit_?(exceeded|reached|error)|overloaded_error|provider_overloaded|too_many_requests)$",
+    r"\brate[ -]limit|tokens per (min|hour|day)|\boverloaded\b|\bthrottl(ed|ing|ingException)\b",
+)
 _BAD_KEY = _any_of(r"invalid_api_key|authentication_error|incorrect api key|api key (not valid|expired)")
 _DOWN = _any_of(r"^(server|server_error|api_error|provider_unavailable|timeout|timeout_error)$")
 _OVERFLOW = _any_of(
     r"context_length_exceeded|string_above_max_length|maximum context length",  # OpenAI, vLLM, Mistral
-    r"exceed\w*[_ ][\w' ]{0,25}context[_ ](size|window|length|limit)|context size has been exceeded",
+    r"exceed(s|ed)?[_ ][\w' ]{0,25}context[_ ](size|window|length|limit)|context size has been exceeded",
     r"(prompt|input)( is)? too long|request_too_large",  # Anthropic, Bedrock, Ollama
     r"(longer|larger) than the (max(imum)?|model's) (model|context) (length|size)",  # vLLM, SGLang
     r"context length is only|max_tokens must be at least 1, got -",  # vLLM
@@ -58,7 +63,7 @@ _PROMPT_TOKENS = _any_of(
 def own_words(error: Any) -> str:
     """The codes and messages of an error, one on each line, however gateways have wrapped it."""
     try:
-        return "\n".join(_own_words(error))
+        return "\n".join(_own_words(error))[: limits.ERROR_BODY_BYTES]
     except RecursionError:
         return ""
 

@@ -86,6 +86,7 @@ PER_MINUTE = "Request too large on tokens per minute (TPM). Please reduce the le
         (403, {"error": "Content violates usage guidelines."}, "content_filtered", False),
         (400, saying("", code="tool_use_failed", type="invalid_request_error"), "", True),
         (400, saying("", code="tool_use_failed", failed_generation="The prompt is too long."), "", True),
+        (400, saying("Invalid schema for 'get_rate_limits'.", type="invalid_request_error"), "", False),
         (422, {"detail": [{"type": "invalid_request_error", "input": "I am overloaded"}]}, "", False),
     ],
 )
