@@ -2041,7 +2041,6 @@ components:
           - failed
           - abandoned
           type: string
-          readOnly: true
         error:
           type:
           - string
@@ -2052,6 +2051,18 @@ components:
           anyOf:
           - $ref: '#/components/schemas/Usage'
           - type: 'null'
+        rejection_rule:
+          type:
+          - string
+          - 'null'
+          readOnly: true
+          description: The rule by which validation refused its reply.
+        removed:
+          type:
+          - string
+          - 'null'
+          readOnly: true
+          description: What validation took out that a reader might miss.
         started_at:
           type: string
           format: date-time
@@ -2070,6 +2081,8 @@ components:
       - model
       - number
       - purpose
+      - rejection_rule
+      - removed
       - started_at
       - status
       - usage

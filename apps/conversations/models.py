@@ -44,6 +44,8 @@ class Conversation(models.Model):
     title = models.CharField(max_length=TITLE_CHARACTERS, blank=True, default="", db_default="")
     # The number of the first run since the reader last asked for a new chat. Each new run copies it.
     history_from = models.IntegerField(default=0, db_default=0)
+    # What the runtime leaves out of its prompts, kept from turn to turn. It holds no text.
+    history_cuts = models.JSONField(default=dict, db_default={})
     created_at = models.DateTimeField(db_default=Now())
     updated_at = models.DateTimeField(db_default=Now())
 

@@ -1,6 +1,7 @@
 """The run ledger: everything private that a turn did, recorded before it was done."""
 
 import uuid
+from functools import cached_property
 from typing import Any
 
 import pgtrigger
@@ -35,6 +36,11 @@ class Turn(models.Model):
     def tool_names(self) -> list[str]:
         return [tool["name"] for tool in self.tools]
 
+    @cached_property
+    def offered_names(self) -> dict[tuple[str, str], str]:
+        """The model's name for each tool, by its source's id and its server's name for it."""
+        return {(tool["source_id"], tool["tool"]): tool["name"] for tool in self.tools}
+
 
 class Attempt(models.Model):
     """One request to a model."""
@@ -59,13 +65,21 @@ class Attempt(models.Model):
     model = models.CharField(max_length=100)
     status = models.CharField(max_length=10, choices=Status, default=Status.RUNNING)
 
+    # A `Recipe`, or from release 0.1.0 the body itself. `request_as_sent` reads both.
     request = models.JSONField(null=True)
     response = models.JSONField(null=True)
     # In our words. The provider's may quote the prompt, so they are kept apart and erased with the bodies.
     error = models.TextField(blank=True)
     error_detail = models.TextField(blank=True)
-    # Why final validation refused the reply.
+    # A `FailureReason`. With an overflow, the provider may also say how much of the prompt would fit.
+    error_reason = models.CharField(max_length=20, blank=True, default="", db_default="")
+    fits_fraction = models.FloatField(null=True)
+    # Why final validation refused the reply, as the model was told. The status is then `succeeded`, because a retry
+    # would repeat the inference, and a continuation follows it.
     rejection = models.TextField(blank=True)
+    rejection_rule = models.CharField(max_length=40, blank=True, default="", db_default="")
+    # What validation took out of a reply, where a reader might miss it. It quotes nothing.
+    removed = models.TextField(blank=True, default="", db_default="")
 
     input_tokens = models.PositiveBigIntegerField(null=True)
     output_tokens = models.PositiveBigIntegerField(null=True)
@@ -84,6 +98,11 @@ class Attempt(models.Model):
 
     def __str__(self) -> str:
         return f"Attempt {self.inference}.{self.number}"
+
+    @property
+    def outcome(self) -> str:
+        """The status as operators are shown it."""
+        return self.Status.FAILED if self.rejection else self.status
 
 
 class ToolCall(models.Model):

@@ -4,9 +4,12 @@ from dataclasses import dataclass
 from uuid import UUID
 
 from django.db import connection
+from django.db.models import OuterRef, Subquery, TextField, Value
+from django.db.models.fields.json import KT
+from django.db.models.functions import Concat
 
 from apps.conversations.models import Run
-from apps.streaming.models import Draft
+from apps.streaming.models import Draft, FeedMessage
 
 
 @dataclass(frozen=True)
@@ -35,3 +38,12 @@ def read_draft(conversation_id: UUID) -> DraftText | None:
         )
         row = cursor.fetchone()
     return DraftText(*row) if row else None
+
+
+def failed_draft_text() -> Subquery:
+    """For a query of finished runs with no reply: the text that each one's draft kept, if it had one."""
+    draft = FeedMessage.objects.filter(
+        conversation_id=OuterRef("conversation_id"),
+        message_id=Concat(Value("reply:"), OuterRef("question__key"), output_field=TextField()),
+    )
+    return Subquery(draft.values(text=KT("document__parts__0__text")), output_field=TextField())

@@ -7,6 +7,7 @@ from django.db import connection
 
 from apps.conversations.models import UNFINISHED, Message, Run
 from apps.delivery.models import Delivery
+from apps.runtime.prompt.recipe import request_as_sent
 from apps.streaming.models import Draft
 from tests.chaos.checks import resources_return
 from tests.chaos.clients import GaveUp, wait_for
@@ -66,7 +67,7 @@ def _stored(run):
         status=run.status,
         error=run.error,
         replies=[message.text for message in run.messages.all() if message.kind == Message.Kind.REPLY],
-        attempts=[digest(attempt.request) for attempt in attempts],
+        attempts=[digest(request_as_sent(attempt).body) for attempt in attempts],
         most_tries=max((attempt.number for attempt in attempts), default=0),
     )
 

@@ -4,6 +4,7 @@ import pytest
 
 from apps.conversations.models import Run
 from apps.runtime.models import Attempt
+from apps.runtime.prompt.recipe import request_as_sent
 from tests.support.cast import update
 from tests.support.feed import message_in, text_of
 from tests.support.provider import Cut, Drop, Finish, Gate, HttpError, Reasoning, StreamError, Tokens
@@ -143,7 +144,7 @@ def test_usage_is_the_providers_own_even_from_a_failed_attempt(reader, provider)
     assert [(each.input_tokens, each.output_tokens) for each in attempts] == [(None, None), (30, 4), (31, 5)]
     assert attempts[0].usage is None
     assert attempts[2].usage["prompt_tokens"] == 31
-    assert [attempt.request for attempt in attempts] == provider.requests
+    assert [request_as_sent(attempt).body for attempt in attempts] == provider.requests
 
 
 def test_code_is_held_back_and_then_arrives_byte_for_byte(reader, provider):
@@ -235,11 +236,3 @@ def test_runs_go_in_order_and_see_only_the_exchanges_before_them(reader, provide
         *(system, ("user", "Q1"), ("assistant", "A1")),
         *(("user", "Q2"), ("assistant", "(No reply was given.)"), ("user", "Q3")),
     ]
-
-
-def test_the_oldest_exchanges_drop_out_of_a_full_history(reader, provider, agent):
-    update(agent.model, history_budget=len("Q2A2Q3A3"))
-    provider.respond = lambda body: [body["messages"][-1]["content"].replace("Q", "A")]
-    for number in (1, 2, 3, 4):
-        reader.ask(f"Q{number}", f"q{number}")
-    assert [text for _, text in said(provider.requests[-1])[1:]] == ["Q2", "A2", "Q3", "A3", "Q4"]

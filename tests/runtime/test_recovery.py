@@ -1,12 +1,12 @@
 """Workers, Temporal and Postgres go away in the middle of a turn."""
 
-import json
 import signal
 
 from django.db import connection
 
 from apps.conversations.models import Message, Run
 from apps.runtime.models import Attempt, ToolCall
+from apps.runtime.prompt.recipe import request_as_sent
 from tests.support.feed import message_in, text_of
 from tests.support.provider import Call, Gate
 from tests.support.provider_steps import running_count
@@ -64,7 +64,7 @@ def test_a_worker_killed_around_a_tool_call_never_repeats_an_unsafe_one(
     first, repeated = tools.called("lookup")
     assert first.meta["formation/idempotency_key"] == repeated.meta["formation/idempotency_key"]
     assert ToolCall.objects.get(run=runs["during"], tool="refund").status == "unknown"
-    assert "outcome is unknown" in json.dumps(Attempt.objects.filter(run=runs["during"]).last().request)
+    assert "outcome is unknown" in str(request_as_sent(Attempt.objects.filter(run=runs["during"]).last()))
     assert statuses(runs["answering"]) == ["succeeded", "succeeded", "abandoned", "succeeded"]
     assert Attempt.objects.filter(run__in=runs.values()).count() == len(provider.requests)
 

@@ -5,6 +5,7 @@ from django.db.models.functions import Now
 from apps.conversations.models import Message, Run
 from apps.runtime import retention
 from apps.runtime.models import Attempt, ToolCall, Turn
+from apps.runtime.prompt.recipe import request_as_sent
 from apps.runtime.temporal.schedule import schedule_id
 from tests.support.provider import Call, HttpError, Tokens
 from tests.support.waiting import eventually
@@ -29,7 +30,10 @@ def test_the_schedule_erases_old_bodies_and_keeps_usage(stack, reader, provider,
 
     stack.ask_temporal(lambda client: client.get_schedule_handle(schedule_id()).trigger())
     eventually(Turn.objects.filter(run=old, bodies_erased=True).exists)
-    for private in ("private", "42 in stock", "Hello?"):
+    assert request_as_sent(Attempt.objects.filter(run=old).last()).body is None
+    assert "Hello?" in str(request_as_sent(Attempt.objects.filter(run=recent).last()))
+    assert "Hello?" not in bodies_of(old)
+    for private in ("private", "42 in stock"):
         assert private not in bodies_of(old)
         assert private in bodies_of(recent)
     first, second = Attempt.objects.filter(run=old)

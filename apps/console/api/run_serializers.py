@@ -23,15 +23,34 @@ class WithErrorText(serializers.ModelSerializer):
 
 
 class AttemptSerializer(WithErrorText):
+    status = serializers.ChoiceField(Attempt.Status.choices, source="outcome")
+    rejection_rule = serializers.SerializerMethodField(
+        help_text="The rule by which validation refused its reply."
+    )
+    removed = serializers.SerializerMethodField(
+        help_text="What validation took out that a reader might miss."
+    )
     usage = serializers.SerializerMethodField()
 
     class Meta:
         model = Attempt
         fields = [
             *("id", "inference", "number", "purpose", "model", "status", "error", "usage"),
-            *("started_at", "finished_at"),
+            *("rejection_rule", "removed", "started_at", "finished_at"),
         ]
         read_only_fields = fields
+
+    def get_error(self, row: Any) -> str | None:
+        if row.rejection:
+            return f"Validation refused the reply ({self.get_rejection_rule(row)})."
+        return super().get_error(row)
+
+    def get_rejection_rule(self, attempt: Attempt) -> str | None:
+        # Release 0.1.0 stored no rule.
+        return (attempt.rejection_rule or "unknown") if attempt.rejection else None
+
+    def get_removed(self, attempt: Attempt) -> str | None:
+        return attempt.removed or None
 
     @extend_schema_field(UsageSerializer(allow_null=True))
     def get_usage(self, attempt: Attempt) -> Any:

@@ -59,6 +59,12 @@ def begin_answer(*, alone: bool) -> str:
     return "Write your answer to the user now. Call no tools, and do not mention receipts."
 
 
+def is_handoff(call: ToolCall) -> bool:
+    return (
+        call.source_id is None and call.tool == BEGIN_ANSWER.tool and call.status == ToolCall.Status.SUCCEEDED
+    )
+
+
 def report_progress(run: Run, call: ToolCall, arguments: dict[str, Any]) -> str:
     text = arguments.get("text")
     if not isinstance(text, str) or not text.strip():

@@ -1,6 +1,6 @@
 """Deciding a run's next model request from its ledger, and recording it before it is sent."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 from uuid import UUID
 
@@ -13,14 +13,20 @@ from apps.conversations.models import Run, RunError, disclosable
 from apps.inference.client import build_request
 from apps.inference.types import Endpoint
 from apps.runtime.endpoints import endpoint_of
-from apps.runtime.models import Attempt, ToolCall, Turn
-from apps.runtime.tools.builtin import BEGIN_ANSWER
+from apps.runtime.models import Attempt, Turn
+from apps.runtime.prompt.builder import PromptBuilder
+from apps.runtime.prompt.history import HistoryCuts
+from apps.runtime.prompt.planning import cuts_to_hand_on, next_plan
+from apps.runtime.prompt.recipe import Recipe
+from apps.runtime.prompt.work import Work
+from apps.runtime.tools.builtin import is_handoff
 from apps.runtime.turn.interruptions import MustWait, RunFailed
-from apps.runtime.turn.prompt import build_prompt
 from apps.streaming.drafts import has_draft, open_draft
 from formation.encryption import MissingKey
 
 ATTEMPTS_PER_INFERENCE = 4
+# A model that is shown its calls again, and the tools, would most likely repeat these faults.
+_CALL_RULES = ("tool_call_as_text", "tool_call_in_answer")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +45,8 @@ class ModelRequest:
     is_continuation: bool
     starts_in_reasoning: bool
     topic: str
+    history_cuts: HistoryCuts
+    """What later turns start from, if it succeeds."""
 
 
 def begin_attempt(fence: Fence) -> ModelRequest:
@@ -49,7 +57,7 @@ def begin_attempt(fence: Fence) -> ModelRequest:
             .annotate(disclosable=disclosable("conversation_id"), now=Now())
             .get(pk=fence.run_id)
         )
-        attempts = list(run.attempts.defer("request"))
+        attempts = list(run.attempts.all())
         last = attempts[-1] if attempts else None
         if last is None or last.status == Attempt.Status.SUCCEEDED:
             inference, number = (last.inference if last else 0) + 1, 1
@@ -79,26 +87,36 @@ def _record(run: Run, earlier: list[Attempt], attempt: Attempt) -> ModelRequest:
     turn, model = run.turn, run.agent.model
     succeeded = [each for each in earlier if each.status == Attempt.Status.SUCCEEDED]
     calls = list(run.tool_calls.defer("arguments")) if succeeded else []
+    refused = next((each for each in succeeded if each.rejection), None)
+    without_tools = refused is not None and refused.rejection_rule in _CALL_RULES
     # With no tools there is nothing to hand off from.
-    answering = not turn.tools or any(map(_is_handoff, calls))
-    is_continuation = any(each.rejection for each in succeeded)
-    streamed = turn.streaming and not is_continuation
+    answering = not turn.tools or without_tools or any(map(is_handoff, calls))
+    # The model may have been changed since the turn started.
+    streamed = turn.streaming and not model.always_buffer and not refused
     public = streamed and answering
 
     attempt.model = model.name
-    if is_continuation:
+    if refused:
         attempt.purpose = Attempt.Purpose.CONTINUATION
     else:
         attempt.purpose = Attempt.Purpose.ANSWER if public else Attempt.Purpose.WORK
-    endpoint = endpoint_of(model)
-    body = build_request(
-        endpoint, build_prompt(run, turn, succeeded, calls, answering=answering), stream=streamed
+    endpoint, work = endpoint_of(model), Work(succeeded, calls)
+    builder = PromptBuilder(run, work)
+    plan = next_plan(run, builder, work, endpoint, attempt, earlier[-1] if earlier else None)
+    plan = replace(
+        plan,
+        answering=answering,
+        without_tools=without_tools,
+        retold=attempt.inference - 1 if without_tools else plan.retold,
+        # Only a turn that streams offers `begin_answer`. Any other could never end.
+        must_call_tool=model.require_handoff and streamed,
     )
-    attempt.request = body
+    body = build_request(endpoint, builder.build(plan), stream=streamed)
+    attempt.request = Recipe.for_request(body, plan, endpoint, stream=streamed).stored()
     attempt.save(force_insert=True)
 
-    # A continuation streams nothing, but it too replaces the draft: that text has been refused.
-    drafting = public or (is_continuation and has_draft(run))
+    # An attempt that streams nothing still replaces an earlier one's draft.
+    drafting = public or (turn.streaming and not streamed and has_draft(run))
     if drafting:
         open_draft(run, attempt.id)
     return ModelRequest(
@@ -111,13 +129,8 @@ def _record(run: Run, earlier: list[Attempt], attempt: Attempt) -> ModelRequest:
         answering=answering,
         public=public,
         previewed=drafting and has_previews(run.conversation.connector.kind),
-        is_continuation=is_continuation,
+        is_continuation=refused is not None,
         starts_in_reasoning=model.starts_in_reasoning,
         topic=topic_of(run.conversation.connector_id, run.conversation.key),
-    )
-
-
-def _is_handoff(call: ToolCall) -> bool:
-    return (
-        call.source_id is None and call.tool == BEGIN_ANSWER.tool and call.status == ToolCall.Status.SUCCEEDED
+        history_cuts=cuts_to_hand_on(run, builder, plan, attempt),
     )

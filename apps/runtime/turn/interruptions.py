@@ -11,5 +11,6 @@ class MustWait(Exception):
 class RunFailed(Exception):
     """The run cannot go on. The step ends it with this `RunError`."""
 
-    def __init__(self, error: str) -> None:
+    def __init__(self, error: str, *, reason: str = "") -> None:
         self.error = error
+        self.reason = reason

@@ -4,6 +4,7 @@ Each function is safe to repeat, as only an attempt that is still running can en
 """
 
 import random
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import timedelta
 from typing import Any
@@ -12,10 +13,11 @@ from django.db.models.functions import Now
 
 from apps.conversations.fence import Fence, owning
 from apps.conversations.locking import is_disclosable
-from apps.conversations.models import Message, Run, RunError
+from apps.conversations.models import ErrorReason, Message, Run, RunError
 from apps.inference.types import AssistantMessage, ProviderError, Usage
 from apps.runtime.models import Attempt
-from apps.runtime.replies.validation import InvalidReply, validate_reply
+from apps.runtime.prompt.planning import history_may_be_at_fault, keep_cuts
+from apps.runtime.replies.validation import InvalidReply, ValidReply, validate_reply
 from apps.runtime.temporal.workflows import CARRY_ON, DONE, Next
 from apps.runtime.tools.ledger import record_calls
 from apps.runtime.turn import finish
@@ -39,22 +41,24 @@ def _record_response(
     fence: Fence, request: ModelRequest, response: AssistantMessage, usage: Usage | None
 ) -> Next:
     calls_tools = bool(response.tool_requests) and not request.answering
-    reply = rejection = ""
+    reply, verdict = "", {}
     if not calls_tools:
         try:
-            reply = _validated(request, response)
+            valid = _validated(request, response)
+            reply, verdict = valid.text, {"removed": valid.removed}
         except InvalidReply as invalid:
-            rejection = storable(str(invalid))
+            verdict = {"rejection": storable(str(invalid)), "rejection_rule": invalid.rule}
     with owning(fence) as run:
-        if not _end(request, Attempt.Status.SUCCEEDED, usage, response=asdict(response), rejection=rejection):
+        if not _end(request, Attempt.Status.SUCCEEDED, usage, response=asdict(response), **verdict):
             return CARRY_ON
+        keep_cuts(run.conversation, request.history_cuts)
         if calls_tools:
             record_calls(run, request.turn, request.attempt_id, response.tool_requests)
             return CARRY_ON
         return _accept_or_refuse(run, request, reply)
 
 
-def _validated(request: ModelRequest, response: AssistantMessage) -> str:
+def _validated(request: ModelRequest, response: AssistantMessage, *, cut_short: bool = False) -> ValidReply:
     if response.tool_requests:
         raise InvalidReply(
             "You called a tool, but none can run now. Write the answer from what you have.",
@@ -65,17 +69,16 @@ def _validated(request: ModelRequest, response: AssistantMessage) -> str:
         starts_in_reasoning=request.starts_in_reasoning,
         reply_schema=request.turn.reply_schema,
         tool_names=request.turn.tool_names,
-    ).text
+        last_try=request.is_continuation or cut_short,
+        cut_short=cut_short,
+    )
 
 
 def _accept_or_refuse(run: Run, request: ModelRequest, reply: str) -> Next:
     if not is_disclosable(run.conversation_id):
         finish.fail(run, RunError.DISCLOSURE_DENIED)
     elif reply:
-        is_envelope = request.turn.reply_schema is not None
-        finish.complete(
-            run, reply=reply, format=Message.Format.PLAIN if is_envelope else Message.Format.MARKDOWN
-        )
+        finish.complete(run, reply=reply, format=_format(request))
     elif request.is_continuation:
         finish.fail(run, RunError.INVALID_REPLY)
     else:
@@ -83,25 +86,56 @@ def _accept_or_refuse(run: Run, request: ModelRequest, reply: str) -> Next:
     return DONE
 
 
+def _format(request: ModelRequest) -> str:
+    return Message.Format.MARKDOWN if request.turn.reply_schema is None else Message.Format.PLAIN
+
+
 def _record_failure(fence: Fence, request: ModelRequest, error: ProviderError, usage: Usage | None) -> Next:
-    retrying = error.retryable and request.number < ATTEMPTS_PER_INFERENCE
-    # Jitter, so that turns which were throttled together do not return together.
-    backoff = 2 ** (request.number - 2) * random.uniform(1, 1.5)
-    seconds = max(backoff, error.retry_after or 0)
-    retry_at = Now() + timedelta(seconds=seconds) if retrying else None
+    partial = _partial_reply(request, error)
+    reason = error.reason if error.reason in ErrorReason.values else ""
     with owning(fence) as run:
+        seconds = _seconds_until_retry(run, request, error, usage)
         _end(
             request,
             Attempt.Status.FAILED,
             usage,
             error=str(error),
             error_detail=error.detail,
-            retry_at=retry_at,
+            error_reason=error.reason,
+            fits_fraction=error.fits_fraction,
+            removed=partial.removed if partial else "",
+            retry_at=None if seconds is None else Now() + timedelta(seconds=seconds),
         )
-        if retrying:
+        if seconds is not None:
             return Next(wait_seconds=seconds)
-        finish.fail(run, error.code)
+        if partial and is_disclosable(run.conversation_id):
+            finish.cut_short(run, reply=partial.text, format=_format(request))
+        else:
+            finish.fail(run, error.code, reason=reason)
         return DONE
+
+
+def _partial_reply(request: ModelRequest, error: ProviderError) -> ValidReply | None:
+    """Where a tool could have been called, the text may be a private remark and no answer."""
+    if error.reason == "token_limit" and request.answering:
+        with suppress(InvalidReply):
+            return _validated(request, AssistantMessage(text=error.partial_text), cut_short=True)
+    return None
+
+
+def _seconds_until_retry(
+    run: Run, request: ModelRequest, error: ProviderError, usage: Usage | None
+) -> float | None:
+    """None if there is to be none. A prompt that was refused is not repeated but changed, so it need not wait."""
+    if request.number >= ATTEMPTS_PER_INFERENCE:
+        return None
+    if error.reason == ErrorReason.CONTEXT_OVERFLOW:
+        return 0
+    if error.reason == ErrorReason.CONTENT_FILTERED:
+        return 0 if history_may_be_at_fault(run, answer_began=bool(usage and usage.output_tokens)) else None
+    # Jitter, so that turns which were throttled together do not return together.
+    backoff = 2 ** (request.number - 2) * random.uniform(1, 1.5)
+    return max(backoff, error.retry_after or 0) if error.retryable else None
 
 
 def record_interruption(request: ModelRequest, usage: Usage | None) -> None:

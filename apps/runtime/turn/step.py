@@ -52,14 +52,15 @@ async def _ending_the_run_on_failure(fence: Fence) -> AsyncIterator[None]:
         except (MustWait, Fenced, *UNREACHABLE):
             raise
         except RunFailed as failure:
-            await in_thread(_fail, fence, failure.error)
+            await in_thread(_fail, fence, failure)
             raise
         except Exception:
             logger.exception("The run fails, because of a fault in Formation")
-            await in_thread(_fail, fence, RunError.INTERNAL)
-            raise RunFailed(RunError.INTERNAL) from None
+            fault = RunFailed(RunError.INTERNAL)
+            await in_thread(_fail, fence, fault)
+            raise fault from None
 
 
-def _fail(fence: Fence, error: str) -> None:
+def _fail(fence: Fence, failure: RunFailed) -> None:
     with suppress(Fenced), owning(fence) as run:
-        finish.fail(run, error)
+        finish.fail(run, failure.error, reason=failure.reason)

@@ -1,0 +1,132 @@
+"""Fitting earlier exchanges into a budget of characters."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from apps.runtime.prompt.exchanges import PastExchange
+from apps.runtime.prompt.wording import (
+    CUT_SHORT,
+    SHORTEST_TEXT,
+    UNANSWERED,
+    outcomes_of,
+    paragraphs,
+    record_of,
+    shortened,
+)
+
+SHORTEST_RESULT = 400
+# Rather than cut exchanges further than this, the oldest go.
+SHORTEST_EXCHANGE = 6000
+
+
+@dataclass(frozen=True, kw_only=True)
+class HistoryCuts:
+    """What to leave out. Later turns keep these while their history fits, so that their prompts start the same."""
+
+    budget: int = 0
+    """The model's `history_budget` when they were made."""
+    floor: int = 0
+    """The provider's filter refused some text before this run, so none of that is ever shown again."""
+    first: int = 0
+    """The oldest run that is shown."""
+    last: int = 0
+    """The newest run when they were made. Later ones are shown whole."""
+    result_cap: int | None = None
+    exchange_cap: int | None = None
+    last_cap: int | None = None
+
+    @property
+    def since(self) -> int:
+        return max(self.floor, self.first)
+
+    def tell(self, exchange: PastExchange) -> tuple[str, str]:
+        """The user's message and the assistant's."""
+        if exchange.number < self.last:
+            return _within(exchange, self.exchange_cap, self.result_cap)
+        return _within(exchange, self.last_cap if exchange.number == self.last else None, None)
+
+    def size_of(self, exchanges: Iterable[PastExchange]) -> int:
+        return sum(_size(self.tell(exchange)) for exchange in exchanges)
+
+
+def fit(newest_first: Iterable[PastExchange], room: int, cuts: HistoryCuts) -> HistoryCuts:
+    """Old results shrink, then long exchanges lose their middles, then the oldest go."""
+    shortest = min(SHORTEST_EXCHANGE, room // 4)
+    candidates, needed = [], 0
+    for exchange in newest_first:
+        candidates.append(exchange)
+        needed += min(_size(_told(exchange, SHORTEST_RESULT, None)), max(shortest, SHORTEST_TEXT))
+        if needed > room:
+            break
+    if not candidates:
+        return cuts
+    newest, *older = candidates
+    newest_size = _size(_told(newest, None, None))
+
+    def older_sizes(result_cap: int) -> list[int]:
+        return [_size(_told(exchange, result_cap, None)) for exchange in older]
+
+    result_cap = largest(SHORTEST_RESULT, room, lambda cap: newest_size + sum(older_sizes(cap)) <= room)
+    sizes = older_sizes(result_cap)
+
+    def last_cap(cap: int) -> int:
+        # The next question is most likely about the newest exchange, so that one may take half of the room.
+        return max(cap, room // 2)
+
+    cap = largest(
+        shortest, room, lambda cap: min(newest_size, last_cap(cap)) + sum(min(n, cap) for n in sizes) <= room
+    )
+    cuts = replace(
+        cuts, first=0, last=newest.number, result_cap=result_cap, exchange_cap=cap, last_cap=last_cap(cap)
+    )
+    return _without_the_oldest(candidates, room, cuts, complete=needed <= room)
+
+
+def _without_the_oldest(
+    newest_first: Sequence[PastExchange], room: int, cuts: HistoryCuts, *, complete: bool
+) -> HistoryCuts:
+    for exchange in newest_first:
+        room -= cuts.size_of([exchange])
+        if room < 0:
+            return replace(cuts, first=exchange.number + 1)
+    return cuts if complete else replace(cuts, first=newest_first[-1].number)
+
+
+def largest(low: int, high: int, fits: Callable[[int], bool]) -> int:
+    """The largest number up to `high` that fits, and `low` if none above it does."""
+    return low + bisect_left(range(low + 1, high + 1), True, key=lambda number: not fits(number))
+
+
+def _within(exchange: PastExchange, cap: int | None, result_cap: int | None) -> tuple[str, str]:
+    told = _told(exchange, result_cap, None)
+    if cap is None or _size(told) <= cap:
+        return told
+    # In the order in which things give way. Each takes the cap that is being tried.
+    ways: list[tuple[int, Callable[[int], tuple[str, str]]]] = [
+        (SHORTEST_RESULT, lambda n: _told(exchange, min(n, result_cap or n), None)),
+        (SHORTEST_TEXT, lambda n: _told(exchange, min(n, SHORTEST_RESULT), n)),
+        (SHORTEST_TEXT, lambda n: _told(exchange, n, n, outcomes_only=True)),
+    ]
+    for shortest, way in ways:
+        told = way(largest(shortest, cap, lambda n: _size(way(n)) <= cap))  # noqa: B023
+        if _size(told) <= cap:
+            break
+    return told
+
+
+def _told(
+    exchange: PastExchange, result_cap: int | None, text_cap: int | None, *, outcomes_only: bool = False
+) -> tuple[str, str]:
+    if outcomes_only:
+        records = [outcomes_of((call.tool, call.status) for call in exchange.calls)]
+    else:
+        records = [record_of(call, result_cap=result_cap, text_cap=text_cap) for call in exchange.calls]
+    asked = paragraphs(shortened(exchange.question, text_cap), *records)
+    if not exchange.reply.strip():
+        return asked, UNANSWERED
+    return asked, paragraphs(shortened(exchange.reply, text_cap), CUT_SHORT if exchange.cut_short else "")
+
+
+def _size(told: tuple[str, str]) -> int:
+    return len(told[0]) + len(told[1])

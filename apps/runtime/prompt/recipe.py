@@ -1,0 +1,67 @@
+"""How the ledger stores a request: as what it was made from, so that no text is stored twice.
+
+Erasing a message or a result therefore removes it from every request that showed it.
+"""
+
+import json
+import zlib
+from dataclasses import asdict, dataclass, fields
+from typing import Any, Self
+
+from apps.inference.client import build_request
+from apps.inference.types import Endpoint
+from apps.runtime.models import Attempt
+from apps.runtime.prompt.builder import PromptBuilder, PromptPlan
+from apps.runtime.prompt.history import HistoryCuts
+from apps.runtime.prompt.work import Work
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    plan: PromptPlan
+    endpoint: dict[str, Any]
+    stream: bool
+    checksum: int
+    """Of the body that was sent. It tells whether a rebuilt one is the same."""
+
+    @classmethod
+    def for_request(cls, body: dict[str, Any], plan: PromptPlan, endpoint: Endpoint, *, stream: bool) -> Self:
+        # Secrets are the fields that have no repr.
+        settings = {each.name: getattr(endpoint, each.name) for each in fields(endpoint) if each.repr}
+        return cls(plan=plan, endpoint=settings, stream=stream, checksum=_checksum(body))
+
+    @classmethod
+    def of(cls, attempt: Attempt) -> Self | None:
+        """None if the request was erased, or was stored whole by release 0.1.0."""
+        if not (stored := (attempt.request or {}).get("recipe")):
+            return None
+        plan = PromptPlan(**stored["plan"] | {"cuts": HistoryCuts(**stored["plan"]["cuts"])})
+        return cls(**stored | {"plan": plan})
+
+    def stored(self) -> dict[str, Any]:
+        return {"recipe": asdict(self)}
+
+    def was_for(self, endpoint: Endpoint) -> bool:
+        return all(self.endpoint[name] == getattr(endpoint, name) for name in ("api", "base_url", "model"))
+
+
+@dataclass(frozen=True)
+class SentRequest:
+    body: dict[str, Any] | None
+    exact: bool = True
+    """False once something that it showed has been erased or changed."""
+
+
+def request_as_sent(attempt: Attempt) -> SentRequest:
+    if not (recipe := Recipe.of(attempt)):
+        return SentRequest(attempt.request)
+    run = attempt.run
+    succeeded = run.attempts.filter(status=Attempt.Status.SUCCEEDED, inference__lt=attempt.inference)
+    work = Work(list(succeeded.defer("request")), list(run.tool_calls.defer("arguments")))
+    prompt = PromptBuilder(run, work).build(recipe.plan)
+    body = build_request(Endpoint(api_key="", **recipe.endpoint), prompt, stream=recipe.stream)
+    return SentRequest(body, exact=_checksum(body) == recipe.checksum)
+
+
+def _checksum(body: dict[str, Any]) -> int:
+    return zlib.crc32(json.dumps(body, sort_keys=True).encode())
