@@ -4,11 +4,12 @@ from asgiref.sync import async_to_sync
 from django.contrib import admin, messages
 from django.contrib.admin.models import DELETION
 from django.http import Http404, HttpRequest, HttpResponse
-from django.template.response import TemplateResponse
 
 from apps.agents.admin_scope import AgentFilter, AgentScoped
 from apps.tools.actions import remove_source
-from apps.tools.forms import form_for, people_fields
+from apps.tools.checklist import COLUMNS, Checklist
+from apps.tools.forms import form_for, header_fields, people_fields
+from apps.tools.listings import store_listing
 from apps.tools.models import ToolSource
 from formation.admin.display import badge
 from formation.admin.operations import operation
@@ -35,16 +36,24 @@ class ToolSourceAdmin(AgentScoped):
         }
         if obj and obj.removed_at:
             return [("Who may see its results", disclosure)]
-        server = (
-            ["name", "url", "new_headers", "drop_headers"]
+        server = ["name" if obj else ("agent", "name"), "url", *header_fields(obj), "enabled"]
+        tools = {
+            "fields": ["offer_all", "tools"] if obj else ["offer_all"],
+            "description": ""
             if obj
-            else [("agent", "name"), "url", "new_headers"]
+            else "Once the source is saved, you can choose its tools and which of them need approval. "
+            "To offer none until then, turn this off.",
+        }
+        return [("Server", {"fields": server}), ("Tools", tools), ("Who may see its results", disclosure)]
+
+    def construct_change_message(
+        self, request: HttpRequest, form: Any, formsets: Any, add: bool = False
+    ) -> Any:
+        boxes = (
+            f"{COLUMNS[change.column]}, {change.tool}: {'on' if change.checked else 'off'}"
+            for change in form.cleaned_data.get("tools", ())
         )
-        return [
-            ("Server", {"fields": [*server, "enabled"]}),
-            ("Who may see its results", disclosure),
-            ("Approvals", {"fields": ["approval_required"]}),
-        ]
+        return "; ".join([super().construct_change_message(request, form, formsets, add), *boxes])
 
     def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **options: Any) -> Any:
         return super().get_form(request, obj, change, form=form_for(obj), **options)
@@ -52,21 +61,13 @@ class ToolSourceAdmin(AgentScoped):
     @operation(reads=True, calls_out=True)
     def tools(self, request: HttpRequest, source: ToolSource) -> HttpResponse:
         """Fetched by the source's page once it has loaded, so that a dead server does not hold the page up."""
-        from apps.tools.client import SourceError, list_tools  # The MCP SDK takes seconds to load.
+        from apps.tools.refreshing import ask_server  # The MCP SDK takes seconds to load.
 
         if source.removed_at:
             raise Http404
-        try:
-            tools = async_to_sync(list_tools)(source)
-        except SourceError as error:
-            return TemplateResponse(request, "console/tool_list.html", {"error": error})
-        names = {tool.name for tool in tools}
-        context = {
-            "source": source,
-            "tools": tools,
-            "unknown": [name for name in source.approval_required if name not in names],
-        }
-        return TemplateResponse(request, "console/tool_list.html", context)
+        listing = async_to_sync(ask_server)(source)
+        store_listing(source, listing)
+        return HttpResponse(Checklist(source, listing).render())
 
     @operation(
         question="Remove “{}”?",

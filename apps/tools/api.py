@@ -56,7 +56,7 @@ class ToolSourceSerializer(StrictModel):
 
 
 class ToolSources(UnderAgent, Editable):
-    queryset = ToolSource.objects.live().defer("last_listing")
+    queryset = ToolSource.objects.live().defer("listing", "listed_at", "last_listing")
     serializer_class = ToolSourceSerializer
 
     def remove(self, instance: ToolSource) -> None:

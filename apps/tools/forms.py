@@ -1,8 +1,11 @@
-from typing import Any
+from typing import Any, cast
 
+import httpx2
 from django import forms
 
+from apps.tools.checklist import Checklist, ChecklistField
 from apps.tools.models import ToolSource, validate_headers
+from formation.admin.display import url_of
 from formation.admin.fields import LinesField
 
 _PEOPLE = "people_"
@@ -28,7 +31,24 @@ class ToolSourceForm(forms.ModelForm):
         super().__init__(*args, **options)
         self.also_changed: set[str] = set()
 
+    def clean(self) -> None:
+        super().clean()
+        url = self.cleaned_data.get("url")
+        replaced = self.cleaned_data.get("new_headers") or self.cleaned_data.get("drop_headers")
+        if "send_headers" in self.fields and url and _origin(url) != _origin(self.instance.url):
+            self.fields["send_headers"].widget = forms.CheckboxInput()
+            if not replaced and not self.cleaned_data["send_headers"]:
+                self.add_error(
+                    "send_headers",
+                    f"The stored headers were for {_origin(self.instance.url)}. "
+                    f"Agree to send them to {_origin(url)}, or replace or forget them.",
+                )
+
     def save(self, commit: bool = True) -> ToolSource:
+        if "tools" in self.fields:
+            self._apply_checklist()
+        elif "offer_all" in self.fields and not self.cleaned_data["offer_all"]:
+            self.instance.allowed_tools = []
         if self.cleaned_data.get("new_headers") or self.cleaned_data.get("drop_headers"):
             self.instance.headers = self.cleaned_data["new_headers"]
             self.also_changed.add("headers")
@@ -41,6 +61,24 @@ class ToolSourceForm(forms.ModelForm):
                 ]
                 self.also_changed.add("actors")
         return super().save(commit)
+
+    def _apply_checklist(self) -> None:
+        changes = self.cleaned_data["tools"]
+        lists = cast(ChecklistField, self.fields["tools"]).checklist.lists_after(changes)
+        # A new name for the source would undo what is stored under the old one, such as shop_refund.
+        columns = set(lists) if "name" in self.changed_data else {change.column for change in changes}
+        if "offer_all" in self.changed_data:
+            columns.add("allowed_tools")
+        withdrawn = any(change.column == "allowed_tools" and not change.checked for change in changes)
+        for column in columns:
+            offers_all = column == "allowed_tools" and self.cleaned_data["offer_all"] and not withdrawn
+            setattr(self.instance, column, None if offers_all else lists[column])
+        self.also_changed |= columns
+
+
+def _origin(url: str) -> str:
+    parsed = httpx2.URL(url)
+    return f"{parsed.scheme}://{parsed.netloc.decode()}"
 
 
 def people_fields(source: ToolSource | None) -> dict[str, LinesField]:
@@ -59,18 +97,47 @@ def people_fields(source: ToolSource | None) -> dict[str, LinesField]:
     }
 
 
+def header_fields(source: ToolSource | None) -> dict[str, forms.Field]:
+    stored = source is not None and source.has_headers
+    state = "Headers are stored, and any that you enter replace them all." if stored else "None are stored."
+    new_headers = HeadersField(
+        label="Headers",
+        required=False,
+        help_text=f"{state if source else ''} Name: value, one on each line. They are never shown again.",
+    )
+    if not stored:
+        return {"new_headers": new_headers}
+    return {
+        # Hidden until the URL is changed to another host.
+        "send_headers": forms.BooleanField(
+            label="Send the stored headers to the new host", required=False, widget=forms.HiddenInput
+        ),
+        "new_headers": new_headers,
+        "drop_headers": forms.BooleanField(label="Forget the stored headers", required=False),
+    }
+
+
+def tool_fields(source: ToolSource | None) -> dict[str, forms.Field]:
+    offer_all = forms.BooleanField(
+        label="Offer every tool",
+        required=False,
+        initial=source is None or source.allowed_tools is None,
+        help_text="Also those that the server adds later.",
+    )
+    if source is None:
+        return {"offer_all": offer_all}
+    tools = ChecklistField(
+        Checklist(source),
+        fresh_url=url_of(source, "tools"),
+        label="Tool by tool",
+        help_text="A call waits until the person who asked confirms it, or an operator approves it. "
+        "Confirming shows the tool’s name and arguments to everyone in the conversation.",
+    )
+    return {"offer_all": offer_all, "tools": tools}
+
+
 def form_for(source: ToolSource | None) -> type[ToolSourceForm]:
     fields: dict[str, forms.Field] = {**people_fields(source)}
     if source is None or not source.removed_at:
-        fields["new_headers"] = HeadersField(
-            label="Headers",
-            required=False,
-            help_text="Name: value, one on each line. They replace any stored headers and are never shown again.",
-        )
-        fields["approval_required"] = LinesField(
-            label="Tools that need approval",
-            help_text="Tool names, one on each line. A run waits until an operator approves or denies the call.",
-        )
-        if source:
-            fields["drop_headers"] = forms.BooleanField(label="Forget the stored headers", required=False)
+        fields |= header_fields(source) | tool_fields(source)
     return type("ToolSourceForm", (ToolSourceForm,), dict(fields))

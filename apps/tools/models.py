@@ -10,7 +10,8 @@ from django.db import models
 from django.db.models import F, Func, Value
 
 from apps.agents.models import Agent
-from formation.encryption import EncryptedField
+from apps.tools.naming import model_names
+from formation.encryption import EncryptedField, MissingKey
 from formation.outbound import validate_outbound_url
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
@@ -103,7 +104,10 @@ class ToolSource(models.Model):
         validators=[validate_tool_names],
         help_text="Tools that wait for an operator.",
     )
-    # Offered while the server is down, so that the model learns of the outage and does not guess.
+    # A `Listing`, and when a worker last stored one or set out to refresh it.
+    listing = models.JSONField(null=True, editable=False)
+    listed_at = models.DateTimeField(null=True, editable=False)
+    # Written by release 0.1.0 alone. It stands in for `listing` until there is one.
     last_listing = models.JSONField(default=list, editable=False)
     created_at = models.DateTimeField(auto_now_add=True)
     # The row outlives removal, because its disclosure rule still governs the conversations that used it.
@@ -114,7 +118,21 @@ class ToolSource(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def has_headers(self) -> bool:
+        try:
+            return bool(self.headers)
+        except MissingKey:
+            return True
+
+    def allows(self, tool: str) -> bool:
+        return self.allowed_tools is None or bool(self.names_for(tool, self.allowed_tools))
+
+    def model_names(self, tool: str) -> tuple[str, str, str]:
+        return model_names(tool, source_name=self.name, source_id=self.id)
+
     def names_for(self, tool: str, among: Iterable[str], *, offered_as: Iterable[str] = ()) -> list[str]:
         """Operators may know a tool by its server's name or by one that a model is given, and in any case."""
-        known_as = {name.casefold() for name in (tool, f"{self.name}_{tool}", *offered_as)}
+        aliases = (tool, f"{self.name}_{tool}", *self.model_names(tool), *offered_as)
+        known_as = {name.casefold() for name in aliases}
         return [name for name in among if name.casefold() in known_as]

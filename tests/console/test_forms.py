@@ -8,7 +8,7 @@ from django.test import Client
 from apps.agents.models import Agent
 from apps.connectors.models import Connector
 from formation.admin.display import url_of
-from tests.console.operators import NOWHERE, client_of, furnish, history_of, make_operator, notices, submit
+from tests.console.operators import client_of, furnish, history_of, make_operator, notices, submit
 from tests.support.cast import make_connector, unique, update
 from tests.support.provider import Call, HttpError
 
@@ -149,23 +149,6 @@ def test_pages_work_without_the_key_to_their_credentials(root_console, connector
         assert notices(submit(root_console, url_of(row), name=unique("renamed")))[0].startswith("Saved")
     assert "FORMATION_ENCRYPTION_KEYS" in root_console.get(url_of(connector)).text
     assert "FORMATION_ENCRYPTION_KEYS" in root_console.get(url_of(source, "tools")).text
-
-
-def test_a_tool_source_lists_its_tools_and_keeps_its_headers_to_itself(console, agent, tools):
-    fields = {"new_headers": " X-Key : hush:hush \r\n\r\n", "approval_required": "refund \r\nrefnud\r\n"}
-    response = submit(console, "/admin/tools/toolsource/add/", name="shop", url=tools.url, **fields)
-    source = agent.tool_sources.get()
-    assert (source.headers, source.approval_required) == ({"X-Key": "hush:hush"}, ["refund", "refnud"])
-    assert "hush" not in response.text and "Narrowing this hides conversations" in response.text
-    listing = console.get(url_of(source, "tools")).text
-    assert "The lookup tool." in listing and "Needs approval" in listing and "server: refnud." in listing
-
-    refused = submit(console, url_of(source), new_headers="hush, with no name")
-    assert list(refused.context["adminform"].form.errors) == ["new_headers"] and "hush" not in refused.text
-    submit(console, url_of(source), url=NOWHERE)
-    source.refresh_from_db()
-    assert source.headers == {"X-Key": "hush:hush"}
-    assert "cannot be reached" in console.get(url_of(source, "tools")).text
 
 
 def test_a_removed_source_keeps_a_disclosure_rule_that_can_be_edited(console, source, connector, operator):

@@ -1,12 +1,15 @@
 """Private work, the handoff, and progress."""
 
 import json
+from datetime import timedelta
 
 import pytest
+from django.utils import timezone
 from mcp import MCPError
 
 from apps.runtime.models import ToolCall, Turn
 from apps.runtime.turn.instructions import SOURCE_IS_DOWN
+from apps.tools.models import ToolSource
 from tests.support.api import Operator
 from tests.support.cast import make_source, update
 from tests.support.feed import message_in, text_of
@@ -134,8 +137,12 @@ def test_bad_calls_and_failing_tools_are_results_for_the_model(reader, provider,
 def test_a_source_that_is_down_is_a_result_for_the_model(reader, provider, agent):
     provider.script("Hello")
     with ToolServer() as server:
-        make_source(agent, server)
+        source = make_source(agent, server)
         reader.ask()
+    update(source, listed_at=timezone.now() - timedelta(minutes=2))
+    provider.script("Hello again")
+    reader.ask(message_id="q1b")
+    eventually(lambda: ToolSource.objects.get(pk=source.pk).listing["error"])
     provider.script(Call("refund", {}))
     provider.script("The shop is down.")
     run, _ = reader.ask(message_id="q2")

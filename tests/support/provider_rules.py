@@ -2,6 +2,10 @@
 
 import json
 import re
+from functools import cache
+
+from jsonschema import Draft202012Validator, SchemaError
+from referencing.jsonschema import DRAFT202012
 
 TOOL_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 
@@ -46,6 +50,31 @@ def check_prompt(body, context_window, filtered_word):
         raise BadRequest("The prompt triggered the content management policy.", "content_filter")
 
 
+@cache
+def check_parameters(written):
+    """What OpenAI or Claude refuses of a tool's schema."""
+    schema = json.loads(written)
+    try:
+        Draft202012Validator.check_schema(schema)
+    except SchemaError as error:
+        raise BadRequest(f"Invalid schema: {error.message}") from None
+    require(schema.get("type") == "object", "Parameters must be of type object.")
+    require("properties" in schema, "Invalid schema: object schema missing properties.")
+    for keyword in ("anyOf", "oneOf", "allOf", "enum", "not"):
+        require(keyword not in schema, f"Invalid schema: {keyword} at the top level.")
+    for name in schema["properties"]:
+        require(re.fullmatch(r"[a-zA-Z0-9_.-]{1,64}", name), f"Property key {name!r} is not allowed.")
+    references = {"#", *(f"#/$defs/{name}" for name in schema.get("$defs", {}))}
+    waiting = [schema]
+    while waiting:
+        if isinstance(part := waiting.pop(), dict):
+            require("array" not in part.get("type", "") or "items" in part, "Array schema missing items.")
+            require(
+                part.get("$ref", "#") in references, "Invalid schema: a reference is not to a definition."
+            )
+            waiting += DRAFT202012.subresources_of(part)
+
+
 def check_common(body, functions):
     require(body.get("model"), "You must provide a model parameter.")
     require(body.get("tools") != [], "Invalid 'tools': empty array.")
@@ -54,7 +83,7 @@ def check_common(body, functions):
     require(len(functions) <= 128, "Invalid 'tools': at most 128.")
     for function in functions:
         require_name(function.get("name"))
-        require(function.get("parameters", {}).get("type") == "object", "Parameters must be of type object.")
+        check_parameters(json.dumps(function.get("parameters", {})))
     require(len({function["name"] for function in functions}) == len(functions), "Tool names must be unique.")
 
 

@@ -2,6 +2,8 @@
 
 tools.behave("lookup", lambda query: "42 in stock")     # may block on a Gate, or raise
 tools.calls                                             # Called(name, arguments, meta, headers)
+tools.define("odd", inputSchema={})                     # listed as given, valid or not
+tools.listing_gate = Gate()                             # listings hang until it opens
 """
 
 import threading
@@ -42,18 +44,27 @@ class ToolServer:
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}/mcp"
         self.calls = []
+        self.listings = 0
+        self.listing_gate = None
+        self.definitions = []
         self._tools = {}
         self.behave("lookup", lambda **arguments: "42 in stock", read_only_hint=True)
         self.behave("refund", lambda **arguments: "refunded")
 
-    def behave(self, name, function, **hints):
+    def behave(self, name, function, *, schema=None, **hints):
         listed = types.Tool(
             name=name,
             description=f"The {name} tool.",
-            input_schema={"type": "object", "properties": {"query": {"type": "string"}}},
+            input_schema=schema or {"type": "object", "properties": {"query": {"type": "string"}}},
             annotations=types.ToolAnnotations(**hints) if hints else None,
         )
         self._tools[name] = (self._tools[name][0] if name in self._tools and not hints else listed, function)
+
+    def define(self, name, **definition):
+        self.definitions.append({"name": name, **definition})
+
+    def forget(self, name):
+        del self._tools[name]
 
     def called(self, name):
         return [call for call in self.calls if call.name == name]
@@ -61,12 +72,22 @@ class ToolServer:
     async def _list(self, context, parameters):
         return types.ListToolsResult(tools=[listed for listed, _ in self._tools.values()])
 
+    async def _add_definitions(self, message, call_next):
+        """Past the SDK's own checks, which other servers lack."""
+        result = await call_next(message)
+        if message.method != "tools/list":
+            return result
+        self.listings += 1
+        if self.listing_gate:
+            await anyio.to_thread.run_sync(held_at(self.listing_gate), abandon_on_cancel=True)
+        return {**result, "tools": [*result["tools"], *self.definitions]}
+
     async def _call(self, context, parameters):
         arguments = parameters.arguments or {}
         self.calls.append(
             Called(parameters.name, arguments, dict(parameters.meta or {}), dict(context.request.headers))
         )
-        function = self._tools[parameters.name][1]
+        function = self._tools[parameters.name][1] if parameters.name in self._tools else lambda **_: "done"
         try:
             text, failed = (
                 await anyio.to_thread.run_sync(lambda: function(**arguments), abandon_on_cancel=True),
@@ -76,10 +97,14 @@ class ToolServer:
             raise
         except Exception as error:
             text, failed = str(error), True
+        if not isinstance(text, str):
+            return text
         return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=failed)
 
     def __enter__(self):
-        app = Server("shop", on_list_tools=self._list, on_call_tool=self._call).streamable_http_app()
+        server = Server("shop", on_list_tools=self._list, on_call_tool=self._call)
+        server.middleware.append(self._add_definitions)
+        app = server.streamable_http_app()
         config = uvicorn.Config(app, port=self.port, log_config=None, timeout_graceful_shutdown=0.01)
         self._server = uvicorn.Server(config)
         self._thread = threading.Thread(target=self._server.run, daemon=True)

@@ -1,6 +1,6 @@
 from django.db import migrations, models
 
-from apps.streaming.operations import WithoutBlockingWrites
+from formation.database.operations import WithoutBlockingWrites
 
 
 class Migration(migrations.Migration):

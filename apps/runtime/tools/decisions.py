@@ -16,7 +16,6 @@ from apps.delivery.models import Delivery
 from apps.runtime.models import Approval, ToolCall
 from apps.runtime.tools.builtin import CallRefused
 from apps.tools.models import ToolSource
-from apps.tools.offering import OfferedTool
 
 Status = Decision.Status
 DecisionKind = type[Confirmation] | type[Approval]
@@ -76,7 +75,7 @@ class RunDecisions:
             if status == Status.PENDING:
                 return kind
             if status is None and source.names_for(call.tool, listed, offered_as=offered_as):
-                if kind is Confirmation and not _can_confirm(self._run):
+                if kind is Confirmation and not can_confirm(self._run):
                     raise CallRefused(NO_LONGER_AVAILABLE)
                 return kind
         return None
@@ -110,16 +109,5 @@ class RunDecisions:
         return [tool for tool in self._run.turn.tools if (tool["source_id"], tool["tool"]) == wanted]
 
 
-def offerable(run: Run, tools: list[OfferedTool], sources: list[ToolSource]) -> list[OfferedTool]:
-    """Where the reader has no way to confirm a tool, the model is not told of it."""
-    by_id: dict[str | None, ToolSource] = {str(source.id): source for source in sources}
-
-    def needs_confirmation(tool: OfferedTool) -> bool:
-        source = by_id[tool.source_id]
-        return bool(source.names_for(tool.tool, source.confirmation_required, offered_as=[tool.name]))
-
-    return tools if _can_confirm(run) else [tool for tool in tools if not needs_confirmation(tool)]
-
-
-def _can_confirm(run: Run) -> bool:
+def can_confirm(run: Run) -> bool:
     return Capability.CONFIRM in run.conversation.connector.capabilities

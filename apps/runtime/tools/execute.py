@@ -6,7 +6,8 @@ import logging
 from apps.conversations.fence import Fence
 from apps.runtime.models import ToolCall
 from apps.runtime.tools.ledger import OUTCOME_UNKNOWN, Reservation, record_receipt, reserve_calls
-from apps.tools.client import SourceError, call_tool
+from apps.tools.client import call_tool
+from apps.tools.session import SourceError
 from formation.database import in_thread, persistently
 from formation.metrics import TOOL_CALLS
 
@@ -31,7 +32,7 @@ async def _run(reservation: Reservation) -> None:
     except SourceError as error:
         logger.warning("Tool call %s failed: %s", call.id, error)
         status, text = ToolCall.Status.FAILED, f"{error}\n{error.detail}".strip()
-        if error.may_have_run and not call.repeatable:
+        if error.may_have_run and not call.read_only:
             status, text = ToolCall.Status.UNKNOWN, f"{text}\n{OUTCOME_UNKNOWN}"
     TOOL_CALLS.labels(status).inc()
     await persistently(record_receipt, call.id, status, text)

@@ -57,7 +57,8 @@ def record_calls(run: Run, turn: Turn, attempt_id: UUID, requests: Sequence[Tool
             if request.name == builtin.BEGIN_ANSWER.name:
                 _give_receipt(call, Status.SUCCEEDED, builtin.begin_answer(alone=len(requests) == 1))
             else:
-                call.arguments = arguments = _parse_arguments(request.arguments)
+                renamed, given = tool.get("renamed_arguments", {}), _parse_arguments(request.arguments)
+                call.arguments = arguments = {renamed.get(name, name): value for name, value in given.items()}
                 if request.name == builtin.REPORT_PROGRESS.name:
                     _give_receipt(call, Status.SUCCEEDED, builtin.report_progress(run, call, arguments))
         except CallRefused as refusal:
@@ -93,6 +94,8 @@ def reserve_calls(fence: Fence) -> list[Reservation]:
         reservations, waiting = [], {}
         for call in calls:
             source = sources.get(call.source_id)
+            if source and not source.allows(call.tool):
+                source = None
             try:
                 if call.status == Status.RESERVED and not (call.repeatable and source):
                     _give_receipt(call, Status.UNKNOWN, OUTCOME_UNKNOWN)

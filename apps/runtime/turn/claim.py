@@ -1,5 +1,6 @@
 """The start of each step, and of the turn: take the run, and decide what the turn may do."""
 
+import asyncio
 from dataclasses import asdict, dataclass
 from uuid import UUID
 
@@ -10,11 +11,13 @@ from apps.conversations.locking import locked
 from apps.conversations.models import Audience, Conversation, Run, RunStatus
 from apps.runtime.models import Turn
 from apps.runtime.tools.builtin import BEGIN_ANSWER, BUILTIN_NAMES, REPORT_PROGRESS
-from apps.runtime.tools.decisions import offerable
+from apps.runtime.tools.decisions import can_confirm
 from apps.runtime.turn import finish
 from apps.runtime.turn.instructions import instructions_for
+from apps.tools.listings import Listing
 from apps.tools.models import ToolSource, ToolSourceQuerySet
-from apps.tools.offering import OfferedTool, offer_tools
+from apps.tools.offering import offer_tools
+from apps.tools.refreshing import current_listing
 from formation.database import in_thread
 
 
@@ -48,24 +51,24 @@ def claim_run(run_id: UUID, *, step: int, execution: int) -> ClaimedRun:
                     return ClaimedRun(fence=fence, sources_to_list=[], may_have_calls=True)
             sources = list(usable_sources(run).order_by("created_at"))
             if not sources:
-                _create_turn(run, [], {})
+                _create_turn(run, [])
             return ClaimedRun(fence=fence, sources_to_list=sources, may_have_calls=False)
     except (Conversation.DoesNotExist, Run.DoesNotExist):
         raise Fenced from None
 
 
 async def open_turn(fence: Fence, sources: list[ToolSource]) -> None:
-    """Listing tools takes the network, so it is done between transactions."""
-    tools, errors = await offer_tools(sources, reserved=BUILTIN_NAMES)
+    """Listing tools may take the network, so it is done between transactions."""
+    listings = await asyncio.gather(*map(current_listing, sources))
 
     def create() -> None:
         with owning(fence) as run:
-            _create_turn(run, offerable(run, tools, sources), errors)
+            _create_turn(run, list(zip(sources, listings, strict=True)))
 
     await in_thread(create)
 
 
-def _create_turn(run: Run, tools: list[OfferedTool], source_errors: dict[str, str]) -> None:
+def _create_turn(run: Run, listings: list[tuple[ToolSource, Listing]]) -> None:
     conversation, agent = run.conversation, run.agent
     connector = conversation.connector
     in_scope = connector.covers(conversation.scope)
@@ -79,10 +82,13 @@ def _create_turn(run: Run, tools: list[OfferedTool], source_errors: dict[str, st
     )
     builtins = [REPORT_PROGRESS] if connector.progress_enabled and in_scope else []
     builtins += [BEGIN_ANSWER] if streaming else []
+    tools, source_errors = offer_tools(
+        listings, reserved=BUILTIN_NAMES, builtins=len(builtins), can_confirm=can_confirm(run)
+    )
     Turn.objects.create(
         run=run,
         streaming=streaming,
-        instructions=instructions_for(run, source_is_down=bool(source_errors)),
+        instructions=instructions_for(run, source_is_down=any(listing.error for _, listing in listings)),
         reply_schema=agent.reply_schema,
         tools=[asdict(tool) for tool in [*tools, *builtins]] if tools else [],
         source_errors=source_errors,

@@ -1,7 +1,7 @@
 from django.db import migrations, models
 
 import apps.tools.models
-from apps.streaming.operations import WithoutBlockingWrites
+from formation.database.operations import WithoutBlockingWrites
 
 
 class Migration(migrations.Migration):

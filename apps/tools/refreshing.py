@@ -1,0 +1,67 @@
+"""When a server is asked for its tools, and whether a turn waits for the answer."""
+
+import asyncio
+import contextvars
+import time
+from collections.abc import Coroutine
+from datetime import timedelta
+from typing import Any, TypeVar
+
+from django.utils import timezone
+
+from apps.tools.client import list_tools
+from apps.tools.listings import Listing, known_tools, store_listing, stored_listing
+from apps.tools.models import ToolSource
+from apps.tools.session import SourceError
+from formation.database import in_thread
+
+T = TypeVar("T")
+
+FRESH_FOR = timedelta(minutes=1)
+# Longer than a listing may take, so that tries do not overlap.
+RETRY_HUNG_AFTER = timedelta(seconds=15)
+# A server that fails sooner is asked again by each turn, which then has its tools as soon as it is back.
+HUNG_SECONDS = 2
+
+# The event loop holds its tasks only weakly.
+_refreshes: set[asyncio.Task[Any]] = set()
+
+
+async def current_listing(source: ToolSource) -> Listing:
+    listing = stored_listing(source)
+    if listing is None or (listing.error and not listing.hung):
+        # Shielded, so that a reader who stops the run does not leave the next one to wait again.
+        return await asyncio.shield(_start(_refresh(source)))
+    assert source.listed_at
+    if timezone.now() - source.listed_at > (RETRY_HUNG_AFTER if listing.hung else FRESH_FOR):
+        _start(_refresh_unless_claimed(source))
+    return listing
+
+
+async def ask_server(source: ToolSource) -> Listing:
+    began = time.monotonic()
+    try:
+        return Listing(tools=await list_tools(source))
+    except SourceError as error:
+        hung = time.monotonic() - began > HUNG_SECONDS
+        return Listing(tools=known_tools(source), error=str(error), hung=hung)
+
+
+async def _refresh(source: ToolSource) -> Listing:
+    listing = await ask_server(source)
+    await in_thread(store_listing, source, listing)
+    return listing
+
+
+async def _refresh_unless_claimed(source: ToolSource) -> None:
+    """Of all the turns that found the listing old, on any worker, one asks."""
+    unclaimed = ToolSource.objects.filter(pk=source.pk, listed_at=source.listed_at)
+    if await in_thread(unclaimed.update, listed_at=timezone.now()):
+        await _refresh(source)
+
+
+def _start(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+    task = asyncio.create_task(work, context=contextvars.Context())
+    _refreshes.add(task)
+    task.add_done_callback(_refreshes.discard)
+    return task

@@ -1,0 +1,143 @@
+"""One short session with an MCP server, with a deadline and a size cap, and why it failed."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import Any, TypeVar, cast
+
+import httpx2
+from mcp import Client
+from mcp.client.streamable_http import streamable_http_client
+
+from apps.tools.models import ToolSource
+from formation.encryption import MissingKey
+from formation.outbound import PRIVATE_ADDRESS, PrivateAddress, outbound_client
+
+T = TypeVar("T")
+
+# What a server may send in one session.
+SESSION_BYTES = 4 * 1024 * 1024
+# A proxy sends these when it gives up waiting, which says nothing of what the server did.
+_GAVE_UP = (408, 499)
+
+
+class SourceError(Exception):
+    """In our words, so it may be shown and logged."""
+
+    may_have_run = False
+    detail = ""
+    """What the server said, which is for the model alone."""
+
+
+class Session:
+    def __init__(self, source: ToolSource, middleware: Any) -> None:
+        self._source = source
+        self._middleware = middleware
+        self._bytes_left = SESSION_BYTES
+        self._refusal: httpx2.Response | None = None
+        # The SDK may send a call more than once. Each counts until the server turns that one away.
+        self._calls_in_doubt = 0
+        self.said = ""
+        self._deadline = asyncio.timeout(None)
+
+    async def run(self, work: Callable[[Client], Awaitable[T]], *, seconds: float) -> T:
+        outcome: list[T] = []
+        try:
+            async with self._deadline:
+                self._deadline.reschedule(asyncio.get_running_loop().time() + seconds)
+                # A compressed body could be any size once it was expanded.
+                headers = httpx2.Headers(self._source.headers)
+                headers["Accept-Encoding"] = "identity"
+                hooks = {"request": [self._sending], "response": [self._answered]}
+                async with outbound_client(headers=headers, timeout=None, event_hooks=hooks) as http:
+                    transport = streamable_http_client(
+                        self._source.url, http_client=http, max_sse_event_size=None
+                    )
+                    async with Client(
+                        transport, validate_tool_results=False, middleware=[self._middleware]
+                    ) as client:
+                        outcome.append(await work(client))
+        except Exception as error:
+            # A result stands even if the session then fails to close.
+            if not outcome:
+                failure = SourceError(self._explain(error, seconds))
+                failure.may_have_run = self._calls_in_doubt > 0
+                failure.detail = self.said
+                raise failure from None
+        return outcome[0]
+
+    async def _sending(self, request: httpx2.Request) -> None:
+        if method := await _method_of(request):
+            self._refusal = None
+            self._calls_in_doubt += method == "tools/call"
+
+    async def _answered(self, response: httpx2.Response) -> None:
+        if method := await _method_of(response.request):
+            self._refusal = response if response.is_error else None
+            turned_away = response.is_client_error or response.status_code in (307, 308)
+            if method == "tools/call" and turned_away and response.status_code not in _GAVE_UP:
+                self._calls_in_doubt -= 1
+        if response.headers.get("Content-Encoding", "identity") != "identity":
+            raise SourceError("The server compressed its response, though it was asked not to.")
+        response.stream = _Metered(cast(httpx2.AsyncByteStream, response.stream), self._spend)
+
+    def _spend(self, size: int) -> None:
+        self._bytes_left -= size
+        if self._bytes_left < 0:
+            # Ends the whole session, which would otherwise reconnect and read on.
+            if not self._deadline.expired():
+                self._deadline.reschedule(0)
+            raise httpx2.ReadError("Too large")
+
+    def _explain(self, error: Exception, seconds: float) -> str:
+        errors = ExceptionGroup("", [error])
+        if self._bytes_left < 0:
+            return f"The server sent more than {SESSION_BYTES // 1024**2} MiB."
+        if self._deadline.expired():
+            return f"The server did not answer within {seconds:g} seconds."
+        if isinstance(error, MissingKey):
+            return str(error)
+        if errors.subgroup(PrivateAddress):
+            return PRIVATE_ADDRESS
+        if self._refusal:
+            return _explain_refusal(self._refusal)
+        if errors.subgroup(httpx2.ConnectError):
+            return "The server cannot be reached."
+        if self.said:
+            return "The call ended in an error."
+        return "The connection broke, or the server's answer was not valid MCP."
+
+
+async def _method_of(request: httpx2.Request) -> str | None:
+    """None unless it carries a JSON-RPC request: what becomes of notifications and replies tells nothing."""
+    message = json.loads(await request.aread() or "{}")
+    return message.get("method") if "id" in message else None
+
+
+def _explain_refusal(response: httpx2.Response) -> str:
+    status = response.status_code
+    if status in (401, 403) and "bearer" in response.headers.get("WWW-Authenticate", "").lower():
+        return (
+            f"The server answered HTTP {status} with an OAuth challenge. Formation does not sign in with OAuth: "
+            "put a valid token in the source's headers, as Authorization: Bearer TOKEN."
+        )
+    if status in (400, 404, 405) and response.request.url.path.rstrip("/").endswith("/sse"):
+        return (
+            f"The server answered HTTP {status}, and its URL is that of the legacy HTTP+SSE transport. "
+            "Use its streamable HTTP URL, which often ends in /mcp, or put a bridge in front of it."
+        )
+    return f"The server answered HTTP {status}. Check the source's URL and headers."
+
+
+class _Metered(httpx2.AsyncByteStream):
+    def __init__(self, stream: httpx2.AsyncByteStream, spend: Callable[[int], None]) -> None:
+        self._stream = stream
+        self._spend = spend
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        async for chunk in self._stream:
+            self._spend(len(chunk))
+            yield chunk
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
