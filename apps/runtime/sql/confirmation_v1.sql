@@ -7,7 +7,8 @@ BEGIN
         (SELECT status <> 'approved' FROM conversations_confirmation WHERE call_id = reserved),
         EXISTS (
             SELECT FROM tools_toolsource, jsonb_array_elements_text(confirmation_required) listed
-            WHERE id = source AND listed IN (tool_name, name || '_' || tool_name)
+            WHERE id = source
+                AND lower(listed COLLATE "C") IN (lower(tool_name COLLATE "C"), lower(name || '_' || tool_name COLLATE "C"))
         )
     ) THEN
         RAISE object_not_in_prerequisite_state USING MESSAGE = 'The reader has not confirmed this call.';
