@@ -48,6 +48,8 @@ def timeline_of(run: Run) -> list[TimelineEntry]:
 def _steps(run: Run) -> Iterator[TimelineEntry]:
     for attempt in run.attempts.defer("request"):
         yield TimelineEntry("attempt", attempt, attempt.started_at, attempt.finished_at or run.finished_at)
+    for asked in run.confirmations.all():
+        yield TimelineEntry("confirmation", asked, asked.created_at, asked.decided_at or run.finished_at)
     for approval in run.approvals.select_related("call", "decided_by"):
         yield TimelineEntry("approval", approval, approval.created_at, approval.decided_at or run.finished_at)
     for call in run.tool_calls.select_related("source"):

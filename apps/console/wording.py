@@ -10,7 +10,7 @@ from django.utils.text import Truncator
 
 from apps.connectors.models import Connector
 from apps.conversations.disclosure import why_undisclosable
-from apps.conversations.models import Run, RunStatus
+from apps.conversations.models import Confirmation, Run, RunStatus
 from apps.delivery.models import Delivery
 from apps.runtime.models import Approval
 from formation.admin.display import badge, link
@@ -29,7 +29,7 @@ def connection_link(connector: Connector) -> str:
     return connector.name if connector.removed_at else link(connector)
 
 
-def approval_badge(approval: Approval) -> SafeString:
+def approval_badge(approval: Approval | Confirmation) -> SafeString:
     """The ledger calls every approval that nobody decided expired, even if its time had not run out."""
     ended_early = approval.decided_at and approval.decided_at < approval.expires_at
     if approval.status == Approval.Status.EXPIRED and ended_early:
@@ -46,7 +46,11 @@ def delivery_badge(delivery: Delivery) -> SafeString:
 def why_undeliverable(delivery: Delivery) -> str:
     """A notice with no text of the model's is sent whatever the disclosure, as long as its agent answers there."""
     connector = delivery.conversation.connector
-    if not delivery.message_id and connector.agent.enabled and not connector.removed_at:
+    if (
+        not (delivery.message_id or delivery.confirmation_id)
+        and connector.agent.enabled
+        and not connector.removed_at
+    ):
         return ""
     return why_undisclosable(delivery.conversation_id)
 

@@ -159,10 +159,8 @@ def test_a_page_reads_no_more_rows_out_of_ten_thousand_than_out_of_fifty(databas
         add("many", "old:", 50)
         add("many", "new:", 9950)
         rows, pages = cost("few", "")
-        print(rows, pages)
         for prefix in ("", "new:", "old:"):
             more_rows, more_pages = cost("many", prefix)
-            print(more_rows, more_pages)
             # "old:" is the worst case: the index steps over every newer entry.
             assert more_rows == rows and more_pages <= pages * (1.5 if prefix == "old:" else 1.1)
         transaction.set_rollback(True)

@@ -7,6 +7,8 @@ from django.db.models import OuterRef, Q, QuerySet, Subquery, Sum
 from django.forms import UUIDField
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
+from django.utils.html import format_html
+from django.utils.text import Truncator
 
 from apps.agents.admin_scope import AgentFilter, choice_filter
 from apps.console.admin.conversations import matching
@@ -15,7 +17,7 @@ from apps.console.attention import to_decide
 from apps.console.timeline import timeline_of
 from apps.console.wording import opening_words, token_counts
 from apps.conversations.actions import first_in_line
-from apps.conversations.models import Message, Run, RunError, RunStatus
+from apps.conversations.models import Message, Rating, Run, RunError, RunStatus, rating_of_reply
 from apps.delivery.models import Delivery
 from apps.runtime.actions import cancel_run
 from apps.runtime.models import Attempt
@@ -35,11 +37,12 @@ def _total(field: str) -> Subquery:
 class RunAdmin(Watched):
     about = "Each message starts one run. Open it to see why it did or did not answer."
     change_form_template = "console/run.html"
-    list_display = ["asked", "agent_link", "state", "first_word", "took", "tokens", "started"]
+    list_display = ["asked", "agent_link", "state", "first_word", "took", "tokens", "rated", "started"]
     list_filter = [
         AgentFilter,
         choice_filter("status", RunStatus),
         choice_filter("error", RunError),
+        choice_filter("rating", Rating),
         FromDay,
         ToDay,
     ]
@@ -50,7 +53,9 @@ class RunAdmin(Watched):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet:
         runs = super().get_queryset(request).prefetch_related("agent", "question")
-        return runs.annotate(input_tokens=_total("input_tokens"), output_tokens=_total("output_tokens"))
+        return runs.annotate(
+            input_tokens=_total("input_tokens"), output_tokens=_total("output_tokens"), **rating_of_reply()
+        )
 
     def search(self, queryset: QuerySet, term: str) -> QuerySet:
         conversations = list(matching(term).values_list("pk", flat=True))
@@ -76,6 +81,13 @@ class RunAdmin(Watched):
 
     def tokens(self, run: Run) -> str:
         return token_counts(run)
+
+    @admin.display(description="rating")
+    def rated(self, run: Any) -> str:
+        if not run.rating:
+            return ""
+        comment = Truncator(run.rating_comment[:200]).chars(60)
+        return format_html("{} {}", badge(run.rating, Rating(run.rating).label), comment)
 
     def started(self, run: Run) -> str:
         return moment(run.created_at)

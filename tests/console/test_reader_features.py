@@ -1,0 +1,36 @@
+"""What operators see of capabilities, ratings and confirmations."""
+
+from django.utils.html import escape
+
+from formation.admin.display import url_of
+from tests.console.operators import furnish
+from tests.support.cast import update
+
+TEXT = "<b>Wrong</b> order"
+
+
+def test_runs_are_filtered_by_rating_and_show_their_comments(console, agent, operator):
+    disliked, liked, unrated = (furnish(agent, operator, "words").run for _ in range(3))
+    disliked.messages.filter(kind="reply").update(rating="down", rating_comment=TEXT)
+    liked.messages.filter(kind="reply").update(rating="up")
+    runs = "/admin/conversations/run/"
+    assert list(console.get(runs).context["cl"].result_list) == [unrated, liked, disliked]
+    listing = console.get(f"{runs}?rating=down")
+    assert list(listing.context["cl"].result_list) == [disliked]
+    for page in (listing, console.get(url_of(disliked))):
+        assert escape(TEXT) in page.text and TEXT not in page.text
+
+
+def test_a_confirmation_is_shown_on_its_run_with_no_way_to_decide_it(console, agent, operator):
+    rows = furnish(agent, operator, "words")
+    update(rows.approval, status="denied")
+    asked = rows.run.confirmations.create(
+        conversation=rows.run.conversation,
+        call_id=rows.approval.call_id,
+        tool=TEXT,
+        arguments={"note": TEXT},
+        expires_at=rows.approval.expires_at,
+    )
+    page = console.get(url_of(rows.run)).text
+    assert f"Confirmation of <code>{escape(TEXT)}</code>" in page and TEXT not in page
+    assert "Only words can decide" in page and f"{asked.pk}/" not in page
