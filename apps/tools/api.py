@@ -5,10 +5,11 @@ from rest_framework import serializers
 from apps.agents.api.serializers import OwningAgent
 from apps.agents.api.views import UnderAgent
 from apps.tools.actions import remove_source
-from apps.tools.models import ToolSource, validate_headers
+from apps.tools.models import ToolSource
 from formation.api.serializers import Strict, StrictModel
 from formation.api.views import Editable
 from formation.limits import ID_CHARACTERS
+from formation.outbound import validate_headers
 
 
 class ListedActorSerializer(Strict):

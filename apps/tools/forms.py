@@ -4,26 +4,11 @@ import httpx2
 from django import forms
 
 from apps.tools.checklist import Checklist, ChecklistField
-from apps.tools.models import ToolSource, validate_headers
+from apps.tools.models import ToolSource
 from formation.admin.display import url_of
-from formation.admin.fields import LinesField
+from formation.admin.fields import HeadersField, LinesField
 
 _PEOPLE = "people_"
-
-
-class _HeadersWidget(forms.Textarea):
-    def format_value(self, value: Any) -> None:
-        """Headers hold credentials, so they are not sent back beside an error."""
-
-
-class HeadersField(forms.CharField):
-    widget = _HeadersWidget({"rows": 2, "class": "code", "spellcheck": "false", "autocomplete": "off"})
-
-    def clean(self, value: Any) -> dict[str, str]:
-        pairs = (line.partition(":") for line in super().clean(value).splitlines() if line.strip())
-        headers = {name.strip(): text.strip() for name, _, text in pairs}
-        validate_headers(headers)
-        return headers
 
 
 class ToolSourceForm(forms.ModelForm):

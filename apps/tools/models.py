@@ -1,6 +1,5 @@
 """MCP servers whose tools an agent may call, and who may see what comes of them."""
 
-import re
 import uuid
 from collections.abc import Iterable
 from typing import Any
@@ -12,18 +11,7 @@ from django.db.models import F, Func, Value
 from apps.agents.models import Agent
 from apps.tools.naming import model_names
 from formation.encryption import EncryptedField, MissingKey
-from formation.outbound import validate_outbound_url
-
-_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
-_HEADER_VALUE = re.compile(r"[!-~]([ -~]*[!-~])?")
-
-
-def validate_headers(value: Any) -> None:
-    if not isinstance(value, dict) or not all(
-        _HEADER_NAME.fullmatch(name) and isinstance(text, str) and _HEADER_VALUE.fullmatch(text)
-        for name, text in value.items()
-    ):
-        raise ValidationError("Enter header names with their values, each on one line and in ASCII.")
+from formation.outbound import validate_headers, validate_outbound_url
 
 
 def validate_actors(value: Any) -> None:
