@@ -68,6 +68,15 @@ def test_a_call_that_is_not_approved_never_runs(provider, tools, waiting, outcom
     assert "did not approve" in json.dumps(provider.requests[-1])
 
 
+def test_a_tool_withdrawn_during_the_wait_is_not_run(provider, source, tools, waiting):
+    approval, feed = waiting
+    update(source, allowed_tools=["lookup"])
+    decide_approval(approval, approved=True, user=None)
+    feed.until_finished(str(approval.run_id))
+    assert not tools.called("refund")
+    assert "no longer available" in json.dumps(provider.requests[-1])
+
+
 def test_a_decision_whose_signal_was_lost_is_still_heeded(tools, waiting):
     approval, feed = waiting
     Approval.objects.filter(pk=approval.pk).update(status="approved", decided_at=Now())
