@@ -3697,6 +3697,11 @@ components:
           - step_limit
           - internal
           type: string
+        reason:
+          enum:
+          - context_overflow
+          - content_filtered
+          type: string
         message:
           type: string
       required:

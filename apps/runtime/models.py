@@ -13,6 +13,8 @@ from django.db.models.functions import Now
 from apps.conversations.models import Conversation, Decision, Run, cascading
 from apps.tools.models import ToolSource
 
+HANDOFF = "begin_answer"
+
 
 class Turn(models.Model):
     """What a run fixed as it started. Providers reject reasoning replayed under a changed prompt."""
@@ -100,6 +102,11 @@ class Attempt(models.Model):
         return f"Attempt {self.inference}.{self.number}"
 
     @property
+    def wrote_a_call(self) -> bool:
+        """Its reply was refused for calling a tool, as text or where none could run."""
+        return self.rejection_rule in ("tool_call_as_text", "tool_call_in_answer")
+
+    @property
     def outcome(self) -> str:
         """The status as operators are shown it."""
         return self.Status.FAILED if self.rejection else self.status
@@ -153,6 +160,10 @@ class ToolCall(models.Model):
     @property
     def label(self) -> str:
         return f"r{self.number}"
+
+    @property
+    def is_handoff(self) -> bool:
+        return self.source_id is None and self.tool == HANDOFF and self.status == self.Status.SUCCEEDED
 
     @property
     def has_receipt(self) -> bool:

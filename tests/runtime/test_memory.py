@@ -11,7 +11,7 @@ from apps.conversations.models import Run
 from apps.runtime import retention
 from apps.runtime.models import Attempt
 from apps.runtime.prompt.recipe import request_as_sent
-from apps.runtime.prompt.wording import CUT_SHORT, ERASED, LEFT_OUT
+from apps.runtime.prompt.wording import CUT_SHORT, ERASED, LEFT_OUT, REMOVED
 from tests.support.cast import update
 from tests.support.provider import Call, Gate, HttpError, Reasoning
 from tests.support.scratch import sql
@@ -164,3 +164,18 @@ def test_the_ledger_does_not_grow_with_the_square_of_a_turn(reader, provider, so
     reader.ask()
     assert len(json.dumps(provider.requests[-1])) > 320_000
     assert ledger_bytes(reader.key) < 9 * 1000
+
+
+def test_a_call_is_remembered_after_its_exchange_is_edited_away(reader, provider, connector, source):
+    update(connector, capabilities=["rewrite"])
+    provider.script("Hello.")
+    provider.script(Call("refund", {"query": "my key is 123"}), Call("lookup", {}))
+    provider.respond = lambda body: ["Done."]
+    reader.ask("Hi")
+    reader.ask("Refund it, my key is 123", "q2")
+    run_id = reader.send("Refund it", "q3", replaces="q2")
+    eventually(Run.objects.filter(pk=run_id, status="completed").exists)
+    assert shown(provider.requests[-1]) == [
+        *("Hi", "Hello."),
+        f"{REMOVED}\n\n[Tool record: refund succeeded.]\n\nRefund it",
+    ]

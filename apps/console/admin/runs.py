@@ -13,6 +13,7 @@ from django.utils.text import Truncator
 from apps.agents.admin_scope import AgentFilter, choice_filter
 from apps.console.admin.conversations import matching
 from apps.console.admin.watched import Watched
+from apps.console.advice import model_advice
 from apps.console.attention import to_decide
 from apps.console.timeline import timeline_of
 from apps.console.wording import opening_words, token_counts
@@ -101,6 +102,7 @@ class RunAdmin(Watched):
             "steps": timeline_of(run),
             "approvals": to_decide(run.approvals.all()).order_by("call__number"),
             "reply": run.messages.filter(kind=Message.Kind.REPLY).first(),
+            "model_advice": model_advice(run),
             "ahead": ahead if ahead != run.pk else None,
             "first_word": self.first_word(run),
             "took": self.took(run),
@@ -109,9 +111,11 @@ class RunAdmin(Watched):
 
     @operation(reads=True)
     def request_body(self, request: HttpRequest, run: Run) -> HttpResponse:
-        """Fetched when it is opened, as each of a run's requests holds the whole history."""
+        """Rebuilt when it is opened, as each of a run's requests holds the whole history."""
+        from apps.runtime.prompt.recipe import request_as_sent  # The OpenAI SDK takes seconds to load.
+
         attempts = run.attempts.filter(pk=UUIDField().clean(request.GET.get("attempt")))
-        return self.render(request, "console/json.html", value=get_object_or_404(attempts).request)
+        return self.render(request, "console/request.html", sent=request_as_sent(get_object_or_404(attempts)))
 
     @operation()
     def cancel(self, request: HttpRequest, run: Run) -> None:

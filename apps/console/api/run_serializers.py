@@ -3,7 +3,7 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from apps.conversations.models import Confirmation, Rating, Run, RunError, RunStatus
+from apps.conversations.models import Confirmation, ErrorReason, Rating, Run, RunError, RunStatus
 from apps.delivery.models import Delivery
 from apps.runtime.models import Approval, Attempt, ToolCall
 from formation.api.serializers import Query, Strict
@@ -93,7 +93,11 @@ class DeliverySerializer(WithErrorText):
 
 class RunErrorSerializer(serializers.Serializer):
     code = serializers.ChoiceField(RunError.choices, source="error")
+    reason = serializers.ChoiceField(ErrorReason.choices, source="error_reason", required=False)
     message = serializers.CharField(source="get_error_display")
+
+    def to_representation(self, instance: Any) -> Any:
+        return {name: value for name, value in super().to_representation(instance).items() if value}
 
 
 class RunSerializer(serializers.ModelSerializer):

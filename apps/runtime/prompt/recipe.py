@@ -21,6 +21,8 @@ class Recipe:
     plan: PromptPlan
     endpoint: dict[str, Any]
     stream: bool
+    field_names: list[str]
+    """The body's. A worker leaves out a field that it has seen the provider refuse."""
     checksum: int
     """Of the body that was sent. It tells whether a rebuilt one is the same."""
 
@@ -28,7 +30,9 @@ class Recipe:
     def for_request(cls, body: dict[str, Any], plan: PromptPlan, endpoint: Endpoint, *, stream: bool) -> Self:
         # Secrets are the fields that have no repr.
         settings = {each.name: getattr(endpoint, each.name) for each in fields(endpoint) if each.repr}
-        return cls(plan=plan, endpoint=settings, stream=stream, checksum=_checksum(body))
+        return cls(
+            plan=plan, endpoint=settings, stream=stream, field_names=list(body), checksum=_checksum(body)
+        )
 
     @classmethod
     def of(cls, attempt: Attempt) -> Self | None:
@@ -60,6 +64,7 @@ def request_as_sent(attempt: Attempt) -> SentRequest:
     work = Work(list(succeeded.defer("request")), list(run.tool_calls.defer("arguments")))
     prompt = PromptBuilder(run, work).build(recipe.plan)
     body = build_request(Endpoint(api_key="", **recipe.endpoint), prompt, stream=recipe.stream)
+    body = {name: body[name] for name in recipe.field_names if name in body}
     return SentRequest(body, exact=_checksum(body) == recipe.checksum)
 
 

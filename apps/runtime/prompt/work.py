@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from apps.inference.types import AssistantMessage, PromptMessage, ToolMessage, ToolRequest, UserMessage
 from apps.runtime.models import Attempt, ToolCall
 from apps.runtime.prompt.wording import UNANSWERED, CallRecord, inert, paragraphs, record_of, shortened
-from apps.runtime.tools.builtin import is_handoff
 
 
 class Work:
@@ -34,7 +33,7 @@ class Work:
             for request, call in self._calls_of(attempt):
                 if call.source_id:
                     told.append(record_of(_record(request, call), result_cap=cap, text_cap=cap))
-                elif is_handoff(call):
+                elif call.is_handoff:
                     told.append(call.result)
         return paragraphs(*told)
 

@@ -8,15 +8,15 @@ from apps.conversations.locking import is_disclosable
 from apps.conversations.models import Message, Run
 from apps.delivery.actions import enqueue
 from apps.delivery.models import Delivery
-from apps.runtime.models import ToolCall
+from apps.runtime.models import HANDOFF, ToolCall
 from apps.runtime.replies.guard import passes_whole
 from apps.tools.offering import OfferedTool
 
 PROGRESS_CHARACTERS = 500
 
 BEGIN_ANSWER = OfferedTool(
-    name="begin_answer",
-    tool="begin_answer",
+    name=HANDOFF,
+    tool=HANDOFF,
     description=(
         "Call this by itself when your work is done and checked, before you write the answer, also when you "
         "needed no other tool. The user then watches your next message as you write it, and you have no tools."
@@ -57,12 +57,6 @@ def begin_answer(*, alone: bool) -> str:
         )
     # Said here, not in a new system or user message, so that the prompt only ever grows at its end.
     return "Write your answer to the user now. Call no tools, and do not mention receipts."
-
-
-def is_handoff(call: ToolCall) -> bool:
-    return (
-        call.source_id is None and call.tool == BEGIN_ANSWER.tool and call.status == ToolCall.Status.SUCCEEDED
-    )
 
 
 def report_progress(run: Run, call: ToolCall, arguments: dict[str, Any]) -> str:

@@ -19,14 +19,11 @@ from apps.runtime.prompt.history import HistoryCuts
 from apps.runtime.prompt.planning import cuts_to_hand_on, next_plan
 from apps.runtime.prompt.recipe import Recipe
 from apps.runtime.prompt.work import Work
-from apps.runtime.tools.builtin import is_handoff
 from apps.runtime.turn.interruptions import MustWait, RunFailed
 from apps.streaming.drafts import has_draft, open_draft
 from formation.encryption import MissingKey
 
 ATTEMPTS_PER_INFERENCE = 4
-# A model that is shown its calls again, and the tools, would most likely repeat these faults.
-_CALL_RULES = ("tool_call_as_text", "tool_call_in_answer")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,9 +85,10 @@ def _record(run: Run, earlier: list[Attempt], attempt: Attempt) -> ModelRequest:
     succeeded = [each for each in earlier if each.status == Attempt.Status.SUCCEEDED]
     calls = list(run.tool_calls.defer("arguments")) if succeeded else []
     refused = next((each for each in succeeded if each.rejection), None)
-    without_tools = refused is not None and refused.rejection_rule in _CALL_RULES
+    # Shown its calls and the tools again, it would most likely repeat itself.
+    without_tools = refused is not None and refused.wrote_a_call
     # With no tools there is nothing to hand off from.
-    answering = not turn.tools or without_tools or any(map(is_handoff, calls))
+    answering = not turn.tools or without_tools or any(call.is_handoff for call in calls)
     # The model may have been changed since the turn started.
     streamed = turn.streaming and not model.always_buffer and not refused
     public = streamed and answering

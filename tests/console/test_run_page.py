@@ -1,0 +1,40 @@
+"""What a run's page and the runs API say about a real turn's requests."""
+
+import html
+import json
+
+from apps.conversations.models import Run
+from formation.admin.display import url_of
+from tests.support.provider import Call
+
+
+def test_an_answer_without_the_handoff_is_explained(reader, provider, source, root_console):
+    provider.script("At once.")
+    provider.script(Call("begin_answer"))
+    provider.script("Streamed.")
+    skipped, streamed = (Run.objects.get(pk=reader.ask("Hi", key)[0]["id"]) for key in ("q1", "q2"))
+    page = root_console.get(url_of(skipped)).text
+    assert "answered without calling begin_answer" in page and "Require handoff" in page
+    assert "begin_answer." not in root_console.get(url_of(streamed)).text
+
+    shown = root_console.get(url_of(streamed, "request_body"), {"attempt": streamed.attempts.last().pk}).text
+    assert (
+        json.loads(html.unescape(shown.strip().removeprefix("<pre>").removesuffix("</pre>")))
+        == provider.requests[-1]
+    )
+
+
+def test_a_refused_reply_is_shown_as_failed_with_its_rule(reader, provider, agent, source, console):
+    provider.script(Call("begin_answer"))
+    provider.script('<tool_call>{"name": "begin_answer"}</tool_call>')
+    provider.script("Qwen wraps its notes in <think> and </think> tags.")
+    run = Run.objects.get(pk=reader.ask()[0]["id"])
+    _, refused, trimmed = console.get(f"/api/agents/{agent.slug}/runs/{run.pk}").json()["attempts"]
+    assert (refused["status"], refused["rejection_rule"]) == ("failed", "tool_call_as_text")
+    assert (trimmed["status"], trimmed["rejection_rule"], bool(trimmed["removed"])) == (
+        "succeeded",
+        None,
+        True,
+    )
+    page = html.unescape(console.get(url_of(run)).text)
+    assert all(text in page for text in ("<code>tool_call_as_text</code>", "Answer mode", trimmed["removed"]))
