@@ -6,6 +6,7 @@ import { PageLink } from "./page-link.js";
 export { Conversation } from "./conversation.js";
 export { FormationError } from "./errors.js";
 export { expectedError, Scope, Stream, success } from "./lifecycle.js";
+export { closeMarkdown } from "./markdown.js";
 export { answerOf, isFinished, OutOfStep, reduce, sentId, textOf } from "./state.js";
 
 /** @typedef {import("./state.js").State} State */

@@ -2,6 +2,7 @@ import { ClientScope } from "./conversation.js";
 export { Conversation } from "./conversation.js";
 export { FormationError } from "./errors.js";
 export { expectedError, Scope, Stream, success } from "./lifecycle.js";
+export { closeMarkdown } from "./markdown.js";
 export { answerOf, isFinished, OutOfStep, reduce, sentId, textOf } from "./state.js";
 export type State = import("./state.js").State;
 export type Message = import("./state.js").Message;
