@@ -11,9 +11,11 @@ from apps.conversations.models import Confirmation, Run
 from apps.runtime import retention
 from apps.runtime.actions import decide_approval
 from apps.runtime.models import Approval, ToolCall
+from apps.runtime.reader_actions import decide_confirmation
 from apps.runtime.temporal import sweeper
 from apps.streaming import backfill
 from apps.streaming.models import Event, FeedInput
+from formation.errors import Refusal
 from tests.support.api import Operator, code_of, conform, documented_body
 from tests.support.cast import update
 from tests.support.feed import run_in
@@ -169,3 +171,18 @@ def test_inputs_are_paged_checked_rebuilt_and_erased_with_their_runs(reader):
     Run.objects.filter(pk=run_id).delete()
     assert not sql("SELECT 1 FROM conversations_confirmation WHERE run_id = %s", run_id)
     assert reader.snapshot()["inputs"] == []
+
+
+def test_a_chat_is_told_the_question_and_its_outcome(install, provider, tools):
+    slack = install("slack", capabilities=["confirm"], streaming_enabled=False)
+    slack.say()
+    eventually(slack.deliveries.filter(kind="input", status="delivered").exists)
+    [question] = slack.visible()
+    assert "refund" in question and "order 9" in question
+    asked = Confirmation.objects.get(conversation__connector=slack.connector)
+    click = {"connector_id": slack.connector.id, "input_id": str(asked.id), "approved": True}
+    with pytest.raises(Refusal):
+        decide_confirmation(actor_id="other", **click)
+    assert decide_confirmation(actor_id=asked.run.question.actor_id, **click).status == "approved"
+    eventually(slack.deliveries.filter(kind="reply", status="delivered").exists)
+    assert "was confirmed" in slack.visible()[1] and len(tools.calls) == 1

@@ -105,6 +105,7 @@ def test_an_edit_removes_the_text_for_good_and_keeps_what_it_did_and_cost(reader
     assert feed.resnapshot and ids(reader) == ["message:q1", "reply:q1", "message:q5", "reply:q5"]
     eventually(lambda: provider.disconnects)
     assert not tables_holding("key-91c") and "key-91c" not in str(provider.requests[-1])
+    assert "refund" in str(provider.requests[-1]["messages"])
     conversation = conversation_of(reader)
     assert list(conversation.runs.order_by("number").values_list("number", flat=True)) == [1, 5]
     assert conversation.provenance.get().source == source
