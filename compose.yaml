@@ -7,6 +7,9 @@ x-formation: &formation
   environment:
     DATABASE_URL: postgres://formation:${POSTGRES_PASSWORD:?Put POSTGRES_PASSWORD in .env}@postgres/formation
     TEMPORAL_ADDRESS: temporal:7233
+    # Each open chat holds a subscription, and the defaults suit only a trial.
+    MESH_GENERIC_MAX_STREAMS: ${MESH_GENERIC_MAX_STREAMS:-2000}
+    MESH_GENERIC_MAX_STREAMS_PER_INSTALL: ${MESH_GENERIC_MAX_STREAMS_PER_INSTALL:-1000}
 
 x-after-migrating: &after-migrating
   restart: unless-stopped

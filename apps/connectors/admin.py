@@ -20,8 +20,20 @@ from formation.admin.operations import operation
 from formation.audit import record_change
 
 
-@admin.register(Connector)
+def _rotation_warning(connector: Connector) -> str:
+    if connector.kind == Kind.GENERIC:
+        return "The old secret stops working at once, and its open subscriptions close. Settings are kept."
+    platform = connector.get_kind_display()
+    return (
+        f"This replaces only the secret with which {platform} posts to this server, and a worker tells it the new "
+        f"one. The credentials on the connection's page do not change. If one has leaked, revoke it at {platform} "
+        "and save the new one there."
+    )
+
+
 class ConnectorAdmin(AgentScoped):
+    """The console adds to it, and registers it."""
+
     about = "Where an agent is installed: your own app, Slack, Telegram or Teams."
     change_form_template = "console/connection.html"
     list_display = ["name", "agent_link", "kind", "streaming"]
@@ -96,17 +108,14 @@ class ConnectorAdmin(AgentScoped):
                 record_change(request.user, connector, f"{label}: {state}")
         return None if request.accepts("text/html") else HttpResponse(status=204)
 
-    @operation(
-        question="Rotate the secret of “{}”?",
-        warning="The old secret stops working at once, and its open subscriptions close. Settings are kept.",
-    )
+    @operation(question="Rotate the secret of “{}”?", warning=_rotation_warning)
     def rotate(self, request: HttpRequest, connector: Connector) -> HttpResponse | None:
         rotate_secret(connector)
         record_change(request.user, connector, "Rotated the secret.")
         connection_saved(connector)
         if connector.kind == Kind.GENERIC:
             return self._show_secret(request, connector)
-        messages.success(request, "Rotated the secret.")
+        messages.success(request, "Rotated the webhook secret. The credentials below did not change.")
         return None
 
     @operation(calls_out=True)

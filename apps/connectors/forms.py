@@ -8,7 +8,7 @@ from django import forms
 from apps.agents.models import Agent
 from apps.connectors.actions import can_load, stored_credentials
 from apps.connectors.models import Connector, Kind, new_secret
-from apps.connectors.platforms import KINDS_WITH_SCOPE, credentials_of, default_allowed_actors
+from apps.connectors.platforms import KINDS_WITH_SCOPE, PLATFORMS, credentials_of, default_allowed_actors
 from formation.admin.fields import LinesField, SecretField
 
 _HELP = {
@@ -29,16 +29,19 @@ class ConnectorForm(forms.ModelForm):
             self.fields[name].help_text = _HELP[name]
         if self.instance._state.adding:
             self.initial["allowed_actors"] = self.instance.allowed_actors = default_allowed_actors(kind)
-            self.initial["new_id"] = self.instance.id
+            self.initial["new_id"] = self._id_or_new(self.initial.get("new_id"))
 
     @property
     def planned(self) -> Connector:
         """The connection as it will be saved, for the set-up steps that come before that."""
-        try:
-            planned_id = uuid.UUID(str(self["new_id"].value()))
-        except ValueError:
-            planned_id = self.instance.id
+        planned_id = self._id_or_new(self["new_id"].value())
         return Connector(id=planned_id, kind=self.kind_of_connection, agent=self._agent())
+
+    def _id_or_new(self, given: Any) -> uuid.UUID:
+        try:
+            return uuid.UUID(str(given))
+        except ValueError:
+            return self.instance.id
 
     def _agent(self) -> Agent:
         try:
@@ -53,6 +56,14 @@ class ConnectorForm(forms.ModelForm):
         else:
             self.instance.id = new_id
         return new_id
+
+    def clean_allowed_actors(self) -> list[str]:
+        actors = self.cleaned_data["allowed_actors"]
+        # The API takes any text, and what it stored must not stand in the way of other edits.
+        added = [actor for actor in actors if actor not in self.instance.allowed_actors]
+        if mistake := PLATFORMS[self.kind_of_connection].actor_ids.mistake_in(added):
+            raise forms.ValidationError(mistake)
+        return actors
 
     def save(self, commit: bool = True) -> Connector:
         names = [credential.name for credential in credentials_of(self.kind_of_connection)]

@@ -113,6 +113,33 @@ class Cooldown(models.Model):
         constraints = [models.UniqueConstraint(fields=["connector", "quota"], name="one_cooldown_per_quota")]
 
 
+class Fault(models.Model):
+    """The latest time that a connection's requests were refused for one reason."""
+
+    class Code(models.TextChoices):
+        """The refusals that call for an operator. The others are part of the protocol."""
+
+        INVALID_SIGNATURE = "invalid_signature", "Requests had a wrong signature"
+        STALE_TIMESTAMP = "stale_timestamp", "Requests had a wrong time"
+        INVALID_REQUEST = "invalid_request", "Requests were not valid"
+        CAPABILITY_DISABLED = "capability_disabled", "Requests needed a switch that is off"
+        COMMANDS_DISABLED = "commands_disabled", "Readers could not stop answers"
+        TOO_MANY_STREAMS = "too_many_streams", "Subscriptions were refused at the stream cap"
+        UNAVAILABLE = "unavailable", "Requests could not be served"
+
+    # Its migration makes Postgres cascade it.
+    connector = models.ForeignKey(
+        Connector, models.DO_NOTHING, related_name="faults", db_constraint=False, db_index=False
+    )
+    code = models.CharField(max_length=30, choices=Code)
+    # As the sender was told, so it holds nothing private.
+    message = models.TextField()
+    last_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["connector", "code"], name="one_fault_per_code")]
+
+
 class Listener(models.Model):
     """A worker's lease on fetching a connection's messages. A transaction pool would not keep a lock."""
 

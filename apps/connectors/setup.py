@@ -8,6 +8,7 @@ from django.db.models.functions import Now
 
 from apps.connectors.actions import can_load, stored_credentials
 from apps.connectors.chat.types import Finding
+from apps.connectors.faults import current_faults
 from apps.connectors.models import Connector, Listener
 from apps.connectors.platforms import PLATFORMS
 from formation.encryption import MissingKey
@@ -42,6 +43,7 @@ def needs_listener(connector: Connector) -> bool:
 def connection_saved(connector: Connector) -> None:
     """Forget what was true of the old credentials. Workers notice new ones by themselves."""
     connector.cooldowns.all().delete()
+    connector.faults.all().delete()
     Listener.objects.filter(connector=connector).update(error="")
 
 
@@ -55,11 +57,17 @@ def check_connection(connector: Connector) -> list[Finding]:
         findings = [Finding(True, "This server can read the connection's secret.")]
     if not connector.agent.enabled:
         findings.append(Finding(False, "The agent is disabled, so it answers nobody."))
+    findings += [
+        Finding(False, f"{fault.get_code_display()}, last at {fault.last_at:%H:%M} UTC. {fault.message}")
+        for fault in current_faults().filter(connector=connector)
+    ]
     if platform is None:
         return findings
     findings.append(_check_listener(connector) if needs_listener(connector) else _check_public_url(connector))
     if not connector.allowed_actors:
         findings.append(Finding(False, 'Nobody may use this connection yet. Allow some user ids, or "*".'))
+    if mistake := platform.actor_ids.mistake_in(connector.allowed_actors):
+        findings.append(Finding(False, f"In allowed_actors: {mistake}"))
     return findings
 
 

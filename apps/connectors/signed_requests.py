@@ -11,6 +11,7 @@ from uuid import UUID
 
 from rest_framework.serializers import Serializer
 
+from apps.connectors.faults import noting_refusals
 from apps.connectors.signing import CLOCK_TOLERANCE_SECONDS, signature
 from formation.database import UNREACHABLE, fetch
 from formation.encryption import MissingKey, decrypt
@@ -21,6 +22,7 @@ from formation.plain_http import App, ClientLeft, Exchange, ReaderStalled, Recei
 
 logger = logging.getLogger(__name__)
 
+_HEADERS = ("X-Mesh-Install", "X-Mesh-Timestamp", "X-Mesh-Signature")
 _INSTALLATION = """
     SELECT agent_id, secret, secret_version, commands_enabled, capabilities,
         (SELECT enabled FROM agents_agent WHERE id = agent_id)
@@ -61,7 +63,7 @@ def signed_route(serializer: type[Serializer]) -> Callable[[SignedView], App]:
             exchange = Exchange(scope, receive, send)
             with suppress(ClientLeft, ReaderStalled):
                 try:
-                    await view(exchange, *await _admit(exchange, serializer))
+                    await _serve(exchange, serializer, view)
                     return
                 except Refusal as raised:
                     refusal = raised
@@ -82,18 +84,19 @@ def signed_route(serializer: type[Serializer]) -> Callable[[SignedView], App]:
     return decorate
 
 
-async def _admit(exchange: Exchange, serializer: type[Serializer]) -> tuple[Installation, dict[str, Any]]:
+async def _serve(exchange: Exchange, serializer: type[Serializer], view: SignedView) -> None:
     if exchange.scope["method"] != "POST":
         raise Refusal(405, "method_not_allowed", "Send a POST.", allow="POST")
     body = await exchange.read_body()
-    return await _authenticate(exchange, body), _parse(body, serializer)
+    install_id, row = await _claimed_installation(exchange)
+    async with noting_refusals(install_id):
+        installation, fields = _authenticate(exchange, body, install_id, row), _parse(body, serializer)
+        del body, row  # A subscription would hold them for as long as it is open.
+        await view(exchange, installation, fields)
 
 
-async def _authenticate(exchange: Exchange, body: bytes) -> Installation:
-    claimed, timestamp, offered = (
-        _required_header(exchange, name)
-        for name in ("X-Mesh-Install", "X-Mesh-Timestamp", "X-Mesh-Signature")
-    )
+async def _claimed_installation(exchange: Exchange) -> tuple[UUID, tuple[Any, ...]]:
+    claimed, *_ = (_required_header(exchange, name) for name in _HEADERS)
     try:
         install_id = UUID(claimed)
     except ValueError:
@@ -101,7 +104,12 @@ async def _authenticate(exchange: Exchange, body: bytes) -> Installation:
     found = await fetch(_INSTALLATION, [install_id])
     if not found:
         raise invalid_signature()
-    agent_id, encrypted_secret, secret_version, commands_enabled, capabilities, agent_enabled = found[0]
+    return install_id, found[0]
+
+
+def _authenticate(exchange: Exchange, body: bytes, install_id: UUID, row: tuple[Any, ...]) -> Installation:
+    _, timestamp, offered = (_required_header(exchange, name) for name in _HEADERS)
+    agent_id, encrypted_secret, secret_version, commands_enabled, capabilities, agent_enabled = row
     try:
         secret = decrypt(encrypted_secret)
     except MissingKey:

@@ -1,14 +1,23 @@
 """What needs an operator: calls that wait for a decision, and connections that do not work."""
 
-from datetime import datetime
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, datetime
+from uuid import UUID
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Max, Q, QuerySet
+from django.db.models.functions import Now
+from django.template.defaultfilters import pluralize
+from django.urls import reverse
 
-from apps.agents.models import Agent
-from apps.connectors.models import Connector
+from apps.connectors.faults import current_faults
+from apps.connectors.models import Connector, Fault, Listener
+from apps.connectors.platforms import credentials_of
+from apps.console.statistics import PERIODS, first_day_of, start_of
 from apps.conversations.models import disclosable
 from apps.delivery.models import Delivery
 from apps.runtime.models import Approval
+from formation.admin.display import with_labels
 
 # Given up, or refused at its last try and still being retried.
 FAILING = Q(status=Delivery.Status.FAILED) | Q(status=Delivery.Status.PENDING) & ~Q(error="")
@@ -21,8 +30,43 @@ def to_decide(approvals: QuerySet[Approval]) -> QuerySet[Approval]:
     return pending.annotate(disclosable=disclosable("run__conversation_id"))
 
 
-def failing_deliveries(agents: list[Agent], since: datetime) -> list[tuple[Connector, int]]:
-    failing = Delivery.objects.filter(FAILING, created_at__gte=since, run__agent__in=agents)
-    counts = dict(failing.order_by().values_list("conversation__connector").annotate(Count("pk")))
-    connectors = Connector.objects.filter(pk__in=counts).select_related("agent").order_by("name")
-    return [(connector, counts[connector.pk]) for connector in connectors]
+@dataclass(frozen=True)
+class Problem:
+    connector: Connector
+    title: str
+    detail: str
+    last_at: datetime | None = None
+    url: str = ""
+
+
+def problems_of(connectors: list[Connector], *, days: int = PERIODS[0]) -> list[Problem]:
+    by_id = {connector.pk: connector for connector in connectors}
+    listeners = Listener.objects.filter(connector__in=by_id, held_until__gt=Now()).exclude(error="")
+    return [
+        *(Problem(by_id[one.connector_id], "No messages are received", one.error) for one in listeners),
+        *(
+            _refused(by_id[fault.connector_id], fault)
+            for fault in current_faults().filter(connector__in=by_id)
+        ),
+        *_failing_deliveries(by_id, first_day_of(days)),
+    ]
+
+
+def _refused(connector: Connector, fault: Fault) -> Problem:
+    labels = {credential.name: credential.label for credential in credentials_of(connector.kind)}
+    return Problem(connector, fault.get_code_display(), with_labels(fault.message, labels), fault.last_at)
+
+
+def _failing_deliveries(connectors: dict[UUID, Connector], first_day: date) -> Iterator[Problem]:
+    failing = Delivery.objects.filter(
+        FAILING, created_at__gte=start_of(first_day), conversation__connector__in=connectors
+    )
+    counted = failing.order_by().values_list("conversation__connector").annotate(Count("pk"), Max("error"))
+    for connector_id, count, error in counted:
+        query = {"connection": str(connector_id), "status": "failed", "from": str(first_day)}
+        yield Problem(
+            connectors[connector_id],
+            f"{count:,} failed deliver{pluralize(count, 'y,ies')}",
+            error,
+            url=reverse("admin:delivery_delivery_changelist", query=query),
+        )

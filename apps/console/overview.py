@@ -1,6 +1,5 @@
 """The first page: what needs an operator now, and how the last days went."""
 
-from datetime import UTC, datetime, time
 from typing import Any
 
 from django.contrib import admin
@@ -11,15 +10,13 @@ from django.template.response import TemplateResponse
 
 from apps.agents.models import Agent, LanguageModel
 from apps.connectors.models import Connector
-from apps.console.attention import failing_deliveries, to_decide
+from apps.console.attention import problems_of, to_decide
 from apps.console.charts import charts_of
-from apps.console.statistics import first_day_of, statistics_of
+from apps.console.statistics import PERIODS, first_day_of, start_of, statistics_of
 from apps.conversations.models import Run
 from apps.gateway.models import IgnoredMessage
 from apps.runtime.models import Approval
 from apps.runtime.temporal.client import count_pollers
-
-PERIODS = (7, 14, 30)
 
 
 def pending_approvals(user: Any) -> QuerySet[Approval]:
@@ -41,8 +38,8 @@ def _selection(request: HttpRequest) -> tuple[list[Agent], list[Agent], int]:
 
 def page(request: HttpRequest) -> HttpResponse:
     agents, shown, days = _selection(request)
-    since = datetime.combine(first_day_of(days), time(), UTC)
-    ignored = IgnoredMessage.objects.filter(connector__agent__in=shown, created_at__gte=since)
+    first_day = first_day_of(days)
+    ignored = IgnoredMessage.objects.filter(connector__agent__in=shown, created_at__gte=start_of(first_day))
     reasons = ignored.values_list("reason").annotate(count=Count("pk")).order_by("-count")
     approvals = pending_approvals(request.user).filter(run__agent__in=shown)
     context = {
@@ -51,9 +48,9 @@ def page(request: HttpRequest) -> HttpResponse:
         "agents": agents,
         "periods": PERIODS,
         "days": days,
-        "first_day": since.date().isoformat(),
+        "first_day": first_day.isoformat(),
         "approvals": to_decide(approvals).order_by("created_at")[:10],
-        "failing_deliveries": failing_deliveries(shown, since),
+        "problems": problems_of(list(Connector.objects.live().filter(agent__in=shown)), days=days),
         "ignored": [(reason, IgnoredMessage.Reason(reason).label, count) for reason, count in reasons],
         "has_run": Run.objects.filter(agent__in=agents).exists(),
         "model": LanguageModel.objects.last(),

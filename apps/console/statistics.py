@@ -10,6 +10,8 @@ from django.utils import timezone
 
 from apps.agents.models import Agent
 
+PERIODS = (7, 14, 30)
+
 _RUNS = """
     SELECT (created_at AT TIME ZONE 'UTC')::date AS day, agent_id,
         count(*), count(*) FILTER (WHERE status = 'failed'),
@@ -57,10 +59,14 @@ def first_day_of(days: int) -> date:
     return timezone.now().date() - timedelta(days=days - 1)
 
 
+def start_of(day: date) -> datetime:
+    return datetime.combine(day, time(), UTC)
+
+
 def statistics_of(agents: list[Agent], *, days: int) -> Statistics:
     first_day = first_day_of(days)
     calendar = [first_day + timedelta(days=offset) for offset in range(days)]
-    parameters: list[Any] = [[agent.pk for agent in agents], datetime.combine(first_day, time(), UTC)]
+    parameters: list[Any] = [[agent.pk for agent in agents], start_of(first_day)]
     # Keyed by day, by agent's id, and by None for the total.
     figures: defaultdict[Any, Figures] = defaultdict(Figures)
     with connection.cursor() as cursor:

@@ -48,7 +48,10 @@ class Delivery(models.Model):
     class Meta:
         verbose_name_plural = "deliveries"
         ordering = ["created_at"]
-        indexes = [models.Index(fields=["due_at"], condition=Q(status="pending"), name="delivery_due")]
+        indexes = [
+            models.Index(fields=["due_at"], condition=Q(status="pending"), name="delivery_due"),
+            models.Index(fields=["created_at"], condition=Q(status="failed"), name="delivery_failed"),
+        ]
 
     def __str__(self) -> str:
         return f"Delivery {str(self.id)[:8]}"

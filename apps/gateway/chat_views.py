@@ -8,6 +8,7 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST
 
 from apps.connectors.chat.errors import PlatformError
+from apps.connectors.faults import noting_refusals
 from apps.connectors.models import Connector, Kind
 from apps.connectors.platforms import PLATFORMS
 from apps.gateway.chat_intake import take_in
@@ -19,22 +20,28 @@ from formation.errors import Refusal, invalid_request, unavailable
 @csrf_exempt
 @require_POST
 async def platform_event(request: HttpRequest, kind: str, connector_id: UUID) -> JsonResponse:
-    platform = PLATFORMS[kind]
     try:
         connector = await _connector(kind, connector_id)
+        async with noting_refusals(connector.pk):
+            return await _answer(connector, request)
+    except Refusal as error:
+        refusal = error
+    except UNREACHABLE:
+        refusal = unavailable()
+    return JsonResponse(refusal.body, status=refusal.status, headers=refusal.headers)
+
+
+async def _answer(connector: Connector, request: HttpRequest) -> JsonResponse:
+    platform = PLATFORMS[connector.kind]
+    try:
         payload = await platform.receive(connector, request.headers, request.body)
         await take_in(connector, payload)
         return JsonResponse(platform.response(payload))
-    except Refusal as error:
-        refusal = error
     except pydantic.ValidationError as error:
         field = ".".join(map(str, error.errors()[0]["loc"]))
-        refusal = invalid_request(f"{field} is missing or not valid.")
-    except UNREACHABLE:
-        refusal = unavailable()
+        raise invalid_request(f"{field} is missing or not valid.") from None
     except (PlatformError, MissingKey) as error:
-        refusal = Refusal(503, "unavailable", str(error), retry_after=1)
-    return JsonResponse(refusal.body, status=refusal.status, headers=refusal.headers)
+        raise Refusal(503, "unavailable", str(error), retry_after=1) from None
 
 
 async def _connector(kind: str, connector_id: UUID) -> Connector:

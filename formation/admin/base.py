@@ -1,7 +1,6 @@
 """What every page of the admin has in common. Access comes from `get_queryset`, not from Django's permissions."""
 
 import inspect
-import re
 from collections.abc import Iterable
 from functools import partial
 from typing import Any
@@ -18,14 +17,13 @@ from django.template.response import TemplateResponse
 from django.urls import URLPattern, path, reverse
 from django.utils.text import capfirst
 
-from formation.admin.display import url_of
+from formation.admin.display import url_of, with_labels
 from formation.admin.fields import JsonField, ProseField
 from formation.admin.merging import MergingForm
 from formation.admin.operations import Operation, posted_address
 from formation.audit import record_change
 
 _LAST_PAGE = 100_000
-_FIELD_NAME = re.compile(r"""(?<![\w"'/@])[a-z]+(?:_[a-z]+)+\b""")
 
 
 class Page(admin.ModelAdmin):
@@ -139,14 +137,12 @@ class Page(admin.ModelAdmin):
         return HttpResponseRedirect(reverse(f"admin:{self.opts.app_label}_{self.opts.model_name}_changelist"))
 
     def report(self, request: HttpRequest, instance: models.Model, findings: Iterable[Any]) -> None:
-        """Findings name fields as the API does. Here they get the form's labels."""
         labels = {field.name: capfirst(field.verbose_name) for field in self.opts.concrete_fields}
         labels |= {name: field.label for name, field in self.get_form(request, instance).base_fields.items()}
         for finding in findings:
-            message = _FIELD_NAME.sub(
-                lambda name: f"“{labels[name[0]]}”" if name[0] in labels else name[0], finding.message
+            self.message_user(
+                request, with_labels(finding.message, labels), "success" if finding.ok else "error"
             )
-            self.message_user(request, message, "success" if finding.ok else "error")
 
     def delete_for_good(self, request: HttpRequest, instance: models.Model) -> HttpResponse:
         record_change(request.user, instance, "Deleted.", flag=DELETION)

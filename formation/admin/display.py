@@ -1,6 +1,9 @@
 """Small pieces of HTML that lists and pages share."""
 
+import re
+from collections.abc import Mapping
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.conf import settings
 from django.contrib.admin.utils import quote
@@ -11,6 +14,9 @@ from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from django.utils.timesince import timesince
+
+# Not one that is quoted, or is part of an address.
+_FIELD_NAME = re.compile(r"""(?<![\w"'/@[])[a-z]+(?:_[a-z]+)+\b""")
 
 
 def base_url(request: HttpRequest) -> str:
@@ -29,6 +35,11 @@ def link(instance: Model) -> SafeString:
 def badge(state: str, label: str = "") -> SafeString:
     """The style sheet gives each state its colour."""
     return format_html('<span class="badge" data-state="{}">{}</span>', state, label or state.capitalize())
+
+
+def with_labels(message: str, labels: Mapping[str, Any]) -> str:
+    """Messages name fields as the API does. A page names them as its form does."""
+    return _FIELD_NAME.sub(lambda name: f"“{labels[name[0]]}”" if name[0] in labels else name[0], message)
 
 
 def moment(when: datetime) -> SafeString:

@@ -23,7 +23,7 @@ class Operation:
 
     method: Method
     question: str
-    warning: str
+    warning: str | Callable[[Any], str]
     reads: bool
     calls_out: bool
 
@@ -37,7 +37,7 @@ class Operation:
                 "opts": model_admin.opts,
                 "original": instance,
                 "verb": self.question.split()[0],
-                "warning": self.warning,
+                "warning": self.warning(instance) if callable(self.warning) else self.warning,
             }
             return TemplateResponse(request, "console/confirm.html", context)
         if request.method == "GET" and not self.reads:
@@ -60,7 +60,11 @@ class Operation:
 
 
 def operation(
-    *, question: str = "", warning: str = "", reads: bool = False, calls_out: bool = False
+    *,
+    question: str = "",
+    warning: str | Callable[[Any], str] = "",
+    reads: bool = False,
+    calls_out: bool = False,
 ) -> Callable[[Method], Operation]:
     """With a `question` and a `warning`, GET asks first. One that only `reads` answers GET and not POST."""
     return lambda method: Operation(method, question, warning, reads, calls_out)

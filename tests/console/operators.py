@@ -91,7 +91,7 @@ def furnish(agent, operator, text):
             "finished_at": now,
         },
         **dict.fromkeys(("model", "error", "error_detail", "rejection"), text),
-        **{name: [text] for name in ("request", "response", "usage")},
+        **{name: {"text": text} for name in ("request", "response", "usage")},
     )
     call = ToolCall.objects.create(
         run=run,

@@ -7,6 +7,7 @@ from django.utils.html import escape
 from apps.console.markdown import to_html
 from apps.conversations.models import Conversation, Run
 from apps.delivery.models import Delivery
+from apps.runtime.actions import decide_approval
 from apps.runtime.models import Approval
 from formation.admin.display import url_of
 from tests.console.operators import furnish, history_of, notices
@@ -85,6 +86,18 @@ def test_the_first_decision_stands_and_a_queued_run_can_be_cancelled(
         (operator, "Denied refund."),
         (operator, "Cancelled."),
     ]
+
+
+def test_a_call_that_was_approved_before_a_revocation_does_not_blame_its_tool(
+    reader, provider, source, tools, operator
+):
+    update(source, approval_required=["refund"])
+    provider.script(Call("refund"))
+    approval = eventually(Approval.objects.filter(run=reader.send()).first)
+    update(approval.run.conversation, revoked=True)
+    decide_approval(approval, approved=True, user=operator)
+    eventually(approval.run.tool_calls.filter(result="The conversation is revoked.").exists)
+    assert not tools.called("refund")
 
 
 def test_a_long_list_is_paged_to_its_end(console, connector):

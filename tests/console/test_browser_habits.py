@@ -37,6 +37,47 @@ def test_back_shows_what_is_true_and_keeps_what_was_typed(page, console, operato
     assert agent.instructions == "Rhyme."
 
 
+def test_an_approval_outlasts_back_and_a_rename_in_another_tab(page, operator, source):
+    log_in(page, operator)
+    stale = page.context.new_page()
+    for tab in (stale, page):
+        tab.goto(url_of(source))
+        expect(tab.get_by_text("Asking the server")).to_have_count(0)
+    approves = page.get_by_role("group", name="refund").get_by_label("Operator approves")
+    approves.check()
+    page.goto("/admin/")
+    page.go_back()
+    expect(approves).to_be_checked()
+    stale.get_by_label("Name", exact=True).fill("Renamed")
+    for tab in (page, stale):
+        press(tab, "Save")
+        expect(tab.get_by_text("Saved “")).to_be_visible()
+    source.refresh_from_db()
+    assert (source.name, source.approval_required) == ("Renamed", ["refund"])
+
+
+def test_a_new_connection_keeps_its_url_and_is_checked_as_it_was_typed(page, operator, agent, chat_fakes):
+    log_in(page, operator)
+    page.goto("/admin/connectors/connector/add/?kind=teams")
+    pasted = page.locator("#intake-url").inner_text()
+    page.reload()
+    page.goto("/admin/")
+    page.go_back()
+    page.get_by_label("Name").fill("Bot")
+    for tab in ("Slack", "Microsoft Teams"):
+        page.get_by_role("link", name=tab, exact=True).click()
+        expect(page.locator(".tabs [aria-current]")).to_have_text(tab)
+        expect(page.get_by_label("Name")).to_have_value("Bot")
+    credentials = chat_fakes.teams.install().credentials
+    for name, value in {**credentials, "app_password": "mistyped"}.items():
+        page.locator(f"[name={name}]").fill(value)
+    press(page, "Save")
+    expect(page.locator("#intake-url")).to_have_text(pasted)
+    page.get_by_label("App password").fill(credentials["app_password"])
+    press(page, "Save and check connection")
+    expect(page.get_by_text("Microsoft accepts “App id” and “App password”.")).to_be_visible()
+
+
 def test_a_save_after_the_login_has_ended_loses_nothing(page, operator, agent):
     log_in(page, operator)
     page.goto(url_of(agent))

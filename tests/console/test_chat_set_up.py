@@ -9,6 +9,11 @@ from tests.support.provider import Gate
 from tests.support.waiting import eventually
 
 ADD = "/admin/connectors/connector/add/"
+ACTOR_IDS = {
+    "slack": ("U012AB3CD", "W7"),
+    "telegram": ("42", "-1007"),
+    "teams": ("6e0b1f7c-58a2-4c1d-9f3e-0a4b7c2d8e91", "29:1aB"),
+}
 
 
 def fields_of(response):
@@ -33,9 +38,12 @@ def test_credentials_are_write_only_and_survive_an_edit(console, agent, chat_fak
         assert ({"progress_enabled", "streaming_scope"} <= fields_of(added)) == (kind != "telegram")
         assert not {"commands_enabled", "webhook_url"} & fields_of(added)
 
-        edited = submit(console, url_of(connector), allowed_actors=" 42 \r\n\r\nU7\r\n")
+        one, other = ACTOR_IDS[kind]
+        for never_matches in ("@myname", "ada", f"{one} {other}"):
+            assert "can never match" in submit(console, url_of(connector), allowed_actors=never_matches).text
+        edited = submit(console, url_of(connector), allowed_actors=f" {one} \r\n\r\n{other}\r\n")
         connector.refresh_from_db()
-        assert (connector.credentials, connector.allowed_actors) == (credentials, ["42", "U7"])
+        assert (connector.credentials, connector.allowed_actors) == (credentials, [one, other])
         shown = added.text + edited.text + str(history_of(console, connector))
         assert not [value for value in (*credentials.values(), connector.secret) if value in shown]
     finally:
@@ -97,3 +105,8 @@ def test_a_stranger_is_allowed_from_the_list_of_ignored_messages(console, instal
     provider.script("Welcome")
     bot.say()
     eventually(lambda: bot.visible() == ["Welcome"])
+
+
+def test_rotating_on_telegram_says_that_the_bot_token_stays(console, telegram):
+    assert "do not change" in console.get(url_of(telegram.connector, "rotate")).text
+    assert "did not change" in console.post(url_of(telegram.connector, "rotate"), follow=True).text

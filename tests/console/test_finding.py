@@ -48,7 +48,7 @@ def test_a_delivery_that_is_still_retried_counts_as_failed(console, rows):
     listed = console.get(failing).text
     assert url_of(rows.connector) in listed and url_of(rows.conversation) in listed and "will retry" in listed
     update(rows.delivery, status="delivered", error="")
-    assert not console.get("/admin/").context["failing_deliveries"]
+    assert not console.get("/admin/").context["problems"]
 
 
 def test_ids_are_found_as_the_pages_write_them(console, root_console, rows):

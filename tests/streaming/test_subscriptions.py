@@ -11,6 +11,7 @@ from django.db import connection
 
 from apps.connectors.actions import remove_connector, rotate_secret
 from apps.conversations.actions import set_revoked
+from tests.console.operators import client_of, make_operator
 from tests.support.cast import make_agent, make_connector, update
 from tests.support.feed import Reader, http
 from tests.support.waiting import eventually
@@ -156,6 +157,8 @@ def test_both_caps_refuse_with_retry_after_and_closing_frees_the_slot(small_web,
         (429, "too_many_streams", "1"),
         (503, "at_capacity", "1"),
     ]
+    overview = client_of(make_operator(agent)).get("/admin/").text
+    assert "stream cap" in overview and "MESH_GENERIC_MAX_STREAMS_PER_INSTALL" in overview
     eventually(lambda: subscriptions(small_web) == 0)
     assert [first.stream_status(9)[0] for _ in range(4)] == [410] * 4
 

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from apps.connectors.chat.actor_ids import ActorIds
 from apps.connectors.chat.presenter import Presenter
 from apps.connectors.chat.types import Address, Chat, Finding, Inbound, Payload
 from apps.connectors.models import Connector
@@ -40,6 +41,7 @@ class Listening:
 class Platform:
     name: str
     credentials: tuple[Credential, ...]
+    actor_ids: ActorIds
     check: Callable[[Connector], Awaitable[list[Finding]]]
     """Asks the platform whether it accepts the credentials."""
     set_up_context: Callable[[str, str, Mapping[str, str]], dict[str, Any]] = lambda *_: {}

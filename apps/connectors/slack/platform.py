@@ -1,3 +1,4 @@
+from apps.connectors.chat.actor_ids import ActorIds
 from apps.connectors.chat.platform import Credential, Listening, Platform
 from apps.connectors.slack import events, setup, socket_mode
 from apps.connectors.slack.api import SLACK
@@ -13,6 +14,7 @@ PLATFORM = Platform(
             "app_token", "App token", "Only for Socket Mode. It starts with xapp-.", turns_on="Socket Mode"
         ),
     ),
+    actor_ids=ActorIds(r"[A-Z0-9]+", "member ids such as U012AB3CD, not names"),
     check=setup.check,
     set_up_context=setup.context,
     route="/slack/{id}/events",

@@ -1,3 +1,4 @@
+from apps.connectors.chat.actor_ids import ActorIds
 from apps.connectors.chat.platform import Credential, Platform
 from apps.connectors.teams import activities, auth, setup
 from apps.connectors.teams.chat import TEAMS, TeamsChat
@@ -10,6 +11,7 @@ PLATFORM = Platform(
         Credential("app_password", "App password", "The value of a client secret, not its id."),
         Credential("tenant_id", "Tenant id", "The directory in which the app is registered."),
     ),
+    actor_ids=ActorIds(r"[0-9a-f-]{36}|\d+:\S+", "Entra object ids in lower case, not names or addresses"),
     check=setup.check,
     route="/teams/{id}/messages",
     receive=auth.receive,

@@ -1,3 +1,4 @@
+from apps.connectors.chat.actor_ids import ActorIds
 from apps.connectors.chat.platform import Credential, Listening, Platform
 from apps.connectors.telegram import receiving, setup, updates
 from apps.connectors.telegram.api import TELEGRAM
@@ -7,6 +8,7 @@ from apps.connectors.telegram.presenter import TelegramPresenter
 PLATFORM = Platform(
     name=TELEGRAM,
     credentials=(Credential("bot_token", "Bot token", "BotFather sends it when you create the bot."),),
+    actor_ids=ActorIds(r"-?\d+", "numeric user ids, not usernames"),
     check=setup.check,
     route=receiving.ROUTE,
     receive=receiving.receive,

@@ -79,7 +79,7 @@ class ChangeLogAdmin(Record):
         """Leads to the entry's subject, so that the list need not ask which of them still exist."""
         entry = self.get_object(request, object_id)
         with suppress(Http404, NotRegistered):
-            page = self.admin_site.get_model_admin(entry.content_type.model_class())
+            page: Any = self.admin_site.get_model_admin(entry.content_type.model_class())
             return HttpResponseRedirect(url_of(page.get_object(request, entry.object_id)))
         messages.info(request, f"“{entry.object_repr}” no longer exists.")
         return self.to_list()

@@ -33,7 +33,6 @@ from formation.audit import record_change
 
 class RunPart(AgentScoped, Record):
     agent_path = "run__agent"
-    list_select_related = ()
     search_fields = ["id"]
     search_help_text = "Id, exact key or actor id"
 
@@ -114,6 +113,7 @@ class DeliveryAdmin(RunPart):
         FromDay,
         ToDay,
     ]
+    list_select_related = ()
     # The run's time has an index, and the delivery's has none.
     ordering = ["-run__created_at", "-created_at"]
 

@@ -10,8 +10,8 @@ from django.db.models import Q
 from django.db.models.functions import Now
 
 from apps.conversations.actions import add_provenance
+from apps.conversations.disclosure import why_undisclosable
 from apps.conversations.fence import Fence, owning
-from apps.conversations.locking import is_disclosable
 from apps.conversations.models import Run, RunStatus
 from apps.inference.types import ToolRequest
 from apps.runtime.models import AppContext, ToolCall, Turn
@@ -89,7 +89,8 @@ def reserve_calls(fence: Fence) -> list[Reservation]:
         if not calls:
             return []
         expire(run, Q(expires_at__lte=Now()))
-        sources = usable_sources(run).in_bulk() if is_disclosable(run.conversation_id) else {}
+        undisclosable = why_undisclosable(run.conversation_id)
+        sources = {} if undisclosable else usable_sources(run).in_bulk()
         decisions, identity = RunDecisions(run), _identity(run)
         reservations, waiting = [], {}
         for call in calls:
@@ -100,7 +101,7 @@ def reserve_calls(fence: Fence) -> list[Reservation]:
                 if call.status == Status.RESERVED and not (call.repeatable and source):
                     _give_receipt(call, Status.UNKNOWN, OUTCOME_UNKNOWN)
                 elif source is None:
-                    raise CallRefused(NO_LONGER_AVAILABLE)
+                    raise CallRefused(undisclosable or NO_LONGER_AVAILABLE)
                 elif awaited := decisions.awaited(call, source):
                     waiting[call] = awaited
                     continue

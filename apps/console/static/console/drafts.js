@@ -12,20 +12,21 @@ function isEdited(control) {
   return control.value !== control.defaultValue;
 }
 
-const controls = () => [...form.querySelectorAll("input[id], select[id], textarea[id]")];
+const controls = () => [...form.querySelectorAll("input:not([type=hidden]), select, textarea")];
+const keyOf = (control) => (isBox(control) ? `${control.name} ${control.value}` : control.name);
 const fingerprintOf = (control) => form.elements[`shown-${control.name}`] ?? {};
 
 /** With the fingerprint of the value that was edited, so that a change made meanwhile is still a conflict. */
 function keep(when) {
   // Controls that the browser must not remember either hold secrets.
   const edited = controls().filter((control) => isEdited(control) && !control.matches("[type=password], [autocomplete=off]"));
-  const edits = edited.map((control) => [control.id, stateOf(control), fingerprintOf(control).value]);
+  const edits = edited.map((control) => [keyOf(control), stateOf(control), fingerprintOf(control).value]);
   if (edits.length) sessionStorage.setItem(KEY, JSON.stringify({ when, edits }));
 }
 
 function restore({ edits }) {
-  for (const [id, state, fingerprint] of edits) {
-    const control = document.getElementById(id);
+  for (const [key, state, fingerprint] of edits) {
+    const control = controls().find((each) => keyOf(each) === key);
     if (!control) continue;
     control[isBox(control) ? "checked" : "value"] = state;
     fingerprintOf(control).value = fingerprint;

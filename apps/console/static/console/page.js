@@ -118,7 +118,7 @@ addEventListener("pageshow", ({ persisted }) => {
   document.querySelectorAll("[data-submit-on-change]").forEach((form) => form.reset());
 });
 
-// A page that shows a secret answers a POST. Reloading must not repeat that.
+// `data-on-reload`: the address that a reload or Back must use, as after the POST that showed a secret.
 const safeAddress = document.querySelector("[data-on-reload]")?.href;
 if (safeAddress) history.replaceState(null, "", safeAddress);
 load(document);
