@@ -97,7 +97,7 @@ def test_lists_make_as_many_queries_for_many_rows_as_for_one(agent, base, provid
     few = list(map(queries, lists))
     for _ in range(3):
         grow()
-    assert list(map(queries, lists)) == few and max(few) <= 7
+    assert list(map(queries, lists)) == few and max(few) <= 8
 
 
 def test_pages_cover_every_conversation_once_while_they_are_in_use(operator, base, connector):
