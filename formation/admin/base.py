@@ -5,28 +5,27 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
-from django import forms
 from django.contrib import admin
 from django.contrib.admin.models import DELETION
 from django.contrib.admin.views.main import PAGE_VAR
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
-from django.db import models, transaction
+from django.db import models
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path, reverse
 from django.utils.text import capfirst
 
-from formation.admin.display import url_of, with_labels
+from formation.admin.display import with_labels
 from formation.admin.fields import JsonField, ProseField
-from formation.admin.merging import MergingForm
-from formation.admin.operations import Operation, posted_address
+from formation.admin.operations import Operation
+from formation.admin.saving import SavingAdmin
 from formation.audit import record_change
 
 _LAST_PAGE = 100_000
 
 
-class Page(admin.ModelAdmin):
+class Page(SavingAdmin):
     about = ""
     """One sentence under the list's heading."""
     superusers_only = False
@@ -108,18 +107,6 @@ class Page(admin.ModelAdmin):
             field.widget = getattr(field.widget, "widget", field.widget)
         return field
 
-    def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **options: Any) -> Any:
-        form = super().get_form(request, obj, change=change, **options)
-        return type(form.__name__, (MergingForm, form), {}) if obj else form
-
-    @transaction.atomic
-    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **options: Any) -> HttpResponse:
-        if request.method == "POST":
-            # Two saves at the same moment must see each other.
-            row = self.model._base_manager.filter(pk=self.get_object(request, object_id).pk)
-            row.select_for_update(no_key=True).exists()
-        return super().change_view(request, object_id, *args, **options)
-
     def page_context(self, request: HttpRequest, instance: Any) -> dict[str, Any]:
         """What the object's template needs besides the object."""
         return {}
@@ -149,43 +136,6 @@ class Page(admin.ModelAdmin):
         instance.delete()
         self.message_user(request, f"Deleted “{instance}”.", "success")
         return self.to_list()
-
-    def response_add(self, request: HttpRequest, obj: Any, post_url_continue: str | None = None) -> Any:
-        self.message_user(request, f"Added “{obj}”.", "success")
-        return HttpResponseRedirect(url_of(obj))
-
-    def response_change(self, request: HttpRequest, obj: Any) -> HttpResponse:
-        self.message_user(request, f"Saved “{obj}”.", "success")
-        # Where a button that saves first was leading. An operation gets the POST itself, once this has committed.
-        if operation_url := posted_address(request, "_then_post"):
-            return HttpResponseRedirect(operation_url, preserve_request=True)
-        return HttpResponseRedirect(posted_address(request, "_then_get") or url_of(obj))
-
-    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
-        """Writes only what was edited, so that it cannot undo a change made meanwhile."""
-        if not change:
-            obj.save()
-            return
-        columns = {field.name for field in self.opts.concrete_fields}
-        obj.save(update_fields=(columns & set(form.changed_data)) | getattr(form, "also_changed", set()))
-
-    def construct_change_message(
-        self, request: HttpRequest, form: Any, formsets: Any, add: bool = False
-    ) -> Any:
-        changes = "; ".join(_describe(form[name]) for name in form.changed_data if not form[name].is_hidden)
-        return f"Added. {changes}".strip() if add else changes or "Saved without changes."
-
-
-def _describe(changed: forms.BoundField) -> str:
-    """Gives the new value of switches and choices. Whatever is typed may be a secret."""
-    value = changed.form.cleaned_data[changed.name]
-    if isinstance(changed.field, forms.BooleanField):
-        return f"{changed.label}: {'on' if value else 'off'}"
-    if isinstance(changed.field, forms.ModelMultipleChoiceField):
-        return f"{changed.label}: {', '.join(map(str, value)) or 'none'}"
-    if isinstance(changed.field, forms.ChoiceField):
-        return f"{changed.label}: {value}"
-    return f"{changed.label} set"
 
 
 class Record(Page):
