@@ -19,6 +19,7 @@ from benchmarks.load import Failed, Watcher, http_request
 from benchmarks.machine import MANAGE, Machine, run
 
 DAPHNE, UVICORN, NO_HINTS = "Formation, Daphne", "Formation, uvicorn", "Formation, hints off"
+STREAM_CODE = "Formation, streaming code"
 UVICORN_OPTIONS = ("--host", HOST, "--no-access-log", "--log-level", "warning", "--lifespan", "off")
 
 # Constants, so that a kept database stays readable. They guard only made-up text on loopback.
@@ -133,6 +134,7 @@ def formation(
     """On an empty database, unless one is named."""
     database = database or seed(machine, "empty")
     machine.sql(database, "UPDATE agents_languagemodel SET base_url = %s", [machine.provider.url])
+    machine.sql(database, "UPDATE connectors_connector SET stream_code = %s", [variant == STREAM_CODE])
     port, temporal = free_port(), Temporal(Path(mkdtemp(prefix="temporal-", dir=machine.folder)))
     env = {**_ENV, "DATABASE_URL": machine.url_of(database), "TEMPORAL_ADDRESS": temporal.address}
     if variant == NO_HINTS:

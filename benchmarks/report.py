@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from statistics import median
 
 from benchmarks.peers.contenders import PEERS
-from benchmarks.product import DAPHNE, NO_HINTS, UVICORN
+from benchmarks.product import DAPHNE, NO_HINTS, STREAM_CODE, UVICORN
 
 Runs = dict[str, dict[str, list[dict[str, float]]]]
 """Each run's figures, by row and then by contender."""
@@ -63,6 +63,8 @@ def _targets(name: str, rows: dict[str, Medians]) -> Iterator[tuple[str, Target]
     for who in row:
         if who in (DAPHNE, UVICORN):
             yield from ((who, target) for target in _own_targets(name, who, rows))
+        elif who == STREAM_CODE:
+            yield who, ("p50 over the default guard's", row[who]["p50 ms"] / row[DAPHNE]["p50 ms"], 1.1)
         elif who in (LONG, LARGE):
             ratio = row[who]["whole turn ms"] / row[EMPTY]["whole turn ms"]
             yield who, ("a turn's time over one in an empty database", ratio, 2)

@@ -10,7 +10,7 @@ from benchmarks import streams, turns
 from benchmarks.backfill import SHAPE
 from benchmarks.machine import Machine
 from benchmarks.peers.contenders import PEERS, Peer, peer
-from benchmarks.product import DAPHNE, NO_HINTS, UVICORN, Formation, formation, seed
+from benchmarks.product import DAPHNE, NO_HINTS, STREAM_CODE, UVICORN, Formation, formation, seed
 from benchmarks.report import BARE, EMPTY, LARGE, LONG, Runs
 from benchmarks.streams import Figures
 
@@ -43,6 +43,7 @@ class Suite:
                 await self._latencies(name, system, ["one", "readers", "many"])
         for variant, rows in [
             (DAPHNE, ["one", "readers", "late", "many", "crowd"]),
+            (STREAM_CODE, ["many"]),
             (UVICORN, ["one", "readers", "many", "crowd"]),
             (NO_HINTS, ["one", "readers", "many"]),
         ]:

@@ -2186,6 +2186,12 @@ components:
         streaming_enabled:
           type: boolean
           title: Stream answers
+        stream_code:
+          type: boolean
+          title: Stream code too
+          description: Keep streaming through code, tables and maths. When off, all
+            that follows an answer's first backtick, brace or angle bracket arrives
+            at the end.
         progress_enabled:
           type: boolean
           title: Post progress
@@ -2236,6 +2242,7 @@ components:
       - kind
       - name
       - progress_enabled
+      - stream_code
       - streaming_enabled
       - streaming_scope
       - webhook_url
@@ -2256,6 +2263,12 @@ components:
         streaming_enabled:
           type: boolean
           title: Stream answers
+        stream_code:
+          type: boolean
+          title: Stream code too
+          description: Keep streaming through code, tables and maths. When off, all
+            that follows an answer's first backtick, brace or angle bracket arrives
+            at the end.
         progress_enabled:
           type: boolean
           title: Post progress
@@ -3229,6 +3242,12 @@ components:
         streaming_enabled:
           type: boolean
           title: Stream answers
+        stream_code:
+          type: boolean
+          title: Stream code too
+          description: Keep streaming through code, tables and maths. When off, all
+            that follows an answer's first backtick, brace or angle bracket arrives
+            at the end.
         progress_enabled:
           type: boolean
           title: Post progress

@@ -117,12 +117,12 @@ def fieldsets_for(kind: str, connector: Connector | None) -> list[Any]:
     if kind == Kind.GENERIC:
         return [
             ("Settings", {"fields": [*basics, "webhook_url"]}),
-            ("Answers", {"fields": ["streaming_enabled", "commands_enabled"]}),
+            ("Answers", {"fields": ["streaming_enabled", "stream_code", "commands_enabled"]}),
         ]
     reach = ["progress_enabled", "streaming_scope"] if kind in KINDS_WITH_SCOPE else []
     credentials = [name for name in extra if name not in ("allowed_actors", "new_id")]
     return [
         ("Settings", {"fields": [*basics, "allowed_actors"]}),
         ("Credentials", {"fields": credentials, "description": "Stored encrypted, and never shown again."}),
-        ("Answers", {"fields": ["streaming_enabled", *reach]}),
+        ("Answers", {"fields": ["streaming_enabled", "stream_code", *reach]}),
     ]

@@ -65,6 +65,13 @@ class Connector(models.Model):
         help_text="Receives each reply, progress notice and failure as a signed POST.",
     )
     streaming_enabled = models.BooleanField("stream answers", default=False)
+    stream_code = models.BooleanField(
+        "stream code too",
+        default=False,
+        db_default=False,
+        help_text="Keep streaming through code, tables and maths. When off, all that follows an answer's first "
+        "backtick, brace or angle bracket arrives at the end.",
+    )
     progress_enabled = models.BooleanField("post progress", default=True)
     streaming_scope = models.CharField(
         "scope",

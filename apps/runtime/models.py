@@ -21,6 +21,7 @@ class Turn(models.Model):
 
     run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="turn")
     streaming = models.BooleanField()
+    stream_code = models.BooleanField(default=False, db_default=False)
     instructions = models.TextField()
     reply_schema = models.JSONField(null=True)
     tools = models.JSONField(default=list)

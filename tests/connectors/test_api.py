@@ -57,6 +57,15 @@ def test_a_new_connection_is_buffered_and_shows_its_secret_once(operator, path):
     assert operator.send("GET", item)["Cache-Control"] == "private, no-store"
 
 
+@pytest.mark.parametrize("kind", ["generic", "telegram"])
+def test_streaming_code_is_off_until_it_is_patched_on(operator, path, kind):
+    created, item = add(operator, path, kind)
+    assert created["connector"]["stream_code"] is False
+    assert operator.ok("PATCH", item, {"stream_code": True})["connector"]["stream_code"] is True
+    operator.ok("PUT", f"{item}/streaming", {"enabled": True})
+    assert stored(created).stream_code
+
+
 def test_switches_survive_edits_and_rotation_and_each_change_is_logged(operator, path):
     created, item = add(operator, path, "generic")
     assert operator.ok("PUT", f"{item}/streaming", {"enabled": True})["status"] == "active"

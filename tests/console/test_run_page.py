@@ -5,6 +5,7 @@ import json
 
 from apps.conversations.models import Run
 from formation.admin.display import url_of
+from tests.support.cast import update
 from tests.support.provider import Call
 
 
@@ -18,10 +19,8 @@ def test_an_answer_without_the_handoff_is_explained(reader, provider, source, ro
     assert "begin_answer." not in root_console.get(url_of(streamed)).text
 
     shown = root_console.get(url_of(streamed, "request_body"), {"attempt": streamed.attempts.last().pk}).text
-    assert (
-        json.loads(html.unescape(shown.strip().removeprefix("<pre>").removesuffix("</pre>")))
-        == provider.requests[-1]
-    )
+    body = html.unescape(shown.strip().removeprefix("<pre>").removesuffix("</pre>"))
+    assert json.loads(body) == provider.requests[-1]
 
 
 def test_a_refused_reply_is_shown_as_failed_with_its_rule(reader, provider, agent, source, console):
@@ -38,3 +37,14 @@ def test_a_refused_reply_is_shown_as_failed_with_its_rule(reader, provider, agen
     )
     page = html.unescape(console.get(url_of(run)).text)
     assert all(text in page for text in ("<code>tool_call_as_text</code>", "Answer mode", trimmed["removed"]))
+
+
+def test_an_answer_that_the_default_guard_held_back_links_to_the_switch(reader, provider, connector, console):
+    steps = "Then wait until every instance is healthy. " * 10
+    provider.script(f"Run `acme deploy` first. {steps}")
+    provider.script(f"{steps}Last, run `acme deploy`.")
+    held, streamed = (Run.objects.get(pk=reader.ask("How?", key)[0]["id"]) for key in ("q1", "q2"))
+    assert f'href="{url_of(connector)}#id_stream_code"' in console.get(url_of(held)).text
+    assert "Stream code too" not in console.get(url_of(streamed)).text
+    update(connector, stream_code=True)
+    assert "has been turned on since" in console.get(url_of(held)).text

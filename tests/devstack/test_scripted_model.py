@@ -8,7 +8,7 @@ from apps.devstack.demo import server
 from apps.devstack.services import free_port
 from apps.inference.client import build_request, send
 from apps.inference.types import AnswerText, Endpoint, Prompt, ToolMessage, ToolSpec, UserMessage
-from apps.runtime.replies.guard import passes_whole
+from apps.runtime.replies.code_guard import CodeGuard
 
 SEARCH = {
     "properties": {"query": {"type": "string"}, "limit": {"type": "integer", "minimum": 5}, "page": {}},
@@ -52,7 +52,8 @@ async def test_the_answer_is_labelled_and_streams_to_its_end(endpoint):
     calls, reply, streamed = await converse(endpoint, "What is <b>{this}</b>?", {})
     assert (calls, streamed) == ({}, reply)
     assert reply.startswith("**This is a scripted answer.**")
-    assert passes_whole(reply, ())
+    assert "```" in reply
+    assert CodeGuard(starts_in_reasoning=False, tool_names=()).feed(reply) == reply
 
 
 @pytest.mark.parametrize("stream", [True, False])

@@ -15,6 +15,7 @@ from apps.console.admin.conversations import matching
 from apps.console.admin.watched import Watched
 from apps.console.advice import model_advice
 from apps.console.attention import to_decide
+from apps.console.held_back import code_was_held_back
 from apps.console.timeline import timeline_of
 from apps.console.wording import opening_words, token_counts
 from apps.conversations.actions import first_in_line
@@ -103,6 +104,7 @@ class RunAdmin(Watched):
             "approvals": to_decide(run.approvals.all()).order_by("call__number"),
             "reply": run.messages.filter(kind=Message.Kind.REPLY).first(),
             "model_advice": model_advice(run),
+            "code_was_held_back": code_was_held_back(run),
             "ahead": ahead if ahead != run.pk else None,
             "first_word": self.first_word(run),
             "took": self.took(run),

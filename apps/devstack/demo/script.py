@@ -15,7 +15,6 @@ USUAL_ORDER = 1042
 SHOP_SENTENCE = re.compile(r"Order \d+ (?:is|has been|does not exist)[\w ,;]*\.")
 RECEIPT = re.compile(r"\br\d+\b")
 
-# No brace, angle bracket or backtick: the reply guard would hold all that follows one.
 LABEL = "**This is a scripted answer.** No language model is connected, so most of it is always the same."
 TOUR = """\
 ### Try to break this answer
@@ -24,7 +23,14 @@ TOUR = """\
 2. **Close the tab** and come back. The agent works in Temporal and does not notice.
 3. **Open a second tab.** Both read one journal in Postgres, where each word is committed before it is shown.
 
-For real answers, set *OPENAI_API_KEY*, or *OPENAI_BASE_URL* and *OPENAI_MODEL*, and start the stack again."""
+For real answers, start the stack again with a key, or with `OPENAI_BASE_URL` and `OPENAI_MODEL`:
+
+```sh
+export OPENAI_API_KEY="<your key>"
+scripts/dev
+```
+
+That code arrived word by word if this connection has **Stream code too** on."""
 
 
 @dataclass(frozen=True)

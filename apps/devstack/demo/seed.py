@@ -67,7 +67,7 @@ def _add_agent(operator: User, model: LanguageModel, slug: str, name: str, instr
     agent = Agent.objects.create(slug=slug, name=name, instructions=instructions, model=model)
     agent.operators.add(operator)
     return Connector.objects.create(
-        agent=agent, name="Demo app", streaming_enabled=True, commands_enabled=True
+        agent=agent, name="Demo app", streaming_enabled=True, stream_code=True, commands_enabled=True
     )
 
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Collection
 
-from apps.runtime.replies.scanner import Kind, Scanner
+from apps.runtime.replies.findings import Kind
+from apps.runtime.replies.scanner import Scanner
 
 
 class CodeGuard:

@@ -6,11 +6,10 @@ not depend on how the text was split, and it reads each character a bounded numb
 
 import re
 from collections.abc import Collection
-from enum import Enum, auto
-from typing import NamedTuple
 
 from apps.runtime.replies import calls, mentions, syntax
 from apps.runtime.replies.channels import answer_after_channels
+from apps.runtime.replies.findings import Finding, Kind
 from apps.runtime.replies.incoming import IncomingText, Reader, StreamPattern
 from apps.runtime.replies.markdown import Markdown
 
@@ -31,30 +30,6 @@ _CHANNEL = StreamPattern("|".join(map(re.escape, syntax.OPENINGS)))
 _LANDMARK = re.compile(rf"[\n`\\]|{syntax.MARKER_START}")
 _OPENER_BEFORE_WORDS = re.compile(rf"({_OPENERS})\s*+\w")
 _LOOK_BEHIND = 80
-
-
-class Kind(Enum):
-    PREAMBLE = auto()
-    """Reasoning before the answer has begun."""
-    SPAN = auto()
-    UNCLOSED = auto()
-    """An opening tag, and all that follows it."""
-    UNOPENED = auto()
-    """A closing tag, which makes reasoning of all that came before."""
-    PRIVATE_CHANNEL = auto()
-    CALL = auto()
-    HALF_WRITTEN = auto()
-    """What may have been about to become a marker or a call, when the text was cut short."""
-    DOUBTFUL_CODE = auto()
-    """Inline code, unless a stray backtick has paired with one inside reasoning."""
-
-
-class Finding(NamedTuple):
-    kind: Kind
-    start: int
-    end: int
-    tag: str = ""
-    may_be_mention: bool = False
 
 
 class Scanner:

@@ -4,7 +4,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from apps.runtime.replies.scanner import Finding, Kind, Scanner
+from apps.runtime.replies.findings import Finding, Kind
+from apps.runtime.replies.scanner import Scanner
 from apps.runtime.replies.schema import find_mismatch
 from apps.runtime.replies.syntax import END_OF_REASONING
 

@@ -88,6 +88,7 @@ def _create_turn(run: Run, listings: list[tuple[ToolSource, Listing]]) -> None:
     Turn.objects.create(
         run=run,
         streaming=streaming,
+        stream_code=connector.stream_code,
         instructions=instructions_for(run, source_is_down=any(listing.error for _, listing in listings)),
         reply_schema=agent.reply_schema,
         tools=[asdict(tool) for tool in [*tools, *builtins]] if tools else [],

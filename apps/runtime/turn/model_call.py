@@ -11,6 +11,7 @@ from apps.inference.client import send
 from apps.inference.types import AnswerText, AssistantMessage, Completion, ProviderError, Usage
 from apps.native.previews import previewing
 from apps.runtime.models import Attempt
+from apps.runtime.replies.code_guard import CodeGuard
 from apps.runtime.replies.guard import ReplyGuard
 from apps.runtime.turn.attempts import ModelRequest
 from apps.runtime.turn.outcome import Outcome, record_interruption
@@ -56,7 +57,8 @@ class ModelCall:
 
     async def _receive(self) -> AssistantMessage:
         request = self._request
-        guard = ReplyGuard(
+        guard_class = CodeGuard if request.turn.stream_code else ReplyGuard
+        guard = guard_class(
             starts_in_reasoning=request.starts_in_reasoning, tool_names=request.turn.tool_names
         )
         try:
