@@ -8,6 +8,7 @@ import os
 import statistics
 import tempfile
 import time
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +42,8 @@ FROM exchange WHERE number = 1;
 INSERT INTO conversations_message
     (id, conversation_id, kind, key, run_id, actor_id, actor_name, text, format, created_at)
 SELECT 2 * n + reply + 1, conversation_id, (ARRAY['message', 'reply'])[reply + 1], 'q' || number,
-    CASE reply WHEN 1 THEN run_id END, 'reader', 'Reader', repeat(run_id::text, 2 + 10 * reply), 'plain',
+    CASE reply WHEN 1 THEN run_id END, 'reader-' || chat / 3, 'Reader',
+    repeat(run_id::text, 2 + 10 * reply), 'plain',
     sent + reply * interval '1 second'
 FROM exchange, generate_series(0, 1) reply;
 INSERT INTO conversations_run
@@ -106,6 +108,11 @@ def seed(messages: int, days: int) -> None:
         with transaction.atomic():
             cursor.execute(SEED, parameters)
         cursor.execute("VACUUM ANALYZE")
+        # The rows were loaded with triggers off.
+        began = time.perf_counter()
+        import_module("apps.usage.migrations.0003_fill").fill(None, connection.schema_editor())
+        print(f"Filling the roll-ups, as the migration does, took {time.perf_counter() - began:.0f} s")
+        cursor.execute("VACUUM ANALYZE usage_dailyusage, usage_dailyruns")
 
 
 def measure() -> None:

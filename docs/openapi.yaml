@@ -1087,6 +1087,76 @@ paths:
           $ref: '#/components/responses/TooLarge'
         '503':
           $ref: '#/components/responses/Unavailable'
+  /api/agents/{slug}/usage:
+    get:
+      operationId: list_usage
+      description: In the order of their keys. Usage outlives the erasure of conversations
+        and actors.
+      summary: Sum tokens by day, model or actor
+      parameters:
+      - in: query
+        name: by
+        schema:
+          enum:
+          - day
+          - model
+          - actor
+          type: string
+          default: day
+          minLength: 1
+      - in: query
+        name: cursor
+        schema:
+          type: string
+          minLength: 1
+        description: From a page's `next` or `previous` link.
+      - in: query
+        name: from
+        schema:
+          type: string
+          format: date
+        description: The first UTC day.
+      - in: query
+        name: page_size
+        schema:
+          type: integer
+          maximum: 200
+          minimum: 1
+          default: 100
+        description: Results in a page.
+      - in: path
+        name: slug
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      - in: query
+        name: to
+        schema:
+          type: string
+          format: date
+        description: The last UTC day.
+      tags:
+      - Usages
+      security:
+      - token: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedUsageTotalList'
+          description: ''
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '503':
+          $ref: '#/components/responses/Unavailable'
   /api/models:
     get:
       operationId: list_models
@@ -3157,6 +3227,27 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/ToolSource'
+    PaginatedUsageTotalList:
+      type: object
+      required:
+      - next
+      - previous
+      - results
+      properties:
+        next:
+          type:
+          - string
+          - 'null'
+          format: uri
+        previous:
+          type:
+          - string
+          - 'null'
+          format: uri
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/UsageTotal'
     Part:
       type: object
       properties:
@@ -4090,6 +4181,32 @@ components:
       - input_tokens
       - output_tokens
       - raw
+    UsageTotal:
+      type: object
+      properties:
+        key:
+          type:
+          - string
+          - 'null'
+          readOnly: true
+          description: The day, the model's name or the actor's id. Null for actors
+            who were erased.
+        connector_id:
+          type: string
+          format: uuid
+          description: The actor's connection, with by=actor.
+        runs:
+          type: integer
+          description: Those that asked a model.
+        input_tokens:
+          type: integer
+        output_tokens:
+          type: integer
+      required:
+      - input_tokens
+      - key
+      - output_tokens
+      - runs
     Webhook:
       type: object
       properties:

@@ -6,6 +6,7 @@ from apps.agents.api.views import SLUG, Agents, Models
 from apps.connectors.api.views import Connectors
 from apps.console.api.conversations import Conversations
 from apps.console.api.runs import Runs
+from apps.console.api.usage import Usage
 from apps.tools.api import ToolSources
 from formation.api.refusals import no_such_route
 from formation.api.schema import OnceGenerator
@@ -22,6 +23,7 @@ router.register(f"{_AGENT}/runs", Runs, "api-run")
 
 urlpatterns = [
     path("api/", include(router.urls)),
+    re_path(f"^api/{_AGENT}/usage$", Usage.as_view({"get": "list"}), name="api-usage"),
     path("api/schema", SpectacularAPIView.as_view(generator_class=OnceGenerator), name="api-schema"),
     path(
         "api/docs",

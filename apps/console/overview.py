@@ -12,7 +12,7 @@ from apps.agents.models import Agent, LanguageModel
 from apps.connectors.models import Connector
 from apps.console.attention import problems_of, to_decide
 from apps.console.charts import charts_of
-from apps.console.statistics import PERIODS, first_day_of, start_of, statistics_of
+from apps.console.statistics import PERIODS, first_day_of, start_of, statistics_of, top_actors_of
 from apps.conversations.models import Run
 from apps.gateway.models import IgnoredMessage
 from apps.runtime.models import Approval
@@ -68,7 +68,12 @@ def page(request: HttpRequest) -> HttpResponse:
 def charts(request: HttpRequest) -> HttpResponse:
     _, shown, days = _selection(request)
     statistics = statistics_of(shown, days=days)
-    context = {"statistics": statistics, "charts": charts_of(statistics), "first_day": min(statistics.by_day)}
+    context = {
+        "statistics": statistics,
+        "charts": charts_of(statistics),
+        "first_day": min(statistics.by_day),
+        "top_actors": top_actors_of(shown, days=days),
+    }
     return TemplateResponse(request, "console/charts.html", context)
 
 

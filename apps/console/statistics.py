@@ -1,35 +1,35 @@
 """Runs, failures, time to first word and tokens: by day, by agent and in all."""
 
+from bisect import bisect
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
+from itertools import accumulate
+from statistics import fmean
 from typing import Any
 
 from django.db import connection
+from django.db.models import Sum
 from django.utils import timezone
 
 from apps.agents.models import Agent
+from apps.connectors.models import Connector
+from apps.usage.models import DailyUsage
+from apps.usage.reports import top_actors
 
 PERIODS = (7, 14, 30)
+TOP_ACTORS = 10
 
 _RUNS = """
-    SELECT (created_at AT TIME ZONE 'UTC')::date AS day, agent_id,
-        count(*), count(*) FILTER (WHERE status = 'failed'),
-        percentile_cont(0.5) WITHIN GROUP (ORDER BY date_part('epoch', first_word_at - created_at))
-    FROM conversations_run
-    WHERE agent_id = ANY (%s) AND created_at >= %s
-    GROUP BY GROUPING SETS (day, agent_id, ())
-"""
-_TOKENS = """
-    SELECT (created_at AT TIME ZONE 'UTC')::date AS day, agent_id,
-        coalesce(sum(input_tokens), 0)::bigint, coalesce(sum(output_tokens), 0)::bigint
+    SELECT day, agent_id, sum(runs)::bigint, sum(failures)::bigint,
+        array_agg(runs ORDER BY band) FILTER (WHERE band IS NOT NULL AND runs > 0),
+        array_agg(first_word_ms / runs ORDER BY band) FILTER (WHERE band IS NOT NULL AND runs > 0)
     FROM (
-        SELECT run.created_at, run.agent_id, attempt.input_tokens, attempt.output_tokens
-        FROM conversations_run run JOIN runtime_attempt attempt ON attempt.run_id = run.id
-        UNION ALL
-        SELECT started_at, agent_id, input_tokens, output_tokens FROM runtime_removedattempt
-    ) spent
-    WHERE agent_id = ANY (%s) AND created_at >= %s
+        SELECT day, agent_id, band, sum(runs) AS runs, sum(failures) AS failures,
+            sum(first_word_ms::float) AS first_word_ms
+        FROM usage_dailyruns WHERE agent_id = ANY (%s) AND day >= %s
+        GROUP BY band, GROUPING SETS (day, agent_id, ())
+    ) bands
     GROUP BY day, agent_id
 """
 
@@ -66,20 +66,33 @@ def start_of(day: date) -> datetime:
 def statistics_of(agents: list[Agent], *, days: int) -> Statistics:
     first_day = first_day_of(days)
     calendar = [first_day + timedelta(days=offset) for offset in range(days)]
-    parameters: list[Any] = [[agent.pk for agent in agents], start_of(first_day)]
     # Keyed by day, by agent's id, and by None for the total.
     figures: defaultdict[Any, Figures] = defaultdict(Figures)
     with connection.cursor() as cursor:
-        cursor.execute(_RUNS, parameters)
-        for day, agent_id, runs, failures, first_word in cursor.fetchall():
-            figures[day or agent_id] = Figures(runs, failures, first_word)
-        cursor.execute(_TOKENS, parameters)
-        for day, agent_id, input_tokens, output_tokens in cursor.fetchall():
-            for group in (day, agent_id, None):
-                figures[group].input_tokens += input_tokens
-                figures[group].output_tokens += output_tokens
+        cursor.execute(_RUNS, [[agent.pk for agent in agents], first_day])
+        for day, agent_id, runs, failures, counts, means in cursor.fetchall():
+            figures[day or agent_id] = Figures(runs, failures, counts and _median(counts, means) / 1000)
+    usage = DailyUsage.objects.filter(agent__in=agents, day__gte=first_day)
+    sums = usage.values_list("day", "agent").annotate(Sum("input_tokens"), Sum("output_tokens"))
+    for day, agent_id, input_tokens, output_tokens in sums:
+        for group in (day, agent_id, None):
+            figures[group].input_tokens += input_tokens
+            figures[group].output_tokens += output_tokens
     return Statistics(
         by_day={day: figures[day] for day in calendar},
         by_agent={agent: figures[agent.pk] for agent in agents},
         total=figures[None],
     )
+
+
+def _median(counts: list[int], means: list[float]) -> float:
+    """Of values that lie in ordered bands, each taken to be at its band's mean."""
+    ends = list(accumulate(counts))
+    return fmean(means[bisect(ends, middle)] for middle in ((ends[-1] - 1) // 2, ends[-1] // 2))
+
+
+def top_actors_of(agents: list[Agent], *, days: int) -> list[dict[str, Any]]:
+    usage = DailyUsage.objects.filter(agent__in=agents, day__gte=first_day_of(days))
+    actors = top_actors(usage, count=TOP_ACTORS)
+    connectors = Connector.objects.select_related("agent").in_bulk({each["connector_id"] for each in actors})
+    return [{**each, "connector": connectors.get(each["connector_id"])} for each in actors]

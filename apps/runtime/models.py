@@ -12,8 +12,10 @@ from django.db.models.functions import Now
 
 from apps.conversations.models import Conversation, Decision, Run, cascading
 from apps.tools.models import ToolSource
+from apps.usage.models import counting
 
 HANDOFF = "begin_answer"
+_TOKENS = ("{}.input_tokens", "{}.output_tokens")
 
 
 class Turn(models.Model):
@@ -97,6 +99,10 @@ class Attempt(models.Model):
         ordering = ["inference", "number"]
         constraints = [
             models.UniqueConstraint(fields=["run", "inference", "number"], name="one_attempt_per_number")
+        ]
+        triggers = [
+            counting("count_attempt", "usage_count_attempt_v1(NULL, NEW)"),
+            counting("count_tokens", "usage_count_attempt_v1(OLD, NEW)", on_change_of=_TOKENS),
         ]
 
     def __str__(self) -> str:
@@ -228,3 +234,4 @@ class RemovedAttempt(models.Model):
 
     class Meta:
         indexes = [models.Index(fields=["agent_id", "started_at"], name="removed_attempt_by_agent")]
+        triggers = [counting("count_tokens", "usage_count_removed_v1(OLD, NEW)", on_change_of=_TOKENS)]

@@ -47,7 +47,9 @@ def _keep_side_effects(conversation: Conversation, runs: QuerySet[Run], *, after
 
 
 def _keep_usage(conversation: Conversation, runs: QuerySet[Run]) -> None:
-    kept = Attempt.objects.filter(run__in=runs).values(
+    # Locked, so that usage which arrives now is either copied or written to the copy.
+    attempts = Attempt.objects.filter(run__in=runs).select_for_update(of=["self"])
+    kept = attempts.values(
         "id", "model", "input_tokens", "output_tokens", "usage", "started_at", agent_id=F("run__agent")
     )
     RemovedAttempt.objects.bulk_create(RemovedAttempt(conversation=conversation, **fields) for fields in kept)

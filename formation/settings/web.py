@@ -38,6 +38,7 @@ INSTALLED_APPS = [
     "apps.connectors",
     "apps.tools",
     "apps.conversations",
+    "apps.usage",
     "apps.streaming",
     "apps.native",
     "apps.delivery",

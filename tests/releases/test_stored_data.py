@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 from django.core.management import call_command
+from django.db.models import Sum
 from django.db.models.functions import Now
 from django.test import Client
 
@@ -13,10 +14,11 @@ from apps.agents.models import LanguageModel
 from apps.connectors.models import Connector, Kind
 from apps.conversations.models import ACTIVE, UNFINISHED, Run
 from apps.runtime.actions import decide_approval
-from apps.runtime.models import Approval
+from apps.runtime.models import Approval, Attempt
 from apps.runtime.temporal.client import workflow_id
 from apps.runtime.temporal.workflows import TURN
 from apps.tools.models import ToolSource
+from apps.usage.models import DailyRuns, DailyUsage
 from tests.releases.saved import RELEASES, own_models, postgres_tool
 from tests.support.cast import unique, update
 from tests.support.feed import Reader, text_of
@@ -70,6 +72,11 @@ def test_a_releases_database_reads_as_it_did_and_its_runs_finish(database, relea
         # Loading a row decrypts its credentials.
         rows = {model._meta.label: len(model.objects.all()) for model in own_models()}
         assert as_known_to(saved["rows"], rows) == saved["rows"]
+        tokens = Sum("input_tokens") + Sum("output_tokens")
+        assert (
+            DailyUsage.objects.aggregate(all=tokens) == Attempt.objects.aggregate(all=tokens) != {"all": None}
+        )
+        assert DailyRuns.objects.aggregate(all=Sum("runs")) == {"all": Run.objects.count()}
         operator = Client(headers={"Authorization": f"Bearer {saved['token']}"})
         for path, body in saved["api"].items():
             assert as_known_to(body, operator.get(path).json()) == body, path

@@ -29,6 +29,8 @@ ATTEMPTS_PER_INFERENCE = 4
 @dataclass(frozen=True, kw_only=True)
 class ModelRequest:
     attempt_id: UUID
+    agent_id: UUID
+    connector_id: UUID
     number: int
     model_name: str
     endpoint: Endpoint
@@ -119,6 +121,8 @@ def _record(run: Run, earlier: list[Attempt], attempt: Attempt) -> ModelRequest:
         open_draft(run, attempt.id)
     return ModelRequest(
         attempt_id=attempt.id,
+        agent_id=run.agent_id,
+        connector_id=run.conversation.connector_id,
         number=attempt.number,
         model_name=model.name,
         endpoint=endpoint,

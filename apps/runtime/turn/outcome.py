@@ -15,13 +15,14 @@ from apps.conversations.fence import Fence, owning
 from apps.conversations.locking import is_disclosable
 from apps.conversations.models import ErrorReason, Message, Run, RunError
 from apps.inference.types import AssistantMessage, ProviderError, Usage
-from apps.runtime.models import Attempt
+from apps.runtime.models import Attempt, RemovedAttempt
 from apps.runtime.prompt.planning import history_may_be_at_fault, keep_cuts
 from apps.runtime.replies.validation import InvalidReply, ValidReply, validate_reply
 from apps.runtime.temporal.workflows import CARRY_ON, DONE, Next
 from apps.runtime.tools.ledger import record_calls
 from apps.runtime.turn import finish
 from apps.runtime.turn.attempts import ATTEMPTS_PER_INFERENCE, ModelRequest
+from apps.usage.actions import count_erased
 from formation.text import storable
 
 
@@ -140,9 +141,18 @@ def _seconds_until_retry(
 
 def record_interruption(request: ModelRequest, usage: Usage | None) -> None:
     """Unfenced: tokens were spent whoever owns the run now, and whether or not it is still open."""
-    _end(request, Attempt.Status.ABANDONED, usage, error="Its worker was stopped.")
-    if usage:
-        Attempt.objects.filter(pk=request.attempt_id).update(**_usage_fields(usage))
+    if usage and not any(
+        kept.objects.filter(pk=request.attempt_id).update(**_usage_fields(usage))
+        for kept in (Attempt, RemovedAttempt)
+    ):
+        count_erased(
+            agent_id=request.agent_id,
+            connector_id=request.connector_id,
+            model=request.model_name,
+            input_tokens=usage.input_tokens or 0,
+            output_tokens=usage.output_tokens or 0,
+        )
+    _end(request, Attempt.Status.ABANDONED, None, error="Its worker was stopped.")
 
 
 def _end(request: ModelRequest, status: str, usage: Usage | None, **fields: Any) -> bool:

@@ -10,6 +10,7 @@ from django.core.management.base import BaseCommand, CommandParser
 from apps.delivery.dispatcher import dispatcher
 from apps.gateway.listeners import run_listeners
 from apps.runtime.temporal.worker import run_turns
+from apps.usage.actions import keep_folding
 from formation.database import close_pool
 from formation.metrics import serving_metrics
 from formation.process import prepare_to_serve
@@ -37,9 +38,11 @@ async def _work() -> None:
     # If one part dies the process does too, so that its supervisor replaces it.
     async with asyncio.TaskGroup() as parts:
         listeners = parts.create_task(run_listeners())
+        folding = parts.create_task(keep_folding())
         parts.create_task(run_turns(stopping)).add_done_callback(lambda _: dispatcher.stop())
         parts.create_task(dispatcher.run())
         await stopping.wait()
         logger.info("Stopping once the answers in flight have finished")
         listeners.cancel()
+        folding.cancel()
     await close_pool()
