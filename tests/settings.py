@@ -2,6 +2,9 @@
 
 import os
 
+# A developer's own collector gets no spans from the tests.
+for name in [name for name in os.environ if name.startswith("OTEL_")]:
+    del os.environ[name]
 os.environ.update(
     DATABASE_URL="postgres:///unset?host=/nonexistent",
     SECRET_KEY="tests-" + "0123456789" * 5,
@@ -10,7 +13,7 @@ os.environ.update(
     FORMATION_HTTPS="false",
 )
 
-from formation.settings import *  # noqa: F403
+from formation.settings import *  # noqa: E402, F403
 
 # Or each new test client would first list every static file.
 WHITENOISE_AUTOREFRESH = True

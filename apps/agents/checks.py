@@ -9,6 +9,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db import DatabaseError
 
 from apps.agents.credentials import encrypted_fields
+from formation import traces
 from formation.encryption import MissingKey, decrypt, keyring
 
 _DAY = 24 * 3600
@@ -49,6 +50,17 @@ def numbers(**_: Any) -> Iterator[Error]:
                 hint=f"Use a value from {least:,} to {most:,}, or unset it to get {default}.",
                 id="formation.E002",
             )
+
+
+@register()
+def traces_can_be_sent(**_: Any) -> Iterator[Warning]:
+    """Not an error, because a platform may set these variables for every program that it runs."""
+    if traces.is_asked_for() and (obstacle := traces.obstacle()):
+        yield Warning(
+            "OTEL_EXPORTER_OTLP_ENDPOINT is set, but no traces will be sent.",
+            hint=obstacle,
+            id="formation.W020",
+        )
 
 
 @register(Tags.security, deploy=True)

@@ -26,6 +26,7 @@ class Incoming:
     audience: str = Audience.PRIVATE
     scope: str = Scope.DIRECT
     address: dict[str, Any] = field(default_factory=dict)
+    traceparent: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,6 +75,7 @@ def accept_message(
         question=question,
         number=Coalesce(last_number, 0) + 1,
         history_from=conversation.history_from,
+        traceparent=incoming.traceparent,
     )
     Conversation.objects.filter(pk=conversation.pk).update(updated_at=Now())
     return Accepted(run_id=run.id, duplicate=False, first_in_line=not ahead)

@@ -11,6 +11,7 @@ from apps.agents.models import Agent
 from apps.connectors.models import Connector, Scope
 from apps.tools.models import ToolSource
 from formation.limits import ID_CHARACTERS, TITLE_CHARACTERS
+from formation.traces import RunTrace
 
 
 def disclosable(conversation_id: str = "pk") -> Func:
@@ -162,6 +163,8 @@ class Run(models.Model):
     error_reason = models.CharField(max_length=20, choices=ErrorReason, blank=True, default="", db_default="")
     # Its prompt shows no run with a lower number.
     history_from = models.IntegerField(default=0, db_default=0)
+    # The sender's, while traces are on.
+    traceparent = models.CharField(max_length=55, blank=True, default="", db_default="")
 
     # The fence: who owns the run, and which execution of which step took it.
     generation = models.PositiveIntegerField(default=0, db_default=0)
@@ -194,6 +197,10 @@ class Run(models.Model):
     @property
     def is_finished(self) -> bool:
         return self.status not in UNFINISHED
+
+    @property
+    def trace(self) -> RunTrace:
+        return RunTrace(self.id, self.traceparent)
 
 
 def rating_of_reply() -> dict[str, Any]:

@@ -4,6 +4,9 @@ import asyncio
 import logging
 from collections import Counter
 from contextlib import suppress
+from datetime import datetime
+
+from django.utils import timezone
 
 from apps.connectors.models import Kind
 from apps.delivery import outbox
@@ -16,6 +19,7 @@ from formation.database import UNREACHABLE, in_thread, persistently
 from formation.encryption import MissingKey
 from formation.logs import log_ids
 from formation.metrics import DELIVERIES
+from formation.traces import Span
 
 logger = logging.getLogger(__name__)
 
@@ -24,6 +28,8 @@ MOST_AT_ONCE = 256
 # A destination that hangs takes no more than twice this many places, and leaves the rest to others.
 MOST_PER_CONNECTOR = 16
 DRAIN_SECONDS = 15
+
+_SPAN_ERRORS = {"pending": "postponed", "failed": "failed", "withheld": "withheld"}
 
 
 class Dispatcher:
@@ -76,12 +82,31 @@ class Dispatcher:
 async def _deliver(claim: Claim) -> None:
     ids = log_ids(delivery_id=claim.delivery_id, run_id=claim.run_id, conversation_id=claim.conversation_id)
     with ids, suppress(Delivery.DoesNotExist, *UNREACHABLE):
+        start = timezone.now()
         status, error, retry_after = await _try_under_lease(claim)
+        claim.trace.record([_span_of(claim, start, status)])
         DELIVERIES.labels(claim.connector_kind, status).inc()
         if status == Delivery.Status.PENDING:
             await persistently(outbox.postpone, claim, error, seconds=retry_after)
         else:
             await persistently(outbox.finish, claim, status, error)
+
+
+def _span_of(claim: Claim, start: datetime, status: str) -> Span:
+    return Span(
+        key=(claim.delivery_id, claim.tries),
+        name=f"deliver {claim.kind}",
+        start=start,
+        end=timezone.now(),
+        is_request=True,
+        error_type=_SPAN_ERRORS.get(status, ""),
+        attributes={
+            "formation.run.id": str(claim.run_id),
+            "formation.connector.kind": claim.connector_kind,
+            "formation.delivery.id": str(claim.delivery_id),
+            "formation.delivery.try": claim.tries,
+        },
+    )
 
 
 async def _try_under_lease(claim: Claim) -> tuple[str, str, float | None]:

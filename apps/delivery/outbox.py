@@ -13,6 +13,7 @@ from apps.connectors.models import Kind
 from apps.conversations.models import disclosable
 from apps.delivery.models import Delivery
 from apps.delivery.outcomes import Postponed, Withheld
+from formation.traces import RunTrace
 
 LEASE = timedelta(seconds=8)
 MAX_BACKOFF_SECONDS = 600
@@ -26,6 +27,12 @@ class Claim:
     conversation_id: UUID
     connector_id: UUID
     connector_kind: str
+    kind: str
+    traceparent: str
+
+    @property
+    def trace(self) -> RunTrace:
+        return RunTrace(self.run_id, self.traceparent)
 
     @property
     def backoff_seconds(self) -> float:
@@ -57,6 +64,8 @@ def claim_due(*, most: int, busy_connectors: Collection[UUID], in_hand: Collecti
             "conversation",
             "conversation__connector",
             "conversation__connector__kind",
+            "kind",
+            "run__traceparent",
         )
     )
     claims = [Claim(*row) for row in due[:most]]

@@ -24,7 +24,7 @@ async def send_webhook(claim: outbox.Claim) -> None:
     if not connector.webhook_url:
         raise Undeliverable("The connection no longer has a webhook URL.")
     body = json.dumps(_payload(delivery)).encode()
-    headers = signed_headers(connector.id, connector.secret, "out", body)
+    headers = signed_headers(connector.id, connector.secret, "out", body) | claim.trace.headers(claim.run_id)
     try:
         async with (
             asyncio.timeout(TIMEOUT_SECONDS),

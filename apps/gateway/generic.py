@@ -18,6 +18,7 @@ from formation.database import in_thread
 from formation.errors import Refusal
 from formation.metrics import MESSAGES_ACCEPTED
 from formation.plain_http import Exchange, Receive, Scope, Send
+from formation.traces import traceparent_to_keep
 
 
 def _require_commands(installation: Installation) -> None:
@@ -38,7 +39,7 @@ async def send_message(exchange: Exchange, installation: Installation, fields: d
         sending.send_message,
         agent_id=installation.agent_id,
         connector_id=installation.id,
-        incoming=Incoming(**fields),
+        incoming=Incoming(**fields, traceparent=traceparent_to_keep(exchange.header(b"traceparent"))),
         **options,
     )
     if accepted.first_in_line:

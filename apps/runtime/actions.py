@@ -10,10 +10,11 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from apps.conversations.locking import lock, locked
-from apps.conversations.models import ACTIVE, Conversation, Run, RunError
+from apps.conversations.models import ACTIVE, UNFINISHED, Conversation, Run, RunError
 from apps.runtime.models import Approval
 from apps.runtime.temporal.client import wake_turn
 from apps.runtime.tools import decisions
+from apps.runtime.tracing import trace_ending
 from apps.runtime.turn import finish
 from apps.streaming.actions import drop_feed
 
@@ -74,7 +75,9 @@ def decide_and_wake(run: Run, asked: QuerySet[Any], *, approved: bool, **also: A
 def erase_conversation(conversation_id: UUID) -> None:
     """Remove it with its runs, ledgers, deliveries and feed. A worker on one of its runs is fenced out."""
     with suppress(Conversation.DoesNotExist), locked(conversation_id) as conversation:
-        for run_id in conversation.runs.filter(status__in=ACTIVE).values_list("pk", flat=True):
-            transaction.on_commit(partial(wake_turn, run_id))
+        for run in conversation.runs.filter(status__in=UNFINISHED):
+            trace_ending(run)
+            if run.status in ACTIVE:
+                transaction.on_commit(partial(wake_turn, run.id))
         drop_feed(conversation)
         conversation.delete()

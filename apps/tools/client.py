@@ -71,7 +71,7 @@ async def call_tool(
     source: ToolSource, name: str, arguments: dict[str, Any], *, meta: dict[str, str]
 ) -> ToolResult:
     interceptor = _Interceptor(calling=name)
-    session = Session(source, interceptor)
+    session = Session(source, interceptor, traceparent=meta.get("traceparent", ""))
 
     async def call(client: Client) -> ToolResult:
         try:

@@ -30,9 +30,10 @@ class SourceError(Exception):
 
 
 class Session:
-    def __init__(self, source: ToolSource, middleware: Any) -> None:
+    def __init__(self, source: ToolSource, middleware: Any, *, traceparent: str = "") -> None:
         self._source = source
         self._middleware = middleware
+        self._traceparent = traceparent
         self._bytes_left = SESSION_BYTES
         self._refusal: httpx2.Response | None = None
         # The SDK may send a call more than once. Each counts until the server turns that one away.
@@ -48,6 +49,8 @@ class Session:
                 # A compressed body could be any size once it was expanded.
                 headers = httpx2.Headers(self._source.headers)
                 headers["Accept-Encoding"] = "identity"
+                if self._traceparent:
+                    headers["traceparent"] = self._traceparent
                 hooks = {"request": [self._sending], "response": [self._answered]}
                 async with outbound_client(headers=headers, timeout=None, event_hooks=hooks) as http:
                     transport = streamable_http_client(

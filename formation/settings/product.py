@@ -48,5 +48,7 @@ LOGGING = {
             name: {"handlers": ["nowhere"], "propagate": False}
             for name in ("httpx2", "httpcore2", "mcp", "client", "openai", "websockets")
         },
+        # It quotes a malformed OTEL_EXPORTER_OTLP_HEADERS, which holds the collector's key.
+        "opentelemetry.util.re": {"handlers": ["nowhere"], "propagate": False},
     },
 }

@@ -1,4 +1,5 @@
 import tomllib
+from itertools import chain
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
@@ -8,7 +9,7 @@ from tests.devstack.running import ROOT
 
 def test_the_pins_cover_every_range_in_pyproject():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    ranges = map(Requirement, project["dependencies"] + project["optional-dependencies"]["dev"])
+    ranges = map(Requirement, chain(project["dependencies"], *project["optional-dependencies"].values()))
     pins = [line.split(" ;")[0].split("==") for line in (ROOT / "requirements.txt").read_text().splitlines()]
     unmet = []
     for wanted in ranges:

@@ -108,7 +108,11 @@ def reserve_calls(fence: Fence) -> list[Reservation]:
                 else:
                     add_provenance(run.conversation_id, source.id)
                     call.status, call.started_at = Status.RESERVED, Now()
-                    meta = {**identity, "formation/idempotency_key": str(call.id)}
+                    meta = {
+                        **identity,
+                        "formation/idempotency_key": str(call.id),
+                        **run.trace.headers(call.id),
+                    }
                     reservations.append(Reservation(call=call, source=source, meta=meta))
             except CallRefused as refusal:
                 _give_receipt(call, Status.REFUSED, str(refusal))

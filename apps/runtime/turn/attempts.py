@@ -125,7 +125,7 @@ def _record(run: Run, earlier: list[Attempt], attempt: Attempt) -> ModelRequest:
         connector_id=run.conversation.connector_id,
         number=attempt.number,
         model_name=model.name,
-        endpoint=endpoint,
+        endpoint=replace(endpoint, headers=run.trace.headers(attempt.id) | endpoint.headers),
         body=body,
         turn=turn,
         answering=answering,

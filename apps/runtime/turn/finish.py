@@ -12,6 +12,7 @@ from apps.delivery.models import Delivery
 from apps.runtime.models import Attempt, ToolCall
 from apps.runtime.temporal.client import start_turn
 from apps.runtime.tools import decisions
+from apps.runtime.tracing import trace_ending
 from formation.metrics import RUNS_FINISHED
 
 
@@ -62,6 +63,7 @@ def _close_ledger(run: Run) -> None:
 def _close(run: Run, status: str, error: str = "", **also: object) -> None:
     Run.objects.filter(pk=run.pk).update(status=status, error=error, finished_at=Now(), **also)
     run.status, run.error = status, error
+    trace_ending(run)
     transaction.on_commit(RUNS_FINISHED.labels(status, error).inc)
     if following := first_in_line(run.conversation_id):
         transaction.on_commit(partial(start_turn, following))
