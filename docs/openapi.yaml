@@ -178,6 +178,98 @@ paths:
           $ref: '#/components/responses/TooLarge'
         '503':
           $ref: '#/components/responses/Unavailable'
+  /api/agents/{slug}/actors/erase:
+    post:
+      operationId: erase_actor
+      description: Counts what it found. Others' messages and allow-lists stay. It
+        is safe to repeat.
+      summary: Erase an actor
+      parameters:
+      - in: path
+        name: slug
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      tags:
+      - Actors
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ActorRequest'
+        required: true
+      security:
+      - token: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Erased'
+          description: ''
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+  /api/agents/{slug}/actors/export:
+    get:
+      operationId: export_actor
+      description: All that they wrote and were told, in shared and revoked conversations
+        too.
+      summary: Export an actor
+      parameters:
+      - in: query
+        name: actor_id
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 256
+        required: true
+      - in: query
+        name: connector_id
+        schema:
+          type: string
+          format: uuid
+        description: One id on two connections may be two people.
+        required: true
+      - in: path
+        name: slug
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      tags:
+      - Actors
+      security:
+      - token: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Export'
+          description: ''
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '503':
+          $ref: '#/components/responses/Unavailable'
   /api/agents/{slug}/connectors:
     get:
       operationId: list_connectors
@@ -669,6 +761,60 @@ paths:
           $ref: '#/components/responses/Conflict'
         '413':
           $ref: '#/components/responses/TooLarge'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+  /api/agents/{slug}/conversations/{id}/messages:
+    get:
+      operationId: messages_conversation
+      description: Oldest first, even if it is revoked or its connection was removed.
+      summary: List a conversation's messages
+      parameters:
+      - in: query
+        name: cursor
+        schema:
+          type: string
+          minLength: 1
+        description: From a page's `next` or `previous` link.
+      - in: path
+        name: id
+        schema:
+          type: string
+          format: uuid
+        description: A UUID string identifying this conversation.
+        required: true
+      - in: query
+        name: page_size
+        schema:
+          type: integer
+          maximum: 200
+          minimum: 1
+          default: 100
+        description: Results in a page.
+      - in: path
+        name: slug
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      tags:
+      - Conversations
+      security:
+      - token: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedMessageList'
+          description: ''
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
         '503':
           $ref: '#/components/responses/Unavailable'
   /api/agents/{slug}/runs:
@@ -1937,6 +2083,21 @@ components:
       - id
       - kind
       - name
+    ActorRequest:
+      type: object
+      properties:
+        connector_id:
+          type: string
+          format: uuid
+          description: One id on two connections may be two people.
+        actor_id:
+          type: string
+          minLength: 1
+          maxLength: 256
+      required:
+      - actor_id
+      - connector_id
+      additionalProperties: false
     Agent:
       type: object
       properties:
@@ -2489,6 +2650,23 @@ components:
       required:
       - conversations
       - next
+    DayOfUsage:
+      type: object
+      properties:
+        day:
+          type: string
+          format: date
+        runs:
+          type: integer
+        input_tokens:
+          type: integer
+        output_tokens:
+          type: integer
+      required:
+      - day
+      - input_tokens
+      - output_tokens
+      - runs
     DecisionRequest:
       type: object
       properties:
@@ -2569,6 +2747,24 @@ components:
       - actor_id
       - conversation_key
       - operation
+    Erased:
+      type: object
+      properties:
+        messages:
+          type: integer
+          description: That they had written.
+        private_conversations:
+          type: integer
+        shared_conversations:
+          type: integer
+          description: That they had written in.
+        ignored_messages:
+          type: integer
+      required:
+      - ignored_messages
+      - messages
+      - private_conversations
+      - shared_conversations
     Error:
       type: object
       properties:
@@ -2580,6 +2776,113 @@ components:
       required:
       - code
       - message
+    Export:
+      type: object
+      properties:
+        connector_id:
+          type: string
+          format: uuid
+        actor_id:
+          type: string
+        conversations:
+          type: array
+          items:
+            $ref: '#/components/schemas/ExportedConversation'
+        ignored_messages:
+          type: array
+          items:
+            $ref: '#/components/schemas/IgnoredMessage'
+          description: Their text was never kept.
+        usage:
+          type: array
+          items:
+            $ref: '#/components/schemas/DayOfUsage'
+      required:
+      - actor_id
+      - connector_id
+      - conversations
+      - ignored_messages
+      - usage
+    ExportedConversation:
+      type: object
+      properties:
+        id:
+          type: string
+          format: uuid
+          readOnly: true
+        key:
+          type: string
+          readOnly: true
+        audience:
+          enum:
+          - private
+          - shared
+          type: string
+          readOnly: true
+        title:
+          type: string
+          readOnly: true
+        revoked:
+          type: boolean
+          readOnly: true
+        created_at:
+          type: string
+          format: date-time
+          readOnly: true
+        messages:
+          type: array
+          items:
+            $ref: '#/components/schemas/Message'
+          description: Theirs, and the answers.
+        runs:
+          type: array
+          items:
+            $ref: '#/components/schemas/ExportedRun'
+      required:
+      - audience
+      - created_at
+      - id
+      - key
+      - messages
+      - revoked
+      - runs
+      - title
+    ExportedRun:
+      type: object
+      properties:
+        id:
+          type: string
+          format: uuid
+          readOnly: true
+        status:
+          enum:
+          - queued
+          - running
+          - waiting_input
+          - completed
+          - failed
+          - cancelled
+          type: string
+          readOnly: true
+        created_at:
+          type: string
+          format: date-time
+          readOnly: true
+        context:
+          description: What the app sent with the message.
+          anyOf:
+          - {}
+          - type: 'null'
+        confirmations:
+          type: array
+          items:
+            $ref: '#/components/schemas/Confirmation'
+      required:
+      - confirmations
+      - context
+      - created_at
+      - id
+      - status
     Failure:
       type: object
       properties:
@@ -2721,6 +3024,35 @@ components:
       required:
       - data
       - event
+    IgnoredMessage:
+      type: object
+      properties:
+        conversation_key:
+          type: string
+          readOnly: true
+        message_id:
+          type: string
+          readOnly: true
+        reason:
+          enum:
+          - actor_not_allowed
+          - agent_disabled
+          - no_text
+          - too_long
+          - too_many_queued
+          - feed_unavailable
+          - conversation_unavailable
+          type: string
+          readOnly: true
+        created_at:
+          type: string
+          format: date-time
+          readOnly: true
+      required:
+      - conversation_key
+      - created_at
+      - message_id
+      - reason
     Input:
       type: object
       description: A tool call that waits, or waited, for the reader.
@@ -2857,6 +3189,69 @@ components:
       - created_at
       - title
       - updated_at
+    Message:
+      type: object
+      properties:
+        id:
+          type: string
+          description: As in the feed, such as `message:q1` or `reply:q1`.
+        kind:
+          enum:
+          - message
+          - reply
+          - progress
+          type: string
+        actor_id:
+          type: string
+          description: The sender's, or the agent's.
+        actor_name:
+          type: string
+        text:
+          type: string
+        format:
+          enum:
+          - plain
+          - markdown
+          type: string
+        status:
+          enum:
+          - complete
+          - failed
+          type: string
+          description: A failed answer broke off.
+        run_id:
+          type:
+          - string
+          - 'null'
+          format: uuid
+          description: The run that it started, or that wrote it.
+        rating:
+          enum:
+          - up
+          - down
+          - null
+          type:
+          - string
+          - 'null'
+        rating_comment:
+          type:
+          - string
+          - 'null'
+        created_at:
+          type: string
+          format: date-time
+      required:
+      - actor_id
+      - actor_name
+      - created_at
+      - format
+      - id
+      - kind
+      - rating
+      - rating_comment
+      - run_id
+      - status
+      - text
     MessageRequest:
       type: object
       properties:
@@ -3164,6 +3559,27 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/Conversation'
+    PaginatedMessageList:
+      type: object
+      required:
+      - next
+      - previous
+      - results
+      properties:
+        next:
+          type:
+          - string
+          - 'null'
+          format: uri
+        previous:
+          type:
+          - string
+          - 'null'
+          format: uri
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Message'
     PaginatedModelList:
       type: object
       required:

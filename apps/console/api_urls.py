@@ -4,6 +4,7 @@ from rest_framework.routers import SimpleRouter
 
 from apps.agents.api.views import SLUG, Agents, Models
 from apps.connectors.api.views import Connectors
+from apps.console.api.actors import Actors
 from apps.console.api.conversations import Conversations
 from apps.console.api.runs import Runs
 from apps.console.api.usage import Usage
@@ -24,6 +25,8 @@ router.register(f"{_AGENT}/runs", Runs, "api-run")
 urlpatterns = [
     path("api/", include(router.urls)),
     re_path(f"^api/{_AGENT}/usage$", Usage.as_view({"get": "list"}), name="api-usage"),
+    re_path(f"^api/{_AGENT}/actors/export$", Actors.as_view({"get": "export"}), name="api-actor-export"),
+    re_path(f"^api/{_AGENT}/actors/erase$", Actors.as_view({"post": "erase"}), name="api-actor-erase"),
     path("api/schema", SpectacularAPIView.as_view(generator_class=OnceGenerator), name="api-schema"),
     path(
         "api/docs",

@@ -43,11 +43,14 @@ class ConsoleSite(admin.AdminSite):
 
     def get_urls(self) -> list[Any]:
         from apps.console import markdown, overview, playground
+        from apps.console.actors import pages as actors
 
         own = [
             path("charts/", self.admin_view(overview.charts), name="charts"),
             path("workers/", self.admin_view(overview.workers), name="workers"),
             path("markdown/", self.admin_view(markdown.render_texts), name="markdown"),
+            path("actors/<uuid:connector_id>/export/", self.admin_view(actors.export), name="actor_export"),
+            path("actors/<uuid:connector_id>/erase/", self.admin_view(actors.erase), name="actor_erase"),
             path("playground/", self.admin_view(playground.page), name="playground"),
             path("playground/connect/", self.admin_view(playground.connect), name="playground_connect"),
             path(

@@ -106,10 +106,17 @@ class Message(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["conversation", "kind", "key"], name="one_message_per_key")
         ]
-        indexes = [models.Index(fields=["rating", "run"], condition=Q(rating__gt=""), name="message_rated")]
+        indexes = [
+            models.Index(fields=["rating", "run"], condition=Q(rating__gt=""), name="message_rated"),
+            models.Index(fields=["actor_id"], condition=Q(kind="message"), name="message_by_actor"),
+        ]
 
     def __str__(self) -> str:
         return f"{self.kind}:{self.key}"
+
+
+def written_by(actor_id: str) -> models.QuerySet[Message]:
+    return Message.objects.filter(kind=Message.Kind.INCOMING, actor_id=actor_id)
 
 
 class RemovedMessage(models.Model):

@@ -4,7 +4,14 @@ from uuid import UUID
 from django.db import connection
 
 from apps.conversations.models import Conversation, Message
-from apps.streaming.models import FeedMessage
+from apps.streaming.models import Feed, FeedMessage
+
+
+def project_if_needed(conversation: Conversation) -> None:
+    """For a conversation that no backfill has reached yet."""
+    if not Feed.objects.filter(pk=conversation.id).exists():
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT feed_lock_v1(%s)", [conversation.id])
 
 
 def drop_feed(conversation: Conversation) -> None:

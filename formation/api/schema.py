@@ -76,7 +76,7 @@ class Operations(AutoSchema):
         if not self._is_operator_route():
             return responses
         applies = {
-            400: self.method in ("POST", "PUT", "PATCH") or self.view.action == "list",
+            400: self.view.action not in ("retrieve", "destroy"),
             404: "{" in self.path,
             409: self.method != "GET",
             413: self.method != "GET",

@@ -4,7 +4,7 @@ from django.db import connection, transaction
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
-from apps.console.api_urls import router
+from apps.console.api_urls import router, urlpatterns
 from apps.conversations.models import Conversation
 from tests.support.api import Operator, code_of, history, published
 from tests.support.cast import make_agent, make_connector
@@ -65,7 +65,8 @@ def test_another_agents_operator_gets_nothing_from_any_route(agent, connector, p
                     "the walk hit no real row"
                 )
                 transaction.set_rollback(True)
-    assert walked == sum(len(route.callback.actions.keys() - {"head"}) for route in router.urls)
+    served = [getattr(route.callback, "actions", {}) for route in (*router.urls, *urlpatterns)]
+    assert walked == sum(len(actions.keys() - {"head"}) for actions in served)
     assert [found["slug"] for found in outsider.ok("GET", "/api/agents")["results"]] == [own.slug]
     for noun in ids:
         assert outsider.ok("GET", f"/api/agents/{own.slug}/{noun}")["results"] == []

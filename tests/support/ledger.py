@@ -12,9 +12,13 @@ from tests.support.cast import unique, update
 
 
 @transaction.atomic
-def make_run(connector, *, key=None, actor="reader-7", status="completed", **fields):
+def make_run(connector, *, key=None, actor="reader-7", audience="private", status="completed", **fields):
     incoming = Incoming(
-        conversation_key=key or unique("chat"), message_id=unique("q"), actor_id=actor, text="Hello?"
+        conversation_key=key or unique("chat"),
+        message_id=unique("q"),
+        actor_id=actor,
+        text="Hello?",
+        audience=audience,
     )
     accepted = accept_message(agent_id=connector.agent_id, connector_id=connector.id, incoming=incoming)
     run = Run.objects.get(pk=accepted.run_id)

@@ -7,9 +7,11 @@ from django.http import HttpRequest, HttpResponse
 
 from apps.agents.admin_scope import AgentFilter, choice_filter
 from apps.connectors.models import Connector
+from apps.console.actors.actor import actors_with_id
+from apps.console.actors.pages import connectors_of
 from apps.console.admin.watched import Watched
 from apps.conversations.actions import set_revoked
-from apps.conversations.models import Audience, Conversation, Run
+from apps.conversations.models import Audience, Conversation, Run, written_by
 from apps.runtime.actions import erase_conversation
 from formation.admin.display import badge, moment
 from formation.admin.operations import operation
@@ -25,11 +27,19 @@ def matching(term: str) -> QuerySet:
     )
 
 
+def matching_runs(term: str) -> list[UUID]:
+    """Those of the matching conversations, and those that an actor started in shared ones."""
+    of_conversations = Run.objects.filter(conversation__in=list(matching(term).values_list("pk", flat=True)))
+    of_actor = Run.objects.filter(question__in=written_by(term))
+    return list(of_conversations.values_list("pk", flat=True).union(of_actor.values_list("pk", flat=True)))
+
+
 @admin.register(Conversation)
 class ConversationAdmin(Watched):
-    about = "Everything said to your agents, most recent first."
+    about = "Everything said to your agents, most recent first. Search for an actor id to export or erase a person."
     agent_path = "connector__agent"
     change_form_template = "console/conversation.html"
+    change_list_template = "console/conversations.html"
     list_display = ["key", "agent_link", "connection", "reader", "updated"]
     list_filter = [AgentFilter, choice_filter("audience", Audience)]
     list_select_related = ()
@@ -47,7 +57,16 @@ class ConversationAdmin(Watched):
 
     def search(self, queryset: QuerySet, term: str) -> QuerySet:
         of_run = Run.objects.filter(with_id(term)).values_list("conversation", flat=True)
-        return queryset & (matching(term) | Conversation.objects.filter(pk__in=list(of_run)))
+        written_in = written_by(term).values_list("conversation", flat=True)
+        return queryset & (
+            matching(term) | Conversation.objects.filter(pk__in=list(of_run.union(written_in)))
+        )
+
+    def get_changelist_instance(self, request: HttpRequest) -> Any:
+        listed: Any = super().get_changelist_instance(request)
+        if term := listed.query.strip():
+            listed.actors = actors_with_id(term, connectors_of(request))
+        return listed
 
     def conversation_id(self, instance: Any) -> UUID:
         return instance.pk

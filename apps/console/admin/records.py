@@ -11,6 +11,7 @@ from django.utils.text import capfirst
 
 from apps.agents.admin_scope import AgentFilter, AgentScoped, choice_filter
 from apps.connectors.models import Connector
+from apps.console.actors.erasure import allowed_entry
 from apps.console.wording import connection_link, logged_change
 from apps.gateway.models import IgnoredMessage
 from formation.admin.base import Record
@@ -56,7 +57,7 @@ class IgnoredMessageAdmin(AgentScoped, Record):
         if ignored.actor_id not in connector.allowed_actors:
             connector.allowed_actors.append(ignored.actor_id)
             connector.save(update_fields=["allowed_actors"])
-            record_change(request.user, connector, f"Allowed {ignored.actor_id}.")
+            record_change(request.user, connector, allowed_entry(ignored.actor_id))
         messages.success(request, f"Allowed {ignored.actor_id} on “{connector}”.")
         return self.to_list()
 

@@ -10,7 +10,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from apps.agents.admin_scope import AgentFilter, AgentScoped, choice_filter
 from apps.agents.models import Agent
 from apps.connectors.models import Connector
-from apps.console.admin.conversations import matching
+from apps.console.admin.conversations import matching_runs
 from apps.console.attention import FAILING
 from apps.console.wording import (
     approval_badge,
@@ -40,8 +40,7 @@ class RunPart(AgentScoped, Record):
         return HttpResponseRedirect(url_of(self.get_object(request, object_id).run))
 
     def search(self, queryset: QuerySet, term: str) -> QuerySet:
-        runs = list(matching(term).values_list("runs", flat=True))
-        return queryset.filter(with_id(term) | with_id(term, "run__id") | Q(run__in=runs))
+        return queryset.filter(with_id(term) | with_id(term, "run__id") | Q(run__in=matching_runs(term)))
 
     def created(self, part: Approval | Delivery) -> str:
         return moment(part.created_at)

@@ -11,7 +11,7 @@ from django.utils.html import format_html
 from django.utils.text import Truncator
 
 from apps.agents.admin_scope import AgentFilter, choice_filter
-from apps.console.admin.conversations import matching
+from apps.console.admin.conversations import matching_runs
 from apps.console.admin.watched import Watched
 from apps.console.advice import model_advice
 from apps.console.attention import to_decide
@@ -60,9 +60,8 @@ class RunAdmin(Watched):
         )
 
     def search(self, queryset: QuerySet, term: str) -> QuerySet:
-        conversations = list(matching(term).values_list("pk", flat=True))
         delivered = list(Delivery.objects.filter(with_id(term)).values_list("run", flat=True))
-        return queryset.filter(Q(conversation__in=conversations) | Q(pk__in=delivered) | with_id(term))
+        return queryset.filter(Q(pk__in=[*matching_runs(term), *delivered]) | with_id(term))
 
     def conversation_id(self, instance: Any) -> UUID:
         return instance.conversation_id

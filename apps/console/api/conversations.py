@@ -1,9 +1,12 @@
 from django.db import transaction
+from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
+from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.agents.api.views import UnderAgent
+from apps.console.api.messages import MessageSerializer, messages_of, serialized
 from apps.conversations.actions import set_revoked
 from apps.conversations.models import Conversation
 from apps.runtime.actions import erase_conversation
@@ -49,6 +52,18 @@ class Conversations(UnderAgent):
         erase_conversation(conversation.pk)
         self._log("Erased", conversation)
         return Response(status=204)
+
+    @extend_schema(
+        summary="List a conversation's messages", parameters=[Query], responses=MessageSerializer(many=True)
+    )
+    @action(detail=True)
+    def messages(self, request: Request, **path: str) -> Response:
+        """Oldest first, even if it is revoked or its connection was removed."""
+        conversation = self.get_object()
+        Query().run_validation(request.query_params.dict())
+        self.ordering = ("position",)
+        page = self.paginate_queryset(messages_of(conversation))
+        return self.get_paginated_response(serialized(conversation, page or []))
 
     def _log(self, verb: str, conversation: Conversation) -> None:
         # By its id: the history outlives an erasure, and a key may itself be personal.

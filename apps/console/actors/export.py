@@ -1,0 +1,113 @@
+"""All that one person wrote and was told, as one JSON document that is never in memory whole."""
+
+from collections.abc import AsyncIterator, Iterable, Iterator
+from copy import copy
+from itertools import chain
+from typing import Any
+
+from django.db import connection
+from django.db.models import F, Q
+from django.http import StreamingHttpResponse
+from rest_framework import serializers
+from rest_framework.renderers import JSONRenderer
+
+from apps.console.actors.actor import Actor
+from apps.console.api.messages import MessageSerializer, messages_of, serialized
+from apps.console.api.run_serializers import ConfirmationSerializer
+from apps.conversations.models import Audience, Conversation, Run
+from apps.gateway.models import IgnoredMessage
+from apps.usage.reports import totals
+from formation.database import in_thread
+
+
+class ExportedRunSerializer(serializers.ModelSerializer):
+    context = serializers.JSONField(allow_null=True, help_text="What the app sent with the message.")  # type: ignore[assignment]
+    confirmations = ConfirmationSerializer(many=True)
+
+    class Meta:
+        model = Run
+        fields = read_only_fields = ["id", "status", "created_at", "context", "confirmations"]
+
+
+class ExportedConversationSerializer(serializers.ModelSerializer):
+    messages = MessageSerializer(many=True, source="exported_messages", help_text="Theirs, and the answers.")
+    runs = ExportedRunSerializer(many=True, source="exported_runs")
+
+    class Meta:
+        model = Conversation
+        fields = read_only_fields = [
+            *("id", "key", "audience", "title", "revoked", "created_at", "messages", "runs")
+        ]
+
+
+class IgnoredMessageSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = IgnoredMessage
+        fields = read_only_fields = ["conversation_key", "message_id", "reason", "created_at"]
+
+
+class DayOfUsageSerializer(serializers.Serializer):
+    day = serializers.DateField()
+    runs = serializers.IntegerField(source="run_count")
+    input_tokens = serializers.IntegerField(source="tokens_in")
+    output_tokens = serializers.IntegerField(source="tokens_out")
+
+
+class ExportSerializer(serializers.Serializer):
+    connector_id = serializers.UUIDField()
+    actor_id = serializers.CharField()
+    conversations = ExportedConversationSerializer(many=True)
+    ignored_messages = IgnoredMessageSerializer(many=True, help_text="Their text was never kept.")
+    usage = DayOfUsageSerializer(many=True)
+
+
+def export_response(actor: Actor) -> StreamingHttpResponse:
+    pieces = _document(actor)
+
+    async def stream() -> AsyncIterator[bytes]:
+        while piece := await in_thread(next, pieces, b""):
+            yield piece
+
+    # A slow download must not keep this one from the pool.
+    connection.close()
+    headers = {"Content-Disposition": 'attachment; filename="actor-export.json"'}
+    return StreamingHttpResponse(stream(), content_type="application/json", headers=headers)
+
+
+def _document(actor: Actor) -> Iterator[bytes]:
+    """In the shape of `ExportSerializer`."""
+    render, fields = JSONRenderer().render, ExportSerializer().fields
+    lists: dict[str, Iterable[Any]] = {
+        "conversations": _conversations(actor),
+        "ignored_messages": actor.ignored_messages.order_by("created_at"),
+        "usage": totals(actor.usage, by="day").order_by("day"),
+    }
+    yield render({"connector_id": actor.connector.pk, "actor_id": actor.id}).removesuffix(b"}")
+    for name, rows in lists.items():
+        yield f',"{name}":['.encode()
+        for number, row in enumerate(rows):
+            yield (b",\n" if number else b"\n") + render(fields[name].child.to_representation(row))  # type: ignore[attr-defined]
+        yield b"]"
+    yield b"}\n"
+
+
+def _conversations(actor: Actor) -> Iterator[Conversation]:
+    found = chain(actor.private_conversations, actor.shared_conversations)
+    for conversation in sorted(found, key=lambda each: each.created_at):
+        # A copy, so that this list does not keep every conversation's text.
+        yield _with_their_part(copy(conversation), actor)
+
+
+def _with_their_part(conversation: Any, actor: Actor) -> Conversation:
+    runs = conversation.runs.filter(question__actor_id=actor.id).order_by("number")
+    conversation.exported_runs = list(
+        runs.annotate(context=F("app_context__value")).prefetch_related("confirmations")
+    )
+    messages = messages_of(conversation)
+    if conversation.audience == Audience.SHARED:
+        wrote = Q(document__actor__kind="user", document__actor__id=actor.id)
+        messages = messages.filter(
+            wrote | Q(document__runId__in=[str(run.id) for run in conversation.exported_runs])
+        )
+    conversation.exported_messages = serialized(conversation, messages)
+    return conversation

@@ -1,0 +1,58 @@
+"""A conversation's messages as operators get them. They come from its feed, which also keeps answers that broke off."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.db.models import F, QuerySet
+from rest_framework import serializers
+
+from apps.conversations.models import Conversation, Message, Rating
+from apps.streaming.actions import project_if_needed
+from apps.streaming.models import FeedMessage
+
+
+class MessageSerializer(serializers.Serializer):
+    id = serializers.CharField(help_text="As in the feed, such as `message:q1` or `reply:q1`.")
+    kind = serializers.ChoiceField(Message.Kind.choices)
+    actor_id = serializers.CharField(help_text="The sender's, or the agent's.")
+    actor_name = serializers.CharField()
+    text = serializers.CharField()
+    format = serializers.ChoiceField(Message.Format.choices)
+    status = serializers.ChoiceField(["complete", "failed"], help_text="A failed answer broke off.")
+    run_id = serializers.UUIDField(allow_null=True, help_text="The run that it started, or that wrote it.")
+    rating = serializers.ChoiceField(Rating.choices, allow_null=True)
+    rating_comment = serializers.CharField(allow_null=True)
+    created_at = serializers.DateTimeField()
+
+
+def messages_of(conversation: Conversation) -> QuerySet[FeedMessage]:
+    """All but an answer that is still being written."""
+    project_if_needed(conversation)
+    messages = FeedMessage.objects.filter(conversation_id=conversation.pk)
+    return messages.exclude(document__status="streaming").order_by("position")
+
+
+def serialized(conversation: Conversation, messages: Iterable[FeedMessage]) -> Any:
+    documents = [message.document for message in messages]
+    rows = conversation.messages.filter(
+        kind__in=Message.Kind.values, key__in={document["id"].partition(":")[2] for document in documents}
+    ).values("kind", "key", "rating", "rating_comment", started=F("answering_run"))
+    stored = {f"{row['kind']}:{row['key']}": row for row in rows}
+    return MessageSerializer([_flat(each, stored.get(each["id"], {})) for each in documents], many=True).data
+
+
+def _flat(document: dict[str, Any], row: Any) -> dict[str, Any]:
+    text = document["parts"][0]
+    return {
+        "id": document["id"],
+        "kind": document["id"].partition(":")[0],
+        "actor_id": document["actor"]["id"],
+        "actor_name": document["actor"]["name"],
+        "text": text["text"],
+        "format": text["format"],
+        "status": document["status"],
+        "run_id": document.get("runId") or row.get("started"),
+        "rating": row.get("rating") or None,
+        "rating_comment": row.get("rating_comment") or None,
+        "created_at": document["createdAt"],
+    }
