@@ -5,8 +5,9 @@ from types import SimpleNamespace
 import pytest
 from django.test import AsyncRequestFactory, RequestFactory
 
-from formation_client import BlockingFormation, ag_ui
+from formation_client import BlockingFormation, ag_ui, serving
 from formation_client import django as views
+from formation_client.proxy import OPTIONAL
 from tests.clients.scripted import (
     HANG,
     SECRET,
@@ -39,11 +40,13 @@ def formation(scripted):
 
 @pytest.fixture
 def post(formation, scripted):
-    def post(body, *replies, view=views.ProxyView, user=USER, factory=RequestFactory):
+    def post(body, *replies, view=views.ProxyView, user=USER, factory=RequestFactory, **options):
         scripted.replies += replies
         request = factory().post("/", body, content_type="application/json")
         request.user = user
-        return view.as_view(formation=formation)(request, **({"key": "k"} if view is views.ProxyView else {}))
+        return view.as_view(formation=formation, **options)(
+            request, **({"key": "k"} if view is views.ProxyView else {})
+        )
 
     return post
 
@@ -59,6 +62,7 @@ def events_of(chunks):
 
 def test_the_actor_comes_from_the_login_whatever_the_browser_says(post, scripted):
     chosen = {"actor_id": "8", "conversation_key": "8:k", "actor_name": "other", "audience": "shared"}
+    chosen["context"] = {"plan": "free"}
     response = post({"operation": "send", "message_id": "q", "text": "Hi", **chosen}, document({}, 202))
     assert response.status_code == 202
     assert scripted.requests[0].body == {
@@ -83,6 +87,8 @@ def test_an_anonymous_user_reaches_nothing(post, scripted, view, body):
         (views.ProxyView, "[]"),
         (views.ProxyView, {"operation": ["stream"]}),
         (views.AgUiView, {"threadId": "k"}),
+        (views.AgUiView, RESUME | {"resume": [{"interruptId": "i", "status": "resolved", "payload": "no"}]}),
+        (views.AgUiView, RESUME | {"forwardedProps": {"replaces": "q"}}),
         (views.AgUiView, RESUME | {"messages": [{"role": "user"}]}),
         (
             views.AgUiView,
@@ -97,6 +103,76 @@ def test_a_bad_body_is_refused_before_anything_is_sent(post, scripted, view, bod
 def test_a_refusal_keeps_its_status_code_and_retry_after(post):
     response = post(SUBSCRIBE, refusal(429, "too_many_streams", "3"))
     assert (error_of(response), response["Retry-After"]) == ((429, "too_many_streams"), "3")
+
+
+@pytest.mark.parametrize(
+    ("name", "body"),
+    [
+        *((name, {"operation": name}) for name in ("list", "rename", "erase", "respond", "rate")),
+        *((name, {"operation": "send", name: "x"}) for name in ("replaces", "if_busy")),
+    ],
+)
+def test_each_new_operation_passes_only_where_the_app_allows_it(post, scripted, name, body):
+    others = [each for each in OPTIONAL if each != name]
+    assert (error_of(post(body, allow=others)), scripted.requests) == ((403, "not_allowed"), [])
+    assert post(body, document({"conversations": []}), allow=[name]).status_code in (200, 202)
+
+
+def test_a_list_is_kept_to_the_users_prefix_and_comes_without_it(post, scripted):
+    listed = document({"conversations": [{"conversation_key": "7:7:k"}], "next": None})
+    response = post({"operation": "list", "key_prefix": "", "limit": 5}, listed, allow=["list"])
+    assert json.loads(response.content) == {"conversations": [{"conversation_key": "7:k"}], "next": None}
+    assert scripted.requests[0].body == {
+        "operation": "list_conversations",
+        "actor_id": "7",
+        "key_prefix": "7:",
+        "limit": 5,
+    }
+
+
+def test_the_cap_on_streams_is_logged_once_for_many_refusals(post, caplog):
+    for _ in range(3):
+        post(SUBSCRIBE, refusal(429, "too_many_streams", "1"))
+    assert caplog.text.count("MESH_GENERIC_MAX_STREAMS_PER_INSTALL") == 1
+
+
+@pytest.mark.parametrize("check", [lambda: False, lambda: 1 / 0], ids=["logged out", "the check fails"])
+def test_a_stream_ends_when_its_login_no_longer_holds(post, scripted, monkeypatch, check):
+    monkeypatch.setattr(serving, "RECHECK_SECONDS", 0.1)
+    assert b"event: resnapshot" in b"".join(post(SUBSCRIBE, stream(HANG), is_still_authorized=check))
+    replies = snapshot(1, runs=[run("running")]), stream(HANG)
+    last = events_of(post(RESUME, *replies, view=views.AgUiView, is_still_authorized=check))[-1]
+    assert (last["type"], last["code"]) == ("RUN_ERROR", "unauthenticated")
+    assert scripted.all_hung_up()
+
+
+def test_under_wsgi_a_quiet_stream_is_written_to_but_never_inside_a_frame(post, monkeypatch):
+    monkeypatch.setattr(views, "WSGI_HEARTBEAT_SECONDS", 0.01)
+    response = post(SUBSCRIBE, stream(event(1)[:30], 0.1, event(1)[30:], HANG))
+    body = b""
+    for chunk in response:
+        if (body := body + chunk).endswith(event(1) + b": heartbeat\n\n"):
+            break
+    response.close()
+    assert event(1) in body
+
+
+def test_without_rewrite_ag_ui_asks_an_edit_as_a_new_message(post, scripted):
+    edit = {"messages": [{"id": "new", "role": "user", "content": "Hi"}], "forwardedProps": {"replaces": "q"}}
+    replies = refusal(403, "capability_disabled"), document({}, 202), snapshot(1, runs=[run("completed")])
+    assert events_of(post(RESUME | edit, *replies, view=views.AgUiView))[-1]["type"] == "RUN_FINISHED"
+    assert [request.body.get("replaces") for request in scripted.requests[:2]] == ["q", None]
+
+
+def test_ag_ui_takes_new_text_under_a_known_id_for_an_edit_and_repeats_it_under_one_id(post, scripted):
+    edit = {"messages": [{"id": "q", "role": "user", "content": "Changed"}]}
+    failed = snapshot(1, runs=[run("failed", error={"code": "provider_error", "reason": "context_overflow"})])
+    for _ in range(2):
+        replies = refusal(409, "message_conflict"), document({}, 202), failed
+        last = events_of(post(RESUME | edit, *replies, view=views.AgUiView))[-1]
+    first, again = (request.body for request in scripted.requests if "replaces" in request.body)
+    assert first == again and first["message_id"] != first["replaces"] == "q"
+    assert last["metadata"] == {"reason": "context_overflow"}
 
 
 def test_under_wsgi_events_are_not_buffered_and_the_end_of_the_response_hangs_up(post, scripted):

@@ -13,7 +13,7 @@ from tests.clients.guides import settings_for, snippets, write_dev_json
 from tests.clients.node import CLIENTS, ROOT, run
 from tests.devstack.running import uv
 from tests.support.cast import update
-from tests.support.provider import Gate
+from tests.support.provider import Call, Finish, Gate
 from tests.support.waiting import eventually
 
 REPLY = "It ships today."
@@ -77,3 +77,34 @@ def test_stop_needs_its_switch_keeps_the_draft_and_history_pages_back(stack, con
     assert (newest["hasMore"], older["hasMore"]) == (True, False)
     texts = [message["parts"][0]["text"] for message in older["messages"] + newest["messages"]]
     assert texts == ["One", "Half", "Queued behind it", "Three", "Whole"]
+
+
+def test_the_python_client_lists_edits_confirms_and_rates(stack, connector, provider, source, tools):
+    update(connector, capabilities=["history", "rewrite", "confirm"])
+    update(source, confirmation_required=["refund"])
+    provider.script(Call("refund", {"query": "order 9"}))
+    provider.script("Refunded.")
+    provider.script(Finish("content_filter"))
+    with BlockingFormation(stack.web.url, str(connector.id), connector.secret) as formation:
+        chat = formation.conversation("app:k", actor_id="a")
+        run_id = chat.send("Refund it", message_id="1", context={"plan": "pro"})["run_id"]
+        [asked] = next(outcome.value.inputs for outcome in chat.follow(run_id) if outcome.value.inputs)
+        with pytest.raises(FormationError, match="conversation_busy"):
+            chat.send("Hurry", if_busy="reject")
+        assert chat.respond(asked["id"], approved=True) == asked | {"status": "approved"}
+        assert chat.reply(run_id) == "Refunded."
+        assert tools.calls[0].meta["formation/context"] == {"plan": "pro"}
+        for rating in ("down", None):
+            chat.rate("reply:1", rating, comment="Slow")
+            assert chat.snapshot()["messages"][-1].get("rating") == rating
+
+        with pytest.raises(FormationError) as failure:
+            chat.reply(chat.send("Rude", message_id="2", replaces="1")["run_id"])
+        assert (failure.value.code, failure.value.reason) == ("run_failed", "content_filtered")
+        assert [run["messageId"] for run in chat.snapshot()["runs"]] == ["message:2"]
+
+        chat.rename("Order 9")
+        [listed] = formation.conversations(actor_id="a", key_prefix="app:")["conversations"]
+        assert (listed["conversation_key"], listed["title"]) == ("app:k", "Order 9")
+        chat.erase()
+        assert formation.conversations(actor_id="a") == {"conversations": [], "next": None}

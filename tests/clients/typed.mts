@@ -7,6 +7,9 @@ await using formation = new Formation({ url: "https://example.com", installId: "
 const chat = formation.scope().conversation({ key: "k", actorId: "a" });
 const response: Response = await proxy(new Request("https://example.com"), chat);
 chatRoutes({ conversation: () => chat, drafts: "hold" });
+(await formation.conversations({ actorId: "a" }, { keyPrefix: "7:" })).conversations[0].title.trim();
+// @ts-expect-error: not a name that a proxy can allow
+await proxy(new Request("https://example.com"), chat, { allow: ["context"] });
 // @ts-expect-error: a conversation needs an actor
 formation.conversation({ key: "k" });
 
