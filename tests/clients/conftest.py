@@ -1,8 +1,12 @@
+import os
+
 import pytest
 
-from tests.clients.guides import make_project
+from tests.clients.guides import guide_site, make_project, settings_for, sign_up, write_dev_json
 from tests.clients.node import JS
+from tests.clients.peers import Peers
 from tests.clients.scripted import ScriptedServer
+from tests.support.cast import update
 
 
 @pytest.fixture(scope="session")
@@ -20,3 +24,18 @@ def scripted():
 @pytest.fixture
 def project(tmp_path_factory):
     return make_project(tmp_path_factory.mktemp("project"))
+
+
+@pytest.fixture
+def web(stack):
+    return stack.web
+
+
+@pytest.fixture
+def peers(project, node_modules, web, connector, tmp_path):
+    env = os.environ | settings_for(web.url, connector) | write_dev_json(tmp_path, web.url, connector)
+    log = tmp_path / "site.log"
+    with guide_site(project, env, log) as url, Peers(project, env | sign_up(url)) as peers:
+        update(connector, commands_enabled=True, webhook_url=f"{url}/webhook")
+        yield peers
+    assert "Traceback" not in log.read_text()

@@ -20,7 +20,7 @@ PASSWORD = "a long test password"
 # What the guides leave to the app.
 APP_FILES = {
     "package.json": "{}",
-    "login.mjs": 'export const currentUser = (request) => request.headers.has("cookie") && { id: "1" };',
+    "login.mjs": 'export const currentUser = (request) => request.headers.has("cookie") && { id: "1", plan: "pro" };',
     "guide_settings.py": "from chat_settings import *\nROOT_URLCONF = 'guide_urls'",
     "guide_urls.py": (
         "import agent_urls, chat_urls, proxy_urls, webhook_urls\n"

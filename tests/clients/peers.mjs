@@ -6,11 +6,12 @@ import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 
-import { isFinished, textOf } from "formation-client/browser";
+import { BrowserClient, isFinished, textOf } from "formation-client/browser";
 import { createElement } from "react";
 import renderer from "react-test-renderer";
 
 import { openThread } from "./agent.mjs";
+import { markdownOf } from "./draft.mjs";
 import * as feedRoute from "./feed-route.mjs";
 import { openChat } from "./page.mjs";
 import * as routes from "./route.mjs";
@@ -36,21 +37,37 @@ async function serve(handlers) {
   return `http://127.0.0.1:${server.address().port}`;
 }
 
+// Each page reports a status, its texts, the confirmations that it offers, and `all` that it could render.
 const useChatPage = (sdk) => async (id, show) => {
   const history = await sdk.loadHistory(id);
   let chat;
+  let finishes = 0;
+  const asked = () => chat.messages.flatMap(({ parts }) => parts).filter(({ state }) => state === "approval-requested");
   function Page() {
-    chat = sdk.useFormationChat(id, history);
-    const ended = { completed: "ready", cancelled: "stopped" }[chat.messages.at(-1)?.metadata?.status];
-    const status = chat.status === "ready" ? (chat.messages.length ? (ended ?? "resuming") : "ready") : chat.status;
+    chat = sdk.useFormationChat(id, history, { onFinish: () => finishes++ });
+    const ended = { completed: "ready", cancelled: "stopped", failed: "error" }[chat.messages.at(-1)?.metadata?.status];
+    const atRest = asked().length ? "asking" : chat.messages.length ? (ended ?? "resuming") : "ready";
     show(
-      status,
+      chat.status === "ready" ? atRest : chat.status,
       chat.messages.map(({ parts }) => parts.map((part) => part.text ?? "").join("")),
+      { asked: asked().map(({ input }) => input), all: chat.messages },
     );
   }
   const root = renderer.create(createElement(Page));
   while (!chat) await new Promise((resolve) => setTimeout(resolve, 5));
-  return { send: (text) => chat.sendMessage({ text }), stop: () => chat.stop(), close: () => root.unmount() };
+  const question = (index) => chat.messages.filter(({ role }) => role === "user").at(index);
+  return {
+    send: (text) => chat.sendMessage({ text }),
+    edit: (index, text) => chat.edit(question(index).id, text),
+    regenerate: () => chat.regenerate(),
+    confirm: (...decisions) =>
+      asked().forEach(({ approval }, i) => chat.addToolApprovalResponse({ id: approval.id, approved: decisions[i] })),
+    rate: (rating) => chat.rate(chat.messages.at(-1).id, rating),
+    list: () => chat.list(),
+    finishes: () => chat.resumeStream().then(() => finishes),
+    stop: () => chat.stop(),
+    close: () => root.unmount(),
+  };
 };
 
 async function agentPage(id, show) {
@@ -59,22 +76,47 @@ async function agentPage(id, show) {
     show(
       status(update),
       update.messages.map(({ content }) => content),
+      { asked: (update.interrupts ?? []).map(({ metadata }) => metadata.arguments), all: update.messages },
     );
   thread.agent.subscribe({
     onMessagesChanged: report(() => "streaming"),
     onRunErrorEvent: report(() => "error"),
-    onRunFinishedEvent: report(({ event }) => (event.outcome.type === "cancelled" ? "stopped" : "ready")),
+    onRunFinishedEvent: report(({ outcome }) => ({ cancelled: "stopped", interrupt: "asking" })[outcome] ?? "ready"),
   });
   thread.load();
-  return { ...thread, close: () => thread.agent.abortRun() };
+  const question = (index) => thread.agent.messages.filter(({ role }) => role === "user").at(index);
+  const beside = new BrowserClient({ headers: { "X-CSRFToken": CSRF_TOKEN } });
+  return {
+    ...thread,
+    edit: (index, text) => thread.edit(question(index), text),
+    regenerate: () => thread.regenerate(question(-1)),
+    confirm: (...decisions) =>
+      thread.confirm(thread.agent.pendingInterrupts.filter((_, i) => decisions[i]).map(({ id }) => id)),
+    rate: (rating) => beside.conversation(`/feed/${id}`).rate(thread.agent.messages.at(-1).id, rating).then(thread.load),
+    list: () => beside.conversations(`/feed/${id}`),
+    close: () => thread.agent.abortRun(),
+  };
 }
 
 function clientPage(id, show) {
-  const render = ({ messages, runs }) => {
+  let state;
+  const asked = () => state.inputs.filter(({ status }) => status === "pending");
+  const render = ({ messages, runs, inputs }) => {
+    state = { messages, runs, inputs };
     const ended = { cancelled: "stopped", failed: "error" }[runs.at(-1)?.status] ?? "ready";
-    show(runs.every(isFinished) ? ended : "streaming", messages.map(textOf));
+    const waits = asked().length && runs.some(({ status }) => status === "waiting_input");
+    const status = waits ? "asking" : runs.every(isFinished) ? ended : "streaming";
+    show(status, messages.map(markdownOf), { asked: asked().map((input) => input.arguments), all: state });
   };
-  return openChat(id, CSRF_TOKEN, render, (message) => show(message, []));
+  const page = openChat(id, CSRF_TOKEN, render, (message) => show(message, state.messages.map(textOf)));
+  const question = (index) => state.messages.filter(({ actor }) => actor.kind === "user").at(index);
+  return {
+    ...page,
+    edit: (index, text) => page.edit(question(index), text),
+    regenerate: () => page.edit(question(-1), textOf(question(-1))),
+    confirm: (...decisions) => Promise.all(asked().map((input, i) => page.respond(input, decisions[i]))),
+    rate: (rating) => page.rate(state.messages.at(-1), rating),
+  };
 }
 
 const KINDS = {
@@ -113,18 +155,21 @@ async function open(id) {
   leave(id);
   const page = { leaving: new AbortController() };
   pages.set(id, page);
-  const show = (status, texts) => {
+  const show = (status, texts, more) => {
     if (!page.leaving.signal.aborted)
-      console.log(JSON.stringify({ id, status, texts: texts.filter(Boolean) }));
+      console.log(JSON.stringify({ id, status, texts: texts.filter(Boolean), ...more }));
   };
   console.log(JSON.stringify({ id, status: "loading", texts: [] }));
   page.controls = await KINDS[id.split("_")[0]].open(id, show);
 }
 
 for await (const line of createInterface({ input: process.stdin })) {
-  const { id, action, text } = JSON.parse(line);
+  const { id, action, args } = JSON.parse(line);
   if (action === "open") await open(id);
   else if (action === "leave") leave(id);
-  else pages.get(id).controls[action](text);
+  else
+    Promise.resolve(pages.get(id).controls[action](...args)).then(
+      (result) => ["list", "finishes"].includes(action) && console.log(JSON.stringify({ id, result })),
+    );
 }
 process.exit();

@@ -24,13 +24,18 @@ def add_peers(project):
         scope = project / f"sdk{version}/node_modules/@ai-sdk"
         scope.mkdir(parents=True)
         (scope / "react").symlink_to(JS / f"node_modules/ai-react-{version}")
+        beside = JS / f"node_modules/ai-react-{version}/node_modules/ai"
+        (scope.parent / "ai").symlink_to(beside if beside.exists() else JS / "node_modules/ai")
         shutil.copy(project / "use-formation-chat.mjs", project / f"sdk{version}")
 
 
 class Peers:
     def __init__(self, project, env):
         add_peers(project)
+        self.env = env
         self.views = defaultdict(list)
+        self.latest = {}
+        self._results = {}
         self._node = subprocess.Popen(
             ["node", "peers.mjs"],
             cwd=project,
@@ -50,10 +55,19 @@ class Peers:
 
     def _record(self):
         for view in map(json.loads, self._node.stdout):
+            if "result" in view:
+                self._results[view["id"]] = view["result"]
+                continue
+            self.latest[view["id"]] = view
             self.views[view["id"]].append((view["status"], view["texts"]))
 
-    def do(self, page, action, text=None):
-        print(json.dumps({"id": page, "action": action, "text": text}), file=self._node.stdin, flush=True)
+    def do(self, page, action, *args):
+        print(json.dumps({"id": page, "action": action, "args": args}), file=self._node.stdin, flush=True)
+
+    def result_of(self, page, action):
+        self.do(page, action)
+        self._wait(lambda: page in self._results)
+        return self._results.pop(page)
 
     def _wait(self, condition):
         eventually(lambda: self._node.poll() is not None or condition())

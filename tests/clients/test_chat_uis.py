@@ -3,14 +3,9 @@
 Each page plays one scenario in a conversation of its own, side by side, to share one worker kill.
 """
 
-import os
-
 import pytest
 
 from apps.conversations.models import Run
-from tests.clients.guides import guide_site, settings_for, sign_up, write_dev_json
-from tests.clients.peers import Peers
-from tests.support.cast import update
 from tests.support.feed import Reader
 from tests.support.provider import Drop, Finish, Gate
 from tests.support.waiting import PATIENCE, eventually
@@ -63,16 +58,6 @@ def web(stack):
     limits = {"FORMATION_STREAM_LIFETIME_SECONDS": "3", "MESH_GENERIC_MAX_STREAMS_PER_INSTALL": "128"}
     with stack.another_web(**limits) as web:
         yield web
-
-
-@pytest.fixture
-def peers(project, node_modules, web, connector, tmp_path):
-    env = os.environ | settings_for(web.url, connector) | write_dev_json(tmp_path, web.url, connector)
-    log = tmp_path / "site.log"
-    with guide_site(project, env, log) as url, Peers(project, env | sign_up(url)) as peers:
-        update(connector, commands_enabled=True, webhook_url=f"{url}/webhook")
-        yield peers
-    assert "Traceback" not in log.read_text()
 
 
 def test_every_page_ends_with_exactly_the_canonical_reply(stack, web, peers, gates, connector, tmp_path):

@@ -1,100 +1,131 @@
-// A conversation in the AI SDK's shapes: whole messages for history, and chunks for the answer under way.
+// A conversation as the AI SDK's messages, and what a page needs to keep its own copy of them true.
 import { answerOf, isFinished, replyId, sentId, textOf } from "./state.js";
 
-/** @import { Answer, Message, Run, State } from "./state.js" */
+/** @import { Answer, Input, Message, Run, State } from "./state.js" */
 /**
  * What to do about text that may yet be replaced. `replace` needs AI SDK 7. `resume` ends the response with the
  * error `REWRITTEN`, and the page resumes. `hold` sends no text until the run has finished.
  * @typedef {"replace" | "resume" | "hold"} Drafts
  */
-/** @typedef {{ runId: string, status: Run["status"], error?: string }} Metadata */
+/** @typedef {{ runId: string, status: Run["status"], error?: string, reason?: string, rating?: "up" | "down" }} Metadata */
+/**
+ * @typedef {{ type: "dynamic-tool", toolCallId: string, toolName: string, title: string, input: unknown, providerExecuted: true }
+ *   & ({ state: "approval-requested", approval: { id: string } }
+ *     | { state: "output-available", approval: { id: string, approved: true }, output: unknown }
+ *     | { state: "output-denied", approval: { id: string, approved: false } })} ToolPart
+ */
 /**
  * @typedef {{ type: "text", text: string, state?: "streaming" | "done" }
- *   | { type: "data-progress", id: string, data: { text: string } }} UIPart
+ *   | { type: "data-progress", id: string, data: { text: string } } | ToolPart} UIPart
  */
 /** @typedef {{ id: string, role: "user" | "assistant", parts: UIPart[], metadata?: Metadata }} UIMessage */
+/** @typedef {{ id: string, role: string, parts: any[], metadata?: any }} PageMessage A message as `useChat` holds it. */
 
 export const REWRITTEN = "The answer is being rewritten.";
+/** The transient part that carries a message other than the one that is streaming. */
+export const UPDATE = "data-formation-message";
 
-/** @param {Run} run @returns {Metadata} */
-const metadataOf = (run) => ({ runId: run.id, status: run.status, error: run.error?.code });
+// `useChat` keeps a message's id through an edit, and Formation needs a new one. So it is sent as `<id>~v2`, and so on.
+const VERSION = /~v(\d+)$/;
+/** The id that the page knows a question by. @param {string} feedId */
+export const pageId = (feedId) => sentId(feedId).replace(VERSION, "");
+/** The id to send a question's replacement with. @param {string} feedId */
+export const nextVersion = (feedId) => `${pageId(feedId)}~v${Number(VERSION.exec(feedId)?.[1] ?? 1) + 1}`;
+
+/** @param {Answer} answer @returns {Metadata} */
+export const metadataOf = ({ run, message }) => ({
+  runId: run.id,
+  status: run.status,
+  error: run.error?.code,
+  reason: run.error?.reason,
+  rating: message?.rating,
+});
+
 /** @param {Message} message @returns {UIPart} */
-const progressPart = (message) => ({
+export const progressPart = (message) => ({
   type: "data-progress",
   id: message.id,
   data: { text: textOf(message) },
 });
 
+/** A tool's result is private, so an approved call's output says only that. @param {Input} input @returns {ToolPart} */
+export function toolPart({ id, status, tool, title, arguments: input }) {
+  const call = /** @type {const} */ ({
+    type: "dynamic-tool",
+    toolCallId: id,
+    toolName: tool,
+    title,
+    input,
+    providerExecuted: true,
+  });
+  if (status === "pending") return { ...call, state: "approval-requested", approval: { id } };
+  if (status !== "approved") return { ...call, state: "output-denied", approval: { id, approved: false } };
+  return { ...call, state: "output-available", approval: { id, approved: true }, output: { approved: true } };
+}
+
+/** @param {Answer} answer */
+export const awaitsReader = ({ run, inputs }) =>
+  run.status === "waiting_input" && inputs.some(({ status }) => status === "pending");
+
+/** @param {Answer} answer @param {Drafts} [drafts] */
+export const shownText = (answer, drafts) =>
+  isFinished(answer.run) || (drafts !== "hold" && !awaitsReader(answer)) ? answer.text : "";
+
+/** @param {Answer} answer @param {Drafts} [drafts] @returns {UIMessage} */
+export function assistantMessage(answer, drafts) {
+  const parts = [...answer.progress.map(progressPart), ...answer.inputs.map(toolPart)];
+  const text = shownText(answer, drafts);
+  if (text) parts.push({ type: "text", text, state: isFinished(answer.run) ? "done" : "streaming" });
+  return { id: replyId(answer.run), role: "assistant", parts, metadata: metadataOf(answer) };
+}
+
 /**
- * Each question, followed by one assistant message with its run's progress and reply.
+ * Each question, followed by one assistant message with its run's progress, confirmations and reply.
  * @param {State} state @param {{ drafts?: Drafts }} [options] @returns {UIMessage[]}
  */
-export function uiMessages({ messages, runs }, { drafts } = {}) {
+export function uiMessages({ messages, runs, inputs = [] }, { drafts } = {}) {
   const questions = new Map(messages.map((message) => [message.id, message]));
-  /** @type {Map<string | undefined, Message[]>} */
-  const said = new Map(runs.map(({ id }) => [id, []]));
-  for (const message of messages) said.get(message.runId)?.push(message);
+  /** @type {Map<string | undefined, { messages: Message[], inputs: Input[] }>} */
+  const byRun = new Map(runs.map(({ id }) => [id, { messages: [], inputs: [] }]));
+  for (const message of messages) byRun.get(message.runId)?.messages.push(message);
+  for (const input of inputs) byRun.get(input.runId)?.inputs.push(input);
   return runs.flatMap((run) => {
-    /** @type {UIMessage[]} */
-    const exchange = [];
     const question = questions.get(run.messageId);
-    if (question) {
-      exchange.push({
-        id: sentId(question.id),
-        role: "user",
-        parts: [{ type: "text", text: textOf(question) }],
-      });
-    }
-    const { progress, text } = answerOf({ messages: said.get(run.id) ?? [] }, run);
-    const parts = progress.map(progressPart);
-    if (text && (isFinished(run) || drafts !== "hold")) {
-      parts.push({ type: "text", text, state: isFinished(run) ? "done" : "streaming" });
-    }
-    return [...exchange, { id: replyId(run), role: "assistant", parts, metadata: metadataOf(run) }];
+    const reply = assistantMessage(answerOf(byRun.get(run.id) ?? { messages: [] }, run), drafts);
+    if (!question) return [reply];
+    return [
+      { id: pageId(question.id), role: "user", parts: [{ type: "text", text: textOf(question) }] },
+      reply,
+    ];
   });
 }
 
-/** Turns one run's successive answers into the chunks that take a client from each to the next. */
-export class ChunkWriter {
-  /** Nothing may follow what was last written. */
-  done = false;
-  #drafts;
-  /** @type {Run["status"] | undefined} */
-  #status;
-  #shown = "";
-  #progressShown = 0;
+/** Whether the page shows an answer that has not finished. @param {PageMessage} message */
+export const isUnderWay = ({ metadata }) => Boolean(metadata?.runId) && !isFinished(metadata);
 
-  /** @param {Drafts} drafts */
-  constructor(drafts) {
-    this.#drafts = drafts;
-  }
+/**
+ * The id of the last answer up to which the page lacks nothing, or "". Resuming after it replays only the rest.
+ * @param {PageMessage[]} messages
+ */
+export function resumeAfter(messages) {
+  const first = messages.findIndex(isUnderWay);
+  return (
+    messages.slice(0, first < 0 ? undefined : first).findLast(({ role }) => role === "assistant")?.id ?? ""
+  );
+}
 
-  /** @param {Answer} answer @returns {Generator<Record<string, unknown>>} */
-  *write({ run, text, progress }) {
-    if (!this.#status) yield { type: "start", messageId: replyId(run), messageMetadata: metadataOf(run) };
-    if (!text.startsWith(this.#shown)) {
-      if (this.#drafts === "resume") {
-        this.done = true;
-        return yield { type: "error", errorText: REWRITTEN };
-      }
-      yield { type: "reset-step" };
-      this.#shown = "";
-      this.#progressShown = 0;
-    }
-    yield* progress.slice(this.#progressShown).map(progressPart);
-    this.#progressShown = progress.length;
-    this.done = isFinished(run);
-    if (text !== this.#shown && (this.done || this.#drafts !== "hold")) {
-      if (!this.#shown) yield { type: "text-start", id: "text" };
-      yield { type: "text-delta", id: "text", delta: text.slice(this.#shown.length) };
-      this.#shown = text;
-    }
-    if (this.done && this.#shown) yield { type: "text-end", id: "text" };
-    if (this.#status && this.#status !== run.status)
-      yield { type: "message-metadata", messageMetadata: metadataOf(run) };
-    this.#status = run.status;
-    if (run.status === "completed") yield { type: "finish", finishReason: "stop" };
-    if (run.status === "cancelled") yield { type: "abort", reason: "The run was stopped." };
-    if (run.status === "failed") yield { type: "error", errorText: `The run failed: ${run.error?.code}.` };
-  }
+/**
+ * For `onData`: the messages, with one that an `UPDATE` part carries in the place of its old self.
+ * @template {PageMessage} M @param {M[]} messages @param {{ type: string, data?: any }} part @returns {M[]}
+ */
+export const withUpdate = (messages, { type, data }) =>
+  type === UPDATE ? messages.map((message) => (message.id === data.id ? data : message)) : messages;
+
+/**
+ * For `sendAutomaticallyWhen`. Unlike the SDK's own test, it also finds decisions that a queued message follows.
+ * @param {{ messages: PageMessage[] }} chat
+ */
+export function hasDecisionsToSend({ messages }) {
+  const states = new Set(messages.flatMap(({ parts }) => parts.map(({ state }) => state)));
+  return states.has("approval-responded") && !states.has("approval-requested");
 }

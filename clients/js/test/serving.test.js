@@ -52,7 +52,13 @@ const question = { id: "q", role: "user", parts: [{ type: "text", text: "Hi" }] 
 
 test("the proxy takes the actor from the app, whatever the browser says", async (t) => {
   const { chat, bodies } = await upstream(t, {});
-  const chosen = { actor_id: "8", conversation_key: "8:k", actor_name: "other", audience: "shared" };
+  const chosen = {
+    actor_id: "8",
+    conversation_key: "8:k",
+    actor_name: "other",
+    audience: "shared",
+    context: {},
+  };
   const response = await proxy(post({ operation: "send", message_id: "q", text: "Hi", ...chosen }), chat);
   assert.equal(response.status, 202);
   assert.deepEqual(bodies, [{ message_id: "q", text: "Hi", conversation_key: "7:k", actor_id: "7" }]);
@@ -74,6 +80,59 @@ test("the proxy keeps a refusal's status, code and Retry-After", async (t) => {
   const response = await proxy(post(SUBSCRIBE), chat);
   assert.equal(response.headers.get("retry-after"), "3");
   assert.deepEqual(await errorOf(response), [429, "too_many_streams"]);
+});
+
+test("the proxy passes each new operation only where the app allows it", async (t) => {
+  const operations = ["list", "rename", "erase", "respond", "rate"];
+  const names = [...operations, "replaces", "if_busy"];
+  const { chat, bodies } = await upstream(t, ...names.map(() => ({ conversations: [] })));
+  for (const name of names) {
+    const body = operations.includes(name) ? { operation: name } : { operation: "send", [name]: "x" };
+    const others = { allow: names.filter((each) => each !== name), keyPrefix: "7:" };
+    assert.deepEqual(await errorOf(await proxy(post(body), chat, others)), [403, "not_allowed"]);
+    assert.ok((await proxy(post(body), chat, { allow: [name], keyPrefix: "7:" })).ok);
+  }
+  assert.equal(bodies.length, names.length);
+});
+
+test("the proxy keeps a list to the app's prefix, and strips it", async (t) => {
+  const { chat, bodies } = await upstream(t, { conversations: [{ conversation_key: "7:7:k" }] });
+  const list = () => post({ operation: "list", key_prefix: "" });
+  await assert.rejects(proxy(list(), chat, { allow: ["list"] }), /keyPrefix/);
+  const response = await proxy(list(), chat, { allow: ["list"], keyPrefix: "7:" });
+  assert.deepEqual(await response.json(), { conversations: [{ conversation_key: "7:k" }] });
+  assert.deepEqual(bodies, [{ operation: "list_conversations", actor_id: "7", key_prefix: "7:" }]);
+});
+
+test("a stream ends when its user has logged out", async (t) => {
+  const authorized = async () => false;
+  const proxied = await upstream(t, ": open\n\n");
+  const { chat } = await upstream(t, state("running"), state("running"), ": open\n\n");
+  const [relayed, chunks] = await Promise.all([
+    proxy(post(SUBSCRIBE), proxied.chat, { authorized }).then((response) => response.text()),
+    chatRoutes({ conversation: () => chat, authorized })(get("k/stream")).then(chunksOf),
+  ]);
+  assert.match(relayed, /event: resnapshot/);
+  assert.equal(chunks.at(-1).errorText, "Log in first.");
+  await proxied.hungUp;
+});
+
+test("an answer that waits for a stream is logged, once for many refusals", async (t) => {
+  const warn = t.mock.method(console, "warn", () => {});
+  const full = { status: 429, error: { code: "too_many_streams", message: "Wait." } };
+  const gone = { status: 410, error: { code: "cursor_expired", message: "Gone." } };
+  const { routes } = await upstream(
+    t,
+    state("running"),
+    state("running"),
+    full,
+    full,
+    gone,
+    state("completed"),
+  );
+  assert.equal((await chunksOf(await routes(get("k/stream")))).at(-1).type, "finish");
+  assert.equal(warn.mock.callCount(), 1);
+  assert.match(warn.mock.calls[0].arguments[0], /MESH_GENERIC_MAX_STREAMS_PER_INSTALL/);
 });
 
 for (const [how, leave] of Object.entries({
@@ -136,7 +195,15 @@ test("progress is a data part, in history and after a replaced draft alike", asy
   assert.deepEqual(parts, [part, { type: "text", text: "Final", state: "done" }]);
 });
 
+test("an edit in a tab whose message was removed elsewhere asks nothing", async (t) => {
+  const { routes, bodies } = await upstream(t, conflict, state("completed"));
+  const response = await routes(post({ id: "k", messageId: "old", messages: [{ ...question, id: "old" }] }));
+  assert.deepEqual([await errorOf(response), bodies.length], [[409, "message_conflict"], 2]);
+});
+
 const duplicate = { run_id: "r", duplicate: true };
+const conflict = { status: 409, error: { code: "message_conflict" } };
+const noRewrite = { status: 403, error: { code: "capability_disabled" } };
 for (const [name, trigger, replies, sends] of [
   ["a repeated send asks nothing new", "submit-message", [duplicate], 1],
   [
@@ -146,21 +213,24 @@ for (const [name, trigger, replies, sends] of [
     1,
   ],
   [
-    "regenerating a finished answer asks again",
+    "without rewrite, regenerating a finished answer asks again",
     "regenerate-message",
-    [duplicate, state("failed"), duplicate],
+    [duplicate, state("failed"), noRewrite, duplicate],
     2,
   ],
   [
-    "an edit asks again",
+    "without rewrite, an edit asks again",
     "submit-message",
-    [{ status: 409, error: { code: "message_conflict" } }, duplicate],
+    [conflict, state("completed"), noRewrite, duplicate],
     2,
   ],
 ]) {
   test(name, async (t) => {
     const { routes, bodies } = await upstream(t, ...replies, state("completed"));
     await (await routes(post({ id: "k", trigger, messages: [question] }))).text();
-    assert.equal(new Set(bodies.flatMap((body) => body.message_id ?? [])).size, sends);
+    assert.equal(
+      new Set(bodies.flatMap((body) => (body.replaces ? [] : (body.message_id ?? [])))).size,
+      sends,
+    );
   });
 }

@@ -1,17 +1,29 @@
-export { REWRITTEN, uiMessages } from "./ui-messages.js";
-import type { Conversation } from "./conversation.js";
+export { hasDecisionsToSend, resumeAfter, REWRITTEN, uiMessages, withUpdate } from "./ui-messages.js";
+import type { Conversation, SendOptions } from "./conversation.js";
+import type { Context, Optional } from "./proxy.js";
 import type { Drafts } from "./ui-messages.js";
+export type ForRequest<T> = (request: Request, chatId: string) => T | Promise<T>;
 /**
- * Makes one handler for `POST {api}`, `GET {api}/{id}`, and `GET` and `DELETE` of `{api}/{id}/stream`.
+ * Makes one handler for `POST {api}`, `GET` and `POST` of `{api}/{id}`, and `GET` and `DELETE` of `{api}/{id}/stream`.
  * @param {object} options
- * @param {(request: Request, chatId: string) => Conversation | undefined | Promise<Conversation | undefined>}
- *   options.conversation Opens the chat for the logged-in user, or returns nothing if there is none.
+ * @param {ForRequest<Conversation | undefined>} options.conversation
+ *   Opens the chat for the logged-in user, or returns nothing if there is none.
+ * @param {ForRequest<Context>} [options.context] Goes with each message, for the model and the tools.
+ * @param {ForRequest<unknown>} [options.authorized] Whether the user is still logged in. A response asks every few seconds.
+ * @param {readonly Optional[]} [options.allow] Makes `POST {api}/{id}` a proxy for `BrowserClient` that allows these.
+ * @param {ForRequest<string>} [options.keyPrefix] What `conversation` puts in front of a chat's id. `list` needs it.
+ * @param {SendOptions["ifBusy"]} [options.ifBusy]
  * @param {string} [options.api]
  * @param {Drafts} [options.drafts]
  * @returns {(request: Request) => Promise<Response>}
  */
-export declare function chatRoutes({ conversation, api, drafts }: {
-    conversation: (request: Request, chatId: string) => Conversation | undefined | Promise<Conversation | undefined>;
+export declare function chatRoutes({ conversation, context, authorized, allow, keyPrefix, ifBusy, api, drafts, }: {
+    conversation: ForRequest<Conversation | undefined>;
+    context?: ForRequest<Context>;
+    authorized?: ForRequest<unknown>;
+    allow?: readonly Optional[];
+    keyPrefix?: ForRequest<string>;
+    ifBusy?: SendOptions["ifBusy"];
     api?: string;
     drafts?: Drafts;
 }): (request: Request) => Promise<Response>;

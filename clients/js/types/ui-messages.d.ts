@@ -1,10 +1,38 @@
-import type { Answer, Run, State } from "./state.js";
+import type { Answer, Input, Message, Run, State } from "./state.js";
 export type Drafts = "replace" | "resume" | "hold";
 export type Metadata = {
     runId: string;
     status: Run["status"];
     error?: string;
+    reason?: string;
+    rating?: "up" | "down";
 };
+export type ToolPart = {
+    type: "dynamic-tool";
+    toolCallId: string;
+    toolName: string;
+    title: string;
+    input: unknown;
+    providerExecuted: true;
+} & ({
+    state: "approval-requested";
+    approval: {
+        id: string;
+    };
+} | {
+    state: "output-available";
+    approval: {
+        id: string;
+        approved: true;
+    };
+    output: unknown;
+} | {
+    state: "output-denied";
+    approval: {
+        id: string;
+        approved: false;
+    };
+});
 export type UIPart = {
     type: "text";
     text: string;
@@ -15,40 +43,83 @@ export type UIPart = {
     data: {
         text: string;
     };
-};
+} | ToolPart;
 export type UIMessage = {
     id: string;
     role: "user" | "assistant";
     parts: UIPart[];
     metadata?: Metadata;
 };
-/** @import { Answer, Message, Run, State } from "./state.js" */
+export type PageMessage = {
+    id: string;
+    role: string;
+    parts: any[];
+    metadata?: any;
+};
+/** @import { Answer, Input, Message, Run, State } from "./state.js" */
 /**
  * What to do about text that may yet be replaced. `replace` needs AI SDK 7. `resume` ends the response with the
  * error `REWRITTEN`, and the page resumes. `hold` sends no text until the run has finished.
  * @typedef {"replace" | "resume" | "hold"} Drafts
  */
-/** @typedef {{ runId: string, status: Run["status"], error?: string }} Metadata */
+/** @typedef {{ runId: string, status: Run["status"], error?: string, reason?: string, rating?: "up" | "down" }} Metadata */
+/**
+ * @typedef {{ type: "dynamic-tool", toolCallId: string, toolName: string, title: string, input: unknown, providerExecuted: true }
+ *   & ({ state: "approval-requested", approval: { id: string } }
+ *     | { state: "output-available", approval: { id: string, approved: true }, output: unknown }
+ *     | { state: "output-denied", approval: { id: string, approved: false } })} ToolPart
+ */
 /**
  * @typedef {{ type: "text", text: string, state?: "streaming" | "done" }
- *   | { type: "data-progress", id: string, data: { text: string } }} UIPart
+ *   | { type: "data-progress", id: string, data: { text: string } } | ToolPart} UIPart
  */
 /** @typedef {{ id: string, role: "user" | "assistant", parts: UIPart[], metadata?: Metadata }} UIMessage */
+/** @typedef {{ id: string, role: string, parts: any[], metadata?: any }} PageMessage A message as `useChat` holds it. */
 export declare const REWRITTEN = "The answer is being rewritten.";
+/** The transient part that carries a message other than the one that is streaming. */
+export declare const UPDATE = "data-formation-message";
+/** The id that the page knows a question by. @param {string} feedId */
+export declare const pageId: (feedId: string) => string;
+/** The id to send a question's replacement with. @param {string} feedId */
+export declare const nextVersion: (feedId: string) => string;
+/** @param {Answer} answer @returns {Metadata} */
+export declare const metadataOf: ({ run, message }: Answer) => Metadata;
+/** @param {Message} message @returns {UIPart} */
+export declare const progressPart: (message: Message) => UIPart;
+/** A tool's result is private, so an approved call's output says only that. @param {Input} input @returns {ToolPart} */
+export declare function toolPart({ id, status, tool, title, arguments: input }: Input): ToolPart;
+/** @param {Answer} answer */
+export declare const awaitsReader: ({ run, inputs }: Answer) => boolean;
+/** @param {Answer} answer @param {Drafts} [drafts] */
+export declare const shownText: (answer: Answer, drafts?: Drafts) => string;
+/** @param {Answer} answer @param {Drafts} [drafts] @returns {UIMessage} */
+export declare function assistantMessage(answer: Answer, drafts?: Drafts): UIMessage;
 /**
- * Each question, followed by one assistant message with its run's progress and reply.
+ * Each question, followed by one assistant message with its run's progress, confirmations and reply.
  * @param {State} state @param {{ drafts?: Drafts }} [options] @returns {UIMessage[]}
  */
-export declare function uiMessages({ messages, runs }: State, { drafts }?: {
+export declare function uiMessages({ messages, runs, inputs }: State, { drafts }?: {
     drafts?: Drafts;
 }): UIMessage[];
-/** Turns one run's successive answers into the chunks that take a client from each to the next. */
-export declare class ChunkWriter {
-    #private;
-    /** Nothing may follow what was last written. */
-    done: boolean;
-    /** @param {Drafts} drafts */
-    constructor(drafts: Drafts);
-    /** @param {Answer} answer @returns {Generator<Record<string, unknown>>} */
-    write({ run, text, progress }: Answer): Generator<Record<string, unknown>>;
-}
+/** Whether the page shows an answer that has not finished. @param {PageMessage} message */
+export declare const isUnderWay: ({ metadata }: PageMessage) => boolean;
+/**
+ * The id of the last answer up to which the page lacks nothing, or "". Resuming after it replays only the rest.
+ * @param {PageMessage[]} messages
+ */
+export declare function resumeAfter(messages: PageMessage[]): string;
+/**
+ * For `onData`: the messages, with one that an `UPDATE` part carries in the place of its old self.
+ * @template {PageMessage} M @param {M[]} messages @param {{ type: string, data?: any }} part @returns {M[]}
+ */
+export declare const withUpdate: <M extends PageMessage>(messages: M[], { type, data }: {
+    type: string;
+    data?: any;
+}) => M[];
+/**
+ * For `sendAutomaticallyWhen`. Unlike the SDK's own test, it also finds decisions that a queued message follows.
+ * @param {{ messages: PageMessage[] }} chat
+ */
+export declare function hasDecisionsToSend({ messages }: {
+    messages: PageMessage[];
+}): boolean;

@@ -1,0 +1,96 @@
+// What a request of `useChat` asks for: a question, an edit, another answer, decisions, or to resume.
+import { FormationError } from "./errors.js";
+import { RECENT_MESSAGES } from "./feed.js";
+import { invalid } from "./serving.js";
+import { isFinished, replyId, sentId, textOf } from "./state.js";
+import { isUnderWay, nextVersion, pageId } from "./ui-messages.js";
+
+/** @import { Conversation, SendOptions } from "./conversation.js" */
+/** @import { PageMessage } from "./ui-messages.js" */
+/** @import { Plan } from "./ui-response.js" */
+/** @typedef {Pick<SendOptions, "context" | "ifBusy">} Sending */
+
+/** A handler for `catch` that lets only these refusals pass. @param {string[]} codes */
+const ignoring =
+  (...codes) =>
+  (/** @type {unknown} */ error) => {
+    if (!(error instanceof FormationError) || !codes.includes(error.code)) throw error;
+    return undefined;
+  };
+
+/**
+ * @param {Conversation} chat @param {Record<string, any>} body @param {() => Promise<Sending>} sending
+ * @returns {Promise<Plan>}
+ */
+export async function submit(chat, { messages, messageId, trigger }, sending) {
+  /** @type {PageMessage | undefined} */
+  const last = Array.isArray(messages) ? messages.at(-1) : undefined;
+  if (!last || !Array.isArray(last.parts)) throw invalid("messages must end with a user message.");
+  /** @type {PageMessage[]} */
+  const underWay = messages.filter(
+    (/** @type {any} */ each) => Array.isArray(each?.parts) && isUnderWay(each),
+  );
+  const others = underWay.map(({ metadata }) => metadata.runId);
+  const decided = underWay
+    .flatMap(({ parts }) => parts)
+    .filter((part) => part?.state === "approval-responded");
+  // Before any message, which would deny them. If another tab decided first, the response shows how.
+  for (const { approval } of decided)
+    await chat
+      .respond(approval?.id, { approved: approval?.approved })
+      .catch(ignoring("already_decided", "not_found"));
+  if (last.role === "user") {
+    const again =
+      trigger === "regenerate-message" ? "regenerate" : messageId === last.id ? "edit" : undefined;
+    return { streamed: [await ask(chat, last, again, await sending())], others };
+  }
+  const continued = underWay.find(({ id }) => id === (messageId ?? last.id));
+  if (!continued || !decided.length)
+    throw invalid("messages must end with a user message, or hold a tool approval.");
+  return { streamed: [continued.metadata.runId], others, parts: continued.parts };
+}
+
+/**
+ * Sends a user's message, and returns the id of the run that answers it.
+ * @param {Conversation} chat @param {PageMessage} message @param {"edit" | "regenerate" | undefined} again @param {Sending} sending
+ */
+async function ask(chat, { id, parts }, again, sending) {
+  if (parts.some((part) => part?.type !== "text"))
+    throw invalid("A message can hold only text, not files or data.");
+  const text = parts.map((part) => part.text).join("\n");
+  const sent = await chat.send(text, { messageId: id, ...sending }).catch(ignoring("message_conflict"));
+  if (sent && !(sent.duplicate && again)) return sent.run_id;
+
+  const { runs, messages } = await chat.snapshot();
+  const run = runs.findLast(({ messageId }) => sentId(messageId) === id || pageId(messageId) === id);
+  if (!run)
+    throw new FormationError("message_conflict", "That message was removed. Reload the chat.", {
+      status: 409,
+    });
+  const unchanged =
+    Boolean(sent) || text === textOf(messages.findLast((message) => message.id === run.messageId));
+  // `regenerate()` is also how a page retries after it has lost a response.
+  const stands = unchanged && (again !== "regenerate" || !isFinished(run));
+  if (stands && run === runs.at(-1) && run.status !== "waiting_input") return run.id;
+
+  const rewrite = {
+    messageId: nextVersion(run.messageId),
+    replaces: sentId(run.messageId),
+    context: sending.context,
+  };
+  const replacement = await chat.send(text, rewrite).catch(ignoring("capability_disabled"));
+  // Where history cannot be rewritten, an edit, or a request for another answer, is a new question.
+  return replacement?.run_id ?? (stands ? run.id : (await chat.send(text, sending)).run_id);
+}
+
+/**
+ * The runs to replay for a page that lacks nothing up to the answer `after`.
+ * @param {Conversation} chat @param {string | null} after @returns {Promise<string[]>}
+ */
+export async function toResume(chat, after) {
+  const { runs, hasMore } = await chat.snapshot({ limit: RECENT_MESSAGES });
+  const seen = runs.findIndex((run) => replyId(run) === after);
+  if (seen >= 0 || (after === "" && !hasMore)) return runs.slice(seen + 1).map(({ id }) => id);
+  // With no word from the page, a finished run is replayed too: it may have ended since the page loaded its history.
+  return runs.slice(runs.findIndex((run) => !isFinished(run))).map(({ id }) => id);
+}

@@ -1,0 +1,126 @@
+// One response to `useChat`: which answers it carries, and when it ends.
+import { RECENT_MESSAGES, states } from "./feed.js";
+import { success } from "./lifecycle.js";
+import { eventStream } from "./serving.js";
+import { answerOf, isFinished } from "./state.js";
+import { ChunkWriter, lastChunk } from "./ui-chunks.js";
+import { assistantMessage, awaitsReader, UPDATE } from "./ui-messages.js";
+
+/** @import { Conversation } from "./conversation.js" */
+/** @import { Link } from "./link.js" */
+/** @import { Answer, State } from "./state.js" */
+/** @import { Chunk } from "./ui-chunks.js" */
+/** @import { Drafts, PageMessage } from "./ui-messages.js" */
+/**
+ * @typedef {object} Plan
+ * @property {string[]} streamed Runs whose answers stream, one after another. Only a resumed response can have several.
+ * @property {string[]} [others] Other runs that the page shows unfinished. They are sent whole when their status changes.
+ * @property {PageMessage["parts"]} [parts] What the page already has of the first streamed answer.
+ */
+
+const HEARTBEAT_MS = 15_000;
+
+/** @param {unknown} chunk */
+const frame = (chunk) => `data: ${JSON.stringify(chunk)}\n\n`;
+/** @param {string} errorText */
+const errorFrame = (errorText) => frame({ type: "error", errorText });
+
+/**
+ * @param {Request} request @param {Conversation} chat @param {Plan} plan
+ * @param {{ drafts: Drafts, authorized?: () => unknown }} options
+ */
+export function respond(request, { scope, link }, plan, { drafts, authorized }) {
+  const writer = new ResponseWriter(plan, drafts);
+  const stream = scope.stream(async function* ({ signal }) {
+    for await (const outcome of statesWith(link, [...plan.streamed, ...(plan.others ?? [])], signal)) {
+      if (outcome.kind === "expectedError") return yield success(errorFrame(outcome.error.message));
+      if (outcome.kind !== "success") return yield outcome;
+      const frames = Array.from(writer.write(outcome.value), frame).join("");
+      if (writer.done) return yield success(`${frames}data: [DONE]\n\n`);
+      if (frames) yield success(frames);
+    }
+  }, request);
+  return eventStream(stream, {
+    headers: { "x-vercel-ai-ui-message-stream": "v1" },
+    // `useChat` would take a bare end of the body for a finished answer.
+    interrupted: errorFrame("The answer was interrupted. Reload to resume it."),
+    heartbeatMs: HEARTBEAT_MS,
+    authorized,
+    revoked: errorFrame("Log in first."),
+  });
+}
+
+/** States that reach back to each of these runs. @param {Link} link @param {string[]} runIds @param {AbortSignal} signal */
+async function* statesWith(link, runIds, signal) {
+  for await (const outcome of states(link, { signal, limit: RECENT_MESSAGES })) {
+    if (
+      outcome.kind === "success" &&
+      outcome.value.hasMore &&
+      !runIds.every((id) => holds(outcome.value, id))
+    )
+      break;
+    yield outcome;
+    if (outcome.kind !== "success") return;
+  }
+  yield* states(link, { signal });
+}
+
+/** @param {State} state @param {string} runId */
+function holds({ runs, messages }, runId) {
+  const run = runs.findLast(({ id }) => id === runId);
+  return messages.some(({ id }) => id === run?.messageId);
+}
+
+class ResponseWriter {
+  /** Nothing may follow what was last written. */
+  done = false;
+  #drafts;
+  #streamed;
+  #writer;
+  /** @type {Map<string, string>} For each of the other runs, the statuses that were last sent. */
+  #others;
+
+  /** @param {Plan} plan @param {Drafts} drafts */
+  constructor({ streamed, others = [], parts }, drafts) {
+    this.#drafts = drafts;
+    this.#streamed = [...streamed];
+    this.#others = new Map(others.filter((id) => !streamed.includes(id)).map((id) => [id, ""]));
+    this.#writer = new ChunkWriter(drafts, parts);
+  }
+
+  /** @param {State} state @returns {Generator<Chunk>} */
+  *write(state) {
+    /** @param {string} runId */
+    const find = (runId) => {
+      const run = state.runs.findLast(({ id }) => id === runId);
+      return run ? [answerOf(state, run)] : [];
+    };
+    const [answer] = find(this.#streamed[0]);
+    if (!answer) {
+      this.done = true;
+      // The page that edited it away may still be reading this response, and must not show that as a failure.
+      if (state.runs.length) return yield { type: "abort", reason: "The message was replaced." };
+      return yield { type: "error", errorText: "This reader can see no such run." };
+    }
+    yield* this.#writer.write(answer);
+    if ((this.done = this.#writer.gaveUp)) return;
+    if (isFinished(answer.run) && this.#streamed.length > 1) {
+      this.#streamed.shift();
+      this.#writer = new ChunkWriter(this.#drafts);
+      return yield* this.write(state);
+    }
+    const others = [...this.#others.keys()].flatMap(find);
+    for (const other of others) yield* this.#update(other);
+    const all = [answer, ...others];
+    this.done = all.some(awaitsReader) || all.every(({ run }) => isFinished(run));
+    if (this.done) yield lastChunk(answer.run);
+  }
+
+  /** @param {Answer} answer @returns {Generator<Chunk>} */
+  *#update(answer) {
+    const statuses = [answer.run, ...answer.inputs].map(({ status }) => status).join();
+    if (statuses === this.#others.get(answer.run.id)) return;
+    this.#others.set(answer.run.id, statuses);
+    yield { type: UPDATE, data: assistantMessage(answer, this.#drafts), transient: true };
+  }
+}

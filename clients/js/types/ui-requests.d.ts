@@ -1,0 +1,13 @@
+import type { Conversation, SendOptions } from "./conversation.js";
+import type { Plan } from "./ui-response.js";
+export type Sending = Pick<SendOptions, "context" | "ifBusy">;
+/**
+ * @param {Conversation} chat @param {Record<string, any>} body @param {() => Promise<Sending>} sending
+ * @returns {Promise<Plan>}
+ */
+export declare function submit(chat: Conversation, { messages, messageId, trigger }: Record<string, any>, sending: () => Promise<Sending>): Promise<Plan>;
+/**
+ * The runs to replay for a page that lacks nothing up to the answer `after`.
+ * @param {Conversation} chat @param {string | null} after @returns {Promise<string[]>}
+ */
+export declare function toResume(chat: Conversation, after: string | null): Promise<string[]>;

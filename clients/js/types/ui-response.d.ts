@@ -1,0 +1,24 @@
+import type { Conversation } from "./conversation.js";
+import type { Drafts, PageMessage } from "./ui-messages.js";
+export type Plan = {
+    /**
+     * Runs whose answers stream, one after another. Only a resumed response can have several.
+     */
+    streamed: string[];
+    /**
+     * Other runs that the page shows unfinished. They are sent whole when their status changes.
+     */
+    others?: string[];
+    /**
+     * What the page already has of the first streamed answer.
+     */
+    parts?: PageMessage["parts"];
+};
+/**
+ * @param {Request} request @param {Conversation} chat @param {Plan} plan
+ * @param {{ drafts: Drafts, authorized?: () => unknown }} options
+ */
+export declare function respond(request: Request, { scope, link }: Conversation, plan: Plan, { drafts, authorized }: {
+    drafts: Drafts;
+    authorized?: () => unknown;
+}): Promise<Response>;

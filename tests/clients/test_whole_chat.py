@@ -1,0 +1,162 @@
+"""Edits, confirmations, ratings and lists, by the guides' code with the real `useChat` and `HttpAgent`.
+
+All the pages play one story side by side, and after each turn of it a reload must show what was on screen.
+"""
+
+import json
+from collections import Counter, defaultdict
+
+import pytest
+
+from apps.conversations.models import Run
+from tests.support.cast import update
+from tests.support.feed import http
+from tests.support.provider import Call, Gate
+from tests.support.waiting import eventually
+
+PAGES = [f"{kind}_story" for kind in ("sdk7", "sdk6", "agui", "django", "node")]
+
+
+class Story:
+    def __init__(self, peers, provider):
+        self.peers = peers
+        self.gates = defaultdict(Gate)
+        self.take = "First try"
+        provider.respond = self.respond
+
+    def respond(self, body):
+        messages = body["messages"]
+        turn = next(each["content"] for each in reversed(messages) if each["role"] == "user")
+        question = turn.splitlines()[-1]  # After an edit, a note about the removed calls comes first.
+        after_tools = messages[-1]["role"] == "tool"
+        if "Refund" in question and after_tools:
+            return ["Refunded." if "refunded" in json.dumps(messages[-2:]) else "Left alone."]
+        if question == "Refund both":
+            return [Call("refund", {"query": "first"}), Call("refund", {"query": "second"})]
+        if "Refund" in question:
+            return [*self.pause(question), Call("refund", {"query": "third"})]
+        if self.pause(question) and not after_tools:
+            return [Call("begin_answer", {})]
+        return [self.take, *self.pause(question), f" to {question}"]
+
+    def pause(self, question):
+        return [self.gates[question]] if "slow" in question else []
+
+    def do(self, action, *args):
+        for page in PAGES:
+            self.peers.do(page, action, *args)
+
+    def shows(self, status, *texts):
+        """In any order: `useChat` puts each answer after its question, and the others go by time."""
+        for page in PAGES:
+            views = self.peers.views[page]
+            try:
+                eventually(
+                    lambda views=views: (
+                        status in (None, views[-1][0]) and Counter(views[-1][1]) == Counter(texts)
+                    )
+                )
+            except AssertionError as error:
+                raise AssertionError(f"{page} never showed {status, texts}: {views[-5:]}") from error
+
+    def rests_at(self, status, *texts):
+        self.shows(status, *texts)
+        before = {page: self.peers.latest[page] for page in PAGES}
+        self.peers.load(PAGES)
+        self.shows(status, *texts)
+        for page in PAGES:
+            assert comparable(self.peers.latest[page]) == comparable(before[page])
+
+
+def comparable(view):
+    """Version 6 has no chunk for the decision itself, which a tool part's `state` shows all the same."""
+    if not view["id"].startswith("sdk6"):
+        return view
+    return json.loads(json.dumps(view), object_hook=lambda fields: {**fields, "approved": None})
+
+
+@pytest.fixture
+def story(peers, provider, connector, source):
+    update(connector, capabilities=["history", "rewrite", "confirm"])
+    update(source, confirmation_required=["refund"])
+    story = Story(peers, provider)
+    peers.load(PAGES)
+    story.shows("ready")
+    return story
+
+
+def test_a_reload_shows_what_was_on_screen_after_any_mix(story, peers, provider, tools):
+    story.do("send", "My key is hunter2")
+    story.shows("ready", "My key is hunter2", "First try to My key is hunter2")
+    story.do("send", "slow, and dropped")
+    story.shows(None, "My key is hunter2", "First try to My key is hunter2", "slow, and dropped", "First try")
+    asked = len(provider.requests)
+    story.do("edit", 0, "Hi")
+    story.shows("ready", "Hi", "First try to Hi")
+    for story.take in ("Second try", "Third try"):
+        story.do("regenerate")
+        story.shows("ready", "Hi", f"{story.take} to Hi")
+    story.do("rate", "up")
+    eventually(lambda: all('"rating": "up"' in json.dumps(peers.latest[page]) for page in PAGES))
+    said = ["Hi", "Third try to Hi"]
+    story.rests_at("ready", *said)
+    assert "hunter2" not in json.dumps(provider.requests[asked:])
+    assert [peers.result_of(page, "finishes") for page in PAGES[:2]] == [0, 0]
+
+    story.do("send", "Refund both")
+    story.rests_at("asking", *said, "Refund both")
+    assert all(peers.latest[page]["asked"] == [{"query": "first"}, {"query": "second"}] for page in PAGES)
+    story.do("confirm", False, True)
+    said += ["Refund both", "Refunded."]
+    story.rests_at("ready", *said)
+    ran = [(call.arguments, call.meta["formation/context"]) for call in tools.calls]
+    assert ran == [({"query": "second"}, {"plan": "pro"})] * len(PAGES)
+
+    # A new message denies what is pending, and so does Stop.
+    story.do("send", "Refund")
+    story.shows("asking", *said, "Refund")
+    story.do("send", "No")
+    said += ["Refund", "Left alone.", "No", "Third try to No"]
+    story.rests_at("ready", *said)
+    story.do("send", "Refund it")
+    story.shows("asking", *said, "Refund it")
+    story.do("stop")
+    story.rests_at("stopped", *said, "Refund it")
+    assert len(tools.calls) == len(PAGES)
+
+    # A confirmation that comes up while a later message is queued.
+    story.do("edit", 1, "Refund slowly")
+    said[2:] = ["Refund slowly"]
+    story.shows(None, *said)
+    eventually(lambda: runs_that_are("running") == len(PAGES))
+    story.do("send", "Then this")
+    eventually(lambda: runs_that_are("queued") == len(PAGES))
+    story.gates["Refund slowly"].open()
+    story.shows("asking", *said, "Then this")
+    story.do("confirm", True)
+    said += ["Refunded.", "Then this", "Third try to Then this"]
+    story.rests_at("ready", *said)
+
+    # A second message mid-answer, and a reload before either has finished.
+    story.do("send", "slow")
+    story.shows(None, *said, "slow", "Third try")
+    story.do("send", "Second")
+    eventually(lambda: runs_that_are("queued") == len(PAGES))
+    peers.load(PAGES)
+    story.shows(None, *said, "slow", "Third try", "Second")
+    story.gates["slow"].open()
+    story.rests_at("ready", *said, "slow", "Third try to slow", "Second", "Third try to Second")
+
+    for page in PAGES:
+        listed = peers.result_of(page, "list")["conversations"]
+        assert {(each["conversation_key"], each["title"]) for each in listed} == {
+            (key, "Hi") for key in PAGES
+        }
+
+    site = {"Cookie": peers.env["COOKIE"], "X-CSRFToken": peers.env["CSRF_TOKEN"]}
+    http.post(f"{peers.env['DJANGO_URL']}/logout", headers=site)
+    peers.shows("django_story", "Log in first.", [])
+
+
+def runs_that_are(status):
+    return Run.objects.filter(conversation__key__endswith="_story", status=status).count()
