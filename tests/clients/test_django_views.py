@@ -1,4 +1,5 @@
 import asyncio
+import base64
 import json
 from types import SimpleNamespace
 
@@ -11,6 +12,7 @@ from formation_client.proxy import OPTIONAL
 from tests.clients.scripted import (
     HANG,
     SECRET,
+    Reply,
     delta,
     document,
     event,
@@ -109,13 +111,14 @@ def test_a_refusal_keeps_its_status_code_and_retry_after(post):
     ("name", "body"),
     [
         *((name, {"operation": name}) for name in ("list", "rename", "erase", "respond", "rate")),
-        *((name, {"operation": "send", name: "x"}) for name in ("replaces", "if_busy")),
+        *((name, {"operation": "send", name: "x"}) for name in ("replaces", "if_busy", "attachments")),
+        ("attachments", {"operation": "upload"}),
     ],
 )
 def test_each_new_operation_passes_only_where_the_app_allows_it(post, scripted, name, body):
     others = [each for each in OPTIONAL if each != name]
     assert (error_of(post(body, allow=others)), scripted.requests) == ((403, "not_allowed"), [])
-    assert post(body, document({"conversations": []}), allow=[name]).status_code in (200, 202)
+    assert post(body, document({"conversations": []}), allow=[name]).status_code in (200, 201, 202)
 
 
 def test_a_list_is_kept_to_the_users_prefix_and_comes_without_it(post, scripted):
@@ -128,6 +131,41 @@ def test_a_list_is_kept_to_the_users_prefix_and_comes_without_it(post, scripted)
         "key_prefix": "7:",
         "limit": 5,
     }
+
+
+def test_an_upload_may_pass_djangos_limit_but_not_the_views(post, scripted, settings):
+    def upload(size, *replies):
+        body = {"operation": "upload", "name": "a.log", "data": base64.b64encode(b"a" * size).decode()}
+        return post(body, *replies, allow=["attachments"], max_file_bytes=1000)
+
+    settings.DATA_UPLOAD_MAX_MEMORY_SIZE = 100
+    assert [error_of(upload(size)) for size in (1001, 5000)] == [(413, "too_large")] * 2
+    assert not scripted.requests
+    assert upload(1000, document({"attachment_id": "f"}, 201)).status_code == 201
+
+
+def test_a_file_is_served_only_where_allowed_and_never_as_a_page(post, formation, scripted):
+    def get(*replies, user=USER, allow=("attachments",)):
+        scripted.replies += replies
+        request = RequestFactory().get("/?attachment=f")
+        request.user = user
+        return views.ProxyView.as_view(formation=formation, allow=allow)(request, key="k")
+
+    def file(media_type):
+        headers = {"Content-Type": media_type, "Content-Disposition": 'attachment; filename="a"'}
+        return Reply([b"\xff<script>"], headers=headers)
+
+    read = {"operation": "read_file", "attachment_id": "f"}
+    refused = get(allow=()), get(user=SimpleNamespace(is_authenticated=False)), post(read)
+    assert ([each.status_code for each in refused], scripted.requests) == ([405, 401, 403], [])
+    image, page = get(file("image/png")), post(read, file("image/svg+xml"), allow=["attachments"])
+    assert (image["Content-Type"], page["Content-Type"]) == ("image/png", "application/octet-stream")
+    for response in (image, page):
+        assert (response.content, response["X-Content-Type-Options"]) == (b"\xff<script>", "nosniff")
+        assert response["Content-Disposition"] == 'attachment; filename="a"'
+        assert "sandbox" in response["Content-Security-Policy"]
+    login_page = Reply([b"Log in"], headers={"Content-Type": "text/plain"})
+    assert error_of(get(login_page)) == (502, "unexpected_response")
 
 
 def test_the_cap_on_streams_is_logged_once_for_many_refusals(post, caplog):

@@ -5,12 +5,14 @@ import { PageLink } from "./page-link.js";
 
 export { Conversation } from "./conversation.js";
 export { FormationError } from "./errors.js";
+export { MAX_FILE_BYTES } from "./files.js";
 export { expectedError, Scope, Stream, success } from "./lifecycle.js";
 export { closeMarkdown } from "./markdown.js";
-export { answerOf, isFinished, OutOfStep, reduce, sentId, textOf } from "./state.js";
+export { answerOf, filesOf, isFinished, OutOfStep, reduce, sentId, textOf } from "./state.js";
 
 /** @typedef {import("./state.js").State} State */
 /** @typedef {import("./state.js").Message} Message */
+/** @typedef {import("./state.js").FilePart} FilePart */
 /** @typedef {import("./state.js").Run} Run */
 /** @typedef {import("./state.js").Input} Input */
 /** @typedef {import("./conversation.js").ConversationPage} ConversationPage */
@@ -41,7 +43,7 @@ export class BrowserClient extends ClientScope {
             headers: typeof headers === "function" ? await headers() : headers,
             body: JSON.stringify({ operation, ...fields }),
           }),
-          options,
+          { ...options, proxyUrl: url },
         ),
       options,
     );

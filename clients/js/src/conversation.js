@@ -1,5 +1,6 @@
 import { FormationError } from "./errors.js";
 import { answers, states, updates } from "./feed.js";
+import { fileUrl, MAX_FILE_BYTES, toBase64, tooLarge } from "./files.js";
 import { randomId, Scope } from "./lifecycle.js";
 import { isFinished } from "./state.js";
 
@@ -15,6 +16,7 @@ import { isFinished } from "./state.js";
  * @property {Record<string, unknown>} [context] What the app knows. A proxy does not take it from a browser.
  * @property {string} [replaces] An earlier `messageId`. That exchange and all later ones are removed for good.
  * @property {"queue" | "reject" | "interrupt"} [ifBusy]
+ * @property {string[]} [attachments] Ids from `upload`, or the `attachmentId`s of an earlier message's files.
  */
 /**
  * @typedef {object} ConversationPage
@@ -36,12 +38,34 @@ export class Conversation {
    * @param {string} text @param {Abortable & SendOptions} [options]
    * @returns {Promise<{ message_id: string, run_id: string, duplicate: boolean }>}
    */
-  send(text, { messageId = randomId(), context, replaces, ifBusy, signal } = {}) {
+  send(text, { messageId = randomId(), context, replaces, ifBusy, attachments, signal } = {}) {
+    if (!attachments?.length) attachments = undefined;
     return this.link.call(
       "send",
-      { message_id: messageId, text, context, replaces, if_busy: ifBusy },
+      { message_id: messageId, text, context, replaces, if_busy: ifBusy, attachments },
       signal,
     );
+  }
+
+  /**
+   * Returns an id for `send`'s `attachments`. The server judges the type by the content.
+   * @param {Blob & { name?: string }} file @param {Abortable & { name?: string }} [options] @returns {Promise<string>}
+   */
+  async upload(file, { name = file.name || "file", signal } = {}) {
+    if (file.size > MAX_FILE_BYTES) throw tooLarge(MAX_FILE_BYTES);
+    const fields = { name, media_type: file.type || "application/octet-stream", data: await toBase64(file) };
+    return (await this.link.call("upload", fields, signal)).attachment_id;
+  }
+
+  /** @param {string} attachmentId @param {Abortable} [options] @returns {Promise<Blob>} */
+  async readFile(attachmentId, { signal } = {}) {
+    return (await this.link.retrying(() => this.link.file(attachmentId, signal), signal)).blob;
+  }
+
+  /** Where the app's proxy serves a file, for an `<img>` or a link. @param {string} attachmentId */
+  fileUrl(attachmentId) {
+    if (!this.link.proxyUrl) throw new TypeError("Only a BrowserClient's files have a URL. Use readFile.");
+    return fileUrl(this.link.proxyUrl, attachmentId);
   }
 
   /**

@@ -25,6 +25,8 @@ const ROUTES = {
   erase: { path: "generic/conversations/erase", operation: "erase_conversation" },
   respond: { path: "generic/inputs/respond", operation: "respond_input" },
   rate: { path: "generic/messages/rate", operation: "rate_message" },
+  upload: { path: "generic/attachments/upload", operation: "upload_attachment" },
+  read_file: { path: "generic/attachments/read", operation: "read_attachment" },
 };
 const CAP_WARNING_MS = 60_000;
 

@@ -1,7 +1,10 @@
 // One HTTP exchange at a time, with a limit on silence.
 import { FormationError, refusal, unreachable } from "./errors.js";
 
-/** @typedef {"send" | "snapshot" | "stream" | "cancel" | "list" | "rename" | "erase" | "respond" | "rate"} Operation */
+/**
+ * @typedef {"send" | "snapshot" | "stream" | "cancel" | "list" | "rename" | "erase" | "respond" | "rate"
+ *   | "upload" | "read_file"} Operation
+ */
 /** @typedef {{ url: string | URL, headers: Record<string, string>, body: string }} Call */
 /** @typedef {(operation: Operation, fields: Record<string, unknown>) => Promise<Call>} Prepare */
 /**
@@ -14,6 +17,8 @@ import { FormationError, refusal, unreachable } from "./errors.js";
 const LONGEST_BACKOFF_MS = 10_000;
 // With the default backoff, the tries span 4 to 8 s: enough for a web process to restart.
 const COMMAND_TRIES = 6;
+// fetch says nothing while it sends, so a request gets time for its body at 256 kbit/s.
+const SLOWEST_BYTES_PER_MS = 32;
 
 export class Link {
   #prepare;
@@ -22,16 +27,24 @@ export class Link {
   #backoffMs;
   #onRefusal;
 
-  /** @param {Prepare} prepare @param {LinkOptions & { onRefusal?: (error: FormationError) => void }} options */
+  /** @param {Prepare} prepare @param {LinkOptions & { onRefusal?: (error: FormationError) => void, proxyUrl?: string | URL }} options */
   constructor(
     prepare,
-    { fetch = (...request) => globalThis.fetch(...request), silenceMs = 40_000, backoffMs = 250, onRefusal },
+    {
+      fetch = (...request) => globalThis.fetch(...request),
+      silenceMs = 40_000,
+      backoffMs = 250,
+      onRefusal,
+      proxyUrl,
+    },
   ) {
     this.#prepare = prepare;
     this.#fetch = fetch;
     this.#silenceMs = silenceMs;
     this.#backoffMs = backoffMs;
     this.#onRefusal = onRefusal;
+    /** Only a `BrowserClient`'s link has one. */
+    this.proxyUrl = proxyUrl;
   }
 
   /**
@@ -40,13 +53,39 @@ export class Link {
    * @returns {AsyncGenerator<string, void>}
    */
   async *read(operation, fields, signal) {
+    const decoder = new TextDecoder();
+    for await (const { bytes } of this.#exchange(operation, fields, signal))
+      yield decoder.decode(bytes, { stream: true });
+  }
+
+  /** @param {string} attachmentId @param {AbortSignal} [signal] */
+  async file(attachmentId, signal) {
+    const chunks = [];
+    for await (const chunk of this.#exchange("read_file", { attachment_id: attachmentId }, signal))
+      chunks.push(chunk);
+    const { headers } = chunks[0];
+    const type = headers.get("content-type") ?? "";
+    return {
+      headers,
+      blob: new Blob(
+        chunks.map(({ bytes }) => bytes),
+        { type },
+      ),
+    };
+  }
+
+  /**
+   * @param {Operation} operation @param {Record<string, unknown>} fields @param {AbortSignal} [signal]
+   * @returns {AsyncGenerator<{ headers: Headers, bytes: Uint8Array<ArrayBuffer> }, void>} The first has no bytes.
+   */
+  async *#exchange(operation, fields, signal) {
     const { url, headers, body } = await this.#prepare(operation, fields);
     signal?.throwIfAborted();
     const exchange = new AbortController();
     const hangUp = () => exchange.abort();
-    /** @type {<T>(step: Promise<T>) => Promise<T>} Timed step by step, so a slow consumer is not silence. */
-    const timed = async (step) => {
-      const timer = setTimeout(hangUp, this.#silenceMs);
+    /** @type {<T>(step: Promise<T>, extraMs?: number) => Promise<T>} Timed step by step, so a slow consumer is not silence. */
+    const timed = async (step, extraMs = 0) => {
+      const timer = setTimeout(hangUp, this.#silenceMs + extraMs);
       try {
         return await step;
       } catch (cause) {
@@ -58,7 +97,6 @@ export class Link {
     };
     signal?.addEventListener("abort", hangUp);
     try {
-      const accept = operation === "stream" ? "text/event-stream" : "application/json";
       const response = await timed(
         this.#fetch.call(undefined, url, {
           method: "POST",
@@ -67,17 +105,17 @@ export class Link {
           redirect: "manual",
           signal: exchange.signal,
         }),
+        body.length / SLOWEST_BYTES_PER_MS,
       );
-      if (!response.ok || !response.body || !response.headers.get("content-type")?.startsWith(accept)) {
+      if (!response.ok || !response.body || !isAnswerTo(operation, response)) {
         const refused = refusal(response, await timed(response.text()));
         this.#onRefusal?.(refused);
         throw refused;
       }
-      yield "";
+      yield { headers: response.headers, bytes: new Uint8Array() };
       const reader = response.body.getReader();
-      const decoder = new TextDecoder();
       for (let chunk; !(chunk = await timed(reader.read())).done;)
-        yield decoder.decode(chunk.value, { stream: true });
+        yield { headers: response.headers, bytes: chunk.value };
     } finally {
       signal?.removeEventListener("abort", hangUp);
       hangUp();
@@ -95,14 +133,19 @@ export class Link {
     }
   }
 
+  /** @param {Operation} operation @param {Record<string, unknown>} fields @param {AbortSignal} [signal] */
+  call(operation, fields, signal) {
+    return this.retrying(() => this.json(operation, fields, signal), signal);
+  }
+
   /**
-   * `json`, tried again. Every command is idempotent, so one whose answer was lost is safe to repeat.
-   * @param {Operation} operation @param {Record<string, unknown>} fields @param {AbortSignal} [signal]
+   * Every command is idempotent, so one whose answer was lost is safe to repeat.
+   * @template T @param {() => Promise<T>} exchange @param {AbortSignal} [signal]
    */
-  async call(operation, fields, signal) {
+  async retrying(exchange, signal) {
     for (let tries = 1; ; tries++) {
       try {
-        return await this.json(operation, fields, signal);
+        return await exchange();
       } catch (error) {
         const again = error instanceof FormationError && error.transient && error.status !== 429;
         if (!again || tries === COMMAND_TRIES) throw error;
@@ -129,4 +172,11 @@ export class Link {
     });
     signal?.throwIfAborted();
   }
+}
+
+/** As opposed to some other page, such as a login form. @param {Operation} operation @param {Response} response */
+function isAnswerTo(operation, { headers }) {
+  if (operation === "read_file") return headers.get("content-disposition")?.startsWith("attachment");
+  const expected = operation === "stream" ? "text/event-stream" : "application/json";
+  return headers.get("content-type")?.startsWith(expected);
 }

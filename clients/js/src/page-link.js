@@ -11,7 +11,7 @@ export class PageLink extends Link {
   #nextPollAt = 0;
   #left = false;
 
-  /** @param {Prepare} prepare @param {LinkOptions & { hiddenPollMs?: number }} options */
+  /** @param {Prepare} prepare @param {LinkOptions & { hiddenPollMs?: number, proxyUrl?: string | URL }} options */
   constructor(prepare, { hiddenPollMs = 10_000, ...options }) {
     super(prepare, options);
     this.#hiddenPollMs = hiddenPollMs;

@@ -1,10 +1,11 @@
 import { FormationError } from "./errors.js";
+import { attachmentIdIn, base64Length, decodedSize, MAX_FILE_BYTES, tooLarge } from "./files.js";
 import { expectedError, success } from "./lifecycle.js";
 import { eventStream, invalid, NO_STORE, readObject, refuse } from "./serving.js";
 
 /** @import { Conversation } from "./conversation.js" */
-/** @import { Operation } from "./link.js" */
-/** @typedef {"list" | "rename" | "erase" | "respond" | "rate" | "replaces" | "if_busy"} Optional */
+/** @import { Link, Operation } from "./link.js" */
+/** @typedef {"list" | "rename" | "erase" | "respond" | "rate" | "replaces" | "if_busy" | "attachments"} Optional */
 /** @typedef {Record<string, unknown> | undefined} Context */
 /**
  * @typedef {object} ProxyOptions
@@ -12,11 +13,12 @@ import { eventStream, invalid, NO_STORE, readObject, refuse } from "./serving.js
  * @property {string} [keyPrefix] What the app puts in front of the page's keys. A list is kept to it, and comes without it.
  * @property {Context | (() => Context | Promise<Context>)} [context] Goes with each message, for the model and the tools.
  * @property {() => unknown} [authorized] Whether the user is still logged in. An open stream asks every few seconds.
+ * @property {number} [maxFileBytes] The largest upload, if less than Formation's 10 MiB.
  */
 
 // All that a browser may choose. The conversation, the actor and the context are the app's to say.
 const FIELDS = {
-  send: ["message_id", "text", "replaces", "if_busy"],
+  send: ["message_id", "text", "replaces", "if_busy", "attachments"],
   snapshot: ["limit", "before"],
   stream: ["after_sequence"],
   cancel: ["run_id"],
@@ -25,25 +27,51 @@ const FIELDS = {
   erase: [],
   respond: ["input_id", "approved"],
   rate: ["message_id", "rating", "comment"],
+  upload: ["name", "media_type", "data"],
+  read_file: ["attachment_id"],
 };
 /** @type {Optional[]} */
-const OPTIONAL = ["list", "rename", "erase", "respond", "rate", "replaces", "if_busy"];
+const OPTIONAL = ["list", "rename", "erase", "respond", "rate", "replaces", "if_busy", "attachments"];
+/** @type {Partial<Record<Operation, Optional>>} */
+const ALLOWED_AS = { upload: "attachments", read_file: "attachments" };
+/** @type {Partial<Record<Operation, number>>} */
+const STATUSES = { send: 202, cancel: 202, upload: 201 };
 // Makes the page ask for a snapshot, which is refused, or is that of whoever has logged in since.
 const RESNAPSHOT = "event: resnapshot\ndata: {}\n\n";
 const MAX_BODY_BYTES = 2 ** 20;
+// A file is served from the app's own origin, where one that ran would act as the user.
+const INERT_TYPES = ["image/png", "image/jpeg", "image/webp", "image/gif", "application/pdf", "text/plain"];
+const INERT_HEADERS = {
+  ...NO_STORE,
+  "content-security-policy": "default-src 'none'; sandbox",
+  "cross-origin-resource-policy": "same-site",
+  "x-content-type-options": "nosniff",
+};
 
 /**
- * Answers one request of a `BrowserClient`. The upstream subscription ends when the browser's connection does.
+ * Answers one request of a `BrowserClient`, or a GET of its `fileUrl`. A subscription ends when the browser's connection does.
  * @param {Request} request @param {Conversation} conversation Opened for the logged-in user.
  * @param {ProxyOptions} [options] @returns {Promise<Response>}
  */
-export async function proxy(request, { link, scope }, { allow = [], keyPrefix, context, authorized } = {}) {
+export async function proxy(
+  request,
+  { link, scope },
+  { allow = [], keyPrefix, context, authorized, maxFileBytes = MAX_FILE_BYTES } = {},
+) {
   if (!allow.every((name) => OPTIONAL.includes(name)))
     throw new TypeError(`allow takes a list of these: ${OPTIONAL.join(", ")}.`);
   if (allow.includes("list") && keyPrefix === undefined)
     throw new TypeError("To allow list, give the keyPrefix that the conversation's key starts with.");
   try {
-    const { operation, fields } = chosen(await readObject(request, MAX_BODY_BYTES), allow);
+    const room = allow.includes("attachments") ? base64Length(maxFileBytes) : 0;
+    const wanted = request.method === "GET" && attachmentIdIn(request.url);
+    const body = wanted
+      ? { operation: "read_file", attachment_id: wanted }
+      : await readObject(request, MAX_BODY_BYTES + room);
+    const { operation, fields } = chosen(body, allow);
+    if (operation === "read_file") return await serveFile(link, fields.attachment_id);
+    if (operation === "upload" && decodedSize(String(fields.data)) > maxFileBytes)
+      throw tooLarge(maxFileBytes);
     if (operation === "list") {
       const page = await link.json(operation, { ...fields, key_prefix: keyPrefix });
       for (const listed of page.conversations)
@@ -52,7 +80,7 @@ export async function proxy(request, { link, scope }, { allow = [], keyPrefix, c
     }
     if (operation === "send") fields.context = typeof context === "function" ? await context() : context;
     if (operation !== "stream") {
-      const status = ["send", "cancel"].includes(operation) ? 202 : 200;
+      const status = STATUSES[operation] ?? 200;
       return Response.json(await link.json(operation, fields), { status, headers: NO_STORE });
     }
     return await eventStream(
@@ -80,11 +108,24 @@ function chosen(body, allow) {
   const fields = Object.fromEntries(FIELDS[operation].map((name) => [name, body[name]]));
   // Dropping `replaces` in silence would keep the very text that the user meant to remove.
   const barred = OPTIONAL.find(
-    (name) => !allow.includes(name) && (name === operation || fields[name] != null),
+    (name) =>
+      !allow.includes(name) && (name === (ALLOWED_AS[operation] ?? operation) || fields[name] != null),
   );
   if (barred)
     throw new FormationError("not_allowed", `The app must add "${barred}" to its proxy's allow list.`, {
       status: 403,
     });
   return { operation, fields };
+}
+
+/** A browser will show it in an `<img>` or save it, but never run it. @param {Link} link @param {string} attachmentId */
+async function serveFile(link, attachmentId) {
+  const { blob, headers } = await link.file(attachmentId);
+  return new Response(blob, {
+    headers: {
+      ...INERT_HEADERS,
+      "content-type": INERT_TYPES.includes(blob.type.split(";")[0]) ? blob.type : "application/octet-stream",
+      "content-disposition": headers.get("content-disposition") ?? "attachment",
+    },
+  });
 }

@@ -1,12 +1,13 @@
 // The feed's shapes, and the reducer that folds events into a snapshot.
 
 /** @typedef {{ id: string, kind: string, text: string, format: "markdown" | "plain", streaming: boolean }} Part */
+/** @typedef {{ id: string, kind: "file", attachmentId: string, name: string, mediaType: string, size: number }} FilePart */
 /**
  * @typedef {object} Message
  * @property {string} id `message:<message id>`, `reply:<message id>` or `progress:<event id>`.
  * @property {{ id: string, kind: "user" | "agent", name: string }} actor
  * @property {"streaming" | "complete" | "failed"} status
- * @property {Part[]} parts
+ * @property {Part[]} parts After the text, a user's message has a `FilePart` for each file. `filesOf` gives those.
  * @property {string} createdAt
  * @property {string} [runId]
  * @property {string} [attemptId]
@@ -98,6 +99,12 @@ export const isFinished = (run) => ["completed", "failed", "cancelled"].includes
 /** @param {Message | undefined} message */
 export const textOf = (message) =>
   (message?.parts ?? []).reduce((text, part) => (part.kind === "text" ? text + part.text : text), "");
+
+/** @param {Message | undefined} message */
+export const filesOf = (message) =>
+  /** @type {(Part | FilePart)[]} */ (message?.parts ?? []).filter(
+    /** @returns {part is FilePart} */ (part) => part.kind === "file",
+  );
 
 /** The id that a user's message was sent with. @param {string} feedId */
 export const sentId = (feedId) => feedId.replace(/^message:/, "");

@@ -5,7 +5,7 @@ import { json } from "node:stream/consumers";
 import { test } from "node:test";
 
 import { chatRoutes } from "../src/ai-sdk.js";
-import { Formation, proxy } from "../src/index.js";
+import { BrowserClient, Formation, MAX_FILE_BYTES, proxy } from "../src/index.js";
 
 /** Opens a conversation on a loopback server that gives `replies` in turn. A string is a stream left open. */
 async function upstream(t, ...replies) {
@@ -84,7 +84,7 @@ test("the proxy keeps a refusal's status, code and Retry-After", async (t) => {
 
 test("the proxy passes each new operation only where the app allows it", async (t) => {
   const operations = ["list", "rename", "erase", "respond", "rate"];
-  const names = [...operations, "replaces", "if_busy"];
+  const names = [...operations, "replaces", "if_busy", "attachments"];
   const { chat, bodies } = await upstream(t, ...names.map(() => ({ conversations: [] })));
   for (const name of names) {
     const body = operations.includes(name) ? { operation: name } : { operation: "send", [name]: "x" };
@@ -102,6 +102,45 @@ test("the proxy keeps a list to the app's prefix, and strips it", async (t) => {
   const response = await proxy(list(), chat, { allow: ["list"], keyPrefix: "7:" });
   assert.deepEqual(await response.json(), { conversations: [{ conversation_key: "7:k" }] });
   assert.deepEqual(bodies, [{ operation: "list_conversations", actor_id: "7", key_prefix: "7:" }]);
+});
+
+test("a page's files pass where the app allows them, within its limit, and never as a page", async (t) => {
+  const file = (type) => ({ headers: { "content-type": type, "content-disposition": "attachment" } });
+  const loginPage = {};
+  const { chat, bodies } = await upstream(
+    t,
+    { attachment_id: "f" },
+    file("image/png"),
+    file("image/svg+xml"),
+    loginPage,
+  );
+  const bytes = Buffer.from(Array.from({ length: 2 ** 20 }, (_, i) => i % 251));
+  const options = { allow: ["attachments"], maxFileBytes: bytes.length };
+  const open = (options) =>
+    new BrowserClient({ fetch: (url, init) => proxy(new Request(url, init), chat, options) }).conversation(
+      "http://127.0.0.1/feed?key=k",
+    );
+  const page = open(options);
+  const url = page.fileUrl("f");
+
+  await assert.rejects(open({}).upload(new Blob(["a"])), { code: "not_allowed" });
+  assert.deepEqual(await errorOf(await proxy(new Request(url), chat)), [403, "not_allowed"]);
+  for (const parts of [[bytes, "a"], [new Uint8Array(MAX_FILE_BYTES + 1)]])
+    await assert.rejects(page.upload(new Blob(parts)), { code: "too_large" });
+  assert.equal(bodies.length, 0);
+
+  assert.equal(await page.upload(new File([bytes], "build.LOG")), "f");
+  assert.equal(bodies[0].name, "build.LOG");
+  assert.ok(bytes.equals(Buffer.from(bodies[0].data, "base64")));
+  assert.equal((await page.readFile("f")).type, "image/png");
+  const { headers } = await proxy(new Request(url), chat, options);
+  assert.equal(bodies[2].attachment_id, "f");
+  assert.deepEqual(
+    ["content-type", "content-disposition", "x-content-type-options"].map((name) => headers.get(name)),
+    ["application/octet-stream", "attachment", "nosniff"],
+  );
+  assert.match(headers.get("content-security-policy"), /sandbox/);
+  await assert.rejects(page.readFile("f"), { code: "unexpected_response" });
 });
 
 test("a stream ends when its user has logged out", async (t) => {

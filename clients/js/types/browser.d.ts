@@ -1,11 +1,13 @@
 import { ClientScope } from "./conversation.js";
 export { Conversation } from "./conversation.js";
 export { FormationError } from "./errors.js";
+export { MAX_FILE_BYTES } from "./files.js";
 export { expectedError, Scope, Stream, success } from "./lifecycle.js";
 export { closeMarkdown } from "./markdown.js";
-export { answerOf, isFinished, OutOfStep, reduce, sentId, textOf } from "./state.js";
+export { answerOf, filesOf, isFinished, OutOfStep, reduce, sentId, textOf } from "./state.js";
 export type State = import("./state.js").State;
 export type Message = import("./state.js").Message;
+export type FilePart = import("./state.js").FilePart;
 export type Run = import("./state.js").Run;
 export type Input = import("./state.js").Input;
 export type ConversationPage = import("./conversation.js").ConversationPage;
@@ -15,6 +17,7 @@ export type Update = import("./feed.js").Update;
 export type HeaderValues = Record<string, string>;
 /** @typedef {import("./state.js").State} State */
 /** @typedef {import("./state.js").Message} Message */
+/** @typedef {import("./state.js").FilePart} FilePart */
 /** @typedef {import("./state.js").Run} Run */
 /** @typedef {import("./state.js").Input} Input */
 /** @typedef {import("./conversation.js").ConversationPage} ConversationPage */

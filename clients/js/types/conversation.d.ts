@@ -24,6 +24,10 @@ export type SendOptions = {
      */
     replaces?: string;
     ifBusy?: "queue" | "reject" | "interrupt";
+    /**
+     * Ids from `upload`, or the `attachmentId`s of an earlier message's files.
+     */
+    attachments?: string[];
 };
 export type ConversationPage = {
     conversations: {
@@ -49,6 +53,7 @@ export type ConversationPage = {
  * @property {Record<string, unknown>} [context] What the app knows. A proxy does not take it from a browser.
  * @property {string} [replaces] An earlier `messageId`. That exchange and all later ones are removed for good.
  * @property {"queue" | "reject" | "interrupt"} [ifBusy]
+ * @property {string[]} [attachments] Ids from `upload`, or the `attachmentId`s of an earlier message's files.
  */
 /**
  * @typedef {object} ConversationPage
@@ -67,11 +72,24 @@ export declare class Conversation {
      * @param {string} text @param {Abortable & SendOptions} [options]
      * @returns {Promise<{ message_id: string, run_id: string, duplicate: boolean }>}
      */
-    send(text: string, { messageId, context, replaces, ifBusy, signal }?: Abortable & SendOptions): Promise<{
+    send(text: string, { messageId, context, replaces, ifBusy, attachments, signal }?: Abortable & SendOptions): Promise<{
         message_id: string;
         run_id: string;
         duplicate: boolean;
     }>;
+    /**
+     * Returns an id for `send`'s `attachments`. The server judges the type by the content.
+     * @param {Blob & { name?: string }} file @param {Abortable & { name?: string }} [options] @returns {Promise<string>}
+     */
+    upload(file: Blob & {
+        name?: string;
+    }, { name, signal }?: Abortable & {
+        name?: string;
+    }): Promise<string>;
+    /** @param {string} attachmentId @param {Abortable} [options] @returns {Promise<Blob>} */
+    readFile(attachmentId: string, { signal }?: Abortable): Promise<Blob>;
+    /** Where the app's proxy serves a file, for an `<img>` or a link. @param {string} attachmentId */
+    fileUrl(attachmentId: string): string;
     /**
      * Decides a confirmation. The first decision stands, and a contrary one rejects with `already_decided`.
      * @param {string} inputId @param {Abortable & { approved: boolean }} decision @returns {Promise<Input>}

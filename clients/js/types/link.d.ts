@@ -1,5 +1,5 @@
 import { FormationError } from "./errors.js";
-export type Operation = "send" | "snapshot" | "stream" | "cancel" | "list" | "rename" | "erase" | "respond" | "rate";
+export type Operation = "send" | "snapshot" | "stream" | "cancel" | "list" | "rename" | "erase" | "respond" | "rate" | "upload" | "read_file";
 export type Call = {
     url: string | URL;
     headers: Record<string, string>;
@@ -19,9 +19,12 @@ export type LinkOptions = {
 };
 export declare class Link {
     #private;
-    /** @param {Prepare} prepare @param {LinkOptions & { onRefusal?: (error: FormationError) => void }} options */
-    constructor(prepare: Prepare, { fetch, silenceMs, backoffMs, onRefusal }: LinkOptions & {
+    /** Only a `BrowserClient`'s link has one. */
+    proxyUrl: string | URL | undefined;
+    /** @param {Prepare} prepare @param {LinkOptions & { onRefusal?: (error: FormationError) => void, proxyUrl?: string | URL }} options */
+    constructor(prepare: Prepare, { fetch, silenceMs, backoffMs, onRefusal, proxyUrl, }: LinkOptions & {
         onRefusal?: (error: FormationError) => void;
+        proxyUrl?: string | URL;
     });
     /**
      * Yields the text of the response as it arrives, after an empty string that says it was accepted.
@@ -29,13 +32,20 @@ export declare class Link {
      * @returns {AsyncGenerator<string, void>}
      */
     read(operation: Operation, fields: Record<string, unknown>, signal?: AbortSignal): AsyncGenerator<string, void>;
+    /** @param {string} attachmentId @param {AbortSignal} [signal] */
+    file(attachmentId: string, signal?: AbortSignal): Promise<{
+        headers: Headers;
+        blob: Blob;
+    }>;
     /** @param {Operation} operation @param {Record<string, unknown>} fields @param {AbortSignal} [signal] */
     json(operation: Operation, fields: Record<string, unknown>, signal?: AbortSignal): Promise<any>;
-    /**
-     * `json`, tried again. Every command is idempotent, so one whose answer was lost is safe to repeat.
-     * @param {Operation} operation @param {Record<string, unknown>} fields @param {AbortSignal} [signal]
-     */
+    /** @param {Operation} operation @param {Record<string, unknown>} fields @param {AbortSignal} [signal] */
     call(operation: Operation, fields: Record<string, unknown>, signal?: AbortSignal): Promise<any>;
+    /**
+     * Every command is idempotent, so one whose answer was lost is safe to repeat.
+     * @template T @param {() => Promise<T>} exchange @param {AbortSignal} [signal]
+     */
+    retrying<T>(exchange: () => Promise<T>, signal?: AbortSignal): Promise<T>;
     /**
      * Waits before another try: as long as the server asked, plus jitter that grows with `failures`.
      * @param {number} failures @param {number | undefined} retryAfter @param {AbortSignal} [signal]

@@ -1,5 +1,5 @@
 import type { Conversation } from "./conversation.js";
-export type Optional = "list" | "rename" | "erase" | "respond" | "rate" | "replaces" | "if_busy";
+export type Optional = "list" | "rename" | "erase" | "respond" | "rate" | "replaces" | "if_busy" | "attachments";
 export type Context = Record<string, unknown> | undefined;
 export type ProxyOptions = {
     /**
@@ -18,10 +18,14 @@ export type ProxyOptions = {
      * Whether the user is still logged in. An open stream asks every few seconds.
      */
     authorized?: () => unknown;
+    /**
+     * The largest upload, if less than Formation's 10 MiB.
+     */
+    maxFileBytes?: number;
 };
 /**
- * Answers one request of a `BrowserClient`. The upstream subscription ends when the browser's connection does.
+ * Answers one request of a `BrowserClient`, or a GET of its `fileUrl`. A subscription ends when the browser's connection does.
  * @param {Request} request @param {Conversation} conversation Opened for the logged-in user.
  * @param {ProxyOptions} [options] @returns {Promise<Response>}
  */
-export declare function proxy(request: Request, { link, scope }: Conversation, { allow, keyPrefix, context, authorized }?: ProxyOptions): Promise<Response>;
+export declare function proxy(request: Request, { link, scope }: Conversation, { allow, keyPrefix, context, authorized, maxFileBytes }?: ProxyOptions): Promise<Response>;

@@ -5,6 +5,14 @@ export type Part = {
     format: "markdown" | "plain";
     streaming: boolean;
 };
+export type FilePart = {
+    id: string;
+    kind: "file";
+    attachmentId: string;
+    name: string;
+    mediaType: string;
+    size: number;
+};
 export type Message = {
     /**
      * `message:<message id>`, `reply:<message id>` or `progress:<event id>`.
@@ -16,6 +24,9 @@ export type Message = {
         name: string;
     };
     status: "streaming" | "complete" | "failed";
+    /**
+     * After the text, a user's message has a `FilePart` for each file. `filesOf` gives those.
+     */
     parts: Part[];
     createdAt: string;
     runId?: string;
@@ -81,12 +92,13 @@ export type Answer = {
     inputs: Input[];
 };
 /** @typedef {{ id: string, kind: string, text: string, format: "markdown" | "plain", streaming: boolean }} Part */
+/** @typedef {{ id: string, kind: "file", attachmentId: string, name: string, mediaType: string, size: number }} FilePart */
 /**
  * @typedef {object} Message
  * @property {string} id `message:<message id>`, `reply:<message id>` or `progress:<event id>`.
  * @property {{ id: string, kind: "user" | "agent", name: string }} actor
  * @property {"streaming" | "complete" | "failed"} status
- * @property {Part[]} parts
+ * @property {Part[]} parts After the text, a user's message has a `FilePart` for each file. `filesOf` gives those.
  * @property {string} createdAt
  * @property {string} [runId]
  * @property {string} [attemptId]
@@ -146,6 +158,8 @@ export declare function reduce(state: State, { sequence, data }: FeedEvent): Sta
 export declare const isFinished: (run: Run) => boolean;
 /** @param {Message | undefined} message */
 export declare const textOf: (message: Message | undefined) => string;
+/** @param {Message | undefined} message */
+export declare const filesOf: (message: Message | undefined) => FilePart[];
 /** The id that a user's message was sent with. @param {string} feedId */
 export declare const sentId: (feedId: string) => string;
 /** @param {Run} run */

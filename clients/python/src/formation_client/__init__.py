@@ -7,7 +7,20 @@ from .errors import FormationError
 from .feed import Snapshot
 from .lifecycle import Cancelled, ExpectedError, Outcome, Scope, Stream, Success, UnexpectedFailure
 from .signing import sign, verify_webhook
-from .state import Answer, Event, Input, Message, OutOfStep, Run, State, is_finished, reduce, text_of
+from .state import (
+    Answer,
+    Event,
+    FilePart,
+    Input,
+    Message,
+    OutOfStep,
+    Run,
+    State,
+    files_of,
+    is_finished,
+    reduce,
+    text_of,
+)
 
 __all__ = [
     "Answer",
@@ -17,6 +30,7 @@ __all__ = [
     "ConversationPage",
     "Event",
     "ExpectedError",
+    "FilePart",
     "Formation",
     "FormationError",
     "Input",
@@ -30,6 +44,7 @@ __all__ = [
     "Stream",
     "Success",
     "UnexpectedFailure",
+    "files_of",
     "is_finished",
     "reduce",
     "sign",

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import threading
-from collections.abc import Awaitable, Iterator, Mapping
+from collections.abc import Awaitable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from functools import cache
 from typing import Any, Generic, Self, TypeVar
@@ -98,12 +98,24 @@ class BlockingConversation:
         context: Mapping[str, Any] | None = None,
         replaces: str | None = None,
         if_busy: IfBusy | None = None,
+        attachments: Sequence[str] = (),
     ) -> Sent:
         return wait(
             self.asynchronous.send(
-                text, message_id=message_id, context=context, replaces=replaces, if_busy=if_busy
+                text,
+                message_id=message_id,
+                context=context,
+                replaces=replaces,
+                if_busy=if_busy,
+                attachments=attachments,
             )
         )
+
+    def upload(self, data: bytes, *, name: str, media_type: str | None = None) -> str:
+        return wait(self.asynchronous.upload(data, name=name, media_type=media_type))
+
+    def read_file(self, attachment_id: str) -> bytes:
+        return wait(self.asynchronous.read_file(attachment_id))
 
     def respond(self, input_id: str, *, approved: bool) -> Input:
         return wait(self.asynchronous.respond(input_id, approved=approved))

@@ -1,11 +1,13 @@
 import asyncio
-from collections.abc import Mapping
+import base64
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypedDict, TypeVar
 from uuid import uuid4
 
 from . import feed
 from .errors import FormationError
+from .files import check_size
 from .lifecycle import ExpectedError, Outcome, Scope, Stream, Success, UnexpectedFailure
 from .link import Link
 from .state import Answer, Event, Input, State, is_finished
@@ -51,6 +53,7 @@ class Conversation:
         context: Mapping[str, Any] | None = None,
         replaces: str | None = None,
         if_busy: IfBusy | None = None,
+        attachments: Sequence[str] = (),
     ) -> Sent:
         """Sending the same `message_id` again starts no second run.
 
@@ -63,7 +66,18 @@ class Conversation:
             context=None if context is None else dict(context),
             replaces=replaces,
             if_busy=if_busy,
+            attachments=attachments or None,
         )
+
+    async def upload(self, data: bytes, *, name: str, media_type: str | None = None) -> str:
+        """Returns an id for `send`'s `attachments`. The server judges the type by the content."""
+        check_size(len(data))
+        fields = {"name": name, "media_type": media_type or "application/octet-stream"}
+        uploaded = await self.link.call("upload", **fields, data=base64.b64encode(data).decode())
+        return uploaded["attachment_id"]
+
+    async def read_file(self, attachment_id: str) -> bytes:
+        return (await self.link.retrying(lambda: self.link.file(attachment_id))).content
 
     async def respond(self, input_id: str, *, approved: bool) -> Input:
         """Decides a confirmation. The first decision stands, and a contrary one raises `already_decided`."""

@@ -4,19 +4,27 @@ import asyncio
 from collections.abc import AsyncIterator, Collection, Iterator, Mapping
 from typing import Any
 
+from django.conf import settings
 from django.contrib import auth
 from django.core.exceptions import ImproperlyConfigured
 from django.core.handlers.asgi import ASGIRequest
 from django.db import close_old_connections, connections
-from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.http import (
+    HttpRequest,
+    HttpResponse,
+    HttpResponseBase,
+    HttpResponseNotAllowed,
+    StreamingHttpResponse,
+)
 from django.views import View
 
 from .ag_ui import RunInput, run_agent
 from .blocking import BlockingConversation, BlockingScope, submit, wait
 from .conversation import IfBusy
 from .errors import FormationError, unauthenticated
+from .files import FILE_PARAMETER, MAX_FILE_BYTES, base64_length, too_large
 from .proxy import proxy
-from .serving import Response, read_object, refuse
+from .serving import Response, read_object, refuse, serve_file
 
 # Django drops a response unseen if the browser leaves while the view runs.
 UNREAD_SECONDS = 5
@@ -30,6 +38,7 @@ class ProxyView(View):
     formation: BlockingScope | None = None
     allow: Collection[str] = ()
     """What the page may do besides send, read and stop: any of `proxy.OPTIONAL`."""
+    max_file_bytes: int = MAX_FILE_BYTES
 
     def get_key_prefix(self) -> str:
         """Goes in front of the page's keys, so that nobody can claim another user's key first."""
@@ -68,16 +77,27 @@ class ProxyView(View):
                 key_prefix=self.get_key_prefix() if "list" in self.allow else None,
                 context=self.get_context() if read_object(body).get("operation") == "send" else None,
                 authorized=self._authorized,
+                max_file_bytes=self.max_file_bytes,
             )
         )
 
+    def get(self, request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
+        """Serves a file, to an <img> or a link."""
+        if "attachments" not in self.allow or FILE_PARAMETER not in request.GET:
+            return HttpResponseNotAllowed(["POST", "OPTIONS"])
+        try:
+            conversation = self.get_conversation(**kwargs).asynchronous
+        except FormationError as error:
+            return _whole(refuse(error))
+        return _whole(wait(serve_file(conversation, request.GET[FILE_PARAMETER])))
+
     def post(self, request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
         try:
-            response = self.answer(request.body, **kwargs)
+            response = self.answer(self._read_body(), **kwargs)
         except FormationError as error:
             response = refuse(error)
         if not response.rest:
-            return HttpResponse(response.content, status=response.status, headers=response.headers)
+            return _whole(response)
         # A stream lasts minutes, and Django would hold its database connections until the end.
         for connection in connections.all(initialized_only=True):
             if not connection.in_atomic_block:
@@ -85,6 +105,16 @@ class ProxyView(View):
         # Django reads an iterator of the wrong kind to its end before it sends a byte.
         body = _AsgiBody(response) if isinstance(request, ASGIRequest) else _WsgiBody(response)
         return StreamingHttpResponse(body, status=response.status, headers=response.headers)
+
+    def _read_body(self) -> bytes:
+        """Has room for one file on top of the site's limit, which the app then need not raise for every view."""
+        limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+        if "attachments" not in self.allow or limit is None:
+            return self.request.body
+        limit += base64_length(self.max_file_bytes)
+        if len(body := self.request.read(limit + 1)) > limit:
+            raise too_large(self.max_file_bytes)
+        return body
 
     async def _authorized(self) -> bool:
         def check() -> bool:
@@ -111,6 +141,10 @@ class AgUiView(ProxyView):
                 conversation, request, context=context, if_busy=self.if_busy, authorized=self._authorized
             )
         )
+
+
+def _whole(response: Response) -> HttpResponse:
+    return HttpResponse(response.content, status=response.status, headers=response.headers)
 
 
 class _Body:

@@ -43,6 +43,10 @@ def unauthenticated() -> FormationError:
     return FormationError("unauthenticated", "Log in first.", 401)
 
 
+def not_allowed(name: str) -> FormationError:
+    return FormationError("not_allowed", f'The app must add "{name}" to its proxy\'s allow list.', 403)
+
+
 def invalid(message: str) -> FormationError:
     return FormationError("invalid_request", message, 400)
 

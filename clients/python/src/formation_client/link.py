@@ -5,11 +5,11 @@ import json
 import math
 import random
 import time
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 import httpx2
 
@@ -27,11 +27,15 @@ ROUTES = {
     "erase": ("generic/conversations/erase", "erase_conversation"),
     "respond": ("generic/inputs/respond", "respond_input"),
     "rate": ("generic/messages/rate", "rate_message"),
+    "upload": ("generic/attachments/upload", "upload_attachment"),
+    "read_file": ("generic/attachments/read", "read_attachment"),
 }
 # With the default backoff, the tries span 4 to 8 s: enough for a web process to restart.
 COMMAND_TRIES = 6
 CAP_WARNING_SECONDS = 60
 LONGEST_BACKOFF_SECONDS = 10
+
+T = TypeVar("T")
 
 tls_context = cache(httpx2.create_ssl_context)
 
@@ -82,7 +86,6 @@ class Link:
             "X-Mesh-Timestamp": timestamp,
             "X-Mesh-Signature": sign(installation.secret, timestamp, content),
         }
-        accept = "text/event-stream" if operation == "stream" else "application/json"
         # A pool belongs to one event loop, and a module-level client meets many. So by default there is none.
         client = (
             nullcontext(installation.http) if installation.http else httpx2.AsyncClient(verify=tls_context())
@@ -95,7 +98,7 @@ class Link:
                     "POST", url, content=content, headers=headers, timeout=installation.silence
                 ) as response,
             ):
-                if not response.is_success or not response.headers.get("content-type", "").startswith(accept):
+                if not response.is_success or not _is_answer_to(operation, response):
                     await response.aread()
                     refused = refusal(response)
                     if refused.code == "too_many_streams":
@@ -113,16 +116,24 @@ class Link:
         except ValueError as error:  # A body with no declared length was cut short.
             raise unreachable() from error
 
+    async def file(self, attachment_id: str) -> httpx2.Response:
+        async with self.open("read_file", {"attachment_id": attachment_id}) as response:
+            await response.aread()
+        return response
+
     async def call(self, operation: str, **fields: object) -> Any:
-        """`json`, tried again. Every command is idempotent, so one whose answer was lost is safe to repeat."""
+        return await self.retrying(lambda: self.json(operation, fields))
+
+    async def retrying(self, exchange: Callable[[], Awaitable[T]]) -> T:
+        """Every command is idempotent, so one whose answer was lost is safe to repeat."""
         for tries in range(1, COMMAND_TRIES):
             try:
-                return await self.json(operation, fields)
+                return await exchange()
             except FormationError as error:
                 if not error.transient or error.status == 429:
                     raise
                 await self.back_off(tries, error.retry_after)
-        return await self.json(operation, fields)
+        return await exchange()
 
     async def back_off(self, failures: int, retry_after: float | None = None) -> None:
         """Waits as long as the server asked, plus jitter that grows with `failures`."""
@@ -130,3 +141,11 @@ class Link:
             LONGEST_BACKOFF_SECONDS, self.installation.backoff * 2 ** min(failures - 1, 32)
         )
         await asyncio.sleep((retry_after or 0) + random.uniform(jitter / 2, jitter))
+
+
+def _is_answer_to(operation: str, response: httpx2.Response) -> bool:
+    """As opposed to some other site's page."""
+    if operation == "read_file":
+        return response.headers.get("content-disposition", "").startswith("attachment")
+    expected = "text/event-stream" if operation == "stream" else "application/json"
+    return response.headers.get("content-type", "").startswith(expected)

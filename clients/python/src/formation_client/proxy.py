@@ -2,14 +2,15 @@ from collections.abc import AsyncGenerator, Collection, Mapping
 from typing import Any
 
 from .conversation import Conversation
-from .errors import FormationError, invalid
+from .errors import FormationError, invalid, not_allowed
+from .files import MAX_FILE_BYTES, check_size
 from .lifecycle import ExpectedError, Outcome, Success
 from .link import Link
-from .serving import Authorized, Response, event_stream, json_response, read_object, refuse
+from .serving import Authorized, Response, event_stream, json_response, read_object, refuse, serve_file
 
 # All that a browser may choose. The conversation, the actor and the context are the app's to say.
 FIELDS = {
-    "send": ("message_id", "text", "replaces", "if_busy"),
+    "send": ("message_id", "text", "replaces", "if_busy", "attachments"),
     "snapshot": ("limit", "before"),
     "stream": ("after_sequence",),
     "cancel": ("run_id",),
@@ -18,9 +19,13 @@ FIELDS = {
     "erase": (),
     "respond": ("input_id", "approved"),
     "rate": ("message_id", "rating", "comment"),
+    "upload": ("name", "media_type", "data"),
+    "read_file": ("attachment_id",),
 }
 # The operations and fields that pass only if the app names them in `allow`.
-OPTIONAL = ("list", "rename", "erase", "respond", "rate", "replaces", "if_busy")
+OPTIONAL = ("list", "rename", "erase", "respond", "rate", "replaces", "if_busy", "attachments")
+ALLOWED_AS = {"upload": "attachments", "read_file": "attachments"}
+STATUSES = {"send": 202, "cancel": 202, "upload": 201}
 # Makes the page ask for a snapshot, which is refused, or is that of whoever has logged in since.
 RESNAPSHOT = b"event: resnapshot\ndata: {}\n\n"
 
@@ -33,6 +38,7 @@ async def proxy(
     key_prefix: str | None = None,
     context: Mapping[str, Any] | None = None,
     authorized: Authorized | None = None,
+    max_file_bytes: int = MAX_FILE_BYTES,
 ) -> Response:
     """Answers one request of the JavaScript `BrowserClient`, for the user that `conversation` names.
 
@@ -56,8 +62,11 @@ async def proxy(
                 return json_response(200, page)
             case "send" if context is not None:
                 fields["context"] = dict(context)
-        status = 202 if operation in ("send", "cancel") else 200
-        return json_response(status, await link.json(operation, fields))
+            case "read_file":
+                return await serve_file(conversation, fields["attachment_id"])
+            case "upload" if isinstance(fields["data"], str):
+                check_size(len(fields["data"].rstrip("=")) * 3 // 4, max_file_bytes)
+        return json_response(STATUSES.get(operation, 200), await link.json(operation, fields))
     except FormationError as error:
         return refuse(error)
 
@@ -67,10 +76,11 @@ def _chosen(request: dict[str, Any], allow: Collection[str]) -> tuple[str, dict[
     if not isinstance(operation, str) or operation not in FIELDS:
         raise invalid(f"operation must be one of {', '.join(FIELDS)}.")
     fields = {name: request.get(name) for name in FIELDS[operation]}
+    switch = ALLOWED_AS.get(operation, operation)
     for name in OPTIONAL:
         # Dropping `replaces` in silence would keep the very text that the user meant to remove.
-        if name not in allow and (name == operation or fields.get(name) is not None):
-            raise FormationError("not_allowed", f'The app must add "{name}" to its proxy\'s allow list.', 403)
+        if name not in allow and (name == switch or fields.get(name) is not None):
+            raise not_allowed(name)
     return operation, fields
 
 

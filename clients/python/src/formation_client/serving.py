@@ -7,8 +7,9 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
-from .conversation import value_of
+from .conversation import Conversation, value_of
 from .errors import FormationError, invalid
+from .files import INERT_HEADERS, INERT_TYPES
 from .lifecycle import Stream, Success, logger
 
 JSON_HEADERS = {"Content-Type": "application/json", "Cache-Control": "private, no-store"}
@@ -101,6 +102,20 @@ def refuse(error: FormationError) -> Response:
     if error.retry_after is not None:
         response.headers["Retry-After"] = str(math.ceil(error.retry_after))
     return response
+
+
+async def serve_file(conversation: Conversation, attachment_id: str) -> Response:
+    """One of the conversation's files, which a browser will show in an <img> or save, but never run."""
+    try:
+        file = await conversation.link.file(attachment_id)
+    except FormationError as error:
+        return refuse(error)
+    media_type = file.headers.get("content-type", "")
+    headers = {
+        "Content-Type": media_type if media_type.split(";")[0] in INERT_TYPES else "application/octet-stream",
+        "Content-Disposition": file.headers["content-disposition"],
+    }
+    return Response(200, INERT_HEADERS | headers, file.content)
 
 
 async def event_stream(stream: Stream[bytes], **options: Any) -> Response:

@@ -1,7 +1,7 @@
 """The feed's shapes, and the reducer that folds events into a snapshot."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal, NotRequired, TypedDict, TypeVar
+from typing import Any, Literal, NotRequired, TypedDict, TypeVar, cast
 
 
 class Actor(TypedDict):
@@ -18,11 +18,21 @@ class Part(TypedDict):
     streaming: bool
 
 
+class FilePart(TypedDict):
+    id: str
+    kind: Literal["file"]
+    attachmentId: str
+    name: str
+    mediaType: str
+    size: int
+
+
 class Message(TypedDict):
     id: str
     actor: Actor
     status: Literal["streaming", "complete", "failed"]
     parts: list[Part]
+    """After the text, a user's message has a `FilePart` for each file. `files_of` gives those."""
     createdAt: str
     runId: NotRequired[str]
     attemptId: NotRequired[str]
@@ -121,6 +131,10 @@ def is_finished(run: Run) -> bool:
 
 def text_of(message: Message | None) -> str:
     return "".join(part["text"] for part in message["parts"] if part["kind"] == "text") if message else ""
+
+
+def files_of(message: Message | None) -> list[FilePart]:
+    return [cast(FilePart, part) for part in message["parts"] if part["kind"] == "file"] if message else []
 
 
 def sent_id(feed_id: str) -> str:
