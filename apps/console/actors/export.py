@@ -76,7 +76,8 @@ def export_response(actor: Actor) -> StreamingHttpResponse:
 
 def _document(actor: Actor) -> Iterator[bytes]:
     """In the shape of `ExportSerializer`."""
-    render, fields = JSONRenderer().render, ExportSerializer().fields
+    render: Any = JSONRenderer().render
+    fields: Any = ExportSerializer().fields
     lists: dict[str, Iterable[Any]] = {
         "conversations": _conversations(actor),
         "ignored_messages": actor.ignored_messages.order_by("created_at"),
@@ -86,7 +87,7 @@ def _document(actor: Actor) -> Iterator[bytes]:
     for name, rows in lists.items():
         yield f',"{name}":['.encode()
         for number, row in enumerate(rows):
-            yield (b",\n" if number else b"\n") + render(fields[name].child.to_representation(row))  # type: ignore[attr-defined]
+            yield (b",\n" if number else b"\n") + render(fields[name].child.to_representation(row))
         yield b"]"
     yield b"}\n"
 
