@@ -2895,6 +2895,11 @@ components:
           - step_limit
           - internal
           type: string
+        reason:
+          enum:
+          - context_overflow
+          - content_filtered
+          type: string
       required:
       - code
     FeedChange:
@@ -4649,6 +4654,9 @@ components:
           type: string
         error:
           $ref: '#/components/schemas/Failure'
+        partial_text:
+          type: string
+          description: The reply up to the model's token limit.
         input:
           $ref: '#/components/schemas/Input'
       required:

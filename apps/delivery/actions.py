@@ -24,6 +24,12 @@ def enqueue(
     connector = run.conversation.connector
     if connector.kind == Kind.GENERIC and not (connector.webhook_url and kind in _WEBHOOK_KINDS):
         return
+    if kind == Delivery.Kind.RUN_FAILED and message:
+        # A failure must be heard of even if its text is withheld, so its delivery holds none.
+        # A chat gets the text as it would any reply. A webhook's is looked up at each try.
+        if connector.kind != Kind.GENERIC:
+            enqueue(run, Delivery.Kind.REPLY, message)
+        message = None
     Delivery.objects.create(
         conversation_id=run.conversation_id,
         run=run,

@@ -6,21 +6,16 @@ from django.db.models import Q
 
 from apps.connectors.chat import errors
 from apps.connectors.platforms import PLATFORMS
-from apps.conversations.models import Message
 from apps.delivery import outbox, parts
-from apps.delivery.confirmations import confirmation_markdown
 from apps.delivery.models import Delivery, Part
 from apps.delivery.outbox import Claim
 from apps.delivery.outcomes import Postponed, Undeliverable, Withheld
+from apps.delivery.wording import markdown_of
 from apps.native.actions import set_status
 from apps.native.cleanup import live_previews, remove_previews, replace_preview
 from apps.native.models import Preview
 from formation.database import in_thread, persistently
 
-_NOTICES: dict[str, str] = {
-    Delivery.Kind.RUN_FAILED: "Sorry, I could not answer that. Please try again.",
-    Delivery.Kind.AWAITING_APPROVAL: "I need an operator's approval to go on. I will answer once they decide.",
-}
 # Only these come after a run's last preview. Progress never touches one.
 _LAST_WORDS = (Delivery.Kind.REPLY, Delivery.Kind.RUN_FAILED, Delivery.Kind.RUN_CANCELLED)
 _TRIES_AT_REPLACING = 3
@@ -39,16 +34,6 @@ async def send_to_chat(claim: Claim) -> None:
 
 def _with_address(claim: Claim) -> Delivery:
     return claim.held().select_related("conversation__connector", "run__question").get()
-
-
-def _markdown(delivery: Delivery) -> str | None:
-    if delivery.confirmation:
-        return confirmation_markdown(delivery.confirmation)
-    message = delivery.message
-    if message is None:
-        return _NOTICES.get(delivery.kind)
-    # An envelope is JSON, which Markdown would mangle. No line of JSON can close a fence.
-    return message.text if message.format == Message.Format.MARKDOWN else f"```json\n{message.text}\n```"
 
 
 class _ChatDelivery:
@@ -94,7 +79,7 @@ class _ChatDelivery:
 
     async def _parts(self) -> list[Part]:
         delivery = await in_thread(outbox.load, self._claim)
-        text = _markdown(delivery)
+        text = markdown_of(delivery)
         stored = await in_thread(parts.stored_parts, self._claim)
         if stored or text is None:
             return stored

@@ -45,6 +45,9 @@ class Delivery(models.Model):
     give_up_at = models.DateTimeField()
     finished_at = models.DateTimeField(null=True)
 
+    partial_text: str | None = None
+    """Set by `outbox.load`: the reply that was cut short as the run failed, if it may be disclosed."""
+
     class Meta:
         verbose_name_plural = "deliveries"
         ordering = ["created_at"]

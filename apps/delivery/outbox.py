@@ -6,11 +6,11 @@ from datetime import timedelta
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Now
 
 from apps.connectors.models import Kind
-from apps.conversations.models import disclosable
+from apps.conversations.models import Message, disclosable
 from apps.delivery.models import Delivery
 from apps.delivery.outcomes import Postponed, Withheld
 from formation.traces import RunTrace
@@ -81,10 +81,18 @@ def renew(claim: Claim) -> bool:
 
 def load(claim: Claim) -> Delivery:
     """Read the text and judge disclosure in one statement. Raises `Delivery.DoesNotExist` if the claim is lost."""
+    partial = Message.objects.filter(
+        disclosable("conversation_id"),
+        run=OuterRef("run"),
+        cut_short=True,
+        created_at__lte=OuterRef("created_at"),
+    )
     delivery = (
         claim.held()
         .select_related("conversation__connector__agent", "run__question", "message", "confirmation")
-        .annotate(disclosable=disclosable("conversation_id"))
+        .annotate(
+            disclosable=disclosable("conversation_id"), partial_text=Subquery(partial.values("text")[:1])
+        )
         .get()
     )
     connector = delivery.conversation.connector

@@ -61,4 +61,6 @@ def _payload(delivery: Delivery) -> dict[str, object]:
     if delivery.message:
         return {**payload, "text": delivery.message.text}
     error = RunError(run.error or RunError.INTERNAL)
-    return {**payload, "text": error.label, "error": {"code": error.value}}
+    reason = {"reason": run.error_reason} if run.error_reason else {}
+    partial = {"partial_text": delivery.partial_text} if delivery.partial_text else {}
+    return {**payload, "text": error.label, "error": {"code": error.value, **reason}, **partial}

@@ -143,7 +143,7 @@ def test_a_revoked_conversation_loses_its_preview_and_gets_no_more_text(bot, pro
     set_revoked(bot.runs.get().conversation_id, revoked=True)
     shows(bot, *["…▌"] * (bot.kind == "telegram"))
     gate.open()
-    assert bot.settled() == ["Sorry, I could not answer that. Please try again."]
+    assert bot.settled() == ["I may not show that answer here. Please ask whoever runs this bot."]
     assert "secret" not in str(bot.calls)
 
 

@@ -6,7 +6,7 @@ from drf_spectacular.extensions import OpenApiSerializerFieldExtension
 from drf_spectacular.utils import PolymorphicProxySerializer, extend_schema_field
 from rest_framework import serializers
 
-from apps.conversations.models import Decision, Message, Rating, RunError, RunStatus
+from apps.conversations.models import Decision, ErrorReason, Message, Rating, RunError, RunStatus
 from formation.limits import MAX_SEQUENCE
 
 
@@ -52,6 +52,7 @@ class FeedMessageSerializer(serializers.Serializer):
 
 class FailureSerializer(serializers.Serializer):
     code = serializers.ChoiceField(RunError.choices)
+    reason = serializers.ChoiceField(ErrorReason.choices, required=False)
 
 
 class FeedRunSerializer(serializers.Serializer):
@@ -185,4 +186,5 @@ class WebhookSerializer(serializers.Serializer):
     run_id = serializers.UUIDField()
     text = serializers.CharField()
     error = FailureSerializer(required=False)
+    partial_text = serializers.CharField(required=False, help_text="The reply up to the model's token limit.")
     input = InputSerializer(required=False)

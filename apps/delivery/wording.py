@@ -1,0 +1,40 @@
+"""What a delivery says on a chat platform."""
+
+from apps.connectors.chat.splitting import with_fence_closed
+from apps.conversations.models import ErrorReason, Message, Run, RunError
+from apps.delivery.confirmations import confirmation_markdown
+from apps.delivery.models import Delivery
+
+_NOTICES: dict[str, str] = {
+    Delivery.Kind.AWAITING_APPROVAL: "I need an operator's approval to go on. I will answer once they decide.",
+}
+_ANY_FAILURE = "Sorry, I could not answer that. Please try again."
+# Each says what the reader can do. They name `new chat` because Slack keeps a leading slash for itself.
+_FAILURES: dict[str, str] = {
+    ErrorReason.CONTEXT_OVERFLOW: "That message is too long for me. Please send a shorter one.",
+    ErrorReason.CONTENT_FILTERED: (
+        "A content filter blocked that message or my answer. Please rephrase it, or send `new chat` to start afresh."
+    ),
+    RunError.TRUNCATED: "My answer was cut short. Please ask for a shorter one, or for one part at a time.",
+    RunError.INVALID_REPLY: "I could not put together a usable answer. Please rephrase your message.",
+    RunError.DISCLOSURE_DENIED: "I may not show that answer here. Please ask whoever runs this bot.",
+    RunError.STEP_LIMIT: "That took more steps than I am allowed. Please ask for one thing at a time.",
+}
+
+
+def markdown_of(delivery: Delivery) -> str | None:
+    """None if it has nothing to say, and only clears previews away."""
+    if delivery.kind == Delivery.Kind.RUN_FAILED:
+        return _failure_notice(delivery.run)
+    if delivery.confirmation:
+        return confirmation_markdown(delivery.confirmation)
+    if delivery.kind in _NOTICES or delivery.message is None:
+        return _NOTICES.get(delivery.kind)
+    if delivery.message.format == Message.Format.MARKDOWN:
+        return with_fence_closed(delivery.message.text)
+    # An envelope is JSON, which Markdown would mangle. No line of JSON can close a fence.
+    return f"```json\n{delivery.message.text}\n```"
+
+
+def _failure_notice(run: Run) -> str:
+    return _FAILURES.get(run.error_reason) or _FAILURES.get(run.error, _ANY_FAILURE)
