@@ -5,12 +5,13 @@ import asyncio
 from django.db.models import Q
 
 from apps.connectors.chat import errors
+from apps.connectors.chat.types import Content
 from apps.connectors.platforms import PLATFORMS
 from apps.delivery import outbox, parts
 from apps.delivery.models import Delivery, Part
 from apps.delivery.outbox import Claim
 from apps.delivery.outcomes import Postponed, Undeliverable, Withheld
-from apps.delivery.wording import markdown_of
+from apps.delivery.wording import CONFIRMATION_CLOSED, markdown_of
 from apps.native.actions import set_status
 from apps.native.cleanup import live_previews, remove_previews, replace_preview
 from apps.native.models import Preview
@@ -38,11 +39,12 @@ def _with_address(claim: Claim) -> Delivery:
 
 class _ChatDelivery:
     def __init__(self, claim: Claim, delivery: Delivery) -> None:
-        connector, address = delivery.conversation.connector, delivery.run.question.address
+        connector = delivery.conversation.connector
+        address = delivery.run.question.address
         if connector.removed_at:
             raise Withheld
         self._claim = claim
-        self._kind = delivery.kind
+        self._delivery = delivery
         self._chat = PLATFORMS[connector.kind].chat(connector, address)
         self._presenter = PLATFORMS[connector.kind].presenter(connector, address)
         self._previews = Q(run_id=delivery.run_id) if delivery.kind in _LAST_WORDS else Q(pk__in=[])
@@ -53,6 +55,7 @@ class _ChatDelivery:
         except (Withheld, errors.Refused):
             # If this must wait, so does the verdict: nothing would come back for the preview after it.
             await remove_previews(self._presenter, self._previews)
+            await self._replace_buttons(self._chat.render(CONFIRMATION_CLOSED)[0])
             raise
         # Last, so that a preview which resists removal holds up no part of the answer.
         await remove_previews(self._presenter, self._previews)
@@ -69,8 +72,8 @@ class _ChatDelivery:
         for part in all_parts:
             if part.status == Part.Status.RESERVED:
                 await self._look_for(part)
-            elif part.status == Part.Status.PENDING and part.number == 1 and previews:
-                await self._replace(previews[-1], part)
+            elif part.status == Part.Status.PENDING and part.number == 1:
+                await self._replace(part, previews)
             if part.status == Part.Status.PENDING:
                 await self._post(part)
             while self._presenter.ephemeral and previews:
@@ -79,27 +82,53 @@ class _ChatDelivery:
 
     async def _parts(self) -> list[Part]:
         delivery = await in_thread(outbox.load, self._claim)
-        text = markdown_of(delivery)
-        stored = await in_thread(parts.stored_parts, self._claim)
-        if stored or text is None:
+        if stored := await in_thread(parts.stored_parts, self._claim):
             return stored
-        return await in_thread(
-            parts.store_parts, self._claim, await asyncio.to_thread(self._chat.render, text)
-        )
+        contents = await asyncio.to_thread(self._render, delivery)
+        return await in_thread(parts.store_parts, self._claim, contents) if contents else []
 
-    async def _replace(self, preview: Preview, part: Part) -> None:
-        if self._kind != Delivery.Kind.REPLY:
+    def _render(self, delivery: Delivery) -> list[Content]:
+        markdown, confirmation = markdown_of(delivery), delivery.confirmation
+        contents = [] if markdown is None else self._chat.render(markdown)
+        if confirmation and confirmation.status == confirmation.Status.PENDING:
+            return self._chat.with_buttons(contents, confirmation.id)
+        return contents
+
+    async def _replace(self, part: Part, previews: list[Preview]) -> None:
+        """A reply takes its preview's place, and a decision that of its buttons. Otherwise the part stays pending."""
+        preview = previews[-1] if previews and self._delivery.kind == Delivery.Kind.REPLY else None
+        if preview is None and self._delivery.kind != Delivery.Kind.INPUT_DECIDED:
             return
         content = await in_thread(parts.take_content, self._claim, part, reserve=False)
+        message_id = await (
+            self._replace_preview(preview, part, content) if preview else self._replace_buttons(content)
+        )
+        if message_id:
+            await persistently(parts.mark_sent, part, message_id, preview)
+
+    async def _replace_preview(self, preview: Preview, part: Part, content: Content) -> str | None:
         try:
-            message_id = await replace_preview(self._presenter, preview, content, part.marker)
+            return await replace_preview(self._presenter, preview, content, part.marker)
         except errors.OutcomeUnknown as error:
             if self._claim.tries < _TRIES_AT_REPLACING:
                 raise
             await in_thread(set_status, preview, Preview.Status.DISCARDED, str(error))
-        else:
-            if message_id:
-                await persistently(parts.mark_sent, part, message_id, preview)
+            return None
+
+    async def _replace_buttons(self, content: Content) -> str | None:
+        if self._delivery.kind != Delivery.Kind.INPUT_DECIDED:
+            return None
+        if message_id := await in_thread(parts.message_with_buttons, self._delivery):
+            try:
+                await self._chat.replace_buttons(message_id, content)
+            except errors.OutcomeUnknown:
+                if self._claim.tries < _TRIES_AT_REPLACING:
+                    raise
+            except errors.Refused:
+                pass
+            else:
+                return message_id
+        return None
 
     async def _post(self, part: Part) -> None:
         content = await in_thread(parts.take_content, self._claim, part, reserve=True)

@@ -1,6 +1,8 @@
 """A confirmation in words, for webhooks and chat platforms."""
 
 import json
+import re
+import unicodedata
 
 from apps.conversations.models import Confirmation
 
@@ -13,9 +15,16 @@ _OUTCOMES: dict[str, str] = {
 
 def confirmation_markdown(confirmation: Confirmation) -> str:
     """As it stands now. The title and the arguments are others' text, so both are shown as code."""
-    title = " ".join(confirmation.title.replace("`", "'").split())
+    title = _visible(" ".join(confirmation.title.replace("`", "'").split()))
     if outcome := _OUTCOMES.get(confirmation.status):
         return f"`{title}` {outcome}"
-    # No line of JSON can close a fence.
-    arguments = json.dumps(confirmation.arguments, ensure_ascii=False, indent=2)
+    arguments = _visible(json.dumps(confirmation.arguments, ensure_ascii=False, indent=2))
     return f"May I run `{title}`?" + (f"\n\n```json\n{arguments}\n```" if confirmation.arguments else "")
+
+
+def _visible(text: str) -> str:
+    """Write as JSON's escapes whatever could hide or reorder what is being confirmed, or end its code block."""
+    shown = (
+        json.dumps(one)[1:-1] if unicodedata.category(one) in ("Cf", "Zl", "Zp") else one for one in text
+    )
+    return re.sub("`{3,}", lambda fence: r"\u0060" * len(fence[0]), "".join(shown))

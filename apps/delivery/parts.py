@@ -32,11 +32,21 @@ def take_content(claim: Claim, part: Part, *, reserve: bool) -> Content:
     delivery = claim.held().select_for_update(no_key=True).get()
     stored = Part.objects.filter(pk=part.pk)
     content, allowed = stored.values_list("content", disclosable("delivery__conversation_id")).get()
-    if delivery.message_id and not allowed:
+    if (delivery.message_id or delivery.confirmation_id) and not allowed:
         raise Withheld
     if reserve:
         stored.update(status=Part.Status.RESERVED, reserved_at=Now())
     return content
+
+
+def message_with_buttons(decided: Delivery) -> str | None:
+    """The platform's id for the message that asked, if it was sent."""
+    asked = Part.objects.filter(
+        delivery__run=decided.run_id,
+        delivery__kind=Delivery.Kind.INPUT,
+        delivery__confirmation=decided.confirmation_id,
+    )
+    return asked.values_list("message_id", flat=True).last()
 
 
 def seconds_since_reserved(part: Part) -> float:

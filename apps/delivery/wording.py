@@ -5,6 +5,8 @@ from apps.conversations.models import ErrorReason, Message, Run, RunError
 from apps.delivery.confirmations import confirmation_markdown
 from apps.delivery.models import Delivery
 
+CONFIRMATION_CLOSED = "This request is closed."
+
 _NOTICES: dict[str, str] = {
     Delivery.Kind.AWAITING_APPROVAL: "I need an operator's approval to go on. I will answer once they decide.",
 }

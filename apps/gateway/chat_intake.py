@@ -6,13 +6,15 @@ from typing import Any
 
 from django.db.models.functions import Now
 
+from apps.connectors.chat.buttons import Press
 from apps.connectors.chat.errors import OutcomeUnknown, Refused, TryLater
-from apps.connectors.chat.types import Inbound
+from apps.connectors.chat.types import Inbound, Payload
 from apps.connectors.models import Connector, Scope
 from apps.connectors.platforms import PLATFORMS
 from apps.conversations.intake import Accepted, Incoming
 from apps.conversations.models import Audience
 from apps.gateway.models import IgnoredMessage, ToldStranger
+from apps.gateway.presses import take_press
 from apps.runtime.sending import send_message
 from apps.runtime.temporal.client import start_turn
 from formation.database import in_thread
@@ -28,18 +30,24 @@ _NOTICE_SECONDS = 3
 _IGNORED_KEPT = timedelta(days=30)
 
 
-async def take_in(connector: Connector, payload: dict[str, Any]) -> None:
-    """When this returns, the event is stored or needs no answer. `connector` comes with its agent."""
+async def take_in(connector: Connector, payload: Payload) -> dict[str, Any]:
+    """Return the response's body, once the event is stored or needs no answer. `connector` comes with its agent."""
     platform = PLATFORMS[connector.kind]
-    inbound = await platform.parse(connector, storable_json(payload))
-    if inbound is None:
-        return
+    match await platform.parse(connector, storable_json(payload)):
+        case Press() as press:
+            return await take_press(connector, press)
+        case Inbound() as inbound:
+            await _take_message(connector, inbound)
+    return platform.response(payload)
+
+
+async def _take_message(connector: Connector, inbound: Inbound) -> None:
     match await in_thread(_store, connector, inbound):
         case Accepted(duplicate=False) as accepted:
             MESSAGES_ACCEPTED.inc()
             if accepted.first_in_line:
                 start_turn(accepted.run_id)
-        case Reason.ACTOR_NOT_ALLOWED if platform.open_to_strangers:
+        case Reason.ACTOR_NOT_ALLOWED if PLATFORMS[connector.kind].open_to_strangers:
             await _tell_stranger(connector, inbound)
 
 

@@ -32,11 +32,9 @@ async def platform_event(request: HttpRequest, kind: str, connector_id: UUID) ->
 
 
 async def _answer(connector: Connector, request: HttpRequest) -> JsonResponse:
-    platform = PLATFORMS[connector.kind]
     try:
-        payload = await platform.receive(connector, request.headers, request.body)
-        await take_in(connector, payload)
-        return JsonResponse(platform.response(payload))
+        payload = await PLATFORMS[connector.kind].receive(connector, request.headers, request.body)
+        return JsonResponse(await take_in(connector, payload))
     except pydantic.ValidationError as error:
         field = ".".join(map(str, error.errors()[0]["loc"]))
         raise invalid_request(f"{field} is missing or not valid.") from None

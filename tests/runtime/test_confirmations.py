@@ -185,4 +185,5 @@ def test_a_chat_is_told_the_question_and_its_outcome(install, provider, tools):
         decide_confirmation(actor_id="other", **click)
     assert decide_confirmation(actor_id=asked.run.question.actor_id, **click).status == "approved"
     eventually(slack.deliveries.filter(kind="reply", status="delivered").exists)
-    assert "was confirmed" in slack.visible()[1] and len(tools.calls) == 1
+    outcome, answer = slack.visible()
+    assert "was confirmed" in outcome and answer == "Done" and len(tools.calls) == 1

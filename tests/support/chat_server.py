@@ -89,6 +89,8 @@ class Installation:
     def __init__(self):
         self.connector = self.web_url = None
         self.calls = []
+        self.whispers = []
+        """What was shown to one person alone."""
         self.violations = []
         """What a careful client never does. Tests end by checking that there is none."""
         self.lock = threading.RLock()

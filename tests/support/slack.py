@@ -8,7 +8,7 @@ import threading
 import time
 import uuid
 from contextlib import suppress
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, urlencode
 
 from slack_sdk.signature import SignatureVerifier
 from websockets.exceptions import ConnectionClosed
@@ -27,9 +27,10 @@ _ARGUMENTS = {
     "chat.startStream": "channel thread_ts markdown_text recipient_user_id recipient_team_id",
     "chat.appendStream": "channel ts markdown_text",
     "chat.stopStream": "channel ts markdown_text metadata",
-    "chat.update": "channel ts markdown_text text metadata",
+    "chat.update": "channel ts markdown_text text blocks metadata",
     "chat.delete": "channel ts",
-    "chat.postMessage": "channel thread_ts markdown_text text mrkdwn metadata unfurl_links unfurl_media",
+    "chat.postMessage": "channel thread_ts markdown_text text blocks mrkdwn metadata unfurl_links unfurl_media",
+    "chat.postEphemeral": "channel thread_ts user text",
     "conversations.info": "channel",
     "conversations.history": "channel oldest limit cursor include_all_metadata",
     "conversations.replies": "channel ts oldest limit cursor include_all_metadata",
@@ -43,6 +44,25 @@ def new_ts():
 
 def error(code):
     return Reply({"ok": False, "error": code})
+
+
+def _buttons(arguments):
+    buttons = [
+        one
+        for block in arguments.get("blocks", [])
+        if block["type"] == "actions"
+        for one in block["elements"]
+    ]
+    sound = [
+        one["action_id"]
+        for one in buttons
+        if (one["type"], one["text"]["type"]) == ("button", "plain_text")
+        and len(one["text"]["text"]) <= 75
+        and len(one["value"]) <= 2000
+    ]
+    if len(set(sound)) < len(buttons):
+        raise error("invalid_blocks")
+    return buttons
 
 
 class FakeSlack(Platform):
@@ -150,10 +170,36 @@ class Workspace(Installation):
         return self.say(f"<@{BOT_USER}> {text}", **{"where": "channel", **fields})
 
     def say_over_socket(self, text="Hello?"):
+        return self.push("events_api", self.callback(self.event(text)))
+
+    def push(self, kind, payload):
         envelope_id = str(uuid.uuid4())
-        frame = {"type": "events_api", "envelope_id": envelope_id, "payload": self.callback(self.event(text))}
-        self.sockets[-1].send(json.dumps(frame))
+        self.sockets[-1].send(json.dumps({"type": kind, "envelope_id": envelope_id, "payload": payload}))
         return envelope_id
+
+    def buttons(self):
+        """For each message that has some, the event that each label would send."""
+        with self.lock:
+            return [
+                {button["text"]["text"]: self._interaction(message, button) for button in message["buttons"]}
+                for message in self.messages.values()
+                if message["buttons"]
+            ]
+
+    def _interaction(self, message, button):
+        return {
+            "type": "block_actions",
+            "team": {"id": TEAM},
+            "user": {"id": "U1", "team_id": TEAM, "name": "a reader+1 & é"},
+            "channel": {"id": message["channel"]},
+            "message": {name: message[name] for name in ("ts", "thread_ts") if message[name]},
+            "actions": [button],
+        }
+
+    def press(self, event, *, stranger=False, forged=False):
+        event = {**event, "user": {"id": "U2"}} if stranger else event
+        form = {"Content-Type": "application/x-www-form-urlencoded"}
+        return self.deliver(urlencode({"payload": json.dumps(event)}), secret=forged and "wrong", **form)
 
     def visible(self):
         """A message that still streams ends in a cursor."""
@@ -218,6 +264,8 @@ class Workspace(Installation):
             raise error("msg_too_long")
         text = self._text(arguments)
         message["metadata"] = arguments.get("metadata", message["metadata"])
+        if "blocks" in arguments:
+            message["buttons"] = _buttons(arguments)
         return self._write(message, text)
 
     def _delete(self, arguments):
@@ -227,6 +275,10 @@ class Workspace(Installation):
 
     def _postMessage(self, arguments):
         return self._create(arguments, streaming=False)
+
+    def _postEphemeral(self, arguments):
+        self.whispers.append(arguments["text"])
+        return {"message_ts": new_ts()}
 
     def _info(self, arguments):
         if arguments["channel"] != CHANNELS["mpim"]:
@@ -267,14 +319,18 @@ class Workspace(Installation):
             "thread_ts": arguments.get("thread_ts"),
             "bot_id": BOT_ID,
             "streaming": streaming,
+            "buttons": _buttons(arguments),
             "metadata": metadata if metadata and re.fullmatch(r"\w+", metadata["event_type"]) else None,
         }
         self.messages[message["ts"]] = message
         return self._write(message, text)
 
     def _text(self, arguments):
-        if "markdown_text" in arguments and "text" in arguments:
+        if "markdown_text" in arguments and arguments.keys() & {"text", "blocks"}:
             raise error("markdown_text_conflict")
+        if blocks := arguments.get("blocks"):
+            self.violations += [f"pinged {ping}" for ping in PING.findall(arguments["text"])]
+            arguments = {"markdown_text": "".join(one["text"] for one in blocks if one["type"] == "markdown")}
         if len(arguments.get("markdown_text", "")) > 12_000:
             self.violations.append("markdown_text is too long")
             raise error("msg_too_long")

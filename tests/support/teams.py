@@ -40,6 +40,24 @@ def not_allowed(message):
     return error(403, "ContentStreamNotAllowed", message)
 
 
+def _buttons(activity):
+    buttons = []
+    for attachment in activity.get("attachments", []):
+        card = attachment["content"]
+        if (attachment["contentType"], card["type"]) != (
+            "application/vnd.microsoft.card.adaptive",
+            "AdaptiveCard",
+        ):
+            raise error(400, "BadArgument", "Unknown attachment type")
+        # An older card has no Action.Execute.
+        if float(card["version"]) >= 1.4:
+            actions = [
+                action for part in card["body"] if part["type"] == "ActionSet" for action in part["actions"]
+            ]
+            buttons += [action for action in actions if action["type"] == "Action.Execute"]
+    return buttons
+
+
 class FakeTeams(Platform):
     keys_are_down = False
     key_fetches = 0
@@ -158,6 +176,34 @@ class App(Installation):
     def say_in_group(self, text="Hello?", **fields):
         return self.say(f"<at>Assistant</at> {text}", **{"where": "channel", **fields})
 
+    def buttons(self):
+        """For each message that has some, the event that each label would send."""
+        where = {conversation: kind for kind, conversation in CONVERSATIONS.items()}
+        invoke = {"type": "invoke", "name": "adaptiveCard/action"}
+        with self.lock:
+            return [
+                {
+                    action["title"]: self.activity(
+                        None, where=where[message["in"]], **invoke, replyToId=name, value={"action": action}
+                    )
+                    for action in message["buttons"]
+                }
+                for name, message in self.messages.items()
+                if message["buttons"]
+            ]
+
+    def press(self, event, *, stranger=False, forged=False):
+        event = {**event, "from": {"id": "29:2", "aadObjectId": str(uuid.uuid4())}} if stranger else event
+        response = self.deliver(event, forged and self.bearer(signer="someone else"))
+        if response.is_success:
+            answer = response.json()
+            assert (answer["statusCode"], answer["type"]) == (
+                200,
+                "application/vnd.microsoft.activity.message",
+            )
+            self.whispers += [answer["value"]] * (answer["value"] != "Done.")
+        return response
+
     def visible(self):
         """A message that still streams ends in a cursor."""
         with self.lock:
@@ -190,7 +236,9 @@ class App(Installation):
 
     def _check(self, method, activity):
         text = activity.get("text", "")
-        if not text.strip():
+        if text and _buttons(activity):
+            self.violations.append("text beside a card makes two messages, which cannot be edited")
+        if not text.strip() and not _buttons(activity):
             raise error(400, "BadRequest", "Activities should include text")
         if activity["from"]["id"] != self.bot["id"] or activity["conversation"]["id"] != activity["in"]:
             raise error(400, "BadArgument", "Wrong sender or conversation")
@@ -209,8 +257,8 @@ class App(Installation):
         self, activity, ended="Content stream is not allowed on an already completed streamed message."
     ):
         name = str(next(_ids))
-        self.messages[name] = {"text": activity["text"], "in": activity["in"], "ended": ended}
-        self.messages[name] |= {"sequence": 1, "at": time.monotonic()}
+        self.messages[name] = {"text": activity.get("text", ""), "in": activity["in"], "ended": ended}
+        self.messages[name] |= {"sequence": 1, "at": time.monotonic(), "buttons": _buttons(activity)}
         return Reply({"id": name}, 201)
 
     def _start(self, activity):
@@ -257,7 +305,7 @@ class App(Installation):
         message = self._message(activity)
         if activity["info"] or message["ended"] in (None, STOPPED):
             raise not_allowed(message["ended"] or "Content stream is not allowed to be edited.")
-        message["text"] = activity["text"]
+        message |= {"text": activity["text"], "buttons": _buttons(activity)}
         return Reply({"id": activity["target"]})
 
     def _delete(self, activity):

@@ -19,7 +19,9 @@ _ARGUMENTS = {
     "getWebhookInfo": "",
     "setWebhook": "url secret_token allowed_updates",
     "deleteWebhook": "",
-    "sendMessage": "chat_id message_thread_id text entities link_preview_options reply_parameters",
+    "sendMessage": "chat_id message_thread_id text entities link_preview_options reply_parameters reply_markup",
+    "editMessageText": "chat_id message_id text entities reply_markup",
+    "answerCallbackQuery": "callback_query_id text",
     "sendMessageDraft": "chat_id message_thread_id draft_id text entities",
 }
 _bot_ids = itertools.count(7_000_001)
@@ -93,6 +95,7 @@ class Bot(Installation):
         self._message_ids = itertools.count(1)
         self._changed = threading.Condition(self.lock)
         self._polls = 0
+        self._sent, self._queries = {}, set()
 
     def update(self, text, *, chat=PERSON, sender=PERSON, **fields):
         message = {
@@ -133,6 +136,34 @@ class Bot(Installation):
     def say_in_group(self, text="Hello?", **fields):
         return self.say(f"@{USERNAME} {text}", chat=GROUP, **fields)
 
+    def buttons(self):
+        """For each message that has some, the event that each label would send."""
+        with self.lock:
+            return [
+                {
+                    button["text"]: {
+                        "message": {"message_id": message_id, "chat": {"id": message["chat_id"]}},
+                        "data": button["callback_data"],
+                    }
+                    for button in _buttons(message)
+                }
+                for message_id, message in self._sent.items()
+                if _buttons(message)
+            ]
+
+    def callback(self, event, *, sender=PERSON):
+        query = {
+            **event,
+            "id": uuid.uuid4().hex,
+            "from": {"id": sender, "is_bot": False, "first_name": "Reader"},
+        }
+        self._queries.add(query["id"])
+        self.next_update_id += 1
+        return {"update_id": self.next_update_id, "callback_query": query}
+
+    def press(self, event, *, stranger=False, forged=False):
+        return self.deliver(self.callback(event, sender=PERSON + stranger), secret=forged and "wrong")
+
     def queue(self, update):
         """Keep an update for `getUpdates`."""
         with self._changed:
@@ -165,8 +196,31 @@ class Bot(Installation):
     def _sendMessage(self, arguments):
         self._check(arguments)
         self.draft = None
-        self.messages.append(arguments)
-        return {"message_id": next(self._message_ids)}
+        self.messages.append(dict(arguments))
+        message_id = next(self._message_ids)
+        self._sent[message_id] = self.messages[-1]
+        return {"message_id": message_id}
+
+    def _editMessageText(self, arguments):
+        message = self._sent.get(arguments["message_id"], {})
+        if message.get("chat_id") != arguments["chat_id"]:
+            raise error("message to edit not found")
+        self._check(arguments)
+        if (message["text"], _buttons(message)) == (arguments["text"], _buttons(arguments)):
+            raise error(
+                "message is not modified: specified new message content and reply markup are the same"
+            )
+        message |= {"reply_markup": {}, **arguments}
+        return True
+
+    def _answerCallbackQuery(self, arguments):
+        if arguments["callback_query_id"] not in self._queries:
+            raise error("query is too old and response timeout expired or query ID is invalid")
+        if len(arguments.get("text", "")) > 200:
+            raise error("MESSAGE_TOO_LONG")
+        self._queries.remove(arguments["callback_query_id"])
+        self.whispers += filter(None, [arguments.get("text")])
+        return True
 
     def _sendMessageDraft(self, arguments):
         if arguments["chat_id"] < 0:
@@ -191,6 +245,10 @@ class Bot(Installation):
         for broken, description in [
             (not text.strip(), "text must be non-empty"),
             (units(text) > 4096, "message is too long"),
+            (
+                any(len(one["callback_data"].encode()) > 64 for one in _buttons(message)),
+                "BUTTON_DATA_INVALID",
+            ),
             (len(entities) > 100, "too many entities"),
             (not all(_is_sound(message, one) for one in entities), "can't parse entities"),
         ]:
@@ -230,7 +288,11 @@ class Bot(Installation):
         )
         if self._polls != poll:
             raise error("terminated by other getUpdates request", 409)
-        return self.waiting[:100]
+        return [update for update in self.waiting if update.keys() & arguments["allowed_updates"]][:100]
+
+
+def _buttons(message):
+    return [button for row in message.get("reply_markup", {}).get("inline_keyboard", []) for button in row]
 
 
 def _is_sound(message, entity):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from apps.connectors.chat.actor_ids import ActorIds
+from apps.connectors.chat.buttons import Press
 from apps.connectors.chat.presenter import Presenter
 from apps.connectors.chat.types import Address, Chat, Finding, Inbound, Payload
 from apps.connectors.models import Connector
@@ -54,7 +55,9 @@ class Platform:
     response: Callable[[Payload], dict[str, Any]] = lambda _: {}
     """The body with which to acknowledge that request."""
     listening: Listening | None = None
-    parse: Callable[[Connector, Payload], Awaitable[Inbound | None]]
+    parse: Callable[[Connector, Payload], Awaitable[Inbound | Press | None]]
+    answer_press: Callable[[Connector, Press, str], Awaitable[dict[str, Any]]]
+    """Shows the text, if there is any, to the person who pressed and nobody else. Returns the response's body."""
 
     chat: Callable[[Connector, Address], Chat]
     presenter: Callable[[Connector, Address], Presenter]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from typing import Annotated, Any, Protocol
+from uuid import UUID
 
 from pydantic import StringConstraints
 
@@ -60,6 +61,12 @@ class Chat(Protocol):
 
     async def post(self, content: Content, marker: str) -> str:
         """Send a new message, and return its id."""
+
+    def with_buttons(self, messages: list[Content], input_id: UUID) -> list[Content]:
+        """The same messages with that input's `Button.pair`, which the last one holds."""
+
+    async def replace_buttons(self, message_id: str, content: Content) -> None:
+        """Make the message that holds buttons show `content` alone. This is safe to repeat."""
 
     async def find(self, marker: str) -> str | None:
         """The id of the message that was posted with that marker, if the platform can show that it was."""

@@ -3,12 +3,14 @@
 import html
 from collections.abc import AsyncIterator
 from typing import Any
+from uuid import UUID
 
 from apps.connectors.chat.errors import Refused
 from apps.connectors.chat.splitting import split_markdown
 from apps.connectors.chat.types import Address, Content
 from apps.connectors.models import Connector
 from apps.connectors.slack.api import SlackApi
+from apps.connectors.slack.buttons import actions_block, as_blocks
 from apps.connectors.slack.markup import without_pings
 
 # Slack documents 12,000 characters, and has been seen to refuse a little less.
@@ -38,7 +40,7 @@ class SlackChat:
         try:
             return await self._post(content, marker)
         except Refused as refusal:
-            if refusal.code not in _MARKUP_ERRORS:
+            if refusal.code not in _MARKUP_ERRORS or "blocks" in content:
                 raise
         plain = html.escape(content["markdown_text"], quote=False)
         return await self._post({"text": plain, "mrkdwn": False}, marker)
@@ -55,6 +57,12 @@ class SlackChat:
             **content,
         )
         return posted["ts"]
+
+    def with_buttons(self, messages: list[Content], input_id: UUID) -> list[Content]:
+        return [*messages[:-1], as_blocks(messages[-1], actions_block(input_id))]
+
+    async def replace_buttons(self, message_id: str, content: Content) -> None:
+        await self.api.call("chat.update", channel=self.channel, ts=message_id, **as_blocks(content))
 
     async def find(self, marker: str) -> str | None:
         async for message in self.bot_messages():

@@ -6,15 +6,18 @@ import re
 import time
 from collections.abc import Mapping
 from typing import Any
+from urllib.parse import unquote_to_bytes
 
 from django.utils.crypto import constant_time_compare
 from pydantic import BaseModel
 
+from apps.connectors.chat.buttons import Press
 from apps.connectors.chat.cache import LocalCache
 from apps.connectors.chat.errors import PlatformError
 from apps.connectors.chat.types import Inbound, Payload, ShortId
 from apps.connectors.models import Connector, Scope
 from apps.connectors.slack.api import SlackApi
+from apps.connectors.slack.buttons import parse_press
 from formation.errors import Refusal
 from formation.json_body import parse_object
 
@@ -70,6 +73,9 @@ async def receive(connector: Connector, headers: Mapping[str, str], body: bytes)
         raise Refusal(
             401, "stale_timestamp", "X-Slack-Request-Timestamp is over 300 s from this server's clock."
         )
+    # A button's press comes as a form, to the same URL.
+    if body.startswith(b"payload="):
+        body = unquote_to_bytes(body.removeprefix(b"payload=").partition(b"&")[0].replace(b"+", b" "))
     return parse_object(body)
 
 
@@ -77,9 +83,11 @@ def response(payload: Payload) -> dict[str, Any]:
     return {"challenge": payload.get("challenge")} if payload.get("type") == "url_verification" else {}
 
 
-async def parse(connector: Connector, payload: dict[str, Any]) -> Inbound | None:
+async def parse(connector: Connector, payload: dict[str, Any]) -> Inbound | Press | None:
     """A mention comes as two events, `app_mention` and `message`. Both give the same message id."""
     match payload:
+        case {"type": "block_actions"}:
+            return parse_press(payload)
         case {"event": {"type": "message" | "app_mention", "user": str()} as fields}:
             if fields.get("bot_id") or fields.get("subtype") not in _NEW_MESSAGE_SUBTYPES:
                 return None

@@ -1,6 +1,6 @@
 from apps.connectors.chat.actor_ids import ActorIds
 from apps.connectors.chat.platform import Credential, Listening, Platform
-from apps.connectors.slack import events, setup, socket_mode
+from apps.connectors.slack import buttons, events, setup, socket_mode
 from apps.connectors.slack.api import SLACK
 from apps.connectors.slack.chat import SlackChat
 from apps.connectors.slack.presenter import SlackPresenter
@@ -24,6 +24,7 @@ PLATFORM = Platform(
         needed=lambda connector: bool(connector.credential("app_token")), run=socket_mode.listen
     ),
     parse=events.parse,
+    answer_press=buttons.answer_press,
     chat=SlackChat,
     presenter=SlackPresenter,
     previews_in_groups=True,

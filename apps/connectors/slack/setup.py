@@ -33,7 +33,7 @@ def context(agent_name: str, intake_url: str, credentials: Mapping[str, str]) ->
 
 
 def _manifest(name: str, request_url: str | None) -> str:
-    """An app that posts its events to `request_url`, or without one uses Socket Mode."""
+    """An app that posts its events and button presses to `request_url`, or without one uses Socket Mode."""
     destination = {"request_url": request_url} if request_url else {}
     app = {
         "display_information": {"name": name[:35]},
@@ -46,6 +46,7 @@ def _manifest(name: str, request_url: str | None) -> str:
         "oauth_config": {"scopes": {"bot": list(_SCOPES)}},
         "settings": {
             "event_subscriptions": {**destination, "bot_events": _EVENTS},
+            "interactivity": {"is_enabled": True, **destination},
             "socket_mode_enabled": request_url is None,
             "token_rotation_enabled": False,
         },

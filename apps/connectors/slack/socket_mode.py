@@ -26,7 +26,7 @@ async def listen(connector: Connector, store: Store, working: Working) -> None:
                     case {"type": "disconnect"}:
                         return
                     case {"envelope_id": envelope_id, "type": kind, "payload": payload}:
-                        if kind == "events_api":
+                        if kind in ("events_api", "interactive"):
                             await store(payload)
                         await socket.send(json.dumps({"envelope_id": envelope_id}))
     except (WebSocketException, OSError):

@@ -7,8 +7,10 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 from pydantic.alias_generators import to_camel
 
+from apps.connectors.chat.buttons import Press
 from apps.connectors.chat.types import Inbound, ShortId
 from apps.connectors.models import Connector, Scope
+from apps.connectors.teams.buttons import pressed_button
 
 _SCOPES = {"personal": Scope.DIRECT, "groupChat": Scope.CHATS}
 _MENTION = re.compile(r"<at>([^<]*)</at>")
@@ -62,12 +64,19 @@ class _Activity(_Fields):
     channel_data: _ChannelData = _ChannelData()
 
 
-async def parse(connector: Connector, payload: dict[str, Any]) -> Inbound | None:
+async def parse(connector: Connector, payload: dict[str, Any]) -> Inbound | Press | None:
+    button = pressed_button(payload)
     # An Azure bot has other channels, such as Web Chat, where a sender chooses their own id.
-    if (payload.get("type"), payload.get("channelId")) != ("message", "msteams"):
+    if payload.get("channelId") != "msteams" or not (button or payload.get("type") == "message"):
         return None
     activity = _Activity.model_validate(payload)
     bot, sender, conversation = activity.recipient.id, activity.sender, activity.conversation
+    actor_id = sender.aad_object_id or sender.id
+    tenant = conversation.tenant_id or activity.channel_data.tenant.id
+    # Anyone who knows a bot's id can install it in an organisation of their own.
+    outsider = tenant.lower() != connector.credential("tenant_id").lower()
+    if button:
+        return Press(button=button, actor_id=actor_id, address={}, outsider=outsider)
     scope = _SCOPES.get(conversation.conversation_type, Scope.ALL)
     text = activity.text or ""
     addressed = scope == Scope.DIRECT
@@ -81,11 +90,10 @@ async def parse(connector: Connector, payload: dict[str, Any]) -> Inbound | None
     # Bots' ids begin with 28, and people's with 29.
     if sender.id.startswith("28:") or not (addressed or follows_up):
         return None
-    tenant = conversation.tenant_id or activity.channel_data.tenant.id
     return Inbound(
         conversation_key=conversation.id,
         message_id=activity.id,
-        actor_id=sender.aad_object_id or sender.id,
+        actor_id=actor_id,
         actor_name=sender.name or "",
         text=re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), _MENTION.sub(r"@\1", text)),
         scope=scope,
@@ -97,6 +105,5 @@ async def parse(connector: Connector, payload: dict[str, Any]) -> Inbound | None
             "personal": scope == Scope.DIRECT,
         },
         only_if_joined=not addressed,
-        # Anyone who knows a bot's id can install it in an organisation of their own.
-        outsider=tenant.lower() != connector.credential("tenant_id").lower(),
+        outsider=outsider,
     )

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 from urllib.parse import quote
+from uuid import UUID
 
 from apps.connectors.chat.errors import Refused, TryLater, Unauthorized
 from apps.connectors.chat.splitting import split_markdown
@@ -10,6 +11,7 @@ from apps.connectors.chat.transport import exchange, honouring_pauses, json_obje
 from apps.connectors.chat.types import Address, Content
 from apps.connectors.models import Connector
 from apps.connectors.teams.auth import AppLogin
+from apps.connectors.teams.buttons import card
 from apps.connectors.teams.markup import inert
 
 TEAMS = "Teams"
@@ -39,6 +41,12 @@ class TeamsChat:
 
     async def post(self, content: Content, marker: str) -> str:
         return (await self.send({"type": "message", **content})).get("id") or ""
+
+    def with_buttons(self, messages: list[Content], input_id: UUID) -> list[Content]:
+        return [*messages, card(input_id)]
+
+    async def replace_buttons(self, message_id: str, content: Content) -> None:
+        await self.edit(message_id, {**content, "attachments": []})
 
     async def find(self, marker: str) -> None:
         """A bot cannot read a chat's history."""

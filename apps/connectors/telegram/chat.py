@@ -1,10 +1,13 @@
 """Messages in one Telegram chat or topic."""
 
+from uuid import UUID
+
 from apps.connectors.chat.errors import Refused
 from apps.connectors.chat.types import Address, Content
 from apps.connectors.models import Connector
 from apps.connectors.telegram import markup
 from apps.connectors.telegram.api import ChatMoved, TelegramApi
+from apps.connectors.telegram.buttons import keyboard
 
 
 class TelegramChat:
@@ -43,6 +46,23 @@ class TelegramChat:
             "sendMessage", **self.place, **content, link_preview_options={"is_disabled": True}
         )
         return str(sent["message_id"])
+
+    def with_buttons(self, messages: list[Content], input_id: UUID) -> list[Content]:
+        return [*messages[:-1], {**messages[-1], "reply_markup": keyboard(input_id)}]
+
+    async def replace_buttons(self, message_id: str, content: Content) -> None:
+        try:
+            await self.api.call(
+                "editMessageText",
+                chat_id=self.place["chat_id"],
+                message_id=int(message_id),
+                text=content["text"],
+                entities=content["entities"],
+                reply_markup={"inline_keyboard": []},
+            )
+        except Refused as refusal:
+            if "not modified" not in refusal.code:
+                raise
 
     async def find(self, marker: str) -> None:
         """A bot cannot read a chat's history."""

@@ -1,6 +1,6 @@
 from apps.connectors.chat.actor_ids import ActorIds
 from apps.connectors.chat.platform import Credential, Listening, Platform
-from apps.connectors.telegram import receiving, setup, updates
+from apps.connectors.telegram import buttons, receiving, setup, updates
 from apps.connectors.telegram.api import TELEGRAM
 from apps.connectors.telegram.chat import TelegramChat
 from apps.connectors.telegram.presenter import TelegramPresenter
@@ -14,6 +14,7 @@ PLATFORM = Platform(
     receive=receiving.receive,
     listening=Listening(needed=lambda _: True, run=receiving.listen),
     parse=updates.parse,
+    answer_press=buttons.answer_press,
     chat=TelegramChat,
     presenter=TelegramPresenter,
     open_to_strangers=True,

@@ -17,7 +17,7 @@ from formation.json_body import parse_object
 
 ROUTE = "/telegram/{id}/updates"
 
-_WANTED = ["message"]
+_WANTED = ["message", "callback_query"]
 _POLL_SECONDS = 25
 # Registering again repairs a webhook that another program has changed or removed.
 _WEBHOOK_SECONDS = 600

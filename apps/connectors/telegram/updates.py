@@ -5,10 +5,12 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+from apps.connectors.chat.buttons import Press
 from apps.connectors.chat.cache import LocalCache
 from apps.connectors.chat.types import Inbound
 from apps.connectors.models import Connector, Scope
 from apps.connectors.telegram.api import TelegramApi
+from apps.connectors.telegram.buttons import parse_press
 
 _usernames: LocalCache[str] = LocalCache()
 
@@ -52,8 +54,10 @@ class _Message(BaseModel):
     reply_to_message: _Quoted | None = None
 
 
-async def parse(connector: Connector, update: dict[str, Any]) -> Inbound | None:
+async def parse(connector: Connector, update: dict[str, Any]) -> Inbound | Press | None:
     match update:
+        case {"callback_query": dict(query)}:
+            return parse_press(query)
         case {"message": {"from": dict()} as fields}:
             message = _Message.model_validate(fields)
         case _:
