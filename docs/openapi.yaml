@@ -2691,6 +2691,7 @@ components:
           - run_cancelled
           - input
           - input_decided
+          - new_chat
           type: string
           readOnly: true
         status:

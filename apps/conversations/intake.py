@@ -5,7 +5,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Subquery
+from django.db.models import Max, Subquery
 from django.db.models.functions import Coalesce, Now
 
 from apps.connectors.models import Scope
@@ -59,15 +59,7 @@ def accept_message(
             f"This conversation has {MAX_UNFINISHED_RUNS} unanswered messages. Wait for a reply.",
             retry_after=5,
         )
-    question = Message.objects.create(
-        conversation=conversation,
-        kind=Message.Kind.INCOMING,
-        key=incoming.message_id,
-        actor_id=incoming.actor_id,
-        actor_name=incoming.actor_name or incoming.actor_id,
-        text=incoming.text,
-        address=incoming.address,
-    )
+    question = _store(conversation, incoming)
     last_number = Subquery(conversation.runs.order_by("-number").values("number")[:1])
     run = Run.objects.create(
         conversation=conversation,
@@ -79,6 +71,32 @@ def accept_message(
     )
     Conversation.objects.filter(pk=conversation.pk).update(updated_at=Now())
     return Accepted(run_id=run.id, duplicate=False, first_in_line=not ahead)
+
+
+def accept_new_chat(*, connector_id: UUID, incoming: Incoming) -> Message | None:
+    """Keep all earlier runs out of later prompts. Call it in a transaction. None if the message is a repeat.
+
+    The message is stored with no run, so that its repeat is known however much has been said since.
+    """
+    conversation = _lock_or_create(connector_id, incoming)
+    _check_sender(conversation, incoming)
+    if conversation.messages.filter(kind=Message.Kind.INCOMING, key=incoming.message_id).exists():
+        return None
+    last_number = conversation.runs.aggregate(last=Max("number", default=0))["last"]
+    Conversation.objects.filter(pk=conversation.pk).update(history_from=last_number + 1, updated_at=Now())
+    return _store(conversation, incoming)
+
+
+def _store(conversation: Conversation, incoming: Incoming) -> Message:
+    return Message.objects.create(
+        conversation=conversation,
+        kind=Message.Kind.INCOMING,
+        key=incoming.message_id,
+        actor_id=incoming.actor_id,
+        actor_name=incoming.actor_name or incoming.actor_id,
+        text=incoming.text,
+        address=incoming.address,
+    )
 
 
 def _lock_or_create(connector_id: UUID, incoming: Incoming) -> Conversation:

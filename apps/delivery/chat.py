@@ -34,13 +34,13 @@ async def send_to_chat(claim: Claim) -> None:
 
 
 def _with_address(claim: Claim) -> Delivery:
-    return claim.held().select_related("conversation__connector", "run__question").get()
+    return claim.held().select_related("conversation__connector", "run__question", "message").get()
 
 
 class _ChatDelivery:
     def __init__(self, claim: Claim, delivery: Delivery) -> None:
         connector = delivery.conversation.connector
-        address = delivery.run.question.address
+        address = (delivery.message and delivery.message.address) or delivery.run.question.address
         if connector.removed_at:
             raise Withheld
         self._claim = claim

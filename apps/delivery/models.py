@@ -18,6 +18,8 @@ class Delivery(models.Model):
         RUN_CANCELLED = "run_cancelled"
         INPUT = "input", "Confirmation asked"
         INPUT_DECIDED = "input_decided", "Confirmation decided"
+        # It goes under the last run of the old chat, and its message is the one that asked.
+        NEW_CHAT = "new_chat", "New chat begun"
 
     class Status(models.TextChoices):
         PENDING = "pending"

@@ -5,10 +5,12 @@ from apps.conversations.models import ErrorReason, Message, Run, RunError
 from apps.delivery.confirmations import confirmation_markdown
 from apps.delivery.models import Delivery
 
+NEW_CHAT = "This is a new chat. I will not use anything that was said before it."
 CONFIRMATION_CLOSED = "This request is closed."
 
 _NOTICES: dict[str, str] = {
     Delivery.Kind.AWAITING_APPROVAL: "I need an operator's approval to go on. I will answer once they decide.",
+    Delivery.Kind.NEW_CHAT: NEW_CHAT,
 }
 _ANY_FAILURE = "Sorry, I could not answer that. Please try again."
 # Each says what the reader can do. They name `new chat` because Slack keeps a leading slash for itself.

@@ -1,21 +1,22 @@
 """Taking in a chat platform's event, however it arrived. Taking one in twice changes nothing."""
 
-import asyncio
 from datetime import timedelta
 from typing import Any
 
 from django.db.models.functions import Now
 
 from apps.connectors.chat.buttons import Press
-from apps.connectors.chat.errors import OutcomeUnknown, Refused, TryLater
+from apps.connectors.chat.commands import asks_for_new_chat
 from apps.connectors.chat.types import Inbound, Payload
 from apps.connectors.models import Connector, Scope
 from apps.connectors.platforms import PLATFORMS
 from apps.conversations.intake import Accepted, Incoming
 from apps.conversations.models import Audience
-from apps.gateway.models import IgnoredMessage, ToldStranger
+from apps.delivery.wording import NEW_CHAT
+from apps.gateway.chat_notices import post_notice, tell_stranger
+from apps.gateway.models import IgnoredMessage
 from apps.gateway.presses import take_press
-from apps.runtime.sending import send_message
+from apps.runtime.sending import NewChat, send_message, start_new_chat
 from apps.runtime.temporal.client import start_turn
 from formation.database import in_thread
 from formation.errors import Refusal
@@ -25,8 +26,6 @@ from formation.text import storable_json
 
 Reason = IgnoredMessage.Reason
 
-_STRANGER_NOTICE = "This bot is private. To use it, ask its operator to allow your id: `{id}`"
-_NOTICE_SECONDS = 3
 _IGNORED_KEPT = timedelta(days=30)
 
 
@@ -47,16 +46,20 @@ async def _take_message(connector: Connector, inbound: Inbound) -> None:
             MESSAGES_ACCEPTED.inc()
             if accepted.first_in_line:
                 start_turn(accepted.run_id)
+        case NewChat(acknowledged=False):
+            await post_notice(connector, inbound, NEW_CHAT)
         case Reason.ACTOR_NOT_ALLOWED if PLATFORMS[connector.kind].open_to_strangers:
-            await _tell_stranger(connector, inbound)
+            await tell_stranger(connector, inbound)
 
 
-def _store(connector: Connector, inbound: Inbound) -> Accepted | Reason | None:
+def _store(connector: Connector, inbound: Inbound) -> Accepted | NewChat | Reason | None:
     if inbound.only_if_joined and not connector.conversations.filter(key=inbound.conversation_key).exists():
         return None
     reason = _objection(connector, inbound)
     if reason is None:
         try:
+            if asks_for_new_chat(inbound.text):
+                return start_new_chat(connector_id=connector.id, incoming=_incoming(inbound))
             return send_message(
                 agent_id=connector.agent_id, connector_id=connector.id, incoming=_incoming(inbound)
             )
@@ -100,20 +103,3 @@ def _incoming(inbound: Inbound) -> Incoming:
         scope=inbound.scope,
         address=inbound.address,
     )
-
-
-async def _tell_stranger(connector: Connector, inbound: Inbound) -> None:
-    told, is_new = await in_thread(
-        ToldStranger.objects.get_or_create, connector=connector, actor_id=inbound.actor_id
-    )
-    if not is_new:
-        return
-    chat = PLATFORMS[connector.kind].chat(connector, inbound.address)
-    try:
-        async with asyncio.timeout(_NOTICE_SECONDS):
-            await chat.post(chat.render(_STRANGER_NOTICE.format(id=inbound.actor_id))[0], marker="")
-    except (TryLater, Refused):
-        # They were not told, so their next message tries again.
-        await in_thread(told.delete)
-    except (OutcomeUnknown, TimeoutError):
-        pass

@@ -1,13 +1,17 @@
 """Accepting a message, and what it does to the runs before it, in one transaction."""
 
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import QuerySet
 
-from apps.conversations.intake import Accepted, Incoming, accept_message
+from apps.conversations.intake import Accepted, Incoming, accept_message, accept_new_chat
 from apps.conversations.models import UNFINISHED, Audience, Confirmation, Run
+from apps.delivery.actions import enqueue
+from apps.delivery.models import Delivery
 from apps.runtime.actions import cancel_runs, decide_and_wake
 from apps.runtime.models import AppContext
 from apps.runtime.rewriting import remove_exchanges
@@ -48,10 +52,33 @@ def send_message(
         raise Refusal(409, "conversation_busy", "An earlier message is still being answered.")
     if replaces:
         remove_exchanges(since=replaces, replacement=run)
-    for waiting in ahead.filter(
-        question__actor_id=incoming.actor_id, confirmations__status=Confirmation.Status.PENDING
-    ).distinct():
-        decide_and_wake(waiting, waiting.confirmations.all(), approved=False)
+    _deny_pending(ahead, incoming.actor_id)
     if if_busy == IfBusy.INTERRUPT:
         cancel_runs(ahead)
     return accepted
+
+
+@dataclass(frozen=True)
+class NewChat:
+    acknowledged: bool
+    """False only if there is no run under which the outbox could say so."""
+
+
+@transaction.atomic
+def start_new_chat(*, connector_id: UUID, incoming: Incoming) -> NewChat | None:
+    """None for a repeat, which changes nothing."""
+    message = accept_new_chat(connector_id=connector_id, incoming=incoming)
+    if message is None:
+        return None
+    runs = message.conversation.runs
+    _deny_pending(runs.filter(status__in=UNFINISHED), incoming.actor_id)
+    if last := runs.order_by("number").last():
+        enqueue(last, Delivery.Kind.NEW_CHAT, message)
+    return NewChat(acknowledged=last is not None)
+
+
+def _deny_pending(runs: QuerySet[Run], actor_id: str) -> None:
+    """Someone who sends a new message has moved on from what they were asked to confirm."""
+    asking = runs.filter(question__actor_id=actor_id, confirmations__status=Confirmation.Status.PENDING)
+    for waiting in asking.distinct():
+        decide_and_wake(waiting, waiting.confirmations.all(), approved=False)

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from apps.connectors.chat.buttons import Press
 from apps.connectors.chat.cache import LocalCache
+from apps.connectors.chat.commands import asks_for_new_chat
 from apps.connectors.chat.types import Inbound
 from apps.connectors.models import Connector, Scope
 from apps.connectors.telegram.api import TelegramApi
@@ -84,7 +85,7 @@ async def parse(connector: Connector, update: dict[str, Any]) -> Inbound | Press
         message_id=f"{bot_id}:{message.message_id}",
         actor_id=str(sender.id),
         actor_name=f"{sender.first_name} {sender.last_name}".strip(),
-        text=text,
+        text=await _as_command(api, text) or text,
         scope=Scope.DIRECT if private else Scope.CHATS,
         address={
             "chat_id": message.chat.id,
@@ -92,6 +93,14 @@ async def parse(connector: Connector, update: dict[str, Any]) -> Inbound | Press
             "reply_to": None if private else message.message_id,
         },
     )
+
+
+async def _as_command(api: TelegramApi, text: str) -> str | None:
+    """A command without the bot's name, which may follow it, as in `/new@acme_bot`."""
+    found = re.search(r"@(\w+)[,:]?", text)
+    if found and asks_for_new_chat(command := text.replace(found[0], "", 1)):
+        return command if found[1].lower() == (await _username(api)).lower() else None
+    return None
 
 
 async def _username(api: TelegramApi) -> str:
