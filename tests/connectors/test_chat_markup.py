@@ -9,8 +9,11 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from apps.connectors.chat.splitting import split_markdown, utf16_length
+from apps.connectors.models import Connector
 from apps.connectors.slack import markup as slack
+from apps.connectors.slack.chat import SlackChat
 from apps.connectors.teams import markup as teams
+from apps.connectors.teams.chat import TeamsChat
 from apps.connectors.telegram import markup as telegram
 from tests.support.slack import PING
 from tests.support.telegram import covered, pings
@@ -200,3 +203,25 @@ def test_telegram_messages_fit_lose_no_word_and_never_ping(markdown):
     assert re.findall("[nmex😀]", "".join(message["text"] for message in messages)) == re.findall(
         "[nmex😀]", markdown
     )
+
+
+@pytest.mark.parametrize(
+    ("markdown", "text", "bold"),
+    [
+        ("**天气：**晴", "天气：晴", ["天气："]),
+        ("这是**“重点”**和**`x`**吧", "这是“重点”和x吧", ["“重点”", "x"]),
+        ("**気温：**25度、**(주의)**를", "気温：25度、(주의)를", ["気温：", "(주의)"]),
+        ("`**天气：**晴` 价格*(1+税)*数量", "**天气：**晴 价格*(1+税)*数量", []),
+        ("```\n**天气：**晴\n```", "**天气：**晴", []),
+        ("é 2**(n)**2", "é 2**(n)**2", []),
+    ],
+)
+def test_bold_needs_no_spaces_around_it_in_chinese_japanese_and_korean(markdown, text, bold):
+    [message] = telegram.render(markdown)
+    assert message["text"] == text
+    assert [covered(message, one) for one in message["entities"] if one["type"] == "bold"] == bold
+    address = {"channel": "D1", "thread_ts": None}
+    for chat in (SlackChat(Connector(), address), TeamsChat(Connector(), address)):
+        [[sent]] = (content.values() for content in chat.render(markdown))
+        assert MarkdownIt().render(sent).count("<strong>") == len(bold)
+        assert (sent.replace("\u200b", "") if bold else sent) == markdown

@@ -9,6 +9,9 @@ from itertools import accumulate
 
 from markdown_it import MarkdownIt
 
+CODE_SPAN = r"\\[\\`]|(?P<ticks>`++)(?:(?s:(?!\n[ \t]*\n).){1,1000}?(?<!`)(?P=ticks)(?!`))?"
+"""Inline code, or backticks that open none. Put first in a pattern, it lets the rest match only prose."""
+
 _BLOCKS = MarkdownIt("commonmark", {"html": False}).disable("inline")
 _BREAKS = (re.compile(r"\n[ \t]*\n"), re.compile(r"\n"), re.compile(r"[ \t]"))
 _LEADING_BLANK_LINES = re.compile(r"\A(?:[ \t]*\n)+")
@@ -74,6 +77,15 @@ def code_blocks(markdown: str) -> list[CodeBlock]:
                 closer = re.sub(r"[^>\s]", " ", opener.partition(token.markup)[0]) + token.markup
             blocks.append(CodeBlock(offsets[first], min(offsets[after], len(markdown)), opener, closer))
     return blocks
+
+
+def outside_code_blocks(markdown: str, change: Callable[[str], str]) -> str:
+    markdown = unix_lines(markdown)
+    pieces, start = [], 0
+    for block in code_blocks(markdown):
+        pieces += [change(markdown[start : block.start]), markdown[block.start : block.end]]
+        start = block.end
+    return "".join([*pieces, change(markdown[start:])])
 
 
 def with_fence_closed(markdown: str) -> str:

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 from typing import Any
 from uuid import UUID
 
+from apps.connectors.chat.emphasis import with_cjk_emphasis
 from apps.connectors.chat.errors import Refused
 from apps.connectors.chat.splitting import split_markdown
 from apps.connectors.chat.types import Address, Content
@@ -34,7 +35,8 @@ class SlackChat:
         self.thread_ts: str | None = address["thread_ts"]
 
     def render(self, markdown: str) -> list[Content]:
-        return [{"markdown_text": part} for part in split_markdown(without_pings(markdown), MESSAGE_UNITS)]
+        markdown = without_pings(with_cjk_emphasis(markdown))
+        return [{"markdown_text": part} for part in split_markdown(markdown, MESSAGE_UNITS)]
 
     async def post(self, content: Content, marker: str) -> str:
         try:

@@ -5,6 +5,7 @@ from typing import Any
 from urllib.parse import quote
 from uuid import UUID
 
+from apps.connectors.chat.emphasis import with_cjk_emphasis
 from apps.connectors.chat.errors import Refused, TryLater, Unauthorized
 from apps.connectors.chat.splitting import split_markdown
 from apps.connectors.chat.transport import exchange, honouring_pauses, json_object, throttled
@@ -37,7 +38,7 @@ class TeamsChat:
         self._address = address
 
     def render(self, markdown: str) -> list[Content]:
-        return [{"text": part} for part in split_markdown(inert(markdown), MESSAGE_UNITS)]
+        return [{"text": part} for part in split_markdown(inert(with_cjk_emphasis(markdown)), MESSAGE_UNITS)]
 
     async def post(self, content: Content, marker: str) -> str:
         return (await self.send({"type": "message", **content})).get("id") or ""

@@ -2,13 +2,10 @@
 
 import re
 
-from apps.connectors.chat.splitting import code_blocks, unix_lines
+from apps.connectors.chat.splitting import CODE_SPAN, outside_code_blocks, unix_lines
 
 _LIVE = r"<|(?<=!)\["
-_CODE_OR_LIVE = re.compile(
-    rf"\\[\\`]|(?P<ticks>`++)(?:(?:(?!\n[ \t]*\n).){{1,1000}}?(?<!`)(?P=ticks)(?!`))?|<https?://[^\s<>]+>|{_LIVE}",
-    re.DOTALL,
-)
+_CODE_OR_LIVE = re.compile(rf"{CODE_SPAN}|<https?://[^\s<>]+>|{_LIVE}")
 _INERT = {"<": "&lt;", "[": "\u2060["}
 
 
@@ -22,12 +19,4 @@ def inert_draft(draft: str) -> str:
 
 
 def inert(markdown: str) -> str:
-    markdown = unix_lines(markdown)
-    pieces, start = [], 0
-    for block in code_blocks(markdown):
-        pieces += [
-            _CODE_OR_LIVE.sub(_inert, markdown[start : block.start]),
-            markdown[block.start : block.end],
-        ]
-        start = block.end
-    return "".join([*pieces, _CODE_OR_LIVE.sub(_inert, markdown[start:])])
+    return outside_code_blocks(markdown, lambda prose: _CODE_OR_LIVE.sub(_inert, prose))

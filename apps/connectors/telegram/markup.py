@@ -15,6 +15,7 @@ from typing import Any
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
+from apps.connectors.chat.emphasis import FILLER, with_cjk_emphasis
 from apps.connectors.chat.splitting import cut, unix_lines, utf16_length
 from apps.connectors.chat.types import Content
 
@@ -66,7 +67,7 @@ class _Page:
         start = self.length
         match node.type:
             case "text":
-                self.write(node.content)
+                self.write(node.content.strip(FILLER))
             case "softbreak" | "hardbreak":
                 self.write("\n" + indent)
             case "hr":
@@ -145,7 +146,8 @@ def _size(text: str) -> int:
 def render(markdown: str) -> list[Content]:
     """A text that would be lost or blown up by rendering is sent as it was written."""
     page, most = _Page(), _MOST_GROWTH * len(markdown) + MESSAGE_UNITS
-    blocks = (_PARSER if _most_cells(markdown) <= len(markdown) else _PARSER_WITHOUT_TABLES).parse(markdown)
+    parser = _PARSER if _most_cells(markdown) <= len(markdown) else _PARSER_WITHOUT_TABLES
+    blocks = parser.parse(with_cjk_emphasis(markdown))
     tokens = [token for block in blocks for token in (block, *(block.children or ()))]
     links = sum(len(str(token.attrs.get("href") or token.attrs.get("src", ""))) for token in tokens)
     # The parser drops what is nested beyond its limit.
