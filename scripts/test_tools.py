@@ -1,45 +1,15 @@
 """Provides what the tests expect: Node and Chromium, as launchers in a folder on PATH, and the npm packages."""
 
 import os
-import shlex
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-from apps.devstack.binaries import Bundle, fetch
 from apps.devstack.errors import DevstackError
+from scripts.node_tools import add_launcher, provide_node, provide_node_modules, works
 
-NODE = Bundle("node22", "Node.js", ("nodejs 22.*",))
-OLDEST_NODE = 20
-JS = Path(__file__).parents[1] / "clients" / "js"
-
-
-def works(*command: str) -> bool:
-    return bool(shutil.which(command[0])) and not subprocess.run(command, capture_output=True).returncode
-
-
-def add_launcher(launcher: Path, program: str | Path) -> None:
-    launcher.write_text(f'#!/bin/sh\nexec {shlex.quote(str(program))} "$@"\n')
-    launcher.chmod(0o755)
-
-
-def provide_node(folder: Path) -> None:
-    is_recent = f"process.exit(parseInt(process.versions.node) >= {OLDEST_NODE} ? 0 : 1)"
-    if not (works("node", "-e", is_recent) and shutil.which("npm")):
-        programs = fetch(NODE)
-        for name in ("node", "npm", "npx"):
-            add_launcher(folder / name, programs / name)
-
-
-def provide_node_modules() -> None:
-    """Installs the JavaScript test tools whenever the lock file has changed."""
-    pins, installed = JS / "package-lock.json", JS / "node_modules" / ".installed-from"
-    if not installed.exists() or installed.read_bytes() != pins.read_bytes():
-        install = ["npm", "ci", "--ignore-scripts", "--prefer-offline", "--no-audit", "--loglevel=error"]
-        if subprocess.run(install, cwd=JS).returncode:
-            raise DevstackError("Could not install the npm packages. Check your network and npm's registry.")
-        shutil.copy(pins, installed)
+ROOT = Path(__file__).parents[1]
 
 
 def provide_chromium(folder: Path) -> None:
@@ -69,7 +39,8 @@ def provide_chromium(folder: Path) -> None:
 if __name__ == "__main__":
     try:
         provide_node(Path(sys.argv[1]))
-        provide_node_modules()
+        provide_node_modules(ROOT / "clients" / "js")
+        provide_node_modules(ROOT / "examples" / "django_chat")
         provide_chromium(Path(sys.argv[1]))
     except DevstackError as error:
         sys.exit(str(error))
