@@ -1,36 +1,36 @@
-import hashlib
-import json
-import os
+from os import environ
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-CHECKOUT = HERE.parents[1]
 
-# A real app reads these three from its environment. The example borrows the demo connection of scripts/dev.
-DATA_DIR = Path(os.environ.get("FORMATION_DATA_DIR", CHECKOUT / ".formation"))
-try:
-    dev = json.loads((DATA_DIR / "dev.json").read_text())
-except FileNotFoundError:
-    raise SystemExit(
-        f"No dev.json in {DATA_DIR}. Start scripts/dev, or set FORMATION_DATA_DIR to its --data-dir."
-    ) from None
-FORMATION = {"url": dev["url"], "install_id": dev["install_id"], "secret": dev["install_secret"]}
+FORMATION = {
+    "url": environ["FORMATION_URL"],
+    "install_id": environ["FORMATION_INSTALL_ID"],
+    "secret": environ["FORMATION_SECRET"],
+}
+# Formation shows this when it calls the app's tools.
+FORMATION_TOOLS_TOKEN = environ["FORMATION_TOOLS_TOKEN"]
 
 DEBUG = True
-SECRET_KEY = hashlib.sha256(f"example:{dev['install_secret']}".encode()).hexdigest()
+SECRET_KEY = environ["EXAMPLE_SECRET_KEY"]
 ROOT_URLCONF = "chat_urls"
 INSTALLED_APPS = [
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
+    "shop",
 ]
 MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    # Another site must not frame the page, and so trick a user into pressing Confirm.
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
-DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_DIR / "example.sqlite3"}}
+DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": environ["EXAMPLE_DATABASE"]}}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
@@ -39,8 +39,17 @@ TEMPLATES = [
     }
 ]
 STATIC_URL = "static/"
-STATICFILES_DIRS = [HERE / "static", ("formation", CHECKOUT / "clients/js/src")]
+STATICFILES_DIRS = [
+    HERE / "static",
+    ("formation", HERE.parents[1] / "clients/js/src"),
+    ("markdown-it", HERE / "node_modules/markdown-it/dist/browser"),
+    ("morphdom", HERE / "node_modules/morphdom/dist"),
+]
 
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{check}Validator"}
+    for check in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
+]
 LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
 LOGIN_REDIRECT_URL = "home"
 # Cookies ignore ports, so the default names would log you out of Formation's admin on the same host.

@@ -29,9 +29,9 @@ APP_FILES = {
 }
 
 
-def snippets():
+def snippets(guides=GUIDES):
     block = re.compile(r"^```(?:python|js)\n(.*?)^```", re.M | re.S)
-    blocks = [code for guide in GUIDES for code in block.findall(guide.read_text())]
+    blocks = [code for guide in guides for code in block.findall(guide.read_text())]
     return {re.match(r"(?:#|//) (\S+)\n", code)[1]: code for code in blocks}
 
 
@@ -84,6 +84,9 @@ def guide_site(project, env, log):
         "PYTHONPATH": f"{project}:{EXAMPLE}:{CLIENTS / 'python/src'}",
         "PYTHONUNBUFFERED": "1",
         "DJANGO_SETTINGS_MODULE": "guide_settings",
+        "EXAMPLE_DATABASE": str(project / "site.sqlite3"),
+        "EXAMPLE_SECRET_KEY": "test",
+        "FORMATION_TOOLS_TOKEN": "test",
     }
     run(sys.executable, "-m", "django", "migrate", cwd=project, env=env)
     command = [

@@ -1,82 +1,235 @@
-import os
-import sys
+"""examples/django_chat in real Chromium."""
 
-import pytest
+import json
+import re
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import httpx2
 from playwright.sync_api import expect
 
-from apps.devstack.services import free_port
-from tests.clients.guides import EXAMPLE, PASSWORD, serving, write_dev_json
-from tests.support.browser import browser
-from tests.support.cast import update
-from tests.support.provider import Finish, Gate
+from apps.connectors.models import Connector
+from tests.clients.example import (
+    all_show,
+    button,
+    caching_browser,
+    example,
+    fill_sign_up,
+    reloads_the_same,
+    running_example,
+    second_tab,
+    send,
+    signed_up,
+    visit,
+)
+from tests.clients.guides import PASSWORD
+from tests.support.api import Operator
+from tests.support.cast import make_connector, unique
+from tests.support.feed import Reader, http
+from tests.support.provider import Call, Finish, Gate
+from tests.support.waiting import eventually
 
-__all__ = ["browser"]
-
-
-@pytest.fixture
-def example(stack, connector, tmp_path):
-    update(connector, commands_enabled=True)
-    env = os.environ | write_dev_json(tmp_path, stack.web.url, connector) | {"PYTHON": sys.executable}
-    port = free_port()
-    return lambda: serving([EXAMPLE / "run"], port, env, tmp_path / "example.log")
-
-
-def sign_up(browser, url, name):
-    tab = browser.new_context().new_page()
-    tab.goto(url)
-    tab.get_by_role("link", name="Sign up").click()
-    for field, value in {"username": name, "password1": PASSWORD, "password2": PASSWORD}.items():
-        tab.fill(f"[name={field}]", value)
-    tab.get_by_role("button", name="Sign up").click()
-    tab.wait_for_url("**/chat/first")
-    return tab
+__all__ = ["caching_browser", "example", "running_example", "visit"]
 
 
-def send(tab, text):
-    tab.get_by_label("Message").fill(text)
-    tab.get_by_label("Message").press("Enter")
+def answer(provider, *steps):
+    """An agent with tools streams only after the handoff."""
+    provider.script(Call("begin_answer"))
+    provider.script(*steps)
 
 
-def all_show(tabs, *texts):
-    for tab in tabs:
-        expect(tab.get_by_role("log").locator("li")).to_have_text(list(texts))
+def tool_results(provider):
+    return " ".join(sent["content"] for sent in provider.requests[-1]["messages"] if sent["role"] == "tool")
 
 
-def test_two_tabs_show_one_answer_across_a_reload_and_restarts(stack, example, browser, provider):
+def test_two_tabs_show_one_answer_across_a_reload_and_restarts(stack, example, visit, provider):
     question, first, second, third = "<b>Tea?</b>", Gate(), Gate(), Gate()
-    provider.script("One", first, " two", second, " three", third, " <img src=x> four.")
-    provider.script("Half", Gate())
-    provider.script("Long", Finish("length"))
-    with example() as url:
-        tab = sign_up(browser, url, "reader")
-        tabs = [tab, other := tab.context.new_page()]
-        other.goto(tab.url)
-        send(tab, question)
-        all_show(tabs, question, "One")
-        tab.reload()
-        first.open()
-        all_show(tabs, question, "One two")
+    answer(provider, "One", first, " two", second, " three", third, " four.")
+    tabs = [tab := signed_up(visit()), other := second_tab(tab)]
+    send(tab, question)
+    all_show(tabs, question, "One")
+    tab.reload()
+    first.open()
+    all_show(tabs, question, "One two")
 
-        stack.web.kill()
-        expect(other.get_by_role("status")).to_have_text("Reconnecting…")
-        second.open()
-        stack.web.start()
-        all_show(tabs, question, "One two three")
+    stack.web.kill()
+    expect(other.get_by_role("status")).to_have_text("Reconnecting…")
+    second.open()
+    stack.web.start()
+    all_show(tabs, question, "One two three")
 
+    example.close()
     third.open()
-    with example():
-        history = question, "One two three <img src=x> four."
-        all_show(tabs, *history)
+    example.start()
+    all_show(tabs, question, "One two three four.")
+    assert len(provider.requests) == 2
 
-        send(tab, "More?")
-        all_show(tabs, *history, "More?", "Half")
-        other.get_by_role("button", name="Stop").click()
-        expect(tab.locator("[data-note=Stopped]")).to_have_text("Half")
-        send(other, "Again?")
-        expect(tab.locator("[data-note='Failed: truncated']")).to_have_text("Long")
 
-        stranger = sign_up(browser, url, "stranger")
-        provider.script("Hello.")
-        send(stranger, "Mine?")
-        all_show([stranger], "Mine?", "Hello.")
-    assert len(provider.requests) == 4
+def test_a_reload_shows_what_was_on_screen_after_each_action(visit, provider):
+    tabs = [tab := signed_up(visit()), other := second_tab(tab)]
+    box, sidebar = tab.get_by_label("Message"), tab.get_by_role("navigation")
+    answer(provider, "Half", Gate())
+    answer(provider, "Long", Finish("length"))
+    send(tab, "My key is sk-123")
+    all_show(tabs, "My key is sk-123", "Half")
+    send(tab, "Queued")
+    button(other, "Stop").click()
+    all_show(tabs, "My key is sk-123", "Half", "Queued", "Long")
+    expect(tab.locator("footer .note")).to_have_text(["Stopped", "Failed: truncated"])
+    reloads_the_same(tab)
+
+    answer(provider, "Again")
+    button(tab, "Regenerate").dblclick()
+    all_show(tabs, "My key is sk-123", "Half", "Queued", "Again")
+
+    box.fill("Unsent")
+    button(tab, "Edit").first.click()
+    reloads_the_same(tab)
+    answer(provider, "Hello")
+    send(tab, "No key")
+    all_show(tabs, "No key", "Hello")
+    expect(box).to_have_value("Unsent")
+    assert len(provider.requests) == 8
+    assert "sk-123" not in json.dumps(provider.requests[-1])
+    assert "1043" in provider.requests[-1]["messages"][0]["content"]  # The server's context.
+
+    button(tab, "Not helpful").click()
+    tab.get_by_role("textbox", name="What was wrong?").fill("Curt")
+    tab.keyboard.press("Enter")
+    expect(button(other, "Not helpful")).to_have_attribute("aria-pressed", "true")
+    operator = Operator(is_superuser=True)
+    rated = "/api/agents/example/runs?rating=down"
+    eventually(lambda: [run["rating_comment"] for run in operator.ok("GET", rated)["results"]] == ["Curt"])
+
+    sidebar.get_by_role("link", name="No key").hover()
+    button(sidebar, "Rename").click()
+    tab.get_by_role("textbox", name="Name of this chat").fill("<i>Keys</i>")
+    button(tab, "Save").click()
+    for each in tabs:
+        expect(each.get_by_role("navigation").get_by_role("link")).to_have_text(["<i>Keys</i>"])
+    reloads_the_same(tab)
+
+    sidebar.get_by_role("link").hover()
+    button(sidebar, "Delete").click()
+    button(tab.get_by_role("dialog"), "Delete").click()
+    all_show([other])
+    expect(other.get_by_role("navigation").get_by_role("link")).to_have_count(0)
+
+
+def test_half_written_markdown_does_not_flicker_and_never_becomes_html(visit, provider):
+    hostile = "<img src=x> [run](javascript:alert(1)) ![pixel](data:image/png;base64,AA==)"
+    steps = {
+        "See [the guide](/do": "See the guide",
+        "cs) no.\n\n| Part | Pri": "See [the guide](/docs) no.",
+        "ce |\n|---|---|\n| Bell | 1": "no. Part Price Bell 1",
+        "2 |\n\n```sh\necho '<b>'": "Bell 12 Copyecho '<b>'",
+        "\n``": "Bell 12 Copyecho '<b>'",
+    }
+    gates = [Gate() for _ in steps]
+    script = [step for pair in zip(steps, gates, strict=True) for step in pair]
+    answer(provider, *script, f"`\n\n{hostile} [Write](mailto:shop@example.com)")
+    tab = signed_up(visit())
+    tab.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    reply = tab.locator(".reply")
+    send(tab, "Show me")
+    for ending, gate in zip(steps.values(), gates, strict=True):
+        expect(reply).to_have_text(re.compile(r"\s+".join(map(re.escape, ending.split())) + r"\s*$"))
+        gate.open()
+
+    expect(reply).to_contain_text(hostile)
+    assert [link.get_attribute("href") for link in reply.locator("a, img, b").all()] == [
+        "mailto:shop@example.com"
+    ]
+    button(reply, "Copy").click()
+    expect(button(reply, "Copied")).to_be_visible()
+    assert tab.evaluate("navigator.clipboard.readText()") == "echo '<b>'"
+
+
+def test_a_tool_acts_for_its_user_once_confirmed_and_for_nobody_else(stack, example, visit, provider):
+    def refunded(tab):
+        return tab.request.get("/orders").text().count("refunded")
+
+    tab, stranger = signed_up(visit()), signed_up(visit())
+    for decision, outcome, refunds in ("Decline", "Declined", 0), ("Confirm", "Confirmed", 1):
+        provider.script(Call("refund_order", {"order_id": 1042}))
+        answer(provider, f"{outcome} it is.")
+        send(tab, "Refund it")
+        expect(tab.get_by_role("status")).to_have_text("Waiting for a decision…")
+        expect(button(tab, decision)).to_be_visible()
+        reloads_the_same(tab)
+        assert refunded(tab) == 0
+        button(tab.get_by_role("group", name="Refund an order"), decision).click()
+        expect(tab.locator("article").last).to_contain_text(f"order_id1042{outcome}{outcome} it is.")
+        assert (refunded(tab), refunded(stranger)) == (refunds, 0)
+    stranger.goto(tab.url)
+    expect(stranger.locator("#messages.loaded")).to_be_empty()
+
+    for headers in {}, {"Authorization": "Bearer wrong"}:
+        assert http.post(f"{example.url}/mcp", headers=headers, json={}).status_code == 401
+
+    # The same actor id, on another of the agent's connections.
+    elsewhere = make_connector(Connector.objects.get(name="Example chat").agent)
+    provider.script(Call("look_up_order", {"order_id": 1042}))
+    provider.script("Sorry.")
+    Reader(stack.web.url, elsewhere, actor=tab.locator("html").get_attribute("data-user")).ask()
+    assert "only in the shop's own chat" in tool_results(provider)
+
+
+def test_a_chat_is_gone_from_every_page_once_its_login_ends(example, visit, provider):
+    tab = signed_up(visit(), name := unique("reader"))
+    answer(provider, "Private")
+    send(tab, "Mine?")
+    other = second_tab(tab)
+    all_show([tab, other], "Mine?", "Private")
+
+    # The login expires, which only the server knows.
+    tab.get_by_label("Message").fill("Unsent")
+    with closing(sqlite3.connect(example.folder / "example.sqlite3")) as database, database:
+        database.execute("delete from django_session")
+    for each in tab, other:
+        expect(button(each, "Log in")).to_be_visible()
+    tab.fill("[name=username]", name)
+    tab.fill("[name=password]", PASSWORD)
+    button(tab, "Log in").dblclick()
+    all_show([tab, other], "Mine?", "Private")
+    expect(tab.get_by_label("Message")).to_have_value("Unsent")
+
+    tab.get_by_role("button", name="Log out").click()
+    for each in tab, other:
+        expect(button(each, "Log in")).to_be_visible()
+    tab.evaluate("history.back()")
+    tab.wait_for_url("**/login?next=/chat/*")
+    assert "Private" not in tab.content()
+
+
+def test_pages_that_are_left_give_up_their_streams(stack, visit):
+    def streams():
+        return stack.web.metric("formation_subscriptions")
+
+    tab = signed_up(visit())
+    for leave in [tab.get_by_role("link", name="New chat").click] * 7 + [tab.reload] * 17:
+        with tab.expect_response(lambda got: '"stream"' in (got.request.post_data or "")) as opened:
+            leave()
+        assert opened.value.status == 200
+    eventually(lambda: streams() == 1)
+
+
+def test_sign_up_refuses_a_weak_password_and_may_be_sent_twice(example, visit):
+    tab = visit()
+    fill_sign_up(tab, name := unique("reader"), "1")
+    button(tab, "Sign up").click()
+    expect(tab.locator(".errorlist")).to_contain_text("too short")
+    fill_sign_up(tab, name)
+    button(tab, "Sign up").dblclick()
+    tab.wait_for_url("**/chat/*")
+
+    def post(name, password=PASSWORD):
+        with httpx2.Client(base_url=example.url, timeout=45) as browser:
+            token = browser.get("/sign-up").cookies["example_csrf"]
+            form = {"username": name, "password1": password, "password2": password}
+            return browser.post("/sign-up", data=form | {"csrfmiddlewaretoken": token})
+
+    with ThreadPoolExecutor() as pool:
+        assert [sent.status_code for sent in pool.map(post, [unique("twice")] * 2)] == [302, 302]
+    assert "already exists" in post(name, "another long password").text

@@ -1,73 +1,81 @@
-import { BrowserClient, isFinished, textOf } from "formation-client/browser";
+// Joins the parts of the page to one conversation. Actions only ask; what is shown comes back through the feed.
+import { mountComposer } from "./composer.js";
+import { BrowserClient, isFinished } from "./formation/browser.js";
+import { mountMessages } from "./messages.js";
+import { leaveIfLoggedOut, user } from "./session.js";
+import { mountSidebar } from "./sidebar.js";
 
-const [list, status, alert, composer] = ["messages", "status", "error", "composer"].map((id) =>
-  document.getElementById(id),
-);
-const { text: input, send, stop } = composer.elements;
+const ACTIVITY = { queued: "Queued…", running: "Answering…", waiting_input: "Waiting for a decision…" };
+const NOTHING = { messages: [], runs: [], inputs: [] };
 
-const client = new BrowserClient({ headers: { "X-CSRFToken": composer.dataset.csrf } });
-const chat = client.conversation(composer.dataset.feed);
-
-const ACTIVITY = { queued: "Queued…", running: "Answering…", waiting_input: "Waiting for approval…" };
-let activity = "";
+const byId = (id) => document.getElementById(id);
+const [status, alert, scroller] = ["status", "error", "scroller"].map(byId);
+const { key, home, csrf } = byId("chat").dataset;
+const feedOf = (key) => `${encodeURIComponent(key)}/feed`;
+const client = new BrowserClient({ headers: { "X-CSRFToken": csrf } });
+const chat = client.conversation(feedOf(key));
+let state = NOTHING;
 let reconnecting = false;
 
+function report(error) {
+  if (leaveIfLoggedOut(error)) client.close();
+  else alert.textContent = error.message;
+}
+
+function attempt(action) {
+  alert.textContent = "";
+  action().catch(report);
+}
+
+const composer = mountComposer(byId("composer"), {
+  chat,
+  attempt,
+  storageKey: `draft:${user}:${key}`,
+  onSend: () => (scroller.scrollTop = 0), // The column is reversed, so 0 is its end.
+});
+const showMessages = mountMessages(byId("messages"), { chat, attempt, onEdit: composer.edit });
+const chatsChanged = mountSidebar(byId("sidebar"), {
+  client,
+  feedOf,
+  currentKey: key,
+  home,
+  attempt,
+  report,
+});
+
 function showStatus() {
-  status.textContent = reconnecting ? "Reconnecting…" : activity;
+  const activity = ACTIVITY[state.runs.find((run) => !isFinished(run))?.status];
+  status.textContent = reconnecting ? "Reconnecting…" : (activity ?? "");
 }
 
-function noteOn(run) {
-  if (run?.status === "cancelled") return "Stopped";
-  return run?.status === "failed" ? `Failed: ${run.error.code}` : "";
-}
+// A chat's title and its place in the list change with its latest message.
+const latest = ({ messages }) => messages.findLast(({ status }) => status === "complete")?.id;
 
-function render({ messages, runs }) {
-  // A run that ended badly is noted on its draft, or on its question if it had none.
-  const drafts = new Map(messages.filter(({ status }) => status === "failed").map((m) => [m.runId, m.id]));
-  const noted = new Map(runs.map((run) => [drafts.get(run.id) ?? run.messageId, run]));
-  messages.forEach((message, index) => {
-    const item = list.children[index] ?? list.appendChild(document.createElement("li"));
-    item.className = `${message.actor.kind} ${message.status}`;
-    item.dataset.note = noteOn(noted.get(message.id));
-    // Text that has not changed is left alone, so that a selection in it survives.
-    if (item.textContent !== textOf(message)) item.textContent = textOf(message);
-  });
-  while (list.children.length > messages.length) list.lastChild.remove();
-  const active = runs.find((run) => !isFinished(run));
-  stop.hidden = !active;
-  activity = ACTIVITY[active?.status] ?? "";
+function show(next) {
+  if (state === NOTHING || latest(next) !== latest(state)) chatsChanged();
+  state = next;
+  showMessages(state);
+  composer.show(state);
   showStatus();
 }
 
-async function act(button, action) {
-  alert.textContent = "";
-  button.disabled = true;
-  await action().catch((error) => (alert.textContent = error.message));
-  button.disabled = false;
-}
-
-composer.addEventListener("submit", (event) => {
-  event.preventDefault();
-  const text = input.value;
-  if (!text.trim()) return;
-  act(send, async () => {
-    await chat.send(text);
-    if (input.value.startsWith(text)) input.value = input.value.slice(text.length);
-  });
-});
-input.addEventListener("keydown", (event) => {
-  if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
-  event.preventDefault();
-  send.click();
-});
-stop.addEventListener("click", () => act(stop, () => chat.stop()));
-
 function onStatus(link) {
+  if (reconnecting && link === "live") {
+    alert.textContent = "";
+    chatsChanged();
+  }
   reconnecting = link === "reconnecting";
   showStatus();
 }
 
 for await (const outcome of chat.watch({ onStatus })) {
-  if (outcome.kind === "success") render(outcome.value);
-  else alert.textContent = outcome.error?.message ?? "The conversation stopped updating. Reload the page.";
+  if (outcome.kind === "success") show(outcome.value);
+  else if (outcome.kind === "unexpectedFailure")
+    alert.textContent = "The chat stopped updating. Reload the page.";
+  else if (outcome.kind === "expectedError") {
+    // The reader has lost access, so the text goes too.
+    showMessages(NOTHING);
+    status.textContent = "";
+    report(outcome.error);
+  }
 }

@@ -1,0 +1,131 @@
+"""The example app as its `run` command starts it, and what a user does on its pages."""
+
+import json
+import os
+import shutil
+import sys
+from contextlib import ExitStack
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from apps.agents.models import Agent
+from apps.devstack.services import free_port
+from tests.clients.guides import EXAMPLE, PASSWORD, serving
+from tests.support.api import Operator
+from tests.support.cast import unique
+from tests.support.waiting import PATIENCE, eventually
+
+expect.set_options(timeout=PATIENCE * 1000)
+
+
+def join_stack(folder, stack):
+    """What `dev` leaves for other programs, and the variable that leads them to it."""
+    dev = {"url": stack.web.url, "api_token": Operator(is_superuser=True).token}
+    (folder / "dev.json").write_text(json.dumps(dev))
+    return {"FORMATION_DATA_DIR": str(folder)}
+
+
+class Example(ExitStack):
+    def __init__(self, folder):
+        super().__init__()
+        self.folder, self.log, self.port, self.env = folder, folder / "example.log", free_port(), None
+
+    def start(self):
+        self.url = self.enter_context(serving([EXAMPLE / "run"], self.port, self.env, self.log))
+
+    def use(self, stack, model):
+        if not self.env:
+            chosen = {"PYTHON": sys.executable, "EXAMPLE_MODEL": model.name}
+            self.env = os.environ | join_stack(self.folder, stack) | chosen
+            self.start()
+        self.env["EXAMPLE_MODEL"] = model.name
+        Agent.objects.filter(slug="example").update(model=model)
+
+
+@pytest.fixture(scope="module")
+def running_example(tmp_path_factory):
+    with Example(tmp_path_factory.mktemp("example")) as example:
+        yield example
+
+
+@pytest.fixture
+def example(running_example, stack, agent):
+    running_example.use(stack, agent.model)
+    yield running_example
+    assert "Traceback" not in running_example.log.read_text()
+
+
+@pytest.fixture(scope="module")
+def caching_browser():
+    """With the back/forward cache, which people's browsers have and Playwright turns off."""
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("There is no chromium on PATH.")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=chromium,
+            args=["--disable-gpu"],
+            ignore_default_args=["--disable-back-forward-cache"],
+        )
+
+
+@pytest.fixture
+def visit(caching_browser, example):
+    """Opens the sign-up page in a browser of its own. A page that throws or asks another host fails the test."""
+    faults = []
+
+    def open_page():
+        context = contexts.enter_context(caching_browser.new_context(base_url=example.url))
+        context.set_default_timeout(PATIENCE * 1000)
+        context.on("weberror", lambda error: faults.append(error.error))
+        context.on("request", lambda sent: sent.url.startswith(example.url) or faults.append(sent.url))
+        tab = context.new_page()
+        tab.goto("/sign-up")
+        return tab
+
+    with ExitStack() as contexts:
+        yield open_page
+    assert faults == []
+
+
+def button(within, name):
+    return within.get_by_role("button", name=name, exact=True)
+
+
+def fill_sign_up(tab, name, password=PASSWORD):
+    for field, value in {"username": name, "password1": password, "password2": password}.items():
+        tab.fill(f"[name={field}]", value)
+
+
+def signed_up(tab, name=None):
+    fill_sign_up(tab, name or unique("reader"))
+    button(tab, "Sign up").click()
+    tab.wait_for_url("**/chat/*")
+    return tab
+
+
+def second_tab(tab):
+    other = tab.context.new_page()
+    other.goto(tab.url)
+    return other
+
+
+def send(tab, text):
+    tab.get_by_label("Message").fill(text)
+    tab.get_by_label("Message").press("Enter")
+    expect(tab.locator(".question").last).to_contain_text(text)
+
+
+def all_show(tabs, *texts):
+    for tab in tabs:
+        expect(tab.get_by_role("log").locator(".parts")).to_have_text(list(texts))
+
+
+def reloads_the_same(tab):
+    def screen():
+        return tab.locator("#chat").aria_snapshot()
+
+    expect(tab.get_by_role("navigation").get_by_role("link")).to_have_count(1)
+    before = screen()
+    tab.reload()
+    eventually(lambda: screen() == before)
