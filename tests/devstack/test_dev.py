@@ -51,7 +51,7 @@ def test_the_printed_link_and_login_lead_to_the_playground(dev):
     assert "Demo with tools" in page.text
 
 
-def test_the_demo_shows_progress_waits_for_approval_and_then_streams(dev):
+def test_the_demo_shows_progress_waits_for_approval_or_confirmation_and_then_streams(dev):
     (connector,) = dev.api("GET", "agents/demo/connectors")["results"]
     secret = dev.api("POST", f"agents/demo/connectors/{connector['id']}/rotate")["secret"]
     reader = dev.reader(connector["id"], secret)
@@ -65,6 +65,13 @@ def test_the_demo_shows_progress_waits_for_approval_and_then_streams(dev):
 
     assert "Order 1041 has been refunded" in "".join(feed.deltas())
     assert text_of(feed.state, "reply:q1").startswith("**This is a scripted answer.**")
+
+    with reader.lawfully() as feed:
+        reader.send("Cancel order 1043", "q2")
+        (asked,) = feed.until(lambda state: state["inputs"])["inputs"]
+        assert (asked["tool"], asked["arguments"]) == ("cancel_order", {"order_id": 1043})
+        reader.respond(asked["id"], True)
+        feed.until(lambda state: "Order 1043 has been cancelled" in (text_of(state, "reply:q2") or ""))
 
 
 def test_other_commands_join_the_stack_and_say_so(dev):

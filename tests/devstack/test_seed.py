@@ -34,6 +34,7 @@ def test_the_advertised_connection_streams_on_any_model(start):
     connector = Connector.objects.get(pk=start()["credentials"]["install_id"])
     assert connector.streaming_enabled and connector.stream_code
     assert connector.commands_enabled
+    assert connector.capabilities == ["history", "rewrite", "confirm", "attachments"]
     assert not connector.agent.tool_sources.exists()
 
 

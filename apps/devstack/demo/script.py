@@ -5,11 +5,13 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from apps.devstack.demo.shop import look_up_order, refund_order
+from apps.devstack.demo.shop import cancel_order, look_up_order, refund_order
 
 Json = dict[str, Any]
 
-LOOK_UP, REFUND = look_up_order.__name__, refund_order.__name__
+LOOK_UP, REFUND, CANCEL = look_up_order.__name__, refund_order.__name__, cancel_order.__name__
+# The tools that change an order, by the word that asks for each.
+CHANGES = {"refund": REFUND, "cancel": CANCEL}
 PROGRESS, HANDOFF = "report_progress", "begin_answer"
 USUAL_ORDER = 1042
 SHOP_SENTENCE = re.compile(r"Order \d+ (?:is|has been|does not exist)[\w ,;]*\.")
@@ -70,7 +72,7 @@ def _plan(question: str, offered: dict[str, Json], results: list[str]) -> list[S
 def _shop_calls(question: str, offered: dict[str, Json]) -> list[ScriptedCall]:
     number = re.search(r"\b\d{3,9}\b", question)
     arguments = {"order_id": int(number[0]) if number else USUAL_ORDER}
-    wanted = [LOOK_UP, REFUND] if "refund" in question.lower() else [LOOK_UP]
+    wanted = [LOOK_UP, *(tool for word, tool in CHANGES.items() if word in question.lower())]
     return [ScriptedCall(name, arguments) for tool in wanted for name in offered if name.endswith(tool)]
 
 
@@ -118,15 +120,18 @@ def _example(schema: Json) -> Any:
 def _answer(called: list[str], results: list[str]) -> str:
     findings = []
     for name, result in zip(called, results, strict=False):
-        if name.endswith((LOOK_UP, REFUND)) and (sentence := SHOP_SENTENCE.search(result)):
+        if name.endswith((LOOK_UP, REFUND, CANCEL)) and (sentence := SHOP_SENTENCE.search(result)):
             findings.append(f"- {sentence[0]}")
         elif name.endswith(REFUND):
             findings.append("- The refund was not made.")
+        elif name.endswith(CANCEL):
+            findings.append("- The order was not cancelled.")
         elif name not in (PROGRESS, HANDOFF):
             findings.append(f"- I called {name}. Its result is with this run, in the admin.")
     if len(findings) == 1 and called[0].endswith(LOOK_UP):
         findings.append(
-            f"- Write *refund order {USUAL_ORDER}* to see a tool wait for an operator's approval."
+            f"- Write *cancel order {USUAL_ORDER}* to confirm a tool call yourself, "
+            f"or *refund order {USUAL_ORDER}* to see one wait for an operator's approval."
         )
     return "\n\n".join(part for part in (LABEL, "\n".join(findings), TOUR) if part)
 

@@ -8,6 +8,7 @@ from django.contrib.auth.models import User
 from django.db import transaction
 
 from apps.agents.models import Agent, ApiToken, LanguageModel
+from apps.connectors.capabilities import Capability
 from apps.connectors.models import Connector
 from apps.devstack.files import read_json, write_json
 from apps.tools.models import ToolSource
@@ -49,7 +50,11 @@ def _seed(model: LanguageModel, tools_url: str) -> dict[str, Any]:
     operator = User.objects.create_superuser(OPERATOR, password=password)
     shop = _add_agent(operator, model, "demo", "Demo with tools", SHOP_INSTRUCTIONS)
     source = ToolSource.objects.create(
-        agent=shop.agent, name="shop", url=tools_url, approval_required=["refund_order"]
+        agent=shop.agent,
+        name="shop",
+        url=tools_url,
+        confirmation_required=["cancel_order"],
+        approval_required=["refund_order"],
     )
     # With no tool to call first, this one streams on any model, however small.
     plain = _add_agent(operator, model, "demo-plain", "Demo without tools", "You are a helpful assistant.")
@@ -67,7 +72,12 @@ def _add_agent(operator: User, model: LanguageModel, slug: str, name: str, instr
     agent = Agent.objects.create(slug=slug, name=name, instructions=instructions, model=model)
     agent.operators.add(operator)
     return Connector.objects.create(
-        agent=agent, name="Demo app", streaming_enabled=True, stream_code=True, commands_enabled=True
+        agent=agent,
+        name="Demo app",
+        streaming_enabled=True,
+        stream_code=True,
+        commands_enabled=True,
+        capabilities=Capability.values,
     )
 
 

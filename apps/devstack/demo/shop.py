@@ -24,8 +24,16 @@ def refund_order(order_id: int) -> str:
     return f"Order {order_id} has been refunded in full, in play money."
 
 
+def cancel_order(order_id: int) -> str:
+    """Cancel an order."""
+    if order_id not in ORDERS:
+        return look_up_order(order_id)
+    return f"Order {order_id} has been cancelled, in this demo only."
+
+
 def mcp_server() -> MCPServer:
     server = MCPServer("Demo shop", log_level=None)
     server.add_tool(look_up_order, annotations=ToolAnnotations(read_only_hint=True), structured_output=False)
     server.add_tool(refund_order, structured_output=False)
+    server.add_tool(cancel_order, structured_output=False)
     return server
