@@ -8,7 +8,16 @@ from django.test import Client
 from apps.agents.models import Agent
 from apps.connectors.models import Connector
 from formation.admin.display import url_of
-from tests.console.operators import client_of, furnish, history_of, make_operator, notices, submit
+from tests.console.operators import (
+    NOWHERE,
+    client_of,
+    form_in,
+    furnish,
+    history_of,
+    make_operator,
+    notices,
+    submit,
+)
 from tests.support.cast import make_connector, unique, update
 from tests.support.provider import Call, HttpError
 
@@ -69,6 +78,17 @@ def test_a_models_key_is_write_only(root_console, agent, provider):
         model.refresh_from_db()
         assert model.api_key == key
         assert "sk-" not in response.text + root_console.get(url_of(model, "history")).text
+
+
+def test_a_models_key_goes_to_another_host_only_by_consent(root_console, agent, provider):
+    model = agent.model
+    asked = submit(root_console, url_of(model), base_url=NOWHERE)
+    model.refresh_from_db()
+    assert "The API key stored for" in asked.text and model.base_url == provider.url
+    form_in(root_console, asked, url_of(model))(send_stored="on")
+    model.refresh_from_db()
+    assert (model.base_url, model.api_key) == (NOWHERE, provider.api_key)
+    assert "Saved" in submit(root_console, url_of(model), base_url=provider.url, new_api_key="sk-other").text
 
 
 def test_a_models_headers_are_write_only(root_console, agent):

@@ -7,26 +7,20 @@ from django.http import HttpRequest, HttpResponse
 
 from apps.agents.models import LanguageModel
 from formation.admin.base import Page
+from formation.admin.credentials import CredentialsForm, is_stored
 from formation.admin.fields import HeadersField, SecretField, stored_hint
 from formation.admin.operations import operation
-from formation.encryption import MissingKey
-
-_CREDENTIALS = ("api_key", "headers")
-
-
-def _is_stored(model: LanguageModel, credential: str) -> bool:
-    try:
-        return bool(getattr(model, credential))
-    except MissingKey:
-        return True
 
 
 def _fields_for(model: LanguageModel | None, credential: str) -> list[str]:
-    can_drop = model is not None and _is_stored(model, credential)
+    can_drop = is_stored(model, credential)
     return [f"new_{credential}", f"drop_{credential}"] if can_drop else [f"new_{credential}"]
 
 
-class LanguageModelForm(forms.ModelForm):
+class LanguageModelForm(CredentialsForm):
+    url_field = "base_url"
+    credentials = {"api_key": "API key", "headers": "headers"}
+
     new_api_key = SecretField(
         label="API key",
         required=False,
@@ -43,21 +37,13 @@ class LanguageModelForm(forms.ModelForm):
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
-        self.also_changed: set[str] = set()
-        for credential in _CREDENTIALS if self.instance.pk else ():
-            hint = stored_hint(_is_stored(self.instance, credential))
+        for credential in self.credentials if self.instance.pk else ():
+            hint = stored_hint(is_stored(self.instance, credential))
             self.fields[f"new_{credential}"].widget.attrs["placeholder"] = hint
 
     def clean_parameters(self) -> Any:
         parameters = self.cleaned_data["parameters"]
         return {} if parameters in self.fields["parameters"].empty_values else parameters
-
-    def save(self, commit: bool = True) -> LanguageModel:
-        for credential in _CREDENTIALS:
-            if (entered := self.cleaned_data[f"new_{credential}"]) or self.cleaned_data[f"drop_{credential}"]:
-                setattr(self.instance, credential, entered)
-                self.also_changed.add(credential)
-        return super().save(commit)
 
 
 @admin.register(LanguageModel)
@@ -81,8 +67,9 @@ class LanguageModelAdmin(Page):
             "history_budget",
             ("idle_timeout_seconds", "total_timeout_seconds"),
         ]
+        provider = [("name", "model"), ("api", "base_url"), "send_stored", *_fields_for(obj, "api_key")]
         return [
-            ("Provider", {"fields": [("name", "model"), ("api", "base_url"), *_fields_for(obj, "api_key")]}),
+            ("Provider", {"fields": provider}),
             ("Advanced", {"fields": advanced, "classes": ["collapse"]}),
         ]
 
