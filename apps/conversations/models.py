@@ -132,7 +132,7 @@ class RemovedMessage(models.Model):
 class RunStatus(models.TextChoices):
     QUEUED = "queued"
     RUNNING = "running"
-    WAITING_INPUT = "waiting_input", "Waiting for approval"
+    WAITING_INPUT = "waiting_input", "Waiting for a decision"
     COMPLETED = "completed"
     FAILED = "failed"
     CANCELLED = "cancelled"

@@ -3,7 +3,7 @@ from uuid import UUID
 
 from django.contrib import admin
 from django.core.exceptions import ValidationError
-from django.db.models import OuterRef, Q, QuerySet, Subquery, Sum
+from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Subquery, Sum, Value, When
 from django.forms import UUIDField
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
@@ -19,10 +19,10 @@ from apps.console.held_back import code_was_held_back
 from apps.console.timeline import timeline_of
 from apps.console.wording import opening_words, token_counts
 from apps.conversations.actions import first_in_line
-from apps.conversations.models import Message, Rating, Run, RunError, RunStatus, rating_of_reply
+from apps.conversations.models import Confirmation, Message, Rating, Run, RunError, RunStatus, rating_of_reply
 from apps.delivery.models import Delivery
 from apps.runtime.actions import cancel_run
-from apps.runtime.models import Attempt
+from apps.runtime.models import Approval, Attempt
 from formation.admin.display import badge, duration, moment
 from formation.admin.operations import operation
 from formation.admin.searching import FromDay, ToDay, with_id
@@ -33,6 +33,17 @@ def _total(field: str) -> Subquery:
     """Not a join, which would add up every run's attempts before it took one page of them."""
     attempts = Attempt.objects.filter(run=OuterRef("pk")).values("run")
     return Subquery(attempts.annotate(total=Sum(field)).values("total"))
+
+
+def _awaited() -> Case:
+    """One status covers both waits, and only the first is for an operator to end."""
+    pending = {"run": OuterRef("pk"), "status": Approval.Status.PENDING}
+    return Case(
+        When(~Q(status=RunStatus.WAITING_INPUT), Value("")),
+        When(Exists(Approval.objects.filter(**pending)), Value("Waiting for approval")),
+        When(Exists(Confirmation.objects.filter(**pending)), Value("Waiting for confirmation")),
+        default=Value("Waiting to resume"),
+    )
 
 
 @admin.register(Run)
@@ -56,7 +67,10 @@ class RunAdmin(Watched):
     def get_queryset(self, request: HttpRequest) -> QuerySet:
         runs = super().get_queryset(request).prefetch_related("agent", "question")
         return runs.annotate(
-            input_tokens=_total("input_tokens"), output_tokens=_total("output_tokens"), **rating_of_reply()
+            input_tokens=_total("input_tokens"),
+            output_tokens=_total("output_tokens"),
+            awaited=_awaited(),
+            **rating_of_reply(),
         )
 
     def search(self, queryset: QuerySet, term: str) -> QuerySet:
@@ -71,8 +85,8 @@ class RunAdmin(Watched):
         return opening_words(run)
 
     @admin.display(description="status")
-    def state(self, run: Run) -> str:
-        return badge(run.status, f"Failed: {run.error}" if run.error else run.get_status_display())
+    def state(self, run: Any) -> str:
+        return badge(run.status, f"Failed: {run.error}" if run.error else run.awaited)
 
     def first_word(self, run: Run) -> str:
         return duration(run.first_word_at - run.created_at if run.first_word_at else None)

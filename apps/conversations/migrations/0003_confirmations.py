@@ -9,6 +9,22 @@ class Migration(migrations.Migration):
     dependencies = [("conversations", "0002_memory")]
 
     operations = [
+        migrations.AlterField(
+            model_name="run",
+            name="status",
+            field=models.CharField(
+                choices=[
+                    ("queued", "Queued"),
+                    ("running", "Running"),
+                    ("waiting_input", "Waiting for a decision"),
+                    ("completed", "Completed"),
+                    ("failed", "Failed"),
+                    ("cancelled", "Cancelled"),
+                ],
+                default="queued",
+                max_length=20,
+            ),
+        ),
         migrations.CreateModel(
             name="Confirmation",
             fields=[
