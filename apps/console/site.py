@@ -1,13 +1,13 @@
 """The admin site: its navigation, and the pages that belong to no one model."""
 
+import re
 from functools import wraps
 from typing import Any
-from urllib.parse import urlsplit
 
 from django.contrib import admin, messages
 from django.contrib.auth.views import redirect_to_login
-from django.http import HttpRequest
-from django.shortcuts import redirect
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
 from django.urls import path, reverse
 
 # Each page is (label, icon, URL name, for superusers only).
@@ -73,9 +73,7 @@ class ConsoleSite(admin.AdminSite):
             if not pressed or self.has_permission(request) or request.path == reverse("admin:logout"):
                 return guarded(request, *args, **options)
             messages.warning(request, "Your login had ended, so that was not done. Press the button again.")
-            # The login page judges whether the address is safe.
-            page = urlsplit(request.headers.get("Referer", request.get_full_path()))
-            return redirect_to_login(page._replace(scheme="", netloc="").geturl())
+            return redirect_to_login(_page_of_button(request))
 
         return inner
 
@@ -102,6 +100,17 @@ class ConsoleSite(admin.AdminSite):
             context["navigation"] = _navigation(request)
             context["approvals_waiting"] = overview.pending_approvals(request.user).count
         return context
+
+
+def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
+    """Logging in replaces the token that the forms in every other tab carry."""
+    return render(request, "403_csrf.html", {"page": _page_of_button(request)}, status=403)
+
+
+def _page_of_button(request: HttpRequest) -> str:
+    path_and_query = re.sub(r"^https?://[^/]*", "", request.headers.get("Referer", ""))
+    is_ours = path_and_query.startswith(reverse("admin:index"))
+    return path_and_query if is_ours else request.get_full_path()
 
 
 def _navigation(request: HttpRequest) -> list[tuple[str, list[dict[str, Any]]]]:

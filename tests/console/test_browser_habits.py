@@ -13,12 +13,12 @@ def test_back_shows_what_is_true_and_keeps_what_was_typed(page, console, operato
     log_in(page, operator)
     update(connector, streaming_enabled=False)
     page.goto(url_of(connector))
-    page.get_by_label("Name").fill("Renamed")
+    page.get_by_label("Name", exact=True).fill("Renamed")
     page.goto(url_of(agent))
     page.get_by_role("switch").click()
     expect(page.get_by_role("switch")).to_be_checked()
     page.go_back()
-    expect(page.get_by_label("Name")).to_have_value("Renamed")
+    expect(page.get_by_label("Name", exact=True)).to_have_value("Renamed")
     press(page, "Save")
     expect(page.get_by_text("Saved “Renamed”.")).to_be_visible()
     assert [change for _, change in history_of(console, connector)] == ["Stream answers: on", "Name set"]
@@ -63,11 +63,15 @@ def test_a_new_connection_keeps_its_url_and_is_checked_as_it_was_typed(page, ope
     page.reload()
     page.goto("/admin/")
     page.go_back()
-    page.get_by_label("Name").fill("Bot")
-    for tab in ("Slack", "Microsoft Teams"):
+    page.get_by_label("Name", exact=True).fill("Bot")
+    page.get_by_label("Allowed people").fill("29:ada")
+    press(page, "Save")
+    expect(page.get_by_text("Nothing was saved.")).to_be_visible()
+    for tab in ("Your own app", "Microsoft Teams"):
         page.get_by_role("link", name=tab, exact=True).click()
         expect(page.locator(".tabs [aria-current]")).to_have_text(tab)
-        expect(page.get_by_label("Name")).to_have_value("Bot")
+        expect(page.get_by_label("Name", exact=True)).to_have_value("Bot")
+    expect(page.get_by_label("Allowed people")).to_have_value("29:ada")
     credentials = chat_fakes.teams.install().credentials
     for name, value in {**credentials, "app_password": "mistyped"}.items():
         page.locator(f"[name={name}]").fill(value)
@@ -92,6 +96,14 @@ def test_a_save_after_the_login_has_ended_loses_nothing(page, operator, agent):
     update(agent, instructions="Theirs")
     press(page, "Save")
     expect(page.locator(".errorlist")).to_contain_text("Theirs")
+
+    # As a login in another tab does.
+    page.context.add_cookies([{"name": "csrftoken", "value": "n" * 32, "domain": "127.0.0.1", "path": "/"}])
+    press(page, "Save")
+    page.get_by_role("link", name="Return to the page").click()
+    expect(page.get_by_label("Instructions")).to_have_value("Typed at length")
+    press(page, "Save")
+    expect(page.get_by_text("Saved “")).to_be_visible()
 
 
 def test_an_open_run_does_not_outlive_its_disclosure_the_login_or_its_conversation(page, operator, agent):

@@ -111,12 +111,8 @@ addEventListener("submit", (event) => {
     flip(form);
   }
 });
-addEventListener("pageshow", ({ persisted }) => {
-  if (!persisted) return;
-  document.querySelectorAll("form[aria-busy]").forEach((form) => (form.ariaBusy = null));
-  // After Back, a filter would show the choice that led away from this page.
-  document.querySelectorAll("[data-submit-on-change]").forEach((form) => form.reset());
-});
+// A page from the back/forward cache shows what was true once, and its form would take a real edit for none.
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 
 // `data-on-reload`: the address that a reload or Back must use, as after the POST that showed a secret.
 const safeAddress = document.querySelector("[data-on-reload]")?.href;
