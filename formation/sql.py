@@ -20,7 +20,7 @@ def install_functions(package: str, file_name: str, *, replacing: tuple[str, ...
     reverse = [f"CREATE OR REPLACE FUNCTION {earlier[name]}" for name in names if name in earlier]
     if new := [name for name in names if name not in earlier]:
         reverse.append(f"DROP FUNCTION {', '.join(new)}")
-    return migrations.RunSQL([source], reverse)
+    return migrations.RunSQL([source], [*reverse])
 
 
 def _read(package: str, file_name: str) -> str:

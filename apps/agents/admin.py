@@ -108,7 +108,9 @@ class ApiTokenAdmin(Page):
         return moment(token.created_at)
 
     def state(self, token: ApiToken) -> str:
-        return badge("revoked" if token.revoked_at else "active")
+        if token.revoked_at:
+            return badge("revoked")
+        return badge("active") if token.user.is_active else badge("disabled", "Its user is off")
 
     @admin.display(description="")
     def revocation(self, token: ApiToken) -> str:

@@ -88,7 +88,9 @@ class LanguageModel(models.Model):
         default=False, help_text="For servers that never send one. A cut answer then passes as whole."
     )
     history_budget = models.PositiveIntegerField(
-        default=100_000, help_text="Characters of earlier exchanges to send. The oldest drop out first."
+        default=100_000,
+        help_text="Characters of earlier exchanges to send. Keep it below the model's window. Past it, tool "
+        "results shrink first, then long exchanges lose their middles, and only then do the oldest go.",
     )
     idle_timeout_seconds = models.PositiveIntegerField(
         default=120,

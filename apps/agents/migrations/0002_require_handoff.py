@@ -15,4 +15,13 @@ class Migration(migrations.Migration):
                 "and so never stream.",
             ),
         ),
+        migrations.AlterField(
+            model_name="languagemodel",
+            name="history_budget",
+            field=models.PositiveIntegerField(
+                default=100000,
+                help_text="Characters of earlier exchanges to send. Keep it below the model's window. Past it, tool "
+                "results shrink first, then long exchanges lose their middles, and only then do the oldest go.",
+            ),
+        ),
     ]
