@@ -75,7 +75,7 @@ class ConnectorAdmin(AgentScoped):
 
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
         super().save_model(request, obj, form, change)
-        if not change or form.also_changed:
+        if not change or "credentials" in form.also_changed:
             transaction.on_commit(lambda: connection_saved(obj))
 
     def response_add(self, request: HttpRequest, obj: Any, post_url_continue: str | None = None) -> Any:

@@ -20,7 +20,10 @@ def capabilities_of(kind: str) -> list[Capability]:
     return list(Capability) if kind == Kind.GENERIC else [Capability.CONFIRM, Capability.ATTACHMENTS]
 
 
+def refusal_message(capability: str) -> str:
+    return f'An operator must add "{capability}" to the capabilities of this connection.'
+
+
 def require(capability: Capability, granted: Collection[str]) -> None:
     if capability not in granted:
-        message = f'An operator must add "{capability}" to the capabilities of this connection.'
-        raise Refusal(403, "capability_disabled", message)
+        raise Refusal(403, "capability_disabled", refusal_message(capability))

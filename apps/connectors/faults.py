@@ -15,6 +15,7 @@ import psycopg
 from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Now
 
+from apps.connectors.capabilities import Capability, refusal_message
 from apps.connectors.models import Fault
 from formation.database import fetch
 from formation.errors import Refusal
@@ -29,6 +30,10 @@ _NOTE = """
     RETURNING id
 """
 _quiet_until: dict[tuple[UUID, str], float] = {}
+
+
+class RoutineRefusal(Refusal):
+    """It calls for no operator, although others with its code do."""
 
 
 async def note_refusal(connector_id: UUID, refusal: Refusal) -> None:
@@ -47,12 +52,18 @@ async def note_refusal(connector_id: UUID, refusal: Refusal) -> None:
 async def noting_refusals(connector_id: UUID) -> AsyncIterator[None]:
     try:
         yield
+    except RoutineRefusal:
+        raise
     except Refusal as refusal:
         await note_refusal(connector_id, refusal)
         raise
 
 
 def current_faults() -> QuerySet[Fault]:
-    """A message that has got through since shows that the secret is right, and that the request was a stranger's."""
+    """Those whose cause has not been mended since."""
+    # A message that got through shows that the secret is right, and that the request was a stranger's.
     outdated = Q(code=Fault.Code.INVALID_SIGNATURE, connector__conversations__updated_at__gt=F("last_at"))
+    outdated |= Q(code=Fault.Code.COMMANDS_DISABLED, connector__commands_enabled=True)
+    for capability in Capability.values:
+        outdated |= Q(message=refusal_message(capability), connector__capabilities__contains=[capability])
     return Fault.objects.filter(last_at__gt=Now() - CURRENT_FOR).exclude(outdated).order_by("-last_at")

@@ -7,7 +7,8 @@ from django import forms
 
 from apps.agents.models import Agent
 from apps.connectors.actions import can_load, stored_credentials
-from apps.connectors.models import Connector, Kind, new_secret
+from apps.connectors.capabilities import Capability, capabilities_of
+from apps.connectors.models import EVERYONE, Connector, Kind, new_secret
 from apps.connectors.platforms import KINDS_WITH_SCOPE, PLATFORMS, credentials_of, default_allowed_actors
 from formation.admin.fields import LinesField, SecretField
 
@@ -16,6 +17,34 @@ _HELP = {
     "commands_enabled": "Accept the signed cancel route, behind your app's Stop button.",
     "progress_enabled": "Post the agent's notices while it works.",
 }
+_CAPABILITY_HELP = {
+    Capability.HISTORY: "For a sidebar of each reader's own chats.",
+    Capability.REWRITE: "The exchange that is replaced, and all later ones, are removed for good.",
+    Capability.CONFIRM: "When this is off, tools that need the reader's confirmation are not offered here.",
+}
+
+
+def _switch_of(capability: Capability) -> str:
+    """Each has a field of its own, so that a save changes only the ones that were clicked."""
+    return f"can_{capability}"
+
+
+class ActorsField(LinesField):
+    """Refuses an id that could never match on that kind of connection."""
+
+    def __init__(self, kind: str, *, wildcard: bool = False, **options: Any) -> None:
+        super().__init__(**options)
+        self._kind, self._wildcard = kind, wildcard
+
+    def clean(self, value: Any) -> list[str]:
+        actors = super().clean(value)
+        # The API takes any text, and what it stored must not stand in the way of other edits.
+        added = [actor for actor in actors if actor not in (self.initial or ())]
+        if EVERYONE in added and not self._wildcard:
+            raise forms.ValidationError(f"“{EVERYONE}” can never match here. List each person by their id.")
+        if self._kind in PLATFORMS and (mistake := PLATFORMS[self._kind].actor_ids.mistake_in(added)):
+            raise forms.ValidationError(mistake)
+        return actors
 
 
 class ConnectorForm(forms.ModelForm):
@@ -57,15 +86,20 @@ class ConnectorForm(forms.ModelForm):
             self.instance.id = new_id
         return new_id
 
-    def clean_allowed_actors(self) -> list[str]:
-        actors = self.cleaned_data["allowed_actors"]
-        # The API takes any text, and what it stored must not stand in the way of other edits.
-        added = [actor for actor in actors if actor not in self.instance.allowed_actors]
-        if mistake := PLATFORMS[self.kind_of_connection].actor_ids.mistake_in(added):
-            raise forms.ValidationError(mistake)
-        return actors
-
     def save(self, commit: bool = True) -> Connector:
+        self._apply_capabilities()
+        self._apply_credentials()
+        return super().save(commit)
+
+    def _apply_capabilities(self) -> None:
+        switches = {_switch_of(each): each.value for each in capabilities_of(self.kind_of_connection)}
+        if switches.keys() & self.changed_data:
+            self.instance.capabilities = [
+                value for name, value in switches.items() if self.cleaned_data[name]
+            ]
+            self.also_changed.add("capabilities")
+
+    def _apply_credentials(self) -> None:
         names = [credential.name for credential in credentials_of(self.kind_of_connection)]
         given = {name: self.cleaned_data[name] for name in names if self.cleaned_data[name]}
         dropped = [name for name in names if self.cleaned_data.get(f"drop_{name}")]
@@ -79,12 +113,11 @@ class ConnectorForm(forms.ModelForm):
                 kept.pop(name, None)
             self.instance.credentials = {**kept, **given}
             self.also_changed.add("credentials")
-        return super().save(commit)
 
 
-def form_for(kind: str, connector: Connector | None) -> type[ConnectorForm]:
+def _credential_fields(kind: str, connector: Connector | None) -> dict[str, forms.Field]:
     stored = stored_credentials(connector) if connector else {}
-    fields: dict[str, Any] = {}
+    fields: dict[str, forms.Field] = {}
     for credential in credentials_of(kind):
         is_stored = credential.name in stored
         fields[credential.name] = SecretField(
@@ -100,8 +133,28 @@ def form_for(kind: str, connector: Connector | None) -> type[ConnectorForm]:
                 help_text=f"Stop using {credential.turns_on}.",
                 required=False,
             )
+    return fields
+
+
+def _capability_fields(kind: str, connector: Connector | None) -> dict[str, forms.Field]:
+    return {
+        _switch_of(capability): forms.BooleanField(
+            label=capability.label,
+            help_text=_CAPABILITY_HELP.get(capability, ""),
+            initial=connector is not None and capability in connector.capabilities,
+            required=False,
+        )
+        for capability in capabilities_of(kind)
+    }
+
+
+def form_for(kind: str, connector: Connector | None) -> type[ConnectorForm]:
+    fields = _credential_fields(kind, connector) | _capability_fields(kind, connector)
     if kind != Kind.GENERIC:
-        fields["allowed_actors"] = LinesField(
+        fields["allowed_actors"] = ActorsField(
+            kind,
+            wildcard=True,
+            initial=connector and connector.allowed_actors,
             label="Allowed people",
             help_text="User ids, one on each line, or * for everyone. Ignored messages list the ids of those refused.",
         )
@@ -112,17 +165,19 @@ def form_for(kind: str, connector: Connector | None) -> type[ConnectorForm]:
 
 
 def fieldsets_for(kind: str, connector: Connector | None) -> list[Any]:
-    extra = form_for(kind, connector).declared_fields
+    capabilities = ("Readers may", {"fields": list(_capability_fields(kind, connector))})
     basics = ["name"] if connector else [("agent", "name"), "new_id"]
     if kind == Kind.GENERIC:
         return [
             ("Settings", {"fields": [*basics, "webhook_url"]}),
             ("Answers", {"fields": ["streaming_enabled", "stream_code", "commands_enabled"]}),
+            capabilities,
         ]
     reach = ["progress_enabled", "streaming_scope"] if kind in KINDS_WITH_SCOPE else []
-    credentials = [name for name in extra if name not in ("allowed_actors", "new_id")]
+    credentials = list(_credential_fields(kind, connector))
     return [
         ("Settings", {"fields": [*basics, "allowed_actors"]}),
         ("Credentials", {"fields": credentials, "description": "Stored encrypted, and never shown again."}),
         ("Answers", {"fields": ["streaming_enabled", "stream_code", *reach]}),
+        capabilities,
     ]

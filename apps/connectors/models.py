@@ -132,6 +132,7 @@ class Fault(models.Model):
         CAPABILITY_DISABLED = "capability_disabled", "Requests needed a switch that is off"
         COMMANDS_DISABLED = "commands_disabled", "Readers could not stop answers"
         TOO_MANY_STREAMS = "too_many_streams", "Subscriptions were refused at the stream cap"
+        AT_CAPACITY = "at_capacity", "Subscriptions were refused at a web process's stream cap"
         UNAVAILABLE = "unavailable", "Requests could not be served"
 
     # Its migration makes Postgres cascade it.

@@ -29,6 +29,7 @@ def set_up_context(connector: Connector, base_url: str) -> dict[str, Any]:
         "base_url": base_url,
         "has_public_url": bool(settings.FORMATION_PUBLIC_URL),
         "intake_url": url,
+        "stream_cap": min(settings.MESH_GENERIC_MAX_STREAMS_PER_INSTALL, settings.MESH_GENERIC_MAX_STREAMS),
     }
     if platform := PLATFORMS.get(connector.kind):
         context |= platform.set_up_context(connector.agent.name, url, stored_credentials(connector))

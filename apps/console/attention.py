@@ -10,17 +10,19 @@ from django.db.models.functions import Now
 from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
+from apps.connectors.capabilities import Capability, refusal_message
 from apps.connectors.faults import current_faults
-from apps.connectors.models import Connector, Fault, Listener
+from apps.connectors.models import Connector, Listener
 from apps.connectors.platforms import credentials_of
 from apps.console.statistics import PERIODS, first_day_of, start_of
 from apps.conversations.models import disclosable
 from apps.delivery.models import Delivery
 from apps.runtime.models import Approval
-from formation.admin.display import with_labels
+from formation.admin.display import labels_of, with_labels
 
 # Given up, or refused at its last try and still being retried.
 FAILING = Q(status=Delivery.Status.FAILED) | Q(status=Delivery.Status.PENDING) & ~Q(error="")
+_REMEDIES = {refusal_message(each): f"Turn on “{each.label}” to allow them." for each in Capability}
 
 
 def to_decide(approvals: QuerySet[Approval]) -> QuerySet[Approval]:
@@ -43,18 +45,19 @@ def problems_of(connectors: list[Connector], *, days: int = PERIODS[0]) -> list[
     by_id = {connector.pk: connector for connector in connectors}
     listeners = Listener.objects.filter(connector__in=by_id, held_until__gt=Now()).exclude(error="")
     return [
-        *(Problem(by_id[one.connector_id], "No messages are received", one.error) for one in listeners),
+        *(_reported(by_id[one.connector_id], "No messages are received", one.error) for one in listeners),
         *(
-            _refused(by_id[fault.connector_id], fault)
+            _reported(by_id[fault.connector_id], fault.get_code_display(), fault.message, fault.last_at)
             for fault in current_faults().filter(connector__in=by_id)
         ),
         *_failing_deliveries(by_id, first_day_of(days)),
     ]
 
 
-def _refused(connector: Connector, fault: Fault) -> Problem:
+def _reported(connector: Connector, title: str, message: str, last_at: datetime | None = None) -> Problem:
     labels = {credential.name: credential.label for credential in credentials_of(connector.kind)}
-    return Problem(connector, fault.get_code_display(), with_labels(fault.message, labels), fault.last_at)
+    detail = _REMEDIES.get(message) or with_labels(message, labels_of(Connector) | labels)
+    return Problem(connector, title, detail, last_at)
 
 
 def _failing_deliveries(connectors: dict[UUID, Connector], first_day: date) -> Iterator[Problem]:

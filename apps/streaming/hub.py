@@ -15,6 +15,7 @@ from uuid import UUID
 
 from django.conf import settings
 
+from apps.connectors.faults import RoutineRefusal
 from apps.streaming.listener import listen
 from apps.streaming.pages import OK, EventPage, Position, Reader, find_changed, read_pages
 from formation.database import UNREACHABLE
@@ -159,8 +160,11 @@ class Hub:
                 "This installation has all the subscriptions that MESH_GENERIC_MAX_STREAMS_PER_INSTALL allows.",
                 retry_after=1,
             )
-        if self._shutting_down or self._open >= settings.MESH_GENERIC_MAX_STREAMS:
-            raise Refusal(503, "at_capacity", "This process takes no more subscriptions now.", retry_after=1)
+        if self._shutting_down:
+            raise RoutineRefusal(503, "at_capacity", "This process is shutting down.", retry_after=1)
+        if self._open >= settings.MESH_GENERIC_MAX_STREAMS:
+            message = "This process has all the subscriptions that MESH_GENERIC_MAX_STREAMS allows."
+            raise Refusal(503, "at_capacity", message, retry_after=1)
 
     def _count(self, reader: Reader, change: int) -> None:
         self._open += change

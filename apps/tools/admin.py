@@ -36,7 +36,7 @@ class ToolSourceAdmin(AgentScoped):
         }
         if obj and obj.removed_at:
             return [("Who may see its results", disclosure)]
-        server = ["name" if obj else ("agent", "name"), "url", *header_fields(obj), "enabled"]
+        server = ["name" if obj else ("agent", "name"), "url", "send_stored", *header_fields(obj), "enabled"]
         tools = {
             "fields": ["offer_all", "tools"] if obj else ["offer_all"],
             "description": ""

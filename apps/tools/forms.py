@@ -1,42 +1,26 @@
-from typing import Any, cast
+from typing import cast
 
-import httpx2
 from django import forms
 
+from apps.connectors.forms import ActorsField
 from apps.tools.checklist import Checklist, ChecklistField
 from apps.tools.models import ToolSource
+from formation.admin.credentials import CredentialsForm, is_stored
 from formation.admin.display import url_of
-from formation.admin.fields import HeadersField, LinesField
+from formation.admin.fields import HeadersField
 
 _PEOPLE = "people_"
 
 
-class ToolSourceForm(forms.ModelForm):
-    def __init__(self, *args: Any, **options: Any) -> None:
-        super().__init__(*args, **options)
-        self.also_changed: set[str] = set()
-
-    def clean(self) -> None:
-        super().clean()
-        url = self.cleaned_data.get("url")
-        replaced = self.cleaned_data.get("new_headers") or self.cleaned_data.get("drop_headers")
-        if "send_headers" in self.fields and url and _origin(url) != _origin(self.instance.url):
-            self.fields["send_headers"].widget = forms.CheckboxInput()
-            if not replaced and not self.cleaned_data["send_headers"]:
-                self.add_error(
-                    "send_headers",
-                    f"The stored headers were for {_origin(self.instance.url)}. "
-                    f"Agree to send them to {_origin(url)}, or replace or forget them.",
-                )
+class ToolSourceForm(CredentialsForm):
+    url_field = "url"
+    credentials = {"headers": "headers"}
 
     def save(self, commit: bool = True) -> ToolSource:
         if "tools" in self.fields:
             self._apply_checklist()
         elif "offer_all" in self.fields and not self.cleaned_data["offer_all"]:
             self.instance.allowed_tools = []
-        if self.cleaned_data.get("new_headers") or self.cleaned_data.get("drop_headers"):
-            self.instance.headers = self.cleaned_data["new_headers"]
-            self.also_changed.add("headers")
         for name in self.changed_data:
             if name.startswith(_PEOPLE):
                 connector_id = name.removeprefix(_PEOPLE)
@@ -61,17 +45,13 @@ class ToolSourceForm(forms.ModelForm):
         self.also_changed |= columns
 
 
-def _origin(url: str) -> str:
-    parsed = httpx2.URL(url)
-    return f"{parsed.scheme}://{parsed.netloc.decode()}"
-
-
-def people_fields(source: ToolSource | None) -> dict[str, LinesField]:
+def people_fields(source: ToolSource | None) -> dict[str, ActorsField]:
     """An actor's id means something only on one connection, so each connection has its own list."""
     if source is None:
         return {}
     return {
-        f"{_PEOPLE}{connector.pk}": LinesField(
+        f"{_PEOPLE}{connector.pk}": ActorsField(
+            connector.kind,
             label=f"Listed people on {connector}",
             help_text="Actor ids, one on each line.",
             initial=[
@@ -83,7 +63,7 @@ def people_fields(source: ToolSource | None) -> dict[str, LinesField]:
 
 
 def header_fields(source: ToolSource | None) -> dict[str, forms.Field]:
-    stored = source is not None and source.has_headers
+    stored = is_stored(source, "headers")
     state = "Headers are stored, and any that you enter replace them all." if stored else "None are stored."
     new_headers = HeadersField(
         label="Headers",
@@ -93,10 +73,6 @@ def header_fields(source: ToolSource | None) -> dict[str, forms.Field]:
     if not stored:
         return {"new_headers": new_headers}
     return {
-        # Hidden until the URL is changed to another host.
-        "send_headers": forms.BooleanField(
-            label="Send the stored headers to the new host", required=False, widget=forms.HiddenInput
-        ),
         "new_headers": new_headers,
         "drop_headers": forms.BooleanField(label="Forget the stored headers", required=False),
     }
@@ -116,7 +92,8 @@ def tool_fields(source: ToolSource | None) -> dict[str, forms.Field]:
         fresh_url=url_of(source, "tools"),
         label="Tool by tool",
         help_text="A call waits until the person who asked confirms it, or an operator approves it. "
-        "Confirming shows the tool’s name and arguments to everyone in the conversation.",
+        "Confirming shows the tool’s name and arguments to everyone in the conversation. "
+        "Such a tool is offered only on connections that have “Confirm tool calls” on.",
     )
     return {"offer_all": offer_all, "tools": tools}
 

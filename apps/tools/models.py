@@ -10,7 +10,7 @@ from django.db.models import F, Func, Value
 
 from apps.agents.models import Agent
 from apps.tools.naming import model_names
-from formation.encryption import EncryptedField, MissingKey
+from formation.encryption import EncryptedField
 from formation.outbound import validate_headers, validate_outbound_url
 
 
@@ -105,13 +105,6 @@ class ToolSource(models.Model):
 
     def __str__(self) -> str:
         return self.name
-
-    @property
-    def has_headers(self) -> bool:
-        try:
-            return bool(self.headers)
-        except MissingKey:
-            return True
 
     def allows(self, tool: str) -> bool:
         return self.allowed_tools is None or bool(self.names_for(tool, self.allowed_tools))

@@ -14,9 +14,8 @@ from django.db import models
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path, reverse
-from django.utils.text import capfirst
 
-from formation.admin.display import with_labels
+from formation.admin.display import labels_of, with_labels
 from formation.admin.fields import JsonField, ProseField
 from formation.admin.operations import Operation
 from formation.admin.saving import SavingAdmin
@@ -124,7 +123,7 @@ class Page(SavingAdmin):
         return HttpResponseRedirect(reverse(f"admin:{self.opts.app_label}_{self.opts.model_name}_changelist"))
 
     def report(self, request: HttpRequest, instance: models.Model, findings: Iterable[Any]) -> None:
-        labels = {field.name: capfirst(field.verbose_name) for field in self.opts.concrete_fields}
+        labels = labels_of(self.model)
         labels |= {name: field.label for name, field in self.get_form(request, instance).base_fields.items()}
         for finding in findings:
             self.message_user(

@@ -13,6 +13,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
+from django.utils.text import capfirst
 from django.utils.timesince import timesince
 
 # Not one that is quoted, or is part of an address.
@@ -35,6 +36,10 @@ def link(instance: Model) -> SafeString:
 def badge(state: str, label: str = "") -> SafeString:
     """The style sheet gives each state its colour."""
     return format_html('<span class="badge" data-state="{}">{}</span>', state, label or state.capitalize())
+
+
+def labels_of(model: type[Model]) -> dict[str, Any]:
+    return {field.name: capfirst(field.verbose_name) for field in model._meta.concrete_fields}
 
 
 def with_labels(message: str, labels: Mapping[str, Any]) -> str:

@@ -42,6 +42,10 @@ class HeadersField(forms.CharField):
         return headers
 
 
+def _lines(text: str) -> list[str]:
+    return list(dict.fromkeys(filter(None, map(str.strip, text.splitlines()))))
+
+
 class LinesField(forms.CharField):
     """A list of strings, one on each line."""
 
@@ -56,11 +60,10 @@ class LinesField(forms.CharField):
         return "\n".join(value) if isinstance(value, list) else value
 
     def clean(self, value: Any) -> list[str]:
-        lines = (line.strip() for line in super().clean(value).splitlines())
-        return list(dict.fromkeys(filter(None, lines)))
+        return _lines(super().clean(value))
 
     def has_changed(self, initial: Any, data: Any) -> bool:
-        return self.clean(data) != (initial or [])
+        return _lines(data or "") != (initial or [])
 
 
 class ProseField(forms.CharField):

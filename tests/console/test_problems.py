@@ -36,3 +36,12 @@ def test_a_flood_of_refusals_is_one_row_that_is_seldom_written(console, slack):
 def test_a_bot_token_that_the_worker_cannot_use_shows_unasked(console, install):
     connector = install("telegram", credentials={"bot_token": "1:revoked"}).connector
     eventually(lambda: all(shown(console, connector, "No messages are received")))
+
+
+def test_a_request_that_needs_a_capability_names_its_switch_until_that_is_on(console, connector, reader):
+    assert reader.post("conversations/list", operation="list_conversations").status_code == 403
+    assert "Turn on “List, rename and erase conversations”" in console.get("/admin/").text
+    submit(console, url_of(connector), can_rewrite="on")
+    assert all(shown(console, connector, "a switch that is off"))
+    submit(console, url_of(connector), can_history="on")
+    assert not any(shown(console, connector, "a switch that is off"))

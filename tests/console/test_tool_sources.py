@@ -64,13 +64,23 @@ def test_headers_stay_secret_and_go_to_another_host_only_by_consent(console, age
     assert list(refused.context["adminform"].form.errors) == ["new_headers"] and "hush" not in refused.text
 
     submit(console, url_of(source), url=f"{tools.url}/v2")
+    assert list(submit(console, url_of(source), url="http://x:y").context["adminform"].form.errors) == ["url"]
     asked = submit(console, url_of(source), url=NOWHERE)
     source.refresh_from_db()
-    assert "Agree to send them" in asked.text and source.url == f"{tools.url}/v2"
-    form_in(console, asked, url_of(source))(send_headers="on")
+    assert f"would go to {NOWHERE}" in asked.text and source.url == f"{tools.url}/v2"
+    form_in(console, asked, url_of(source))(send_stored="on")
     source.refresh_from_db()
     assert (source.url, source.headers) == (NOWHERE, {"X-Key": "hush:hush"})
     assert "None are stored" in submit(console, url_of(source), url=tools.url, drop_headers="on").text
+
+
+def test_a_listed_person_who_could_never_match_is_refused(console, source, connector, telegram):
+    on_telegram, in_app = (f"people_{each.pk}" for each in (telegram.connector, connector))
+    for mistake in ({on_telegram: "@myname"}, {on_telegram: "*"}, {in_app: "*"}):
+        assert "can never match" in submit(console, url_of(source), disclosure="listed", **mistake).text
+    submit(console, url_of(source), disclosure="listed", **{on_telegram: "42", in_app: "@myname"})
+    source.refresh_from_db()
+    assert {actor["actor_id"] for actor in source.actors} == {"42", "@myname"}
 
 
 def test_a_box_ticked_while_the_server_is_slow_is_kept(page, operator, source, tools):

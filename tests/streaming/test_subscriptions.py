@@ -158,7 +158,9 @@ def test_both_caps_refuse_with_retry_after_and_closing_frees_the_slot(small_web,
         (503, "at_capacity", "1"),
     ]
     overview = client_of(make_operator(agent)).get("/admin/").text
-    assert "stream cap" in overview and "MESH_GENERIC_MAX_STREAMS_PER_INSTALL" in overview
+    assert (
+        "MESH_GENERIC_MAX_STREAMS allows" in overview and "MESH_GENERIC_MAX_STREAMS_PER_INSTALL" in overview
+    )
     eventually(lambda: subscriptions(small_web) == 0)
     assert [first.stream_status(9)[0] for _ in range(4)] == [410] * 4
 

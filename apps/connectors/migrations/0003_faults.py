@@ -26,6 +26,7 @@ class Migration(migrations.Migration):
                             ("capability_disabled", "Requests needed a switch that is off"),
                             ("commands_disabled", "Readers could not stop answers"),
                             ("too_many_streams", "Subscriptions were refused at the stream cap"),
+                            ("at_capacity", "Subscriptions were refused at a web process's stream cap"),
                             ("unavailable", "Requests could not be served"),
                         ],
                         max_length=30,
