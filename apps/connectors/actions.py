@@ -1,7 +1,9 @@
 from django.core.exceptions import ValidationError
+from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
+from apps.connectors.capabilities import Capability
 from apps.connectors.models import Connector, Kind, new_secret
 from apps.connectors.platforms import KINDS_WITH_SECRET, PLATFORMS
 from formation.encryption import MissingKey
@@ -45,3 +47,11 @@ def can_load(connector: Connector) -> bool:
 def stored_credentials(connector: Connector) -> dict[str, str]:
     """Those that this process can read."""
     return connector.credentials if can_load(connector) else {}
+
+
+@transaction.atomic
+def set_capability(connector: Connector, capability: Capability, *, granted: bool) -> None:
+    """Leaves the others as they are now, whoever has just changed them."""
+    stored = Connector.objects.filter(pk=connector.pk)
+    others = [name for name in stored.select_for_update(no_key=True).get().capabilities if name != capability]
+    stored.update(capabilities=[*others, capability] if granted else others)

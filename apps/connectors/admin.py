@@ -9,8 +9,9 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils.text import capfirst
 
 from apps.agents.admin_scope import AgentFilter, AgentScoped, choice_filter
-from apps.connectors.actions import can_load, remove_connector, rotate_secret
+from apps.connectors.actions import can_load, remove_connector, rotate_secret, set_capability
 from apps.connectors.admin_snippet import shell_snippet
+from apps.connectors.capabilities import capabilities_of
 from apps.connectors.forms import fieldsets_for, form_for
 from apps.connectors.models import Connector, Kind
 from apps.connectors.platforms import KINDS_WITH_SECRET
@@ -100,12 +101,18 @@ class ConnectorAdmin(AgentScoped):
     @operation()
     def switch(self, request: HttpRequest, connector: Connector) -> HttpResponse | None:
         """Sets a switch to the state given, so that a stale page or a double click cannot flip it back."""
-        switches = ["streaming_enabled", *(["commands_enabled"] if connector.kind == Kind.GENERIC else [])]
+        switches = ["streaming_enabled", "stream_code"]
+        if connector.kind == Kind.GENERIC:
+            switches.append("commands_enabled")
         for name in switches:
             if (state := request.POST.get(name)) in ("on", "off"):
                 Connector.objects.filter(pk=connector.pk).update(**{name: state == "on"})
                 label = capfirst(getattr(Connector, name).field.verbose_name)
                 record_change(request.user, connector, f"{label}: {state}")
+        for capability in capabilities_of(connector.kind):
+            if (state := request.POST.get(capability)) in ("on", "off"):
+                set_capability(connector, capability, granted=state == "on")
+                record_change(request.user, connector, f"{capability.label}: {state}")
         return None if request.accepts("text/html") else HttpResponse(status=204)
 
     @operation(question="Rotate the secret of “{}”?", warning=_rotation_warning)

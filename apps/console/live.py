@@ -21,7 +21,11 @@ _AGENT = """
 # For a conversation that no backfill has reached yet.
 _PROJECT = "SELECT feed_lock_v1(%s) WHERE NOT EXISTS (SELECT FROM streaming_feed WHERE conversation_id = %s)"
 _SNAPSHOT = """
-    SELECT feed.head, state.messages, state.runs, state.has_more
+    SELECT feed.head, state.messages, state.runs, state.has_more, (
+        SELECT concat('[', string_agg(document::text, ',' ORDER BY created_at, input_id), ']') FROM streaming_feedinput
+        WHERE conversation_id = feed.conversation_id
+            AND run_id IN (SELECT (run ->> 'id')::uuid FROM jsonb_array_elements(state.runs::jsonb) run)
+    )
     FROM streaming_feed feed, feed_state_v1(feed.conversation_id, %s, NULL) state WHERE feed.conversation_id = %s
 """
 _EVENTS = """
@@ -67,10 +71,13 @@ class ConversationSocket(AsyncWebsocketConsumer):
 
     async def _send_snapshot(self) -> int | None:
         """Returns the new cursor, or None if the conversation has been erased."""
-        for head, messages, runs, has_more in await fetch(_SNAPSHOT, [self._limit, self._conversation]):
+        for head, messages, runs, has_more, inputs in await fetch(
+            _SNAPSHOT, [self._limit, self._conversation]
+        ):
             more = "true" if has_more else "false"
             await self.send(
-                f'{{"snapshot":{{"sequence":{head},"messages":{messages},"runs":{runs},"hasMore":{more}}}}}'
+                f'{{"snapshot":{{"sequence":{head},"messages":{messages},"runs":{runs},'
+                f'"inputs":{inputs},"hasMore":{more}}}}}'
             )
             return head
         return None

@@ -3,7 +3,7 @@
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.utils.html import format_html
+from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString
 from django.views.decorators.http import require_POST
 from markdown_it import MarkdownIt
@@ -46,10 +46,19 @@ def _cell_open(renderer: Any, tokens: Any, index: int, options: Any, env: Any) -
     return renderer.renderToken(tokens, index, options, env)
 
 
+def _code(renderer: Any, tokens: Any, index: int, options: Any, env: Any) -> str:
+    # Without the last line break, which would make a terminal run what is pasted.
+    code = escape(tokens[index].content.removesuffix("\n"))
+    button = '<button type="button" class="button small" data-copy>Copy</button>'
+    return f'<div class="copyable"><pre><code>{code}</code></pre>{button}</div>'
+
+
 # With `alt`, it also runs for each further line of a paragraph, quote, list or table.
 _PARSER.block.ruler.before("table", "count", _count_step, {"alt": ["paragraph", "blockquote", "list"]})
 _PARSER.inline.ruler.before("text", "count", _count_step)
 _PARSER.add_render_rule("link_open", _link_open)
+_PARSER.add_render_rule("fence", _code)
+_PARSER.add_render_rule("code_block", _code)
 _PARSER.add_render_rule("th_open", _cell_open)
 _PARSER.add_render_rule("td_open", _cell_open)
 

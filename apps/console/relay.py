@@ -1,67 +1,52 @@
-"""Calling a signed route inside this process, and passing its answer on as a Django response."""
+"""Calling a signed route inside this process, as a connection's app would."""
 
 import asyncio
-import contextvars
-from collections.abc import AsyncGenerator, AsyncIterator, Mapping
-from contextlib import aclosing, suppress
+import json
+from collections.abc import Mapping
 from typing import Any
 
-from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.http import HttpResponse
 
+from apps.connectors.actions import can_load
 from apps.connectors.models import Connector
 from apps.connectors.signing import signed_headers
-from apps.console.access import RECHECK_SECONDS, Watcher
 from apps.gateway.generic import generic_routes
-from formation.database import UNREACHABLE
+from formation.encryption import MissingKey
+from formation.errors import Refusal
+from formation.plain_http import Send
+from formation.text import storable_json
 
 Message = Mapping[str, Any]
 
 
-async def relay(connector: Connector, path: str, body: bytes, watcher: Watcher) -> HttpResponseBase:
-    messages = _exchange(path, signed_headers(connector.id, connector.secret, "in", body), body, watcher)
-    start = await anext(messages)
-    headers = {name.decode(): value.decode() for name, value in start["headers"]}
-    if headers["content-type"] != "text/event-stream":
-        content = b"".join([message["body"] async for message in messages])
-        return HttpResponse(content, status=start["status"], headers=headers)
+class SignedCall:
+    """Building one may read the database, so it is done off the event loop."""
 
-    async def frames() -> AsyncIterator[bytes]:
-        async with aclosing(messages):
-            async for message in messages:
-                yield message["body"]
+    def __init__(self, connector: Connector, path: str, fields: dict[str, Any]) -> None:
+        if not can_load(connector):
+            raise Refusal(409, "missing_key", str(MissingKey()))
+        self._path = path
+        # Escaping every non-ASCII character could take a message that arrived within the size limit over it.
+        self._body = json.dumps(storable_json(fields), ensure_ascii=False).encode()
+        self._headers = signed_headers(connector.id, connector.secret, "in", self._body)
 
-    return StreamingHttpResponse(frames(), headers=headers)
+    async def run(self, send: Send) -> None:
+        """Gives `send` the route's ASGI messages. To hang up, cancel it."""
+        incoming: asyncio.Queue[Message] = asyncio.Queue()
+        incoming.put_nowait({"type": "http.request", "body": self._body})
+        headers = [(name.lower().encode(), value.encode()) for name, value in self._headers.items()]
+        scope = {"type": "http", "method": "POST", "path": self._path, "headers": headers}
+        await generic_routes(scope, incoming.get, send)
 
+    async def response(self) -> HttpResponse:
+        response = HttpResponse()
 
-async def _exchange(
-    path: str, headers: dict[str, str], body: bytes, watcher: Watcher
-) -> AsyncGenerator[Message]:
-    """What the route sends. To the route, an operator who loses access is a reader who has left."""
-    unread = [{"type": "http.request", "body": body}]
-    sent: asyncio.Queue[Message | None] = asyncio.Queue()
+        async def collect(message: Message) -> None:
+            response.status_code = message.get("status", response.status_code)
+            for name, value in message.get("headers", []):
+                if name != b"content-length":
+                    response[name.decode()] = value.decode()
+            response.write(message.get("body", b""))
 
-    async def receive() -> Message:
-        if unread:
-            return unread.pop()
-        with suppress(*UNREACHABLE):
-            while await watcher.allowed():
-                await asyncio.sleep(RECHECK_SECONDS)
-        return {"type": "http.disconnect"}
-
-    async def send(message: Message) -> None:
-        # Waiting lets the route's write deadline see a slow browser.
-        sent.put_nowait(message)
-        await sent.join()
-
-    encoded = [(name.lower().encode(), value.encode()) for name, value in headers.items()]
-    scope = {"type": "http", "method": "POST", "path": path, "headers": encoded}
-    # In a context of its own, because it outlives the view's.
-    route = asyncio.create_task(generic_routes(scope, receive, send), context=contextvars.Context())
-    route.add_done_callback(lambda _: sent.put_nowait(None))
-    try:
-        while message := await sent.get():
-            sent.task_done()
-            yield message
-        await route
-    finally:
-        route.cancel()
+        await self.run(collect)
+        return response

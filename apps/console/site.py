@@ -42,7 +42,7 @@ class ConsoleSite(admin.AdminSite):
     password_change_template = "console/password.html"
 
     def get_urls(self) -> list[Any]:
-        from apps.console import markdown, overview, playground
+        from apps.console import markdown, overview, playground, playground_proxy
         from apps.console.actors import pages as actors
 
         own = [
@@ -55,7 +55,7 @@ class ConsoleSite(admin.AdminSite):
             path("playground/connect/", self.admin_view(playground.connect), name="playground_connect"),
             path(
                 "playground/<uuid:connector_id>/<slug:chat>/",
-                self.admin_view(playground.proxy),
+                self.admin_view(playground_proxy.proxy),
                 name="playground_proxy",
             ),
         ]

@@ -1,7 +1,8 @@
 import pytest
 
-from tests.console.operators import client_of, make_operator
+from tests.console.operators import client_of, log_in, make_operator
 from tests.support.browser import browser, page
+from tests.support.cast import update
 
 __all__ = ["browser", "page"]
 
@@ -20,3 +21,11 @@ def console(operator):
 @pytest.fixture
 def root_console(database):
     return client_of(make_operator(is_superuser=True))
+
+
+@pytest.fixture
+def playground(page, operator, connector):
+    update(connector, commands_enabled=True, capabilities=["history", "rewrite", "confirm"])
+    log_in(page, operator)
+    page.goto("/admin/playground/")
+    return page

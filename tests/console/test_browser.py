@@ -1,34 +1,17 @@
 import re
 
-import pytest
 from playwright.sync_api import expect
 
 from apps.agents.models import Agent
 from apps.runtime.actions import erase_conversation
 from formation.admin.display import url_of
+from tests.console.chatting import answer, say
 from tests.console.operators import furnish, log_in, make_operator, press
 from tests.support.cast import unique, update
 from tests.support.provider import Call, Cut, Gate, Tokens
 from tests.support.waiting import eventually
 
 SCRIPT = '"><script id="injected">alert(1)</script><img id="injected" src=x>'
-
-
-def say(page, text):
-    page.get_by_role("textbox", name="Message").fill(text)
-    page.keyboard.press("Enter")
-
-
-def answer(page):
-    return page.locator('[data-from="agent"] .text').last
-
-
-@pytest.fixture
-def playground(page, operator, connector):
-    update(connector, commands_enabled=True)
-    log_in(page, operator)
-    page.goto("/admin/playground/")
-    return page
 
 
 def test_from_login_to_an_answer_that_streams_and_survives_a_reload(page, provider):

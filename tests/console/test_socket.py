@@ -8,7 +8,7 @@ from websockets.sync.client import connect
 from apps.conversations.models import Message
 from tests.console.operators import client_of, furnish, make_operator
 from tests.support.cast import make_agent, update
-from tests.support.feed import http
+from tests.support.feed import Reader, http
 from tests.support.waiting import PATIENCE
 
 
@@ -17,10 +17,14 @@ def conversation(agent, operator):
     return furnish(agent, operator, "words").conversation
 
 
-def follow(stack, conversation, client, **options):
-    url = f"ws://127.0.0.1:{stack.web.port}/admin/live/{conversation.pk}/100/"
+def open_socket(stack, path, client, **options):
+    url = f"ws://127.0.0.1:{stack.web.port}/admin/live/{path}/"
     cookie = {"Cookie": f"sessionid={client.cookies['sessionid'].value}"} if client else {}
     return connect(url, additional_headers=cookie, proxy=None, **{"origin": stack.web.url, **options})
+
+
+def follow(stack, conversation, client, **options):
+    return open_socket(stack, f"{conversation.pk}/100", client, **options)
 
 
 def test_only_the_agents_operators_connect_and_only_from_our_pages(stack, conversation, console, provider):
@@ -85,7 +89,8 @@ def test_the_playground_takes_its_reader_from_the_login_alone(
     ).json()
     assert (snapshot["conversationId"], snapshot["messages"]) == (f"playground:{operator.pk}:chat", [])
     for fields, status in (
-        ({"operation": "stream", "after_sequence": 9}, 410),
+        ({"operation": "list"}, 403),
+        ({"operation": "send", "message_id": {}, "text": "Hi", "context": []}, 400),
         ({"operation": "cancel", "run_id": "x"}, 403),
         ({"operation": "send"}, 400),
         ({"operation": []}, 400),
@@ -94,15 +99,42 @@ def test_the_playground_takes_its_reader_from_the_login_alone(
         assert (response.status_code, list(response.json())) == (status, ["error"])
 
 
+def test_the_playground_lists_none_but_its_own_chats(stack, connector, console, operator):
+    update(connector, capabilities=["history"])
+    own = f"playground:{operator.pk}:mine"
+    for key in (own, "from-the-app"):
+        Reader(stack.web.url, connector, actor=f"formation-operator:{operator.pk}", key=key).send()
+    listed = http.send(proxied(stack, connector, console, operation="list", key_prefix="")).json()
+    assert [chat["conversation_key"] for chat in listed["conversations"]] == [own]
+
+
+def test_the_playgrounds_stream_passes_refusals_on(stack, connector, console, provider):
+    outsider = client_of(make_operator(make_agent(provider)))
+    for client, after, refusal in (
+        (None, 0, (403, "no_access")),
+        (outsider, 0, (403, "no_access")),
+        (console, 9, (410, "cursor_expired")),
+    ):
+        with open_socket(stack, f"playground/{connector.pk}/chat/{after}", client) as socket:
+            head, rest = map(json.loads, socket)
+        assert (head["status"], json.loads(rest["body"])["error"]["code"]) == refusal
+    with (
+        pytest.raises(InvalidStatus, match="403"),
+        open_socket(stack, f"playground/{connector.pk}/chat/0", console, origin=None),
+    ):
+        pass
+
+
 def test_playground_streams_hold_no_database_connection_and_end_with_access(
     stack, connector, console, operator
 ):
     more_than_the_pool = 10
-    request = proxied(stack, connector, console, operation="stream", after_sequence=0)
-    streams = [http.send(request, stream=True) for _ in range(more_than_the_pool)]
-    assert {stream.status_code for stream in streams} == {200}
-    assert http.get(f"{stack.web.url}/readyz").status_code == 200
-    for stream in streams[1:]:
-        stream.close()
-    operator.agents.clear()
-    assert streams[0].read() == b": heartbeat\n\n"
+    with ExitStack() as opened:
+        sockets = [
+            opened.enter_context(open_socket(stack, f"playground/{connector.pk}/chat/0", console))
+            for _ in range(more_than_the_pool)
+        ]
+        assert {json.loads(socket.recv(PATIENCE))["status"] for socket in sockets} == {200}
+        assert http.get(f"{stack.web.url}/readyz").status_code == 200
+        operator.agents.clear()
+        assert [json.loads(text) for text in sockets[0]] == [{"body": ": heartbeat\n\n"}]

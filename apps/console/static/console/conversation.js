@@ -1,5 +1,6 @@
 import { reduce } from "../formation-client/browser.js";
-import { earlier, FIRST_WINDOW, show, showLink, showProblem } from "./transcript.js";
+import { showLink, showProblem } from "./chat/notices.js";
+import { earlier, FIRST_WINDOW, NOTHING, show } from "./chat/transcript.js";
 
 const NO_ACCESS = 4403;
 const card = document.getElementById("conversation");
@@ -26,9 +27,9 @@ function connect() {
   socket.onclose = ({ code }) => {
     if (!card.isConnected) return;
     if (code === NO_ACCESS) {
-      show({ messages: [], runs: [] });
+      show(NOTHING);
       showLink("closed");
-      showProblem("This conversation was erased, or you no longer have access to it.");
+      showProblem("feed", "This conversation was erased, or you no longer have access to it.");
     } else {
       showLink("reconnecting");
       setTimeout(connect, Math.min(250 * 2 ** failures++, 10_000));

@@ -1,64 +1,63 @@
-import { BrowserClient, isFinished } from "../formation-client/browser.js";
-import { csrfHeader, earlier, FIRST_WINDOW, scrollToEnd, show, showLink, showProblem } from "./transcript.js";
+// Follows the chat's feed, and tells each part of the page what it holds.
+import { scroller } from "./chat/dom.js";
+import { clearProblems, showLink, showProblem } from "./chat/notices.js";
+import { earlier, FIRST_WINDOW, NOTHING, show } from "./chat/transcript.js";
+import { act } from "./playground/actions.js";
+import { loadChats } from "./playground/chats.js";
+import { addressOf, chat, page } from "./playground/client.js";
+import { showRuns } from "./playground/composer.js";
+import { settle } from "./playground/outbox.js";
+import { explanationOf } from "./playground/refusals.js";
 
-const { proxyUrl, address } = document.getElementById("playground").dataset;
-const [composer, text, send, stop] = ["composer", "text", "send", "stop"].map((id) => document.getElementById(id));
-const chat = new BrowserClient({ headers: csrfHeader }).conversation(proxyUrl);
+// A feed that was refused is asked for again, so that its notice goes once access is mended.
+const REFUSED_PAUSE_MS = 3000;
 
-const EXPLANATIONS = {
-  commands_disabled: "Stop is off for this connection. Turn on “Let readers stop answers”.",
-  feed_unavailable: "This chat was revoked, or used a tool source that you may no longer see. Start a new chat.",
-  http_error: "The server refused this, or you no longer have access to this connection. Reload the page.",
-  unexpected_response: "You are logged out. Reload the page.",
-};
-const explain = (error) => showProblem(EXPLANATIONS[error.code] ?? error.message);
-
+let state = NOTHING;
 let limit = FIRST_WINDOW;
 let watching;
+let wasLost = false;
+
+function update(next) {
+  // A new or removed question changes the list's order, and perhaps a title.
+  if (state !== NOTHING && next.runs.at(-1)?.id !== state.runs.at(-1)?.id) loadChats();
+  state = next;
+  show(state);
+  showRuns(state.runs);
+  settle(state);
+}
+
+function onStatus(status) {
+  showLink(status);
+  if (status === "live" && wasLost) {
+    clearProblems("feed", "link", "request", "send");
+    loadChats();
+  }
+  wasLost = status !== "live";
+}
 
 async function watch() {
   watching?.abort();
   watching = new AbortController();
-  for await (const outcome of chat.watch({ limit, signal: watching.signal, onStatus: showLink })) {
-    if (outcome.kind === "success") {
-      show(outcome.value);
-      stop.hidden = outcome.value.runs.every(isFinished);
-    } else if (outcome.kind !== "cancelled") {
-      showLink("closed");
-      explain(outcome.error ?? { message: "The page failed. Reload it." });
-    }
+  for await (const outcome of chat.watch({ limit, signal: watching.signal, onStatus })) {
+    if (outcome.kind === "success") update(outcome.value);
+    else if (outcome.kind !== "cancelled") close(outcome.error);
   }
 }
 
-composer.addEventListener("submit", async (event) => {
-  event.preventDefault();
-  const message = text.value.trim();
-  if (!message || send.disabled) return;
-  send.disabled = true;
-  text.value = "";
-  showProblem("");
-  scrollToEnd();
-  try {
-    await chat.send(message);
-  } catch (error) {
-    text.value = message + text.value;
-    explain(error);
-  }
-  send.disabled = false;
-});
-text.addEventListener("keydown", (event) => {
-  if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
-  event.preventDefault();
-  composer.requestSubmit();
-});
-stop.addEventListener("click", () => chat.stop().catch(explain));
+function close(refusal) {
+  if (!wasLost) loadChats(); // Its titles are text too.
+  onStatus("closed");
+  if (!refusal) return showProblem("feed", "The page failed. Reload it.");
+  update(NOTHING);
+  showProblem("feed", explanationOf(refusal));
+  setTimeout(watch, REFUSED_PAUSE_MS);
+}
+
+scroller.addEventListener("click", (event) => act(event, state));
 earlier.addEventListener("click", () => {
   limit *= 2;
   watch();
 });
-
-// Until now, Enter would have sent nothing.
-text.disabled = send.disabled = false;
-text.focus();
-history.replaceState(null, "", address);
+addEventListener("online", () => clearProblems("link"));
+history.replaceState(null, "", addressOf(page.chat));
 watch();

@@ -1,0 +1,27 @@
+import { textOf } from "../../formation-client/browser.js";
+import { place } from "../page.js";
+import { button, element } from "./dom.js";
+import { TextView } from "./text.js";
+
+export class MessageView {
+  #name = element("small", "");
+  #text = new TextView();
+  #cutShort = element("p", "cut-short", "Cut short here.");
+  #controls = element("div", "controls", button("Edit", { action: "edit", needs: "rewrite" }));
+  #message;
+  root = element("article", "message");
+
+  show(message) {
+    if (message === this.#message) return;
+    this.#message = message;
+    const { id, actor, status, parts, createdAt } = message;
+    const from = id.startsWith("progress:") ? "progress" : actor.kind;
+    Object.assign(this.root.dataset, { id, from, status });
+    this.#name.textContent = actor.name;
+    this.#name.title = new Date(createdAt).toLocaleString();
+    const text = textOf(message);
+    this.#text.show(text, { isMarkdown: parts[0]?.format === "markdown", isWhole: status === "complete" });
+    const below = [status === "failed" && text && this.#cutShort, from === "user" && this.#controls];
+    place(this.root, [this.#name, this.#text.root, ...below.filter(Boolean)]);
+  }
+}
