@@ -1472,6 +1472,130 @@ paths:
           $ref: '#/components/responses/TooLarge'
         '503':
           $ref: '#/components/responses/Unavailable'
+  /generic/attachments/read:
+    post:
+      operationId: read_attachment
+      description: Needs `attachments`. A proxy passes on the headers, which keep
+        a browser from running it.
+      summary: Read a file
+      tags:
+      - Signed routes
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ReadAttachmentRequest'
+        required: true
+      security:
+      - install: []
+        timestamp: []
+        signature: []
+      responses:
+        '200':
+          content:
+            '*/*':
+              schema:
+                type: string
+                format: binary
+          description: The file.
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`invalid_request`'
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`invalid_signature` or `stale_timestamp`'
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`agent_disabled`, `capability_disabled` or `feed_unavailable`'
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`not_found`'
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`too_large`'
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`unavailable`, with `Retry-After`.'
+  /generic/attachments/upload:
+    post:
+      operationId: upload_attachment
+      description: Needs `attachments`. A PNG, JPEG, WebP, GIF, PDF or text file,
+        for a message to name within a day. The same name and bytes give the same
+        id.
+      summary: Upload a file
+      tags:
+      - Signed routes
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/UploadRequest'
+        required: true
+      security:
+      - install: []
+        timestamp: []
+        signature: []
+      responses:
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Upload'
+          description: ''
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`invalid_request` or `unsupported_file`'
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`invalid_signature` or `stale_timestamp`'
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`agent_disabled`, `capability_disabled` or `feed_unavailable`'
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`too_large`'
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`too_many_uploads`, with `Retry-After`.'
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`unavailable`, with `Retry-After`.'
   /generic/conversations/erase:
     post:
       operationId: erase_own_conversation
@@ -2199,6 +2323,15 @@ components:
       - name
       - slug
       additionalProperties: false
+    AnyPart:
+      oneOf:
+      - $ref: '#/components/schemas/Part'
+      - $ref: '#/components/schemas/FilePart'
+      discriminator:
+        propertyName: kind
+        mapping:
+          text: '#/components/schemas/Part'
+          file: '#/components/schemas/FilePart'
     Approval:
       type: object
       properties:
@@ -2959,7 +3092,8 @@ components:
         parts:
           type: array
           items:
-            $ref: '#/components/schemas/Part'
+            $ref: '#/components/schemas/AnyPart'
+          description: The text, and then any files.
         createdAt:
           type: string
           format: date-time
@@ -3007,6 +3141,32 @@ components:
       - id
       - messageId
       - status
+    FilePart:
+      type: object
+      properties:
+        id:
+          type: string
+        kind:
+          enum:
+          - file
+          type: string
+        attachmentId:
+          type: string
+          format: uuid
+        name:
+          type: string
+        mediaType:
+          type: string
+        size:
+          type: integer
+          description: In bytes.
+      required:
+      - attachmentId
+      - id
+      - kind
+      - mediaType
+      - name
+      - size
     Frame:
       type: object
       description: One server-sent event.
@@ -3276,9 +3436,20 @@ components:
           description: Unique within the conversation. Repeating a request is safe.
           maxLength: 256
         text:
-          type: string
-          minLength: 1
+          type:
+          - string
+          - 'null'
+          description: Needed unless there are `attachments`.
           maxLength: 100000
+        attachments:
+          type:
+          - array
+          - 'null'
+          items:
+            type: string
+            format: uuid
+          description: Ids of this actor's uploads to this conversation. Needs `attachments`.
+          maxItems: 10
         actor_name:
           type:
           - string
@@ -3321,7 +3492,6 @@ components:
       - actor_id
       - conversation_key
       - message_id
-      - text
     MessageUpsert:
       type: object
       description: Replace the message with this id, keeping its position, or else
@@ -3390,6 +3560,14 @@ components:
           type: boolean
           description: Make it call a tool until it calls begin_answer. For models
             that skip that call, and so never stream.
+        accepts:
+          type: array
+          items:
+            enum:
+            - image
+            - pdf
+            type: string
+          description: Which files it can see, besides text.
         idle_timeout_seconds:
           type: integer
           maximum: 3600
@@ -3401,6 +3579,7 @@ components:
           minimum: 1
           description: How long one request may take in all.
       required:
+      - accepts
       - allow_missing_finish_reason
       - always_buffer
       - answer_mode
@@ -3487,6 +3666,14 @@ components:
           type: boolean
           description: Make it call a tool until it calls begin_answer. For models
             that skip that call, and so never stream.
+        accepts:
+          type: array
+          items:
+            enum:
+            - image
+            - pdf
+            type: string
+          description: Which files it can see, besides text.
         idle_timeout_seconds:
           type: integer
           maximum: 3600
@@ -3923,6 +4110,14 @@ components:
           type: boolean
           description: Make it call a tool until it calls begin_answer. For models
             that skip that call, and so never stream.
+        accepts:
+          type: array
+          items:
+            enum:
+            - image
+            - pdf
+            type: string
+          description: Which files it can see, besides text.
         idle_timeout_seconds:
           type: integer
           maximum: 3600
@@ -4034,6 +4229,31 @@ components:
       - message_id
       - operation
       - rating
+    ReadAttachmentRequest:
+      type: object
+      properties:
+        conversation_key:
+          type: string
+          minLength: 1
+          maxLength: 256
+        actor_id:
+          type: string
+          minLength: 1
+          description: Taken from the app's own login, never from its client.
+          maxLength: 256
+        operation:
+          enum:
+          - read_attachment
+          type: string
+        attachment_id:
+          type: string
+          minLength: 1
+          maxLength: 256
+      required:
+      - actor_id
+      - attachment_id
+      - conversation_key
+      - operation
     Receipt:
       type: object
       properties:
@@ -4586,6 +4806,61 @@ components:
       - name
       - url
       additionalProperties: false
+    Upload:
+      type: object
+      properties:
+        attachment_id:
+          type: string
+          format: uuid
+        name:
+          type: string
+        media_type:
+          type: string
+          description: As judged by the content.
+        size:
+          type: integer
+          description: In bytes.
+      required:
+      - attachment_id
+      - media_type
+      - name
+      - size
+    UploadRequest:
+      type: object
+      properties:
+        conversation_key:
+          type: string
+          minLength: 1
+          maxLength: 256
+        actor_id:
+          type: string
+          minLength: 1
+          description: Taken from the app's own login, never from its client.
+          maxLength: 256
+        operation:
+          enum:
+          - upload_attachment
+          type: string
+        name:
+          type: string
+          minLength: 1
+          maxLength: 255
+        media_type:
+          type:
+          - string
+          - 'null'
+          description: 'Ignored: the content decides.'
+          maxLength: 256
+        data:
+          type: string
+          contentEncoding: base64
+          description: The file, of at most 10 MiB, in base64.
+      required:
+      - actor_id
+      - conversation_key
+      - data
+      - name
+      - operation
     Usage:
       type: object
       properties:

@@ -47,8 +47,12 @@ def too_large() -> Refusal:
     return Refusal(413, "too_large", "The request body is over 1 MiB.")
 
 
-def request_timeout() -> Refusal:
-    return Refusal(408, "request_timeout", "The request did not arrive whole within 10 seconds.")
+def file_too_large() -> Refusal:
+    return Refusal(413, "too_large", "The file is over 10 MiB.")
+
+
+def request_timeout(seconds: float) -> Refusal:
+    return Refusal(408, "request_timeout", f"The request did not arrive whole within {seconds} seconds.")
 
 
 def unavailable() -> Refusal:

@@ -12,6 +12,15 @@ MAX_SEQUENCE = 2**53 - 1
 WRITE_DEADLINE_SECONDS = 5
 # Time to send a whole request. A full-size body needs about 100 KB/s.
 READ_DEADLINE_SECONDS = 10
+FILE_BYTES = 10 * 1024 * 1024
+FILES_PER_MESSAGE = 10
+FILE_NAME_CHARACTERS = 255
+# Base64 adds a third, and some encoders add line breaks and escapes to that.
+UPLOAD_BODY_BYTES = 16 * 1024 * 1024
+UPLOAD_DEADLINE_SECONDS = 60
+# What one actor may hold of uploads that no message names.
+UNSENT_UPLOAD_BYTES = 100 * 1024 * 1024
+UNSENT_UPLOADS = 1000
 # What a model is asked, how it answers and what its provider keeps are not for its extra parameters to change.
 RESERVED_PARAMETERS = frozenset(
     {"model", "messages", "input", "instructions", "tools", "tool_choice", "functions", "function_call"}

@@ -1,14 +1,24 @@
 """HTTP straight on ASGI. Django's handler keeps a thread for each open request, which a subscription cannot."""
 
 import asyncio
+import io
 import json
-from collections.abc import Awaitable, Callable, Mapping
+import tempfile
+from collections.abc import Awaitable, Callable, Collection, Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import Any
+from typing import IO, Any
 
-from formation.errors import Refusal, request_timeout, too_large
-from formation.limits import BODY_BYTES, READ_DEADLINE_SECONDS, WRITE_DEADLINE_SECONDS
+from formation.errors import Refusal, file_too_large, request_timeout, too_large
+from formation.limits import (
+    BODY_BYTES,
+    READ_DEADLINE_SECONDS,
+    UPLOAD_BODY_BYTES,
+    UPLOAD_DEADLINE_SECONDS,
+    WRITE_DEADLINE_SECONDS,
+)
 
+Headers = Collection[tuple[bytes, bytes]]
 Scope = Mapping[str, Any]
 Receive = Callable[[], Awaitable[Mapping[str, Any]]]
 Send = Callable[[Mapping[str, Any]], Awaitable[None]]
@@ -18,12 +28,31 @@ App = Callable[[Scope, Receive, Send], Awaitable[None]]
 _PIECE_BYTES = 64 * 1024
 
 
+# The key in a scope under which `serve` hands over a large body, which it has already written to a file.
+SPOOLED_BODY = "formation.spooled_body"
+
+
+@dataclass(frozen=True)
+class BodyLimit:
+    size: int
+    seconds: float
+    exceeded: Callable[[], Refusal]
+
+
+ORDINARY = BodyLimit(BODY_BYTES, READ_DEADLINE_SECONDS, too_large)
+LARGE = BodyLimit(UPLOAD_BODY_BYTES, UPLOAD_DEADLINE_SECONDS, file_too_large)
+
+
 class ReaderStalled(Exception):
     pass
 
 
 class ClientLeft(Exception):
     pass
+
+
+def header_in(headers: Headers, name: bytes) -> str | None:
+    return next((value.decode("latin-1").strip() for key, value in headers if key == name), None)
 
 
 @dataclass(slots=True)
@@ -37,28 +66,40 @@ class Exchange:
     """The status has gone out, so it is too late to refuse."""
 
     def header(self, name: bytes) -> str | None:
-        return next(
-            (value.decode("latin-1").strip() for key, value in self.scope["headers"] if key == name), None
-        )
+        return header_in(self.scope["headers"], name)
 
     async def read_body(self) -> bytes:
+        body = io.BytesIO()
+        await self._copy_body(body, ORDINARY)
+        return body.getvalue()
+
+    async def spool_body(self) -> IO[bytes]:
+        """A large body, in a temporary file that the caller closes."""
+        if not (file := self.scope.get(SPOOLED_BODY)):
+            with ExitStack() as on_failure:
+                file = on_failure.enter_context(tempfile.TemporaryFile())
+                await self._copy_body(file, LARGE)
+                on_failure.pop_all()
+        file.seek(0)
+        return file
+
+    async def _copy_body(self, into: IO[bytes], limit: BodyLimit) -> None:
         declared = self.header(b"content-length") or ""
-        if declared.isdecimal() and float(declared) > BODY_BYTES:
-            raise too_large()
-        body = bytearray()
+        if SPOOLED_BODY in self.scope or (declared.isdecimal() and float(declared) > limit.size):
+            raise limit.exceeded()
         try:
-            async with asyncio.timeout(READ_DEADLINE_SECONDS):
+            async with asyncio.timeout(limit.seconds):
                 while True:
                     message = await self.receive()
                     if message["type"] == "http.disconnect":
                         raise ClientLeft
-                    body += message.get("body", b"")
-                    if len(body) > BODY_BYTES:
-                        raise too_large()
+                    into.write(message.get("body", b""))
+                    if into.tell() > limit.size:
+                        raise limit.exceeded()
                     if not message.get("more_body"):
-                        return bytes(body)
+                        return
         except TimeoutError:
-            raise request_timeout() from None
+            raise request_timeout(limit.seconds) from None
 
     async def start(self, status: int, headers: Mapping[str, str]) -> None:
         every = {"Cache-Control": "private, no-store", "X-Content-Type-Options": "nosniff", **headers}

@@ -3,16 +3,17 @@
 Plain Daphne buffers without end for a reader that has stopped, so no write deadline could ever fire, and it
 spools a whole request body before the application can refuse it. Importing this installs Twisted's reactor.
 
-Most of this overrides public methods. `_Socket` alone reads Twisted's private state, for which there is no hook.
+Most of this overrides public methods. Where there is no hook, it reads Twisted's private state.
 So pyproject.toml bounds both versions, and tests/formation/test_server.py fails if a release moves any of it.
 """
 
 from daphne.server import Server  # isort: skip
 
 import asyncio
+import io
 import json
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from http import HTTPStatus
 from typing import Any
 
@@ -20,16 +21,19 @@ from daphne.http_protocol import HTTPFactory, WebRequest
 from twisted.internet import defer, reactor, tcp
 from twisted.web import http
 
-from formation.errors import Refusal, request_timeout, too_large
-from formation.limits import BODY_BYTES, READ_DEADLINE_SECONDS, WRITE_DEADLINE_SECONDS
-from formation.plain_http import App
+from formation.errors import Refusal, request_timeout
+from formation.limits import BODY_BYTES, WRITE_DEADLINE_SECONDS
+from formation.plain_http import LARGE, ORDINARY, SPOOLED_BODY, App, Headers
 
 _reactor: Any = reactor
 
+Admit = Callable[[Headers], Awaitable[None]]
+"""Given a request's headers, raises a `Refusal` unless its sender may go on with a large body."""
+
 # Closing a socket with unread input resets it, and a client that is still sending would never see the refusal.
-# So a little more is read and thrown away.
-_LINGER_SECONDS = 2
-_LINGER_BYTES = 8 * 1024 * 1024
+# So more is read and thrown away, in proportion to the route's limits.
+_LINGER_SHARE = 0.2
+_LINGER_BODIES = 8
 _DRAIN_SECONDS = 10
 # Every reader reconnects at once after a restart.
 _LISTEN_BACKLOG = 1024
@@ -60,17 +64,26 @@ class _Request(WebRequest):
         super().__init__(*args, parsePOSTFormSubmission=False)
 
     def handleContentChunk(self, data: bytes) -> None:
-        if self.content.tell() + len(data) > BODY_BYTES:
-            self.channel.refuse(too_large())
-        else:
+        if self.channel.has_room_for(self.content.tell() + len(data)):
             super().handleContentChunk(data)
+
+    def handle_exception(self, exception: BaseException) -> None:
+        """Daphne would try to start a second response."""
+        if not self._response_started:
+            super().handle_exception(exception)
+        elif self.transport:
+            self.transport.abortConnection()
 
 
 class _Channel(http.HTTPChannel):
     transport: Any
+    factory: Any
     drained: asyncio.Future[None] | None = None
     """Pending while the socket is full."""
     _answering = False
+    _limit = ORDINARY
+    _admit: Admit | None = None
+    _admission: asyncio.Future[None] | None = None
     _deadline: Any = None
     _discarded: int | None = None
     """Bytes thrown away since a refusal."""
@@ -78,18 +91,47 @@ class _Channel(http.HTTPChannel):
     def dataReceived(self, data: bytes) -> None:
         if self._discarded is not None:
             self._discarded += len(data)
-            if self._discarded > _LINGER_BYTES:
+            if self._discarded > _LINGER_BODIES * self._limit.size:
                 self.transport.abortConnection()
             return
         if self._deadline is None and not self._answering:
-            self._set_deadline(READ_DEADLINE_SECONDS, lambda: self.refuse(request_timeout()))
+            self._limit = ORDINARY
+            self._await_request()
         super().dataReceived(data)
 
     def allHeadersReceived(self) -> None:
-        if (self.length or 0) > BODY_BYTES:
-            self.refuse(too_large())
-        else:
+        path = self._path.partition(b"?")[0].rstrip(b"/").decode("latin-1")
+        self._admit = self.factory.server.large_bodies.get(path)
+        self._limit = LARGE if self._admit else ORDINARY
+        if self._admit:
+            self._await_request()
+        if self.has_room_for(self.length or 0):
             super().allHeadersReceived()
+
+    def has_room_for(self, size: int) -> bool:
+        """If not, the request has been refused. Past the ordinary limit, reading waits for the sender's admission."""
+        if size > self._limit.size:
+            self.refuse(self._limit.exceeded())
+            return False
+        if size > ORDINARY.size and self._admit:
+            headers = self.requests[-1].requestHeaders.getAllRawHeaders()
+            verdict, self._admit = self._admit([(name.lower(), values[0]) for name, values in headers]), None
+            self.transport.pauseProducing()
+            self._admission = asyncio.ensure_future(self._resume_after(verdict))
+        return True
+
+    async def _resume_after(self, verdict: Awaitable[None]) -> None:
+        try:
+            await verdict
+        except Refusal as refusal:
+            # If the last bytes had already come, the application refuses it.
+            if self.transport.connected and not self._answering:
+                self.refuse(refusal)
+        finally:
+            self.transport.resumeProducing()
+
+    def _await_request(self) -> None:
+        self._set_deadline(self._limit.seconds, lambda: self.refuse(request_timeout(self._limit.seconds)))
 
     def rawDataReceived(self, data: bytes) -> None:
         if self._discarded is None:
@@ -115,7 +157,7 @@ class _Channel(http.HTTPChannel):
             f"HTTP/1.1 {refusal.status} {HTTPStatus(refusal.status).phrase}\r\nConnection: close\r\n"
             f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
         )
-        self._set_deadline(_LINGER_SECONDS, self.transport.abortConnection)
+        self._set_deadline(self._limit.seconds * _LINGER_SHARE, self.transport.abortConnection)
 
     def pauseProducing(self) -> None:
         super().pauseProducing()
@@ -163,16 +205,28 @@ class _Factory(HTTPFactory):
 
 
 class BoundedServer(Server):
-    def __init__(self, application: App, *, on_shutdown: Callable[[], None]) -> None:
+    def __init__(
+        self, application: App, *, on_shutdown: Callable[[], None], large_bodies: Mapping[str, Admit]
+    ) -> None:
+        """`large_bodies` has the paths that take one. Their apps read it with `Exchange.spool_body`."""
         # Daphne insists on an endpoint, and would serve it with its own factory.
         super().__init__(application, endpoints=["unused"], request_buffer_size=BODY_BYTES, server_name="")
         self.endpoints: list[str] = []
         self._on_shutdown = on_shutdown
+        self.large_bodies = large_bodies
 
     def listen(self, host: str, port: int) -> None:
         """Raises Twisted's `CannotListenError`."""
         self._port = _reactor.listenTCP(port, _Factory(self), backlog=_LISTEN_BACKLOG, interface=host)
         self._port.transport = _Socket
+
+    def create_application(self, protocol: Any, scope: dict[str, Any]) -> Any:
+        """Daphne would read the whole file into the application's queue."""
+        if isinstance(protocol, _Request):
+            if protocol.content.seek(0, io.SEEK_END) > BODY_BYTES:
+                scope[SPOOLED_BODY], protocol.content = protocol.content, io.BytesIO()
+            protocol.content.seek(0)
+        return super().create_application(protocol, scope)
 
     async def handle_reply(self, protocol: Any, message: Mapping[str, Any]) -> None:
         await super().handle_reply(protocol, message)

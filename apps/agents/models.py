@@ -43,6 +43,10 @@ class LanguageModel(models.Model):
         OPENROUTER = "openrouter", "OpenRouter"
         ANTHROPIC = "anthropic", "Anthropic Messages"
 
+    class Accepts(models.TextChoices):
+        IMAGE = "image", "Images"
+        PDF = "pdf", "PDFs"
+
     class AnswerMode(models.TextChoices):
         NO_TOOLS = "no_tools", "Leave the tools out"
         TOOL_CHOICE_NONE = "tool_choice_none", 'Keep the tools, with tool_choice "none"'
@@ -87,6 +91,7 @@ class LanguageModel(models.Model):
     allow_missing_finish_reason = models.BooleanField(
         default=False, help_text="For servers that never send one. A cut answer then passes as whole."
     )
+    accepts = models.JSONField(default=list, db_default=[], blank=True)
     history_budget = models.PositiveIntegerField(
         default=100_000,
         help_text="Characters of earlier exchanges to send. Keep it below the model's window. Past it, tool "

@@ -1,16 +1,18 @@
 """What every signed route does first: find the installation, check the signature, and parse the body."""
 
+import asyncio
 import hmac
 import logging
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from rest_framework.serializers import Serializer
 
+from apps.connectors.capabilities import Capability, require
 from apps.connectors.faults import noting_refusals
 from apps.connectors.signing import CLOCK_TOLERANCE_SECONDS, signature
 from formation.database import UNREACHABLE, fetch
@@ -18,7 +20,17 @@ from formation.encryption import MissingKey, decrypt
 from formation.errors import Refusal, internal_error, invalid_fields, unavailable
 from formation.json_body import parse_object
 from formation.metrics import REFUSALS
-from formation.plain_http import App, ClientLeft, Exchange, ReaderStalled, Receive, Scope, Send
+from formation.plain_http import (
+    App,
+    ClientLeft,
+    Exchange,
+    Headers,
+    ReaderStalled,
+    Receive,
+    Scope,
+    Send,
+    header_in,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -28,6 +40,8 @@ _INSTALLATION = """
         (SELECT enabled FROM agents_agent WHERE id = agent_id)
     FROM connectors_connector WHERE id = %s AND kind = 'generic' AND removed_at IS NULL
 """
+# A large body is in memory only from being verified to being stored, a few times over. The others wait on disk.
+_large_bodies_in_memory = asyncio.Semaphore(2)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -37,6 +51,15 @@ class Installation:
     secret_version: int
     commands_enabled: bool
     capabilities: list[str]
+
+
+class _Stored(NamedTuple):
+    agent_id: UUID
+    encrypted_secret: str
+    secret_version: int
+    commands_enabled: bool
+    capabilities: list[str]
+    agent_enabled: bool
 
 
 SignedView = Callable[[Exchange, Installation, dict[str, Any]], Awaitable[None]]
@@ -55,19 +78,31 @@ def agent_disabled() -> Refusal:
     return Refusal(403, "agent_disabled", "An operator has disabled this agent.")
 
 
-def signed_route(serializer: type[Serializer]) -> Callable[[SignedView], App]:
-    """Make an ASGI app of a view, which gets the installation and the fields that `serializer` validated."""
+def signed_route(
+    serializer: type[Serializer], *, large_with: Capability | None = None
+) -> Callable[[SignedView], App]:
+    """Make an ASGI app of a view, which gets the installation and the fields that `serializer` validated.
+
+    A connection that has the capability `large_with` may send a large body.
+    """
 
     def decorate(view: SignedView) -> App:
         async def app(scope: Scope, receive: Receive, send: Send) -> None:
             exchange = Exchange(scope, receive, send)
             with suppress(ClientLeft, ReaderStalled):
                 try:
-                    await _serve(exchange, serializer, view)
+                    if scope["method"] != "POST":
+                        raise Refusal(405, "method_not_allowed", "Send a POST.", allow="POST")
+                    if large_with:
+                        await _serve_large(exchange, serializer, view, large_with)
+                    else:
+                        await _serve(exchange, serializer, view)
                     return
                 except Refusal as raised:
                     refusal = raised
                 except UNREACHABLE:
+                    if exchange.started:
+                        raise
                     refusal = unavailable()
                 except (ClientLeft, ReaderStalled):
                     return
@@ -85,18 +120,51 @@ def signed_route(serializer: type[Serializer]) -> Callable[[SignedView], App]:
 
 
 async def _serve(exchange: Exchange, serializer: type[Serializer], view: SignedView) -> None:
-    if exchange.scope["method"] != "POST":
-        raise Refusal(405, "method_not_allowed", "Send a POST.", allow="POST")
     body = await exchange.read_body()
-    install_id, row = await _claimed_installation(exchange)
+    install_id, row = await _claimed_installation(exchange.scope["headers"])
     async with noting_refusals(install_id):
         installation, fields = _authenticate(exchange, body, install_id, row), _parse(body, serializer)
         del body, row  # A subscription would hold them for as long as it is open.
         await view(exchange, installation, fields)
 
 
-async def _claimed_installation(exchange: Exchange) -> tuple[UUID, tuple[Any, ...]]:
-    claimed, *_ = (_required_header(exchange, name) for name in _HEADERS)
+async def _serve_large(
+    exchange: Exchange, serializer: type[Serializer], view: SignedView, capability: Capability
+) -> None:
+    install_id, row = await _claimed_installation(exchange.scope["headers"])
+    if capability not in row.capabilities:
+        try:
+            await _serve(exchange, serializer, view)
+        except Refusal as refusal:
+            if refusal.code == "too_large":
+                require(capability, row.capabilities)
+            raise
+        return
+    with await exchange.spool_body() as file:
+
+        def verified() -> tuple[Installation, dict[str, Any]]:
+            body = file.read()
+            return _authenticate(exchange, body, install_id, row), _parse(body, serializer)
+
+        async with _large_bodies_in_memory:
+            # The secret may have been replaced while the body arrived.
+            install_id, row = await _claimed_installation(exchange.scope["headers"])
+            async with noting_refusals(install_id):
+                await view(exchange, *await asyncio.to_thread(verified))
+
+
+async def admit_large_body(headers: Headers, capability: Capability) -> None:
+    """What can be judged before the body, which the signature covers, has arrived."""
+    try:
+        install_id, row = await _claimed_installation(headers)
+    except UNREACHABLE:
+        raise unavailable() from None
+    async with noting_refusals(install_id):
+        require(capability, row.capabilities)
+
+
+async def _claimed_installation(headers: Headers) -> tuple[UUID, _Stored]:
+    claimed, *_ = (_required_header(headers, name) for name in _HEADERS)
     try:
         install_id = UUID(claimed)
     except ValueError:
@@ -104,11 +172,11 @@ async def _claimed_installation(exchange: Exchange) -> tuple[UUID, tuple[Any, ..
     found = await fetch(_INSTALLATION, [install_id])
     if not found:
         raise invalid_signature()
-    return install_id, found[0]
+    return install_id, _Stored(*found[0])
 
 
-def _authenticate(exchange: Exchange, body: bytes, install_id: UUID, row: tuple[Any, ...]) -> Installation:
-    _, timestamp, offered = (_required_header(exchange, name) for name in _HEADERS)
+def _authenticate(exchange: Exchange, body: bytes, install_id: UUID, row: _Stored) -> Installation:
+    _, timestamp, offered = (_required_header(exchange.scope["headers"], name) for name in _HEADERS)
     agent_id, encrypted_secret, secret_version, commands_enabled, capabilities, agent_enabled = row
     try:
         secret = decrypt(encrypted_secret)
@@ -135,8 +203,8 @@ def _authenticate(exchange: Exchange, body: bytes, install_id: UUID, row: tuple[
     )
 
 
-def _required_header(exchange: Exchange, name: str) -> str:
-    if value := exchange.header(name.lower().encode()):
+def _required_header(headers: Headers, name: str) -> str:
+    if value := header_in(headers, name.lower().encode()):
         return value
     raise Refusal(401, "invalid_signature", f"The header {name} is missing.")
 

@@ -1,8 +1,13 @@
-"""The verdict on disclosure, put in words for operators."""
+"""The verdict on disclosure, put in words for readers and operators."""
 
 from uuid import UUID
 
 from apps.conversations.models import Conversation, disclosable
+from formation.errors import Refusal
+
+
+def feed_unavailable() -> Refusal:
+    return Refusal(403, "feed_unavailable", "This conversation is not available to this actor.")
 
 
 def why_undisclosable(conversation_id: UUID) -> str:

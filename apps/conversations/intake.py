@@ -1,5 +1,6 @@
 """Accepting a message: it and its queued run commit together, whatever state Temporal is in."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID
@@ -9,6 +10,9 @@ from django.db.models import Max, Subquery
 from django.db.models.functions import Coalesce, Now
 
 from apps.connectors.models import Scope
+from apps.conversations.attachments import name_uploads
+from apps.conversations.disclosure import feed_unavailable
+from apps.conversations.files import File, as_stored, files_of
 from apps.conversations.locking import is_disclosable, lock
 from apps.conversations.models import UNFINISHED, Audience, Conversation, Message, Run
 from formation.errors import Refusal
@@ -27,6 +31,10 @@ class Incoming:
     scope: str = Scope.DIRECT
     address: dict[str, Any] = field(default_factory=dict)
     traceparent: str = ""
+    attachments: Sequence[str] = ()
+    """The ids of uploads."""
+    downloads: Sequence[File] = ()
+    """A chat platform's files, each with a `source` or a `problem`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,10 +43,6 @@ class Accepted:
     duplicate: bool
     first_in_line: bool
     """The caller should start the run. Any other is started when the one before it ends."""
-
-
-def feed_unavailable() -> Refusal:
-    return Refusal(403, "feed_unavailable", "This conversation is not available to this actor.")
 
 
 @transaction.atomic
@@ -88,6 +92,7 @@ def accept_new_chat(*, connector_id: UUID, incoming: Incoming) -> Message | None
 
 
 def _store(conversation: Conversation, incoming: Incoming) -> Message:
+    uploads = name_uploads(conversation, incoming.actor_id, incoming.attachments)
     return Message.objects.create(
         conversation=conversation,
         kind=Message.Kind.INCOMING,
@@ -96,6 +101,7 @@ def _store(conversation: Conversation, incoming: Incoming) -> Message:
         actor_name=incoming.actor_name or incoming.actor_id,
         text=incoming.text,
         address=incoming.address,
+        files=as_stored([*uploads, *(file.with_tidy_name() for file in incoming.downloads)]),
     )
 
 
@@ -128,8 +134,13 @@ def _check_sender(conversation: Conversation, incoming: Incoming) -> None:
 
 def _repeated_run(conversation: Conversation, incoming: Incoming) -> UUID | None:
     earlier = conversation.messages.filter(kind=Message.Kind.INCOMING, key=incoming.message_id)
-    for text, actor_id, run_id in earlier.values_list("text", "actor_id", "answering_run"):
-        if (text, actor_id) != (incoming.text, incoming.actor_id) or run_id is None:
+    for text, actor_id, files, run_id in earlier.values_list("text", "actor_id", "files", "answering_run"):
+        named = [] if incoming.downloads else [file.attachment_id for file in files_of(files)]
+        if (text, actor_id, named) != (
+            incoming.text,
+            incoming.actor_id,
+            [*incoming.attachments],
+        ) or not run_id:
             raise Refusal(409, "message_conflict", "message_id already names another message. Use a new one.")
         return run_id
     if conversation.removed_messages.filter(key=incoming.message_id).exists():

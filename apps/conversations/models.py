@@ -3,6 +3,7 @@
 import uuid
 from typing import Any
 
+import pgtrigger
 from django.db import models
 from django.db.models import F, FilteredRelation, Func, Q
 from django.db.models.functions import Collate, Now
@@ -10,7 +11,7 @@ from django.db.models.functions import Collate, Now
 from apps.agents.models import Agent
 from apps.connectors.models import Connector, Scope
 from apps.tools.models import ToolSource
-from formation.limits import ID_CHARACTERS, TITLE_CHARACTERS
+from formation.limits import FILE_NAME_CHARACTERS, ID_CHARACTERS, TITLE_CHARACTERS
 from formation.traces import RunTrace
 
 
@@ -24,6 +25,16 @@ def disclosable(conversation_id: str = "pk") -> Func:
 def cascading(parent: type[models.Model], **options: Any) -> Any:
     """A foreign key that Postgres cascades. Its migration adds the constraint, with `CascadeInDatabase`."""
     return models.ForeignKey(parent, models.DO_NOTHING, db_constraint=False, **options)
+
+
+def _after_delete(name: str, call: str, condition: str | None = None) -> pgtrigger.Trigger:
+    return pgtrigger.Trigger(
+        name=name,
+        when=pgtrigger.After,
+        operation=pgtrigger.Delete,
+        condition=pgtrigger.Condition(condition) if condition else None,
+        func=f"PERFORM {call}; RETURN NULL;",
+    )
 
 
 class Audience(models.TextChoices):
@@ -60,6 +71,7 @@ class Conversation(models.Model):
                 "connector", "actor_id", "updated_at", "id", Collate("key", "C"), name="conversation_list"
             ),
         ]
+        triggers = [_after_delete("drop_files", "attachments_drop_v1(OLD.connector_id, OLD.key)")]
 
     def __str__(self) -> str:
         return self.key
@@ -91,6 +103,8 @@ class Message(models.Model):
     actor_id = models.CharField(max_length=ID_CHARACTERS)
     actor_name = models.CharField(max_length=ID_CHARACTERS)
     text = models.TextField()
+    # Read with `files_of`.
+    files = models.JSONField(default=list, db_default=[])
     format = models.CharField(max_length=10, choices=Format, default=Format.PLAIN)
     # A reply whose run did not complete: it stopped at the model's token limit, or is a draft that was rated.
     cut_short = models.BooleanField(default=False, db_default=False)
@@ -109,6 +123,12 @@ class Message(models.Model):
         indexes = [
             models.Index(fields=["rating", "run"], condition=Q(rating__gt=""), name="message_rated"),
             models.Index(fields=["actor_id"], condition=Q(kind="message"), name="message_by_actor"),
+            models.Index(fields=["conversation"], condition=~Q(files=[]), name="message_with_files"),
+        ]
+        triggers = [
+            _after_delete(
+                "release_files", "attachments_release_v1(OLD.conversation_id, OLD.files)", "OLD.files <> '[]'"
+            )
         ]
 
     def __str__(self) -> str:
@@ -117,6 +137,45 @@ class Message(models.Model):
 
 def written_by(actor_id: str) -> models.QuerySet[Message]:
     return Message.objects.filter(kind=Message.Kind.INCOMING, actor_id=actor_id)
+
+
+class _WithoutData(models.Manager["Attachment"]):
+    def get_queryset(self) -> models.QuerySet["Attachment"]:
+        return super().get_queryset().defer("data")
+
+
+class Attachment(models.Model):
+    """A file's bytes. It names its conversation by key, because it may be uploaded before that exists."""
+
+    # A digest of where it belongs, its name and its bytes.
+    id = models.UUIDField(primary_key=True, editable=False)
+    connector = cascading(Connector, related_name="+", db_index=False)
+    conversation_key = models.CharField(max_length=ID_CHARACTERS)
+    actor_id = models.CharField(max_length=ID_CHARACTERS)
+    name = models.CharField(max_length=FILE_NAME_CHARACTERS)
+    media_type = models.CharField(max_length=40)
+    # These two are for text.
+    encoding = models.CharField(max_length=20, blank=True)
+    characters = models.PositiveIntegerField()
+    size = models.PositiveIntegerField()
+    data = models.BinaryField()
+    # Whether a message has named it. Until then it counts against its actor's quota, and is kept for a day.
+    named = models.BooleanField(db_default=False)
+    uploaded_at = models.DateTimeField(db_default=Now())
+
+    objects = _WithoutData()
+
+    class Meta:
+        default_permissions = ()
+        indexes = [
+            models.Index(fields=["connector", "conversation_key"], name="attachment_by_conversation"),
+            models.Index(
+                fields=["connector", "actor_id"], condition=Q(named=False), name="attachment_unsent"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.name
 
 
 class RemovedMessage(models.Model):

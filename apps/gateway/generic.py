@@ -6,9 +6,10 @@ from uuid import UUID
 
 from apps.connectors.capabilities import Capability, require
 from apps.connectors.signed_requests import Installation, signed_route
-from apps.conversations.intake import Incoming, feed_unavailable
+from apps.conversations.disclosure import feed_unavailable
+from apps.conversations.intake import Incoming
 from apps.conversations.models import Audience, Run, disclosable
-from apps.gateway import reader_routes
+from apps.gateway import file_routes, reader_routes
 from apps.gateway.serializers import CancelRequestSerializer, MessageRequestSerializer
 from apps.runtime import sending
 from apps.runtime.actions import cancel_run
@@ -33,6 +34,8 @@ async def send_message(exchange: Exchange, installation: Installation, fields: d
     options = {name: fields.pop(name) for name in ("context", "replaces", "if_busy") if name in fields}
     if "replaces" in options:
         require(Capability.REWRITE, installation.capabilities)
+    if fields["attachments"]:
+        require(Capability.ATTACHMENTS, installation.capabilities)
     if options.get("if_busy") == sending.IfBusy.INTERRUPT:
         _require_commands(installation)
     accepted = await in_thread(
@@ -87,6 +90,8 @@ _ROUTES = {
     "/generic/inputs/respond": reader_routes.respond,
     "/generic/messages/rate": reader_routes.rate,
     "/generic/runs/cancel": stop,
+    file_routes.UPLOAD_PATH: file_routes.upload,
+    "/generic/attachments/read": file_routes.read,
 }
 
 

@@ -10,11 +10,13 @@ from apps.conversations.models import Audience, Rating
 from apps.runtime.sending import IfBusy
 from apps.streaming.serializers import ReaderRequestSerializer, operation_field
 from formation.errors import Refusal
-from formation.fields import IdField, TextField, WholeNumberField
+from formation.fields import Base64Field, IdField, TextField, WholeNumberField
 from formation.json_body import parse_storable_object
 from formation.limits import (
     COMMENT_CHARACTERS,
     CONTEXT_BYTES,
+    FILE_NAME_CHARACTERS,
+    FILES_PER_MESSAGE,
     ID_CHARACTERS,
     TEXT_CHARACTERS,
     TITLE_CHARACTERS,
@@ -46,7 +48,18 @@ class ContextField(serializers.DictField):
 
 class MessageRequestSerializer(ReaderRequestSerializer):
     message_id = IdField(help_text="Unique within the conversation. Repeating a request is safe.")
-    text = TextField(max_length=TEXT_CHARACTERS)
+    text = TextField(
+        max_length=TEXT_CHARACTERS,
+        allow_blank=True,
+        help_text="Needed unless there are `attachments`.",
+        **_OPTIONAL,
+    )
+    attachments = serializers.ListField(
+        child=serializers.UUIDField(error_messages={"invalid": "Must be the `attachment_id` of an upload."}),
+        max_length=FILES_PER_MESSAGE,
+        help_text="Ids of this actor's uploads to this conversation. Needs `attachments`.",
+        **_OPTIONAL,
+    )
     actor_name = TextField(max_length=ID_CHARACTERS, allow_blank=True, **_OPTIONAL)
     audience = _one_of(Audience.values, **_OPTIONAL)
     replaces = IdField(
@@ -67,6 +80,13 @@ class MessageRequestSerializer(ReaderRequestSerializer):
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         if "operation" in self.initial_data:
             raise serializers.ValidationError({"operation": "This route takes none."})
+        attrs["attachments"] = [str(each) for each in dict.fromkeys(attrs.get("attachments") or [])]
+        if not attrs["attachments"]:
+            try:
+                TextField().run_validation(attrs.get("text", serializers.empty))
+            except serializers.ValidationError as error:
+                raise serializers.ValidationError({"text": error.detail}) from None
+        attrs["text"] = attrs.get("text") or ""
         return {name: value for name, value in attrs.items() if value is not None}
 
 
@@ -109,3 +129,22 @@ class RateRequestSerializer(ReaderRequestSerializer):
     comment = TextField(
         max_length=COMMENT_CHARACTERS, allow_blank=True, help_text="For operators.", **_OPTIONAL
     )
+
+
+class UploadRequestSerializer(ReaderRequestSerializer):
+    operation = operation_field("upload_attachment")
+    name = TextField(max_length=FILE_NAME_CHARACTERS)
+    media_type = TextField(
+        allow_blank=True, max_length=ID_CHARACTERS, help_text="Ignored: the content decides.", **_OPTIONAL
+    )
+
+    def get_fields(self) -> dict[str, Any]:
+        # A serializer has an attribute of this name already.
+        return super().get_fields() | {
+            "data": Base64Field(help_text="The file, of at most 10 MiB, in base64.")
+        }
+
+
+class ReadAttachmentRequestSerializer(ReaderRequestSerializer):
+    operation = operation_field("read_attachment")
+    attachment_id = IdField()

@@ -10,9 +10,9 @@ from django.db import transaction
 
 from apps.connectors.capabilities import Capability, require
 from apps.connectors.models import Connector
-from apps.conversations.intake import feed_unavailable
+from apps.conversations.disclosure import feed_unavailable
 from apps.conversations.locking import is_disclosable, lock
-from apps.conversations.models import Audience, Confirmation, Conversation, Message
+from apps.conversations.models import Attachment, Audience, Confirmation, Conversation, Message
 from apps.runtime.actions import decide_and_wake, erase_conversation
 from apps.streaming.actions import keep_failed_draft
 from formation.errors import Refusal
@@ -52,6 +52,10 @@ def erase(own: OwnConversation) -> None:
     except Refusal:
         if Conversation.objects.filter(connector_id=own.connector_id, key=own.key).exists():
             raise
+        # Uploads may come before their conversation.
+        Attachment.objects.filter(
+            connector_id=own.connector_id, conversation_key=own.key, actor_id=own.actor_id, named=False
+        ).delete()
 
 
 def rate(own: OwnConversation, *, message_id: str, rating: str, comment: str | None) -> None:

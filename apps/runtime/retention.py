@@ -1,4 +1,4 @@
-"""Erasing the private bodies of runs that ended long ago. Usage, outcomes and ids stay."""
+"""Erasing the private bodies of runs that ended long ago, and unsent uploads. Usage, outcomes and ids stay."""
 
 from contextlib import suppress
 from datetime import timedelta
@@ -9,6 +9,7 @@ from django.db import transaction
 from django.db.models import Case, Q, Value, When
 from django.db.models.functions import Now
 
+from apps.conversations.attachments import delete_stale_uploads
 from apps.conversations.locking import locked
 from apps.conversations.models import Confirmation, Conversation
 from apps.native.actions import erase_preview_text
@@ -19,6 +20,10 @@ RUNS_PER_BATCH = 200
 
 def erase_batch() -> int:
     """Zero once nothing is left to erase."""
+    return delete_stale_uploads() + _erase_bodies()
+
+
+def _erase_bodies() -> int:
     if not settings.FORMATION_RUN_LEDGER_RETENTION_DAYS:
         return 0
     cutoff = Now() - timedelta(days=settings.FORMATION_RUN_LEDGER_RETENTION_DAYS)

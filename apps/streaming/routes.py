@@ -7,7 +7,7 @@ from typing import Any
 from django.conf import settings
 
 from apps.connectors.signed_requests import Installation, agent_disabled, invalid_signature, signed_route
-from apps.conversations.intake import feed_unavailable
+from apps.conversations.disclosure import feed_unavailable
 from apps.streaming.hub import Subscription, hub
 from apps.streaming.pages import EXPIRED, OK, Reader
 from apps.streaming.serializers import SnapshotRequestSerializer, StreamRequestSerializer

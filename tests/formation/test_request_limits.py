@@ -10,8 +10,10 @@ from contextlib import suppress
 import pytest
 
 from apps.devstack.services import free_port, is_listening
-from formation.limits import BODY_BYTES
-from tests.support.feed import Reader, http
+from formation.limits import BODY_BYTES, FILE_BYTES
+from tests.support.api import code_of
+from tests.support.cast import update
+from tests.support.feed import Reader, http, sign
 from tests.support.waiting import PATIENCE, eventually
 
 
@@ -96,3 +98,28 @@ def test_a_request_sent_a_byte_at_a_time_is_refused_while_others_are_served(
     for client in clients:
         with client:
             assert refusal(client) == (408, "request_timeout")
+
+
+def test_only_an_upload_from_a_connection_with_the_capability_may_be_larger(port, connector):
+    def declare(path, length, install=connector.id):
+        signed = "".join(f"\r\n{name}: {value}" for name, value in sign(install, "any", b"").items())
+        with connect(port, path, f"Content-Length: {length}{signed}") as client:
+            return refusal(client)
+
+    reader, path = Reader(f"http://127.0.0.1:{port}", connector), "/generic/attachments/upload"
+    largest = bytes(range(32, 96)) * (FILE_BYTES // 64)
+    assert declare(path, 2 * BODY_BYTES) == (403, "capability_disabled")
+    assert declare(path, 2 * BODY_BYTES, install=connector.agent_id) == (401, "invalid_signature")
+    assert code_of(reader.upload("a.log", largest)) == (403, "capability_disabled")
+    update(connector, capabilities=["attachments"])
+    assert declare(path, 2 * FILE_BYTES) == declare("/generic/events", 2 * BODY_BYTES) == (413, "too_large")
+    assert reader.read(reader.attach("a.log", largest)).content == largest
+    for size in (FILE_BYTES + 1, 2 * FILE_BYTES):
+        assert code_of(reader.upload("a.log", b"x" * size)) == (413, "too_large")
+    assert code_of(reader.but(secret="wrong").upload("a.log", largest)) == (401, "invalid_signature")
+    request = reader.request(
+        "attachments/upload", {"operation": "upload_attachment", "name": "a.log", "data": "YWFh" * BODY_BYTES}
+    )
+    del request.headers["Content-Length"]
+    chunked = http.post(request.url, headers=request.headers, content=iter([request.content]))
+    assert (chunked.status_code, chunked.json()["size"]) == (201, 3 * BODY_BYTES)

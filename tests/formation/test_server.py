@@ -10,7 +10,7 @@ from formation import server  # isort: skip
 from twisted.internet import protocol, tcp
 from twisted.internet.testing import MemoryReactor
 
-OUR_OWN = {"refuse", "listen"}
+OUR_OWN = {"refuse", "listen", "has_room_for"}
 
 
 @pytest.mark.parametrize(

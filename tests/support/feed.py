@@ -1,5 +1,6 @@
 """A reader written from the protocol alone, so that it shares no mistake with the server or the clients."""
 
+import base64
 import copy
 import hashlib
 import hmac
@@ -145,6 +146,19 @@ class Reader:
         fields.update(message_id=message_id, rating=rating)
         return self.post("messages/rate", operation="rate_message", **fields)
 
+    def upload(self, name, content, **fields):
+        fields = {"name": name, "media_type": "", "data": base64.b64encode(content).decode(), **fields}
+        return self.post("attachments/upload", operation="upload_attachment", **fields)
+
+    def attach(self, name, content):
+        """Returns the attachment's id."""
+        response = self.upload(name, content)
+        assert response.status_code == 201, response.text
+        return response.json()["attachment_id"]
+
+    def read(self, attachment_id):
+        return self.post("attachments/read", operation="read_attachment", attachment_id=attachment_id)
+
     def snapshot(self, **fields):
         response = self.post("conversations/snapshot", operation="snapshot_conversation", **fields)
         assert response.status_code == 200, response.text
@@ -191,8 +205,8 @@ class Reader:
             assert eventually(caught_up) == subscription.state
             assert subscription.state["sequence"] > started_at, "nothing happened"
 
-    def ask(self, text="Hello?", message_id="q1"):
+    def ask(self, text="Hello?", message_id="q1", **fields):
         """Send, and follow the run to its end under the law of the feed. Returns the run and the subscription."""
         with self.lawfully() as subscription:
-            run = subscription.until_finished(self.send(text, message_id))
+            run = subscription.until_finished(self.send(text, message_id, **fields))
         return run, subscription

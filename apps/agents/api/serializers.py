@@ -22,13 +22,18 @@ class ModelSerializer(StrictModel):
     parameters = serializers.DictField(
         required=False, validators=[validate_parameters], help_text="Extra fields for each request."
     )
+    accepts = serializers.ListField(
+        child=serializers.ChoiceField(LanguageModel.Accepts.choices),
+        required=False,
+        help_text="Which files it can see, besides text.",
+    )
 
     class Meta:
         model = LanguageModel
         fields = [
             *("name", "api", "base_url", "api_key", "headers", "model", "parameters", "answer_mode"),
             *("starts_in_reasoning", "always_buffer", "allow_missing_finish_reason", "history_budget"),
-            *("require_handoff", "idle_timeout_seconds", "total_timeout_seconds"),
+            *("require_handoff", "accepts", "idle_timeout_seconds", "total_timeout_seconds"),
         ]
 
 

@@ -34,6 +34,12 @@ class LanguageModelForm(CredentialsForm):
         help_text="Name: value, one on each line. They replace all stored headers, and are never shown again.",
     )
     drop_headers = forms.BooleanField(label="Forget the stored headers", required=False)
+    accepts = forms.MultipleChoiceField(
+        choices=LanguageModel.Accepts.choices,
+        widget=forms.CheckboxSelectMultiple,
+        required=False,
+        help_text="Which files it can see, besides text. Of any other it is told only the name.",
+    )
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
@@ -70,6 +76,7 @@ class LanguageModelAdmin(Page):
         provider = [("name", "model"), ("api", "base_url"), "send_stored", *_fields_for(obj, "api_key")]
         return [
             ("Provider", {"fields": provider}),
+            ("Files", {"fields": ["accepts"]}),
             ("Advanced", {"fields": advanced, "classes": ["collapse"]}),
         ]
 

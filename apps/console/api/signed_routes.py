@@ -141,6 +141,29 @@ def add_signed_routes(endpoints: list[Any]) -> list[Any]:
             responses=_DONE,
             refused={403: "`agent_disabled` or `feed_unavailable`", 404: "`not_found`"},
         ),
+        _endpoint(
+            "/generic/attachments/upload",
+            operation_id="upload_attachment",
+            summary="Upload a file",
+            description="Needs `attachments`. A PNG, JPEG, WebP, GIF, PDF or text file, for a message to name "
+            "within a day. The same name and bytes give the same id.",
+            request=bodies.UploadRequestSerializer,
+            responses={201: shapes.UploadSerializer},
+            refused=_NEEDS_CAPABILITY
+            | {
+                400: "`invalid_request` or `unsupported_file`",
+                429: "`too_many_uploads`, with `Retry-After`.",
+            },
+        ),
+        _endpoint(
+            "/generic/attachments/read",
+            operation_id="read_attachment",
+            summary="Read a file",
+            description="Needs `attachments`. A proxy passes on the headers, which keep a browser from running it.",
+            request=bodies.ReadAttachmentRequestSerializer,
+            responses={(200, "*/*"): OpenApiResponse({"type": "string", "format": "binary"}, "The file.")},
+            refused=_NEEDS_CAPABILITY | {404: "`not_found`"},
+        ),
     ]
 
 

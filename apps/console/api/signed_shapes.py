@@ -39,11 +39,36 @@ class PartSerializer(serializers.Serializer):
     streaming = serializers.BooleanField()
 
 
+class FilePartSerializer(serializers.Serializer):
+    id = serializers.CharField()
+    kind = serializers.ChoiceField(["file"])
+    attachmentId = serializers.UUIDField()
+    name = serializers.CharField()
+    mediaType = serializers.CharField()
+    size = serializers.IntegerField(help_text="In bytes.")
+
+
+@extend_schema_field(
+    PolymorphicProxySerializer(
+        "AnyPart", {"text": PartSerializer, "file": FilePartSerializer}, resource_type_field_name="kind"
+    )
+)
+class _PartField(serializers.Field):
+    pass
+
+
+class UploadSerializer(serializers.Serializer):
+    attachment_id = serializers.UUIDField()
+    name = serializers.CharField()
+    media_type = serializers.CharField(help_text="As judged by the content.")
+    size = serializers.IntegerField(help_text="In bytes.")
+
+
 class FeedMessageSerializer(serializers.Serializer):
     id = serializers.CharField(help_text="`message:<message_id>`, `reply:<message_id>` or `progress:<id>`.")
     actor = ActorSerializer()
     status = serializers.ChoiceField(["streaming", "complete", "failed"])
-    parts = PartSerializer(many=True)
+    parts = serializers.ListField(child=_PartField(), help_text="The text, and then any files.")
     createdAt = serializers.DateTimeField()
     runId = serializers.UUIDField(required=False, help_text="On the agent's messages.")
     attemptId = serializers.UUIDField(required=False, help_text="On drafts. A retry has a new one.")

@@ -5,6 +5,7 @@ from channels.routing import get_default_application
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from twisted.internet.error import CannotListenError
 
+from apps.gateway.file_routes import UPLOAD_PATH, admit_upload
 from apps.streaming.hub import hub
 from formation.server import BoundedServer
 
@@ -19,7 +20,9 @@ class Command(BaseCommand):
         parser.add_argument("--port", type=int, default=8000)
 
     def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
-        server = BoundedServer(get_default_application(), on_shutdown=hub.shut_down)
+        server = BoundedServer(
+            get_default_application(), on_shutdown=hub.shut_down, large_bodies={UPLOAD_PATH: admit_upload}
+        )
         try:
             server.listen(host, port)
         except (CannotListenError, OverflowError) as error:

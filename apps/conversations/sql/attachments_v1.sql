@@ -1,0 +1,24 @@
+-- What the triggers call, so that files go with their messages whichever release's process deletes those.
+
+-- The attachments of a deleted message, unless another message of its conversation names them too.
+CREATE FUNCTION attachments_release_v1(target uuid, released jsonb) RETURNS void
+LANGUAGE plpgsql SET enable_seqscan = off SET jit = off AS $$
+BEGIN
+    DELETE FROM conversations_attachment WHERE id = ANY (ARRAY(
+        SELECT (file ->> 'attachment_id')::uuid FROM jsonb_array_elements(released) file
+        WHERE NOT EXISTS (
+            SELECT FROM conversations_message WHERE conversation_id = target AND files <> '[]'
+                AND files @> jsonb_build_array(jsonb_build_object('attachment_id', file -> 'attachment_id'))
+        )
+    ));
+END
+$$;
+
+-- Those of a deleted conversation, with the uploads that no message has named. They have no foreign key to it,
+-- because they may come before it.
+CREATE FUNCTION attachments_drop_v1(connector uuid, key text) RETURNS void
+LANGUAGE plpgsql SET enable_seqscan = off SET jit = off AS $$
+BEGIN
+    DELETE FROM conversations_attachment WHERE connector_id = connector AND conversation_key = key;
+END
+$$;
