@@ -6,7 +6,7 @@ import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 
-import { BrowserClient, isFinished, textOf } from "formation-client/browser";
+import { BrowserClient, filesOf, isFinished, textOf } from "formation-client/browser";
 import { createElement } from "react";
 import renderer from "react-test-renderer";
 
@@ -28,7 +28,7 @@ async function serve(handlers) {
     const { method, headers, url } = incoming;
     const body = method === "POST" ? incoming : undefined;
     const request = new Request(`http://127.0.0.1${url}`, { method, headers, body, duplex: "half" });
-    const response = await handlers[method](request, { params: { key: url.split("/").at(-1) } });
+    const response = await handlers[method](request, { params: { key: url.split("?")[0].split("/").at(-1) } });
     outgoing.writeHead(response.status, [...response.headers]);
     const source = response.body ? Readable.fromWeb(response.body) : [];
     await pipeline(source, outgoing).catch(() => {}); // The page may leave first.
@@ -36,6 +36,18 @@ async function serve(handlers) {
   await once(server, "listening");
   return `http://127.0.0.1:${server.address().port}`;
 }
+
+// A test gives a file as its name, the type that a browser would guess, and its bytes in base64.
+const picked = ([name, type, data]) => new File([Buffer.from(data, "base64")], name, { type });
+const refusalOf = (error) => (error.payload?.error ?? error).code;
+/** What an <img> or a link would get for each of a page's files. */
+const downloads = (files) =>
+  Promise.all(
+    files.map(async ([name, type, url]) => {
+      const response = await globalThis.fetch(url);
+      return [name, type, Buffer.from(await response.arrayBuffer()).toString("base64")];
+    }),
+  );
 
 // Each page reports a status, its texts, the confirmations that it offers, and `all` that it could render.
 const useChatPage = (sdk) => async (id, show) => {
@@ -58,6 +70,22 @@ const useChatPage = (sdk) => async (id, show) => {
   const question = (index) => chat.messages.filter(({ role }) => role === "user").at(index);
   return {
     send: (text) => chat.sendMessage({ text }),
+    // The first is uploaded ahead, and the rest go inline, as the SDK sends a FileList.
+    async sendFiles(text, first, ...rest) {
+      const inline = rest.map(([filename, mediaType, data]) => ({
+        type: "file",
+        filename,
+        mediaType,
+        url: `data:${mediaType};base64,${data}`,
+      }));
+      return chat.sendMessage({ text, files: [await chat.attach(picked(first)), ...inline] });
+    },
+    files: () =>
+      downloads(
+        chat.messages
+          .flatMap(({ parts }) => parts.filter(({ type }) => type === "file"))
+          .map(({ filename, mediaType, url }) => [filename, mediaType, url]),
+      ),
     edit: (index, text) => chat.edit(question(index).id, text),
     regenerate: () => chat.regenerate(),
     confirm: (...decisions) =>
@@ -75,7 +103,7 @@ async function agentPage(id, show) {
   const report = (status) => (update) =>
     show(
       status(update),
-      update.messages.map(({ content }) => content),
+      update.messages.map(({ content }) => (Array.isArray(content) ? content[0].text : content)),
       { asked: (update.interrupts ?? []).map(({ metadata }) => metadata.arguments), all: update.messages },
     );
   thread.agent.subscribe({
@@ -85,10 +113,26 @@ async function agentPage(id, show) {
   });
   thread.load();
   const question = (index) => thread.agent.messages.filter(({ role }) => role === "user").at(index);
+  const media = ({ content }) => (Array.isArray(content) ? content.filter(({ source }) => source) : []);
   const beside = new BrowserClient({ headers: { "X-CSRFToken": CSRF_TOKEN } });
   return {
     ...thread,
-    edit: (index, text) => thread.edit(question(index), text),
+    sendFiles: (text, ...files) =>
+      thread.send([
+        { type: "text", text },
+        ...files.map(([filename, mimeType, value]) => ({
+          type: mimeType.startsWith("image/") ? "image" : "document",
+          source: { type: "data", value, mimeType },
+          metadata: { filename },
+        })),
+      ]),
+    files: () =>
+      downloads(
+        thread.agent.messages
+          .flatMap(media)
+          .map(({ source, metadata }) => [metadata.filename, source.mimeType, source.value]),
+      ),
+    edit: (index, text) => thread.edit(question(index), [{ type: "text", text }, ...media(question(index))]),
     regenerate: () => thread.regenerate(question(-1)),
     confirm: (...decisions) =>
       thread.confirm(thread.agent.pendingInterrupts.filter((_, i) => decisions[i]).map(({ id }) => id)),
@@ -112,6 +156,9 @@ function clientPage(id, show) {
   const question = (index) => state.messages.filter(({ actor }) => actor.kind === "user").at(index);
   return {
     ...page,
+    sendFiles: (text, ...files) => page.send(text, files.map(picked)),
+    files: () =>
+      downloads(state.messages.flatMap(filesOf).map((file) => [file.name, file.mediaType, page.urlOf(file)])),
     edit: (index, text) => page.edit(question(index), text),
     regenerate: () => page.edit(question(-1), textOf(question(-1))),
     confirm: (...decisions) => Promise.all(asked().map((input, i) => page.respond(input, decisions[i]))),
@@ -167,9 +214,11 @@ for await (const line of createInterface({ input: process.stdin })) {
   const { id, action, args } = JSON.parse(line);
   if (action === "open") await open(id);
   else if (action === "leave") leave(id);
-  else
-    Promise.resolve(pages.get(id).controls[action](...args)).then(
-      (result) => ["list", "finishes"].includes(action) && console.log(JSON.stringify({ id, result })),
-    );
+  else {
+    const report = (result) => console.log(JSON.stringify({ id, result }));
+    const done = Promise.resolve(pages.get(id).controls[action](...args));
+    if (["list", "finishes", "files"].includes(action)) done.then(report);
+    if (action === "sendFiles") done.catch((error) => report(refusalOf(error)));
+  }
 }
 process.exit();

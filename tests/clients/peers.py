@@ -64,8 +64,8 @@ class Peers:
     def do(self, page, action, *args):
         print(json.dumps({"id": page, "action": action, "args": args}), file=self._node.stdin, flush=True)
 
-    def result_of(self, page, action):
-        self.do(page, action)
+    def result_of(self, page, action, *args):
+        self.do(page, action, *args)
         self._wait(lambda: page in self._results)
         return self._results.pop(page)
 

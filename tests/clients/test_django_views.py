@@ -168,6 +168,43 @@ def test_a_file_is_served_only_where_allowed_and_never_as_a_page(post, formation
     assert error_of(get(login_page)) == (502, "unexpected_response")
 
 
+def with_parts(*parts):
+    return RESUME | {"messages": [{"id": "q", "role": "user", "content": list(parts)}]}
+
+
+def media(kind, value):
+    return {"type": "document", "source": {"type": kind, "value": value, "mimeType": "text/plain"}}
+
+
+@pytest.mark.parametrize(
+    "part",
+    [
+        media("data", "SGk="),
+        media("data", "data:text/plain;base64,SGk="),
+        media("url", "data:text/plain,Hi"),
+        {"type": "binary", "mimeType": "text/plain", "data": "SGk="},
+    ],
+)
+def test_ag_ui_takes_a_file_however_it_is_written_but_only_where_allowed(post, scripted, part):
+    def send(*replies, **options):
+        return post(
+            with_parts(part, media("url", "/agent?attachment=f")), *replies, view=views.AgUiView, **options
+        )
+
+    assert error_of(send()) == (400, "invalid_request")
+    assert error_of(send(allow=["attachments"], max_file_bytes=1)) == (413, "too_large")
+    replies = document({"attachment_id": "new"}, 201), document({}, 202), snapshot(1)
+    assert events_of(send(*replies, allow=["attachments"]))[-1]["type"] == "RUN_FINISHED"
+    uploaded, sent, _ = (request.body for request in scripted.requests)
+    assert (uploaded["data"], sent["attachments"]) == ("SGk=", ["new", "f"])
+
+
+def test_ag_ui_refuses_a_link_bad_data_and_too_many_files(post, scripted):
+    for parts in ([media("url", scripted.url)], [media("data", "S")], [media("data", "SGk=")] * 11):
+        response = post(with_parts(*parts), view=views.AgUiView, allow=["attachments"])
+        assert (error_of(response), scripted.requests) == ((400, "invalid_request"), [])
+
+
 def test_the_cap_on_streams_is_logged_once_for_many_refusals(post, caplog):
     for _ in range(3):
         post(SUBSCRIBE, refusal(429, "too_many_streams", "1"))

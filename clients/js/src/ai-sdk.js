@@ -1,5 +1,6 @@
 // The routes that the AI SDK's `useChat` calls, served from the public feed.
 import { FormationError } from "./errors.js";
+import { FILE_PARAMETER, MAX_FILE_BYTES } from "./files.js";
 import { proxy } from "./proxy.js";
 import { invalid, NO_STORE, readObject, refuse } from "./serving.js";
 import { uiMessages } from "./ui-messages.js";
@@ -13,7 +14,7 @@ export { hasDecisionsToSend, resumeAfter, REWRITTEN, uiMessages, withUpdate } fr
 /** @import { Drafts } from "./ui-messages.js" */
 /** @template T @typedef {(request: Request, chatId: string) => T | Promise<T>} ForRequest */
 
-// `useChat` posts the whole conversation each time.
+// `useChat` posts the whole conversation each time. This also holds one file of the largest size.
 const MAX_BODY_BYTES = 16 * 2 ** 20;
 
 /**
@@ -24,6 +25,8 @@ const MAX_BODY_BYTES = 16 * 2 ** 20;
  * @param {ForRequest<Context>} [options.context] Goes with each message, for the model and the tools.
  * @param {ForRequest<unknown>} [options.authorized] Whether the user is still logged in. A response asks every few seconds.
  * @param {readonly Optional[]} [options.allow] Makes `POST {api}/{id}` a proxy for `BrowserClient` that allows these.
+ *   With `attachments`, messages may bring files.
+ * @param {number} [options.maxFileBytes] The largest upload, if less than Formation's 10 MiB.
  * @param {ForRequest<string>} [options.keyPrefix] What `conversation` puts in front of a chat's id. `list` needs it.
  * @param {SendOptions["ifBusy"]} [options.ifBusy]
  * @param {string} [options.api]
@@ -35,6 +38,7 @@ export function chatRoutes({
   context,
   authorized,
   allow,
+  maxFileBytes = MAX_FILE_BYTES,
   keyPrefix,
   ifBusy,
   api = "/api/chat",
@@ -46,14 +50,15 @@ export function chatRoutes({
 
   /** @param {Request} request @param {unknown} chatId */
   async function open(request, chatId) {
-    if (typeof chatId !== "string" || !chatId) throw invalid("id must be the chat's id.");
+    if (typeof chatId !== "string" || !chatId || /\p{Surrogate}/u.test(chatId))
+      throw invalid("id must be the chat's id.");
     const chat = await conversation(request, chatId);
     if (!chat) throw new FormationError("unauthenticated", "Log in first.", { status: 401 });
     const hooks = {
       context: async () => context?.(request, chatId),
       authorized: authorized && (() => authorized(request, chatId)),
     };
-    return { chat, hooks };
+    return { chat, hooks, view: { drafts, chatUrl: `${base}/${encodeURIComponent(chatId)}` } };
   }
 
   /** @param {Request} request */
@@ -62,26 +67,37 @@ export function chatRoutes({
     const path = pathname.replace(/\/+$/, "");
     if (path === base && request.method === "POST") {
       const body = await readObject(request, MAX_BODY_BYTES);
-      const { chat, hooks } = await open(request, body.id);
-      const plan = await submit(chat, body, async () => ({ context: await hooks.context(), ifBusy }));
-      return respond(request, chat, plan, { drafts, ...hooks });
+      const { chat, hooks, view } = await open(request, body.id);
+      const sending = async () => ({ context: await hooks.context(), ifBusy });
+      const plan = await submit(
+        chat,
+        body,
+        sending,
+        allow?.includes("attachments") ? maxFileBytes : undefined,
+      );
+      return respond(request, chat, plan, { ...view, ...hooks });
     }
     const [, id, tail = ""] =
       (path.startsWith(base) && /^\/([^/]+)(\/stream)?$/.exec(path.slice(base.length))) || [];
     const action = id && request.method + tail;
-    if (action === "GET") {
-      const { chat } = await open(request, decoded(id));
-      return Response.json(uiMessages(await chat.snapshot(), { drafts }), { headers: NO_STORE });
-    }
-    if (action === "POST" && allow) {
+    if ((action === "POST" && allow) || (action === "GET" && searchParams.get(FILE_PARAMETER))) {
       const { chat, hooks } = await open(request, decoded(id));
-      return proxy(request, chat, { allow, keyPrefix: await keyPrefix?.(request, decoded(id)), ...hooks });
+      return proxy(request, chat, {
+        allow,
+        maxFileBytes,
+        keyPrefix: await keyPrefix?.(request, decoded(id)),
+        ...hooks,
+      });
+    }
+    if (action === "GET") {
+      const { chat, view } = await open(request, decoded(id));
+      return Response.json(uiMessages(await chat.snapshot(), view), { headers: NO_STORE });
     }
     if (action === "GET/stream") {
-      const { chat, hooks } = await open(request, decoded(id));
+      const { chat, hooks, view } = await open(request, decoded(id));
       const streamed = await toResume(chat, searchParams.get("after"));
       if (!streamed.length) return new Response(null, { status: 204, headers: NO_STORE });
-      return respond(request, chat, { streamed }, { drafts, ...hooks });
+      return respond(request, chat, { streamed }, { ...view, ...hooks });
     }
     if (action === "DELETE/stream") {
       const { chat } = await open(request, decoded(id));

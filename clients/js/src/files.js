@@ -2,6 +2,7 @@
 import { FormationError } from "./errors.js";
 
 export const MAX_FILE_BYTES = 10 * 2 ** 20;
+export const MAX_FILES = 10;
 /** The query parameter by which a GET names a file. */
 export const FILE_PARAMETER = "attachment";
 // A multiple of 3, so that the pieces join without padding.

@@ -1,5 +1,6 @@
 // A conversation as the AI SDK's messages, and what a page needs to keep its own copy of them true.
-import { answerOf, isFinished, replyId, sentId, textOf } from "./state.js";
+import { fileUrl } from "./files.js";
+import { answerOf, filesOf, isFinished, replyId, sentId, textOf } from "./state.js";
 
 /** @import { Answer, Input, Message, Run, State } from "./state.js" */
 /**
@@ -16,6 +17,7 @@ import { answerOf, isFinished, replyId, sentId, textOf } from "./state.js";
  */
 /**
  * @typedef {{ type: "text", text: string, state?: "streaming" | "done" }
+ *   | { type: "file", filename: string, mediaType: string, url: string }
  *   | { type: "data-progress", id: string, data: { text: string } } | ToolPart} UIPart
  */
 /** @typedef {{ id: string, role: "user" | "assistant", parts: UIPart[], metadata?: Metadata }} UIMessage */
@@ -79,11 +81,25 @@ export function assistantMessage(answer, drafts) {
   return { id: replyId(answer.run), role: "assistant", parts, metadata: metadataOf(answer) };
 }
 
+/** The files come first, where `useChat` puts them. @param {Message} message @param {string} chatUrl @returns {UIMessage} */
+export function userMessage(message, chatUrl) {
+  /** @type {UIPart[]} */
+  const parts = filesOf(message).map(({ name, mediaType, attachmentId }) => ({
+    type: "file",
+    filename: name,
+    mediaType,
+    url: fileUrl(chatUrl, attachmentId),
+  }));
+  if (textOf(message)) parts.push({ type: "text", text: textOf(message) });
+  return { id: pageId(message.id), role: "user", parts };
+}
+
 /**
  * Each question, followed by one assistant message with its run's progress, confirmations and reply.
- * @param {State} state @param {{ drafts?: Drafts }} [options] @returns {UIMessage[]}
+ * @param {State} state @param {{ drafts?: Drafts, chatUrl?: string }} [options] `chatUrl` is `{api}/{id}`, for files.
+ * @returns {UIMessage[]}
  */
-export function uiMessages({ messages, runs, inputs = [] }, { drafts } = {}) {
+export function uiMessages({ messages, runs, inputs = [] }, { drafts, chatUrl = "" } = {}) {
   const questions = new Map(messages.map((message) => [message.id, message]));
   /** @type {Map<string | undefined, { messages: Message[], inputs: Input[] }>} */
   const byRun = new Map(runs.map(({ id }) => [id, { messages: [], inputs: [] }]));
@@ -92,11 +108,7 @@ export function uiMessages({ messages, runs, inputs = [] }, { drafts } = {}) {
   return runs.flatMap((run) => {
     const question = questions.get(run.messageId);
     const reply = assistantMessage(answerOf(byRun.get(run.id) ?? { messages: [] }, run), drafts);
-    if (!question) return [reply];
-    return [
-      { id: pageId(question.id), role: "user", parts: [{ type: "text", text: textOf(question) }] },
-      reply,
-    ];
+    return question ? [userMessage(question, chatUrl), reply] : [reply];
   });
 }
 

@@ -2,7 +2,8 @@
 import { FormationError } from "./errors.js";
 import { RECENT_MESSAGES } from "./feed.js";
 import { invalid } from "./serving.js";
-import { isFinished, replyId, sentId, textOf } from "./state.js";
+import { filesOf, isFinished, replyId, sentId, textOf } from "./state.js";
+import { attachmentsOf } from "./ui-files.js";
 import { isUnderWay, nextVersion, pageId } from "./ui-messages.js";
 
 /** @import { Conversation, SendOptions } from "./conversation.js" */
@@ -20,9 +21,10 @@ const ignoring =
 
 /**
  * @param {Conversation} chat @param {Record<string, any>} body @param {() => Promise<Sending>} sending
+ * @param {number} [maxFileBytes] Nothing if the app takes no uploads.
  * @returns {Promise<Plan>}
  */
-export async function submit(chat, { messages, messageId, trigger }, sending) {
+export async function submit(chat, { messages, messageId, trigger }, sending, maxFileBytes) {
   /** @type {PageMessage | undefined} */
   const last = Array.isArray(messages) ? messages.at(-1) : undefined;
   if (!last || !Array.isArray(last.parts)) throw invalid("messages must end with a user message.");
@@ -42,7 +44,9 @@ export async function submit(chat, { messages, messageId, trigger }, sending) {
   if (last.role === "user") {
     const again =
       trigger === "regenerate-message" ? "regenerate" : messageId === last.id ? "edit" : undefined;
-    return { streamed: [await ask(chat, last, again, await sending())], others };
+    const question = await questionOf(chat, last, maxFileBytes);
+    const runId = await ask(chat, question, again, await sending());
+    return { streamed: [runId], others, withFiles: question.attachments.length ? last.id : undefined };
   }
   const continued = underWay.find(({ id }) => id === (messageId ?? last.id));
   if (!continued || !decided.length)
@@ -50,15 +54,22 @@ export async function submit(chat, { messages, messageId, trigger }, sending) {
   return { streamed: [continued.metadata.runId], others, parts: continued.parts };
 }
 
+/** @param {Conversation} chat @param {PageMessage} message @param {number | undefined} maxFileBytes */
+async function questionOf(chat, { id, parts }, maxFileBytes) {
+  const [texts, files] = ["text", "file"].map((type) => parts.filter((part) => part?.type === type));
+  if (texts.length + files.length < parts.length) throw invalid("A message can hold only text and files.");
+  const text = texts.map((part) => part.text).join("\n");
+  return { id, text, attachments: await attachmentsOf(chat, files, maxFileBytes) };
+}
+
 /**
  * Sends a user's message, and returns the id of the run that answers it.
- * @param {Conversation} chat @param {PageMessage} message @param {"edit" | "regenerate" | undefined} again @param {Sending} sending
+ * @param {Conversation} chat @param {{ id: string, text: string, attachments: string[] }} question
+ * @param {"edit" | "regenerate" | undefined} again @param {Sending} sending
  */
-async function ask(chat, { id, parts }, again, sending) {
-  if (parts.some((part) => part?.type !== "text"))
-    throw invalid("A message can hold only text, not files or data.");
-  const text = parts.map((part) => part.text).join("\n");
-  const sent = await chat.send(text, { messageId: id, ...sending }).catch(ignoring("message_conflict"));
+async function ask(chat, { id, text, attachments }, again, sending) {
+  const send = (/** @type {SendOptions} */ options) => chat.send(text, { attachments, ...options });
+  const sent = await send({ messageId: id, ...sending }).catch(ignoring("message_conflict"));
   if (sent && !(sent.duplicate && again)) return sent.run_id;
 
   const { runs, messages } = await chat.snapshot();
@@ -67,8 +78,9 @@ async function ask(chat, { id, parts }, again, sending) {
     throw new FormationError("message_conflict", "That message was removed. Reload the chat.", {
       status: 409,
     });
-  const unchanged =
-    Boolean(sent) || text === textOf(messages.findLast((message) => message.id === run.messageId));
+  const stored = messages.findLast((message) => message.id === run.messageId);
+  const storedFiles = filesOf(stored).map((file) => file.attachmentId);
+  const unchanged = Boolean(sent) || (text === textOf(stored) && attachments.join() === storedFiles.join());
   // `regenerate()` is also how a page retries after it has lost a response.
   const stands = unchanged && (again !== "regenerate" || !isFinished(run));
   if (stands && run === runs.at(-1) && run.status !== "waiting_input") return run.id;
@@ -78,9 +90,9 @@ async function ask(chat, { id, parts }, again, sending) {
     replaces: sentId(run.messageId),
     context: sending.context,
   };
-  const replacement = await chat.send(text, rewrite).catch(ignoring("capability_disabled"));
+  const replacement = await send(rewrite).catch(ignoring("capability_disabled"));
   // Where history cannot be rewritten, an edit, or a request for another answer, is a new question.
-  return replacement?.run_id ?? (stands ? run.id : (await chat.send(text, sending)).run_id);
+  return replacement?.run_id ?? (stands ? run.id : (await send(sending)).run_id);
 }
 
 /**

@@ -4,7 +4,7 @@ import { success } from "./lifecycle.js";
 import { eventStream } from "./serving.js";
 import { answerOf, isFinished } from "./state.js";
 import { ChunkWriter, lastChunk } from "./ui-chunks.js";
-import { assistantMessage, awaitsReader, UPDATE } from "./ui-messages.js";
+import { assistantMessage, awaitsReader, UPDATE, userMessage } from "./ui-messages.js";
 
 /** @import { Conversation } from "./conversation.js" */
 /** @import { Link } from "./link.js" */
@@ -16,6 +16,8 @@ import { assistantMessage, awaitsReader, UPDATE } from "./ui-messages.js";
  * @property {string[]} streamed Runs whose answers stream, one after another. Only a resumed response can have several.
  * @property {string[]} [others] Other runs that the page shows unfinished. They are sent whole when their status changes.
  * @property {PageMessage["parts"]} [parts] What the page already has of the first streamed answer.
+ * @property {string} [withFiles] The page's id of the question, if that has files. It is sent back with their URLs in
+ *   place of their bytes, which the page would otherwise post again with every later message.
  */
 
 const HEARTBEAT_MS = 15_000;
@@ -24,13 +26,15 @@ const HEARTBEAT_MS = 15_000;
 const frame = (chunk) => `data: ${JSON.stringify(chunk)}\n\n`;
 /** @param {string} errorText */
 const errorFrame = (errorText) => frame({ type: "error", errorText });
+/** @param {unknown} message @returns {Chunk} */
+const update = (message) => ({ type: UPDATE, data: message, transient: true });
 
 /**
  * @param {Request} request @param {Conversation} chat @param {Plan} plan
- * @param {{ drafts: Drafts, authorized?: () => unknown }} options
+ * @param {{ drafts: Drafts, chatUrl: string, authorized?: () => unknown }} options
  */
-export function respond(request, { scope, link }, plan, { drafts, authorized }) {
-  const writer = new ResponseWriter(plan, drafts);
+export function respond(request, { scope, link }, plan, { drafts, chatUrl, authorized }) {
+  const writer = new ResponseWriter(plan, drafts, chatUrl);
   const stream = scope.stream(async function* ({ signal }) {
     for await (const outcome of statesWith(link, [...plan.streamed, ...(plan.others ?? [])], signal)) {
       if (outcome.kind === "expectedError") return yield success(errorFrame(outcome.error.message));
@@ -75,14 +79,18 @@ class ResponseWriter {
   /** Nothing may follow what was last written. */
   done = false;
   #drafts;
+  #chatUrl;
+  #withFiles;
   #streamed;
   #writer;
   /** @type {Map<string, string>} For each of the other runs, the statuses that were last sent. */
   #others;
 
-  /** @param {Plan} plan @param {Drafts} drafts */
-  constructor({ streamed, others = [], parts }, drafts) {
+  /** @param {Plan} plan @param {Drafts} drafts @param {string} chatUrl */
+  constructor({ streamed, others = [], parts, withFiles }, drafts, chatUrl) {
     this.#drafts = drafts;
+    this.#chatUrl = chatUrl;
+    this.#withFiles = withFiles;
     this.#streamed = [...streamed];
     this.#others = new Map(others.filter((id) => !streamed.includes(id)).map((id) => [id, ""]));
     this.#writer = new ChunkWriter(drafts, parts);
@@ -102,6 +110,9 @@ class ResponseWriter {
       if (state.runs.length) return yield { type: "abort", reason: "The message was replaced." };
       return yield { type: "error", errorText: "This reader can see no such run." };
     }
+    const question = this.#withFiles && state.messages.findLast(({ id }) => id === answer.run.messageId);
+    if (question) yield update({ ...userMessage(question, this.#chatUrl), id: this.#withFiles });
+    this.#withFiles = undefined;
     yield* this.#writer.write(answer);
     if ((this.done = this.#writer.gaveUp)) return;
     if (isFinished(answer.run) && this.#streamed.length > 1) {
@@ -121,6 +132,6 @@ class ResponseWriter {
     const statuses = [answer.run, ...answer.inputs].map(({ status }) => status).join();
     if (statuses === this.#others.get(answer.run.id)) return;
     this.#others.set(answer.run.id, statuses);
-    yield { type: UPDATE, data: assistantMessage(answer, this.#drafts), transient: true };
+    yield update(assistantMessage(answer, this.#drafts));
   }
 }

@@ -26,7 +26,7 @@ async function upstream(t, ...replies) {
   const url = `http://127.0.0.1:${server.address().port}`;
   const formation = new Formation({ url, installId: "install", secret: "secret" });
   const chat = formation.conversation({ key: "7:k", actorId: "7" });
-  return Object.assign(seen, { formation, chat, routes: chatRoutes({ conversation: () => chat }) });
+  return Object.assign(seen, { url, formation, chat, routes: chatRoutes({ conversation: () => chat }) });
 }
 
 const post = (body, init) =>
@@ -203,6 +203,19 @@ test("the chat routes refuse a stranger, a file and an unknown path", async (t) 
   ]);
   assert.deepEqual(await errorOf(await routes(get("%"))), [400, "invalid_request"]);
   assert.deepEqual(await errorOf(await routes(get("k/other"))), [404, "not_found"]);
+  assert.deepEqual(bodies, []);
+});
+
+test("useChat's files need the app's leave and keep its limit, and a link is not fetched", async (t) => {
+  const { url, chat, routes, bodies } = await upstream(t);
+  const allowing = chatRoutes({ conversation: () => chat, allow: ["attachments"], maxFileBytes: 2 });
+  const sending = (...urls) =>
+    post({ id: "k", messages: [{ ...question, parts: urls.map((url) => ({ type: "file", url })) }] });
+  assert.deepEqual(await errorOf(await routes(sending("data:,Hi"))), [400, "invalid_request"]);
+  assert.deepEqual(await errorOf(await routes(get("k?attachment=f"))), [403, "not_allowed"]);
+  assert.deepEqual(await errorOf(await allowing(sending("data:,Hi", "data:,Hi!"))), [413, "too_large"]);
+  for (const urls of [[url], ["data:;base64,S"], Array(11).fill("data:,Hi")])
+    assert.deepEqual(await errorOf(await allowing(sending(...urls))), [400, "invalid_request"]);
   assert.deepEqual(bodies, []);
 });
 

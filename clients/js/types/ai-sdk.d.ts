@@ -11,17 +11,20 @@ export type ForRequest<T> = (request: Request, chatId: string) => T | Promise<T>
  * @param {ForRequest<Context>} [options.context] Goes with each message, for the model and the tools.
  * @param {ForRequest<unknown>} [options.authorized] Whether the user is still logged in. A response asks every few seconds.
  * @param {readonly Optional[]} [options.allow] Makes `POST {api}/{id}` a proxy for `BrowserClient` that allows these.
+ *   With `attachments`, messages may bring files.
+ * @param {number} [options.maxFileBytes] The largest upload, if less than Formation's 10 MiB.
  * @param {ForRequest<string>} [options.keyPrefix] What `conversation` puts in front of a chat's id. `list` needs it.
  * @param {SendOptions["ifBusy"]} [options.ifBusy]
  * @param {string} [options.api]
  * @param {Drafts} [options.drafts]
  * @returns {(request: Request) => Promise<Response>}
  */
-export declare function chatRoutes({ conversation, context, authorized, allow, keyPrefix, ifBusy, api, drafts, }: {
+export declare function chatRoutes({ conversation, context, authorized, allow, maxFileBytes, keyPrefix, ifBusy, api, drafts, }: {
     conversation: ForRequest<Conversation | undefined>;
     context?: ForRequest<Context>;
     authorized?: ForRequest<unknown>;
     allow?: readonly Optional[];
+    maxFileBytes?: number;
     keyPrefix?: ForRequest<string>;
     ifBusy?: SendOptions["ifBusy"];
     api?: string;

@@ -1,5 +1,6 @@
 import { FormationError } from "./errors.js";
 export declare const MAX_FILE_BYTES: number;
+export declare const MAX_FILES = 10;
 /** The query parameter by which a GET names a file. */
 export declare const FILE_PARAMETER = "attachment";
 /** @param {number} size */

@@ -38,6 +38,11 @@ export type UIPart = {
     text: string;
     state?: "streaming" | "done";
 } | {
+    type: "file";
+    filename: string;
+    mediaType: string;
+    url: string;
+} | {
     type: "data-progress";
     id: string;
     data: {
@@ -71,6 +76,7 @@ export type PageMessage = {
  */
 /**
  * @typedef {{ type: "text", text: string, state?: "streaming" | "done" }
+ *   | { type: "file", filename: string, mediaType: string, url: string }
  *   | { type: "data-progress", id: string, data: { text: string } } | ToolPart} UIPart
  */
 /** @typedef {{ id: string, role: "user" | "assistant", parts: UIPart[], metadata?: Metadata }} UIMessage */
@@ -94,12 +100,16 @@ export declare const awaitsReader: ({ run, inputs }: Answer) => boolean;
 export declare const shownText: (answer: Answer, drafts?: Drafts) => string;
 /** @param {Answer} answer @param {Drafts} [drafts] @returns {UIMessage} */
 export declare function assistantMessage(answer: Answer, drafts?: Drafts): UIMessage;
+/** The files come first, where `useChat` puts them. @param {Message} message @param {string} chatUrl @returns {UIMessage} */
+export declare function userMessage(message: Message, chatUrl: string): UIMessage;
 /**
  * Each question, followed by one assistant message with its run's progress, confirmations and reply.
- * @param {State} state @param {{ drafts?: Drafts }} [options] @returns {UIMessage[]}
+ * @param {State} state @param {{ drafts?: Drafts, chatUrl?: string }} [options] `chatUrl` is `{api}/{id}`, for files.
+ * @returns {UIMessage[]}
  */
-export declare function uiMessages({ messages, runs, inputs }: State, { drafts }?: {
+export declare function uiMessages({ messages, runs, inputs }: State, { drafts, chatUrl }?: {
     drafts?: Drafts;
+    chatUrl?: string;
 }): UIMessage[];
 /** Whether the page shows an answer that has not finished. @param {PageMessage} message */
 export declare const isUnderWay: ({ metadata }: PageMessage) => boolean;

@@ -13,12 +13,18 @@ export type Plan = {
      * What the page already has of the first streamed answer.
      */
     parts?: PageMessage["parts"];
+    /**
+     * The page's id of the question, if that has files. It is sent back with their URLs in
+     * place of their bytes, which the page would otherwise post again with every later message.
+     */
+    withFiles?: string;
 };
 /**
  * @param {Request} request @param {Conversation} chat @param {Plan} plan
- * @param {{ drafts: Drafts, authorized?: () => unknown }} options
+ * @param {{ drafts: Drafts, chatUrl: string, authorized?: () => unknown }} options
  */
-export declare function respond(request: Request, { scope, link }: Conversation, plan: Plan, { drafts, authorized }: {
+export declare function respond(request: Request, { scope, link }: Conversation, plan: Plan, { drafts, chatUrl, authorized }: {
     drafts: Drafts;
+    chatUrl: string;
     authorized?: () => unknown;
 }): Promise<Response>;

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from . import feed
+from .ag_ui_files import attachments_of
 from .ag_ui_input import RunInput
 from .ag_ui_transcript import Transcript
 from .conversation import Conversation, IfBusy
@@ -31,19 +32,28 @@ async def run_agent(
     context: Mapping[str, Any] | None = None,
     if_busy: IfBusy | None = None,
     authorized: Authorized | None = None,
+    max_file_bytes: int | None = None,
+    chat_url: str = "",
 ) -> Response:
-    """Sends or stops, then streams the conversation until its newest run has finished or needs a confirmation."""
+    """Sends or stops, then streams the conversation until its newest run has finished or needs a confirmation.
+
+    With no `max_file_bytes`, a message cannot bring a new file. `chat_url` is where the app serves stored ones.
+    """
     try:
         if request.stop:
             await conversation.stop()
         else:
+            attachments = {
+                message_id: await attachments_of(conversation, files, max_file_bytes)
+                for message_id, files in request.files.items()
+            }
             # Before any message, which would deny them.
             for input_id, approved in request.decisions.items():
                 with _ignoring("already_decided", "not_found", "capability_disabled"):
                     await conversation.respond(input_id, approved=approved)
-            await _ask(conversation, request, context, if_busy)
+            await _ask(conversation, request, attachments, context, if_busy)
         return await event_stream(
-            conversation.scope.stream(lambda: _events(conversation, request)),
+            conversation.scope.stream(lambda: _events(conversation, request, chat_url)),
             # HttpAgent would take a bare end of the body for a finished run.
             interrupted=_frames(_error("interrupted", "The answer was interrupted. Run again to resume it.")),
             heartbeat=HEARTBEAT_SECONDS,
@@ -64,15 +74,25 @@ def _ignoring(*codes: str) -> Iterator[None]:
 
 
 async def _ask(
-    conversation: Conversation, request: RunInput, context: Mapping[str, Any] | None, if_busy: IfBusy | None
+    conversation: Conversation,
+    request: RunInput,
+    attachments: dict[str, list[str]],
+    context: Mapping[str, Any] | None,
+    if_busy: IfBusy | None,
 ) -> None:
     if not request.questions:
         return
-    send = partial(conversation.send, context=context)
     *earlier, (message_id, text) = request.questions
     # One that came back with the history is a duplicate, and starts nothing.
     for earlier_id, earlier_text in earlier:
-        await send(earlier_text, message_id=earlier_id, if_busy=if_busy)
+        await conversation.send(
+            earlier_text,
+            message_id=earlier_id,
+            context=context,
+            if_busy=if_busy,
+            attachments=attachments.get(earlier_id, ()),
+        )
+    send = partial(conversation.send, context=context, attachments=attachments.get(message_id, ()))
     # A replacement needs an id of its own, and the same one if this request is repeated.
     new_id = hashlib.sha256(json.dumps([request.run_id, message_id]).encode()).hexdigest()[:32]
     if replaces := request.replaces:
@@ -90,10 +110,12 @@ async def _ask(
         raise
 
 
-async def _events(conversation: Conversation, request: RunInput) -> AsyncGenerator[Outcome[bytes]]:
+async def _events(
+    conversation: Conversation, request: RunInput, chat_url: str
+) -> AsyncGenerator[Outcome[bytes]]:
     ids = {"threadId": request.thread_id, "runId": request.run_id}
     yield Success(_frames({"type": "RUN_STARTED", **ids}))
-    transcript = Transcript(request.on_screen)
+    transcript = Transcript(request.on_screen, chat_url)
     awaited: set[str] = set()
     async with aclosing(feed.states(conversation.link, None)) as outcomes:
         async for outcome in outcomes:

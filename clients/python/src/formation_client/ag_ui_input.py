@@ -4,6 +4,7 @@ import itertools
 from dataclasses import dataclass, field
 from typing import Any
 
+from .ag_ui_files import File, files_in
 from .errors import invalid
 from .serving import read_object
 
@@ -21,6 +22,8 @@ class RunInput:
     """Whether each interrupt is approved, by its id."""
     on_screen: list[str] = field(default_factory=list)
     """The ids of the client's messages."""
+    files: dict[str, list[File]] = field(default_factory=dict)
+    """Each question's files, by its id."""
 
     @classmethod
     def parse(cls, body: bytes) -> "RunInput":
@@ -36,10 +39,12 @@ class RunInput:
                     )
                 if not isinstance(resume, list):
                     raise invalid("resume must be a list.")
+                asked = [_question(message) for message in reversed(last)]
                 return cls(
                     thread_id,
                     run_id,
-                    questions=[_question(message) for message in reversed(last)],
+                    questions=[(message_id, text) for message_id, text, _ in asked],
+                    files={message_id: files for message_id, _, files in asked},
                     stop=props.get("stop") is True,
                     replaces=replaces,
                     decisions=dict(map(_decision, resume)),
@@ -61,17 +66,15 @@ def _is_from_user(message: object) -> bool:
     return isinstance(message, dict) and message.get("role") == "user"
 
 
-def _question(message: dict[str, Any]) -> tuple[str, str]:
+def _question(message: dict[str, Any]) -> tuple[str, str, list[File]]:
     match message:
         case {"id": str(message_id), "content": str(text)}:
-            return message_id, text
+            return message_id, text, []
         case {"id": str(message_id), "content": list(parts)}:
-            return message_id, "\n".join(map(_text, parts))
+            text = "\n".join(part["text"] for part in parts if _is_text(part))
+            return message_id, text, files_in([part for part in parts if not _is_text(part)])
     raise invalid("A user message needs an id and content.")
 
 
-def _text(part: object) -> str:
-    match part:
-        case {"type": "text", "text": str(text)}:
-            return text
-    raise invalid("A message can hold only text, not files or data.")
+def _is_text(part: object) -> bool:
+    return isinstance(part, dict) and part.get("type") == "text" and isinstance(part.get("text"), str)

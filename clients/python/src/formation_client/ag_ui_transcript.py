@@ -3,13 +3,15 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from .state import Message, sent_id, text_of
+from .ag_ui_files import media_part
+from .state import Message, files_of, sent_id, text_of
 
 
 class Transcript:
     """Remembers what the client shows, and gives the events that bring it up to date."""
 
-    def __init__(self, on_screen: Iterable[str] = ()) -> None:
+    def __init__(self, on_screen: Iterable[str] = (), chat_url: str = "") -> None:
+        self._chat_url = chat_url
         self._order = list(on_screen)
         self._shown: dict[str, Message] | None = None
         self._open_id: str | None = None
@@ -27,7 +29,8 @@ class Transcript:
             or not all(_only_grew(new, old, is_last=new is messages[-1]) for new, old in changes)
         ):
             yield from self.end()
-            yield from self._snapshots([_message(message) for message in messages if text_of(message)])
+            every = (_message(message, self._chat_url) for message in messages)
+            yield from self._snapshots([message for message in every if message["content"]])
             return
         for new, old in changes:
             if added := text_of(new)[len(text_of(old)) :]:
@@ -65,7 +68,7 @@ class Transcript:
 def _only_grew(new: Message, old: Message | None, *, is_last: bool) -> bool:
     """Whether text events can show the change. They add to a reply, or start one at the end."""
     now, before = text_of(new), text_of(old)
-    if old and new.get("rating") != old.get("rating"):
+    if files_of(new) != files_of(old) or (old and new.get("rating") != old.get("rating")):
         return False
     return now == before or (_role(new) == "assistant" and now.startswith(before) and bool(before or is_last))
 
@@ -74,6 +77,9 @@ def _role(message: Message) -> str:
     return "user" if message["actor"]["kind"] == "user" else "assistant"
 
 
-def _message(message: Message) -> dict[str, Any]:
+def _message(message: Message, chat_url: str) -> dict[str, Any]:
+    content: str | list[dict[str, Any]] = text_of(message)
+    if media := [media_part(file, chat_url) for file in files_of(message)]:
+        content = [{"type": "text", "text": content}, *media] if content else media
     rated = {"metadata": {"rating": message["rating"]}} if message.get("rating") else {}
-    return {"id": sent_id(message["id"]), "role": _role(message), "content": text_of(message), **rated}
+    return {"id": sent_id(message["id"]), "role": _role(message), "content": content, **rated}

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Collection, Iterator, Mapping
 from typing import Any
+from urllib.parse import urlencode
 
 from django.conf import settings
 from django.contrib import auth
@@ -16,6 +17,7 @@ from django.http import (
     HttpResponseNotAllowed,
     StreamingHttpResponse,
 )
+from django.utils.encoding import escape_uri_path
 from django.views import View
 
 from .ag_ui import RunInput, run_agent
@@ -81,12 +83,12 @@ class ProxyView(View):
             )
         )
 
-    def get(self, request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
+    def get(self, request: HttpRequest, *key: str, **kwargs: Any) -> HttpResponseBase:
         """Serves a file, to an <img> or a link."""
         if "attachments" not in self.allow or FILE_PARAMETER not in request.GET:
             return HttpResponseNotAllowed(["POST", "OPTIONS"])
         try:
-            conversation = self.get_conversation(**kwargs).asynchronous
+            conversation = self.get_conversation(*key, **kwargs).asynchronous
         except FormationError as error:
             return _whole(refuse(error))
         return _whole(wait(serve_file(conversation, request.GET[FILE_PARAMETER])))
@@ -132,13 +134,23 @@ class AgUiView(ProxyView):
 
     if_busy: IfBusy | None = None
 
+    def get(self, request: HttpRequest, *key: str, **kwargs: Any) -> HttpResponseBase:
+        return super().get(request, request.GET.get("threadId", ""), **kwargs)
+
     def answer(self, body: bytes, **kwargs: Any) -> Response:
         request = RunInput.parse(body)
         conversation = self.get_conversation(request.thread_id, **kwargs).asynchronous
         context = self.get_context() if request.questions else None
+        thread = urlencode({"threadId": request.thread_id}, errors="replace")
         return wait(
             run_agent(
-                conversation, request, context=context, if_busy=self.if_busy, authorized=self._authorized
+                conversation,
+                request,
+                context=context,
+                if_busy=self.if_busy,
+                authorized=self._authorized,
+                max_file_bytes=self.max_file_bytes if "attachments" in self.allow else None,
+                chat_url=f"{escape_uri_path(self.request.path)}?{thread}",
             )
         )
 

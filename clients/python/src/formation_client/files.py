@@ -1,10 +1,12 @@
 """Files on their way through an app: their size, and how a browser gets them."""
 
 import math
+from urllib.parse import parse_qs, urlencode
 
 from .errors import FormationError
 
 MAX_FILE_BYTES = 10 * 2**20
+MAX_FILES = 10
 # The query parameter by which a GET names a file.
 FILE_PARAMETER = "attachment"
 # A file is served from the app's own origin, where one that ran would act as the user.
@@ -28,3 +30,11 @@ def too_large(limit: int) -> FormationError:
 def check_size(size: int, limit: int = MAX_FILE_BYTES) -> None:
     if size > limit:
         raise too_large(limit)
+
+
+def file_url(chat_url: str, attachment_id: str) -> str:
+    return f"{chat_url}{'&' if '?' in chat_url else '?'}{urlencode({FILE_PARAMETER: attachment_id})}"
+
+
+def attachment_id_in(url: str) -> str | None:
+    return parse_qs(url.partition("?")[2]).get(FILE_PARAMETER, [None])[0]
