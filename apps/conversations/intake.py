@@ -35,6 +35,7 @@ class Incoming:
     """The ids of uploads."""
     downloads: Sequence[File] = ()
     """A chat platform's files, each with a `source` or a `problem`."""
+    joins_thread: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -102,6 +103,7 @@ def _store(conversation: Conversation, incoming: Incoming) -> Message:
         text=incoming.text,
         address=incoming.address,
         files=as_stored([*uploads, *(file.with_tidy_name() for file in incoming.downloads)]),
+        thread={"pending": True} if incoming.joins_thread else {},
     )
 
 

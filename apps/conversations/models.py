@@ -111,6 +111,8 @@ class Message(models.Model):
     rating = models.CharField(max_length=4, choices=Rating, blank=True, default="", db_default="")
     # For operators. It is in no feed.
     rating_comment = models.TextField(blank=True, default="", db_default="")
+    # What others had said above it on a chat platform, as a `quotes.Thread`. It is for the model, and in no feed.
+    thread = models.JSONField(default=dict, db_default={})
     # Where a chat platform wants the answer to an incoming message. Only that platform's code reads it.
     address = models.JSONField(default=dict, db_default={})
     # The database's clock, read under the conversation's lock, so that it orders the messages.

@@ -1,13 +1,19 @@
 """What a delivery says on a chat platform."""
 
+from collections.abc import Sequence
+
+from apps.connectors.chat.files import as_code
 from apps.connectors.chat.splitting import with_fence_closed
 from apps.conversations.models import ErrorReason, Message, Run, RunError
 from apps.delivery.confirmations import confirmation_markdown
 from apps.delivery.models import Delivery
 
 NEW_CHAT = "This is a new chat. I will not use anything that was said before it."
+NOTHING_TO_READ = "There is nothing in that message that I can read. Please write to me in text."
+TOO_LONG = "That message is too long for me. Please send a shorter one."
 CONFIRMATION_CLOSED = "This request is closed."
 
+_FILES_LISTED = 10
 _NOTICES: dict[str, str] = {
     Delivery.Kind.AWAITING_APPROVAL: "I need an operator's approval to go on. I will answer once they decide.",
     Delivery.Kind.NEW_CHAT: NEW_CHAT,
@@ -15,7 +21,7 @@ _NOTICES: dict[str, str] = {
 _ANY_FAILURE = "Sorry, I could not answer that. Please try again."
 # Each says what the reader can do. They name `new chat` because Slack keeps a leading slash for itself.
 _FAILURES: dict[str, str] = {
-    ErrorReason.CONTEXT_OVERFLOW: "That message is too long for me. Please send a shorter one.",
+    ErrorReason.CONTEXT_OVERFLOW: TOO_LONG,
     ErrorReason.CONTENT_FILTERED: (
         "A content filter blocked that message or my answer. Please rephrase it, or send `new chat` to start afresh."
     ),
@@ -38,6 +44,12 @@ def markdown_of(delivery: Delivery) -> str | None:
         return with_fence_closed(delivery.message.text)
     # An envelope is JSON, which Markdown would mangle. No line of JSON can close a fence.
     return f"```json\n{delivery.message.text}\n```"
+
+
+def unread_notice(problems: Sequence[tuple[str, str]], *, nothing_else: bool) -> str:
+    """`problems` holds the name of each file that is of no use, and why."""
+    lines = [f"I could not read {as_code(name)}. {problem}" for name, problem in problems[:_FILES_LISTED]]
+    return "\n\n".join([*lines, NOTHING_TO_READ] if nothing_else else lines)
 
 
 def _failure_notice(run: Run) -> str:

@@ -7,12 +7,14 @@ from django.db.models.functions import Now
 
 from apps.connectors.chat.buttons import Press
 from apps.connectors.chat.commands import asks_for_new_chat
+from apps.connectors.chat.files import TURNED_OFF
+from apps.connectors.chat.quotes import with_quotes
 from apps.connectors.chat.types import Inbound, Payload
 from apps.connectors.models import Connector, Scope
 from apps.connectors.platforms import PLATFORMS
 from apps.conversations.intake import Accepted, Incoming
 from apps.conversations.models import Audience
-from apps.delivery.wording import NEW_CHAT
+from apps.delivery.wording import NEW_CHAT, TOO_LONG, unread_notice
 from apps.gateway.chat_notices import post_notice, tell_stranger
 from apps.gateway.models import IgnoredMessage
 from apps.gateway.presses import take_press
@@ -50,44 +52,52 @@ async def _take_message(connector: Connector, inbound: Inbound) -> None:
             await post_notice(connector, inbound, NEW_CHAT)
         case Reason.ACTOR_NOT_ALLOWED if PLATFORMS[connector.kind].open_to_strangers:
             await tell_stranger(connector, inbound)
+        case Reason.NO_TEXT:
+            problems = [(file.name, TURNED_OFF) for file in inbound.files]
+            await post_notice(connector, inbound, unread_notice(problems, nothing_else=True))
+        case Reason.TOO_LONG:
+            await post_notice(connector, inbound, TOO_LONG)
 
 
 def _store(connector: Connector, inbound: Inbound) -> Accepted | NewChat | Reason | None:
     if inbound.only_if_joined and not connector.conversations.filter(key=inbound.conversation_key).exists():
         return None
-    reason = _objection(connector, inbound)
+    incoming = _incoming(inbound)
+    reason = _objection(connector, inbound, incoming)
     if reason is None:
         try:
             if asks_for_new_chat(inbound.text):
-                return start_new_chat(connector_id=connector.id, incoming=_incoming(inbound))
-            return send_message(
-                agent_id=connector.agent_id, connector_id=connector.id, incoming=_incoming(inbound)
-            )
+                return start_new_chat(connector_id=connector.id, incoming=incoming)
+            return send_message(agent_id=connector.agent_id, connector_id=connector.id, incoming=incoming)
         except Refusal as refusal:
             # The platform's id names a message that is already stored, and has since been edited.
             if refusal.code == "message_conflict":
                 return None
             reason = Reason(refusal.code)
-    ignored = IgnoredMessage(
+    # Someone who is not allowed is told once by other means, which try again if that fails.
+    return reason if _record(connector, inbound, reason) or reason == Reason.ACTOR_NOT_ALLOWED else None
+
+
+def _record(connector: Connector, inbound: Inbound, reason: Reason) -> bool:
+    """False for a repeat, and for the rest of an album."""
+    IgnoredMessage.objects.filter(created_at__lt=Now() - _IGNORED_KEPT).delete()
+    _, is_new = IgnoredMessage.objects.get_or_create(
         connector=connector,
         conversation_key=inbound.conversation_key,
-        message_id=inbound.message_id,
-        actor_id=inbound.actor_id,
-        reason=reason,
+        message_id=inbound.album_id[:ID_CHARACTERS] or inbound.message_id,
+        defaults={"actor_id": inbound.actor_id, "reason": reason},
     )
-    IgnoredMessage.objects.bulk_create([ignored], ignore_conflicts=True)
-    IgnoredMessage.objects.filter(created_at__lt=Now() - _IGNORED_KEPT).delete()
-    return reason
+    return is_new
 
 
-def _objection(connector: Connector, inbound: Inbound) -> Reason | None:
+def _objection(connector: Connector, inbound: Inbound, incoming: Incoming) -> Reason | None:
     if not connector.agent.enabled:
         return Reason.AGENT_DISABLED
     if not connector.allows(inbound.actor_id, outsider=inbound.outsider):
         return Reason.ACTOR_NOT_ALLOWED
-    if not inbound.text.strip():
+    if not (incoming.text or incoming.joins_thread):
         return Reason.NO_TEXT
-    if len(inbound.text) > TEXT_CHARACTERS:
+    if len(incoming.text) > TEXT_CHARACTERS:
         return Reason.TOO_LONG
     return None
 
@@ -98,8 +108,9 @@ def _incoming(inbound: Inbound) -> Incoming:
         message_id=inbound.message_id,
         actor_id=inbound.actor_id,
         actor_name=inbound.actor_name[:ID_CHARACTERS],
-        text=inbound.text.strip(),
+        text=with_quotes(inbound.text, inbound.quotes),
         audience=Audience.PRIVATE if inbound.scope == Scope.DIRECT else Audience.SHARED,
         scope=inbound.scope,
         address=inbound.address,
+        joins_thread=inbound.joins_thread,
     )

@@ -91,7 +91,7 @@ def test_a_slack_post_is_repeated_only_after_history_has_had_time_to_show_it(buf
     provider.script("Tea")
     slack.say()
     eventually(slack.deliveries.filter(error__contains="may still appear").exists)
-    assert slack.methods() == ["chat.postMessage", "conversations.history"]
+    assert slack.methods() == ["users.info", "chat.postMessage", "conversations.history"]
     Part.objects.filter(delivery__in=slack.deliveries).update(
         reserved_at=F("reserved_at") - timedelta(seconds=15)
     )

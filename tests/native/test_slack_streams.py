@@ -22,7 +22,13 @@ def test_the_answer_updates_the_streamed_message_as_markdown(slack, provider):
     rest = " **bold**" * 600
     begin(slack, provider, rest).open()
     assert slack.settled() == ["One" + rest]
-    assert slack.methods() == ["chat.startStream", "chat.appendStream", "chat.stopStream", "chat.update"]
+    assert slack.methods() == [
+        "users.info",
+        "chat.startStream",
+        "chat.appendStream",
+        "chat.stopStream",
+        "chat.update",
+    ]
     assert slack.sent("chat.update")[0]["markdown_text"] == "One" + rest
 
 

@@ -102,5 +102,5 @@ async def test_a_worker_that_lost_the_run_cleans_up_nothing(slack, provider):
         with pytest.raises(ConnectionError):
             async with previewing(stale, attempt_id, earlier_answer_is_unsent):
                 raise ConnectionError
-    assert slack.methods() == ["chat.startStream"]
+    assert slack.methods() == ["users.info", "chat.startStream"]
     assert run.previews.get().status == "open"

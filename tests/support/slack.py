@@ -33,7 +33,8 @@ _ARGUMENTS = {
     "chat.postEphemeral": "channel thread_ts user text",
     "conversations.info": "channel",
     "conversations.history": "channel oldest limit cursor include_all_metadata",
-    "conversations.replies": "channel ts oldest limit cursor include_all_metadata",
+    "conversations.replies": "channel ts oldest latest limit cursor include_all_metadata",
+    "users.info": "user",
 }
 _numbers = itertools.count(1)
 
@@ -92,7 +93,7 @@ class FakeSlack(Platform):
             return error("not_allowed_token_type")
         if "json" not in exchange.headers.get("Content-Type", ""):
             arguments = dict(parse_qsl(exchange.body.decode()))
-        elif method.startswith("conversations."):
+        elif method.startswith(("conversations.", "users.")):
             return error("invalid_arguments")
         else:
             arguments = json.loads(exchange.body)
@@ -123,10 +124,14 @@ class Workspace(Installation):
         super().__init__()
         self.bot_token, self.app_token = f"xoxb-{uuid.uuid4().hex}", f"xapp-{uuid.uuid4().hex}"
         self.credentials = {"bot_token": self.bot_token, "signing_secret": uuid.uuid4().hex}
-        self.scopes = {"chat:write", "app_mentions:read", "mpim:read"}
+        self.scopes = {"chat:write", "app_mentions:read", "mpim:read", "users:read"}
         self.scopes |= {f"{kind}:history" for kind in ("im", "mpim", "groups", "channels")}
         self.messages = {}
         """The bot's, by ts."""
+        self.people = {}
+        """Each one's profile."""
+        self.written = []
+        """Everyone else's messages, whether or not the bot heard them."""
         self.sockets, self.acknowledged = [], []
         self._socket_url = socket_url
         self._asked = set()
@@ -136,6 +141,7 @@ class Workspace(Installation):
         event = {"type": "message", "channel": CHANNELS[where], "channel_type": where, "team": TEAM}
         event |= {"user": "U1", "text": text, "ts": new_ts(), **fields}
         self._asked |= {event["ts"], event.get("thread_ts")}
+        self.written.append(event)
         return event
 
     def twin(self, event):
@@ -221,9 +227,10 @@ class Workspace(Installation):
         return Reply({"ok": False, "error": "ratelimited"}, 429, {"Retry-After": seconds})
 
     def apply(self, method, arguments):
-        if not method.startswith(("auth.", "apps.")) and arguments.get("channel") not in CHANNELS.values():
+        family, _, name = method.rpartition(".")
+        if family in ("chat", "conversations") and arguments.get("channel") not in CHANNELS.values():
             raise error("channel_not_found")
-        result = getattr(self, "_" + method.rpartition(".")[2])(arguments)
+        result = getattr(self, f"_{family}_{name}" if name == "info" else f"_{name}")(arguments)
         return Reply({"ok": True, **result}, headers={"X-OAuth-Scopes": ",".join(self.scopes)})
 
     def _test(self, arguments):
@@ -280,13 +287,23 @@ class Workspace(Installation):
         self.whispers.append(arguments["text"])
         return {"message_ts": new_ts()}
 
-    def _info(self, arguments):
+    def _users_info(self, arguments):
+        if "users:read" not in self.scopes:
+            raise error("missing_scope")
+        if arguments["user"] not in self.people:
+            raise error("user_not_found")
+        return {
+            "user": {"id": arguments["user"], "name": "handle", "profile": self.people[arguments["user"]]}
+        }
+
+    def _conversations_info(self, arguments):
         if arguments["channel"] != CHANNELS["mpim"]:
             raise error("missing_scope")
         return {"channel": {"id": arguments["channel"], "is_mpim": True}}
 
     def _history(self, arguments):
-        if "im:history" not in self.scopes:
+        kind = next(kind for kind, channel in CHANNELS.items() if channel == arguments["channel"])
+        if f"{kind}{'s' * (kind in ('channel', 'group'))}:history" not in self.scopes:
             raise error("missing_scope")
         with_metadata = arguments.get("include_all_metadata") in ("1", "true")
         found = [
@@ -301,7 +318,12 @@ class Workspace(Installation):
         ]
         # A thread's listing opens with its parent, whatever `oldest` says.
         if parent := arguments.get("ts"):
-            found.insert(0, {"ts": parent, "text": "Hello?", "user": "U1"})
+            found += [one for one in self.written if one.get("thread_ts") == parent]
+            found = [
+                one for one in found if arguments.get("oldest", "") < one["ts"] < arguments.get("latest", "9")
+            ]
+            found += [one for one in self.written if one["ts"] == parent]
+            found.sort(key=lambda message: message["ts"])
         # Slack may return fewer than `limit`.
         start = int(arguments.get("cursor", 0))
         following = str(start + 2) if start + 2 < len(found) else ""

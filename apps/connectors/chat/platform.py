@@ -7,6 +7,7 @@ from typing import Any
 from apps.connectors.chat.actor_ids import ActorIds
 from apps.connectors.chat.buttons import Press
 from apps.connectors.chat.presenter import Presenter
+from apps.connectors.chat.quotes import Quote
 from apps.connectors.chat.types import Address, Chat, Finding, Inbound, Payload
 from apps.connectors.models import Connector
 
@@ -14,6 +15,10 @@ Store = Callable[[Payload], Awaitable[None]]
 """Takes in one event. Once it returns, the event may be acknowledged."""
 Working = Callable[[], Awaitable[None]]
 """Reports that events can arrive."""
+
+
+async def _no_messages(connector: Connector, address: Address, after: str) -> list[Quote]:
+    return []
 
 
 @dataclass(frozen=True)
@@ -58,6 +63,8 @@ class Platform:
     parse: Callable[[Connector, Payload], Awaitable[Inbound | Press | None]]
     answer_press: Callable[[Connector, Press, str], Awaitable[dict[str, Any]]]
     """Shows the text, if there is any, to the person who pressed and nobody else. Returns the response's body."""
+    earlier_messages: Callable[[Connector, Address, str], Awaitable[list[Quote]]] = _no_messages
+    """What allowed people wrote in the thread before that address, and after the message with that id, if any."""
 
     chat: Callable[[Connector, Address], Chat]
     presenter: Callable[[Connector, Address], Presenter]

@@ -1,5 +1,6 @@
 """What the rest of Formation knows of a chat platform."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Protocol
 from uuid import UUID
@@ -7,6 +8,8 @@ from uuid import UUID
 from pydantic import StringConstraints
 
 from apps.connectors.chat.errors import Declined, PlatformError
+from apps.connectors.chat.files import SentFile
+from apps.connectors.chat.quotes import Quote
 from apps.connectors.models import Scope
 
 Payload = dict[str, Any]
@@ -33,6 +36,12 @@ class Inbound:
     text: str
     scope: Scope
     address: Address
+    quotes: Sequence[Quote] = ()
+    files: Sequence[SentFile] = ()
+    album_id: str = ""
+    """Shared by the messages of one send, where the platform makes one for each file."""
+    joins_thread: bool = False
+    """It calls the agent into a thread, whose earlier messages the platform can list."""
     only_if_joined: bool = False
     """A reply in a thread. It is for the agent if the agent takes part in that thread."""
     outsider: bool = False

@@ -74,19 +74,27 @@ class SlackChat:
 
     async def bot_messages(self) -> AsyncIterator[dict[str, Any]]:
         """What bots have written here since the question."""
+        async for message in self.messages(oldest=self.address["ts"]):
+            if message.get("bot_id") and message["ts"] > self.address["ts"]:
+                yield message
+
+    async def messages(
+        self, *, oldest: str | None, latest: str | None = None
+    ) -> AsyncIterator[dict[str, Any]]:
+        """A thread's listing opens with its first message, whatever `oldest` says."""
         cursor = None
         while True:
             page = await self.api.call(
                 "conversations.replies" if self.thread_ts else "conversations.history",
                 channel=self.channel,
                 ts=self.thread_ts,
-                oldest=self.address["ts"],
+                oldest=oldest,
+                latest=latest,
                 include_all_metadata=True,
                 limit=200,
                 cursor=cursor,
             )
             for message in page.get("messages", []):
-                if message.get("bot_id") and message["ts"] > self.address["ts"]:
-                    yield message
+                yield message
             if not (cursor := page.get("response_metadata", {}).get("next_cursor")):
                 return

@@ -18,15 +18,16 @@ from apps.connectors.chat.types import Inbound, Payload, ShortId
 from apps.connectors.models import Connector, Scope
 from apps.connectors.slack.api import SlackApi
 from apps.connectors.slack.buttons import parse_press
+from apps.connectors.slack.messages import NEW_MESSAGE_SUBTYPES, SLACKS_OWN_USERS, SlackMessage, as_typed
+from apps.connectors.slack.names import names_of
 from formation.errors import Refusal
 from formation.json_body import parse_object
 
 _CLOCK_TOLERANCE_SECONDS = 300
 # Slack wants its acknowledgement within three seconds.
 _LOOKUP_SECONDS = 1.5
-_NEW_MESSAGE_SUBTYPES = (None, "file_share", "thread_broadcast", "me_message")
+_NAMES_SECONDS = 1
 _SCOPES = {"im": Scope.DIRECT, "app_home": Scope.DIRECT, "mpim": Scope.CHATS}
-_LINK = re.compile(r"<((?:https?|mailto):[^<>|]+)(?:\|([^<>]*))?>")
 
 _bot_users: LocalCache[str] = LocalCache()
 
@@ -36,12 +37,11 @@ class _Profile(BaseModel):
     real_name: str = ""
 
 
-class _Event(BaseModel):
+class _Event(SlackMessage):
     type: str
     channel: ShortId
     ts: ShortId
     user: ShortId
-    text: str = ""
     channel_type: str = ""
     thread_ts: ShortId | None = None
     parent_user_id: str | None = None
@@ -89,7 +89,7 @@ async def parse(connector: Connector, payload: dict[str, Any]) -> Inbound | Pres
         case {"type": "block_actions"}:
             return parse_press(payload)
         case {"event": {"type": "message" | "app_mention", "user": str()} as fields}:
-            if fields.get("bot_id") or fields.get("subtype") not in _NEW_MESSAGE_SUBTYPES:
+            if fields.get("bot_id") or fields.get("subtype") not in NEW_MESSAGE_SUBTYPES:
                 return None
         case _:
             return None
@@ -101,19 +101,25 @@ async def parse(connector: Connector, payload: dict[str, Any]) -> Inbound | Pres
     direct = scope == Scope.DIRECT
     addressed = direct or event.type == "app_mention" or bool(mention.search(event.text))
     follows_up = event.thread_ts and not event.text.lstrip().startswith("<@")
-    if event.user == bot_user or not (addressed or follows_up):
+    if event.user in (bot_user, *SLACKS_OWN_USERS) or not (addressed or follows_up):
         return None
 
     # Slack streams only into a thread. A DM that is not streamed is answered where it was asked.
     thread_ts = event.thread_ts or (None if direct and not connector.streaming_enabled else event.ts)
     # The sender's team may be given as an organisation (E...), which is no recipient.
     team = next((team for team in (event.user_team, event.team) if team and team[0] == "T"), callback.team_id)
+    own_name = event.user_profile.display_name or event.user_profile.real_name
+    unnamed = [user for user in [event.user] * (not own_name) + event.mentioned() if user != bot_user]
+    names = await names_of(SlackApi(connector), unnamed, seconds=_NAMES_SECONDS)
+    called = addressed or event.parent_user_id == bot_user
     return Inbound(
         conversation_key=event.channel if direct else f"{event.channel}:{thread_ts}",
         message_id=event.ts,
         actor_id=event.user,
-        actor_name=event.user_profile.display_name or event.user_profile.real_name,
-        text=_as_typed(mention.sub("", event.text)),
+        actor_name=own_name or names.get(event.user, ""),
+        text=as_typed(mention.sub("", event.text), names),
+        quotes=event.quotes(names),
+        files=event.sent_files(),
         scope=scope,
         address={
             "channel": event.channel,
@@ -121,7 +127,8 @@ async def parse(connector: Connector, payload: dict[str, Any]) -> Inbound | Pres
             "thread_ts": thread_ts,
             "recipient": {} if direct else {"recipient_user_id": event.user, "recipient_team_id": team},
         },
-        only_if_joined=not addressed and event.parent_user_id != bot_user,
+        joins_thread=called and not direct and thread_ts != event.ts,
+        only_if_joined=not called,
     )
 
 
@@ -151,8 +158,3 @@ async def _scope(connector: Connector, event: _Event) -> Scope:
     except (PlatformError, TimeoutError):
         return Scope.ALL
     return Scope.CHATS if info.get("channel", {}).get("is_mpim") else Scope.ALL
-
-
-def _as_typed(text: str) -> str:
-    text = _LINK.sub(lambda link: f"[{link[2]}]({link[1]})" if link[2] else link[1], text)
-    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")

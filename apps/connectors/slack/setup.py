@@ -15,10 +15,11 @@ _SCOPES = {
     "chat:write": "answer",
     "app_mentions:read": "hear mentions",
     "im:history": "hear direct messages",
-    "channels:history": "follow threads in public channels",
-    "groups:history": "follow threads in private channels",
-    "mpim:history": "follow threads in group DMs",
+    "channels:history": "read threads in public channels",
+    "groups:history": "read threads in private channels",
+    "mpim:history": "read threads in group DMs",
     "mpim:read": "tell a group DM from a channel",
+    "users:read": "know people by name",
 }
 _EVENTS = ["app_mention", "message.im", "message.channels", "message.groups", "message.mpim"]
 

@@ -8,12 +8,16 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 from pydantic.alias_generators import to_camel
 
 from apps.connectors.chat.buttons import Press
+from apps.connectors.chat.quotes import Quote
 from apps.connectors.chat.types import Inbound, ShortId
 from apps.connectors.models import Connector, Scope
 from apps.connectors.teams.buttons import pressed_button
+from apps.connectors.teams.files import sent_files
+from apps.connectors.teams.html_body import HtmlBody
 
 _SCOPES = {"personal": Scope.DIRECT, "groupChat": Scope.CHATS}
 _MENTION = re.compile(r"<at>([^<]*)</at>")
+_QUOTE_MARK = re.compile(r"<quoted messageId=[^<>]*>")
 
 _LongId = Annotated[str, StringConstraints(pattern=r"^[!-~]{1,256}$")]
 
@@ -36,6 +40,8 @@ class _Conversation(_Fields):
 
 class _Quote(_Fields):
     sender_id: str | None = None
+    sender_name: str | None = None
+    preview: str | None = None
 
 
 class _Entity(_Fields):
@@ -61,6 +67,7 @@ class _Activity(_Fields):
     conversation: _Conversation
     text: str | None = None
     entities: list[_Entity] = []
+    attachments: list[dict[str, Any]] | None = None
     channel_data: _ChannelData = _ChannelData()
 
 
@@ -78,7 +85,7 @@ async def parse(connector: Connector, payload: dict[str, Any]) -> Inbound | Pres
     if button:
         return Press(button=button, actor_id=actor_id, address={}, outsider=outsider)
     scope = _SCOPES.get(conversation.conversation_type, Scope.ALL)
-    text = activity.text or ""
+    text = _QUOTE_MARK.sub("", activity.text or "")
     addressed = scope == Scope.DIRECT
     for entity in activity.entities:
         if entity.mentioned and entity.mentioned.id == bot:
@@ -90,12 +97,20 @@ async def parse(connector: Connector, payload: dict[str, Any]) -> Inbound | Pres
     # Bots' ids begin with 28, and people's with 29.
     if sender.id.startswith("28:") or not (addressed or follows_up):
         return None
+    attachments = activity.attachments or []
+    body = HtmlBody(
+        "".join(str(one.get("content")) for one in attachments if one.get("contentType") == "text/html")
+    )
+    quoted = [entity.quoted_reply for entity in activity.entities]
+    quotes = [Quote(one.sender_name or "", _as_typed(one.preview)) for one in quoted if one.preview]
     return Inbound(
         conversation_key=conversation.id,
         message_id=activity.id,
         actor_id=actor_id,
         actor_name=sender.name or "",
-        text=re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), _MENTION.sub(r"@\1", text)),
+        text=body.with_addresses(_as_typed(text)),
+        quotes=quotes or body.quotes(),
+        files=list(sent_files(attachments)),
         scope=scope,
         address={
             "service_url": activity.service_url,
@@ -107,3 +122,7 @@ async def parse(connector: Connector, payload: dict[str, Any]) -> Inbound | Pres
         only_if_joined=not addressed,
         outsider=outsider,
     )
+
+
+def _as_typed(text: str) -> str:
+    return re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), _MENTION.sub(r"@\1", text))

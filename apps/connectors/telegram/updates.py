@@ -3,56 +3,20 @@
 import re
 from typing import Any
 
-from pydantic import BaseModel, Field
-
 from apps.connectors.chat.buttons import Press
 from apps.connectors.chat.cache import LocalCache
 from apps.connectors.chat.commands import asks_for_new_chat
+from apps.connectors.chat.quotes import Quote
 from apps.connectors.chat.types import Inbound
 from apps.connectors.models import Connector, Scope
 from apps.connectors.telegram.api import TelegramApi
 from apps.connectors.telegram.buttons import parse_press
+from apps.connectors.telegram.messages import Message, User
+
+# It sends Telegram's own notices, and copies a channel's posts to its discussion group.
+_SERVICE_USER = 777000
 
 _usernames: LocalCache[str] = LocalCache()
-
-
-class _User(BaseModel):
-    id: int
-    is_bot: bool = False
-    first_name: str = ""
-    last_name: str = ""
-
-
-class _Chat(BaseModel):
-    id: int
-    type: str
-    title: str = ""
-
-
-class _Entity(BaseModel):
-    type: str
-    offset: int
-    length: int
-    user: _User | None = None
-
-
-class _Quoted(BaseModel):
-    sender: _User | None = Field(None, alias="from")
-    forum_topic_created: Any = None
-
-
-class _Message(BaseModel):
-    message_id: int
-    sender: _User = Field(alias="from")
-    sender_chat: _Chat | None = None
-    chat: _Chat
-    text: str = ""
-    caption: str = ""
-    entities: list[_Entity] = []
-    caption_entities: list[_Entity] = []
-    message_thread_id: int | None = None
-    is_topic_message: bool = False
-    reply_to_message: _Quoted | None = None
 
 
 async def parse(connector: Connector, update: dict[str, Any]) -> Inbound | Press | None:
@@ -60,23 +24,28 @@ async def parse(connector: Connector, update: dict[str, Any]) -> Inbound | Press
         case {"callback_query": dict(query)}:
             return parse_press(query)
         case {"message": {"from": dict()} as fields}:
-            message = _Message.model_validate(fields)
+            message = Message.model_validate(fields)
         case _:
             return None
-    sender = message.sender
+    sender, files = message.sender, message.sent_files()
+    if sender.id == _SERVICE_USER or (message.text is None and not message.caption and not files):
+        return None
     if message.sender_chat:
         # An anonymous admin, or someone who posts as a channel. `from` is then a bot that stands for them all.
-        sender = _User(id=message.sender_chat.id, first_name=message.sender_chat.title)
+        sender = User(id=message.sender_chat.id, first_name=message.sender_chat.title)
     if sender.is_bot:
         return None
     api = TelegramApi(connector)
     bot_id = api.token.partition(":")[0]
-    text, private = message.text or message.caption, message.chat.type == "private"
+    text, private = message.words(), message.chat.type == "private"
     if not private:
         username = await _username(api)
         if not _is_addressed(message, bot_id, username):
             return None
         text = re.sub(rf"^\s*@{re.escape(username)}\b[,:]?", "", text, flags=re.IGNORECASE)
+    quotes = message.quotes()
+    if message.forward_origin:
+        text, quotes = "", [*quotes, Quote(message.author, text)]
     # A plain reply carries a thread id too, and sending to that one fails, as does sending to General.
     topic = message.message_thread_id if message.is_topic_message and message.message_thread_id != 1 else None
     return Inbound(
@@ -84,8 +53,11 @@ async def parse(connector: Connector, update: dict[str, Any]) -> Inbound | Press
         # Each bot numbers a private chat's messages from 1, and the token may be changed for another bot's.
         message_id=f"{bot_id}:{message.message_id}",
         actor_id=str(sender.id),
-        actor_name=f"{sender.first_name} {sender.last_name}".strip(),
+        actor_name=sender.name,
         text=await _as_command(api, text) or text,
+        quotes=quotes,
+        files=files,
+        album_id=message.media_group_id,
         scope=Scope.DIRECT if private else Scope.CHATS,
         address={
             "chat_id": message.chat.id,
@@ -110,14 +82,12 @@ async def _username(api: TelegramApi) -> str:
     return await _usernames.get(api.token, ask, newer_than=3600)
 
 
-def _is_addressed(message: _Message, bot_id: str, username: str) -> bool:
+def _is_addressed(message: Message, bot_id: str, username: str) -> bool:
     quoted = message.reply_to_message
     # Every message in a topic counts as a reply to the one that created the topic.
     if quoted and quoted.sender and str(quoted.sender.id) == bot_id and not quoted.forum_topic_created:
         return True
-    units = (message.text or message.caption).encode("utf-16-le")
-    for entity in message.entities or message.caption_entities:
-        named = units[2 * entity.offset : 2 * (entity.offset + entity.length)].decode("utf-16-le", "replace")
+    for entity, named in message.marked_up():
         if entity.type in ("mention", "bot_command") and named.lower().endswith(f"@{username.lower()}"):
             return True
         if entity.user and str(entity.user.id) == bot_id:

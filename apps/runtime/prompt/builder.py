@@ -42,7 +42,9 @@ class PromptBuilder:
     def __init__(self, run: Run, work: Work) -> None:
         self._run = run
         self._work = work
-        self.question = exchanges.question_text(run, run.question.actor_name, run.question.text)
+        self.question = exchanges.question_text(
+            run, run.question.actor_name, run.question.text, run.question.thread
+        )
         self._loaded: dict[int, list[PastExchange]] = {}
 
     def build(self, plan: PromptPlan) -> Prompt:

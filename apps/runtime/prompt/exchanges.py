@@ -10,9 +10,10 @@ from uuid import UUID
 from django.db.models import Case, Count, Exists, OuterRef, QuerySet, Subquery, Value, When
 from django.db.models.functions import Coalesce
 
+from apps.connectors.chat.quotes import Thread, thread_text
 from apps.conversations.models import Audience, ErrorReason, Message, Run, RunStatus
 from apps.runtime.models import RemovedCall, ToolCall
-from apps.runtime.prompt.wording import FILTERED, CallRecord, inert
+from apps.runtime.prompt.wording import FILTERED, CallRecord, inert, paragraphs
 from apps.streaming.drafts import failed_draft_text
 
 _EXCHANGES_PER_QUERY = 100
@@ -28,8 +29,9 @@ class PastExchange:
     cut_short: bool
 
 
-def question_text(run: Run, actor_name: str, text: str) -> str:
-    return inert(f"{actor_name}: {text}" if run.conversation.audience == Audience.SHARED else text)
+def question_text(run: Run, actor_name: str, text: str, thread: Thread) -> str:
+    shared = run.conversation.audience == Audience.SHARED
+    return inert(paragraphs(thread_text(thread), f"{actor_name}: {text}" if shared else text))
 
 
 def newest_first(run: Run, *, since: int) -> Iterator[PastExchange]:
@@ -73,7 +75,7 @@ def _exchange_rows(run: Run) -> QuerySet[Run, Any]:
         .order_by("-number")
         .values(
             *("id", "number", "status", "error_reason", "seen", "has_calls", "turn__bodies_erased"),
-            *("question__actor_id", "question__actor_name", "question__text"),
+            *("question__actor_id", "question__actor_name", "question__text", "question__thread"),
         )
     )
 
@@ -92,7 +94,7 @@ def _exchange(run: Run, row: dict[str, Any], calls: list[Any]) -> PastExchange:
     filtered, erased = row["error_reason"] == ErrorReason.CONTENT_FILTERED, bool(row["turn__bodies_erased"])
     # A tool answered for the person who asked, and only the reply was meant for the others.
     in_detail = not (filtered or erased) and row["question__actor_id"] == run.question.actor_id
-    asked = question_text(run, row["question__actor_name"], row["question__text"])
+    asked = question_text(run, row["question__actor_name"], row["question__text"], row["question__thread"])
     return PastExchange(
         number=row["number"],
         question=FILTERED if filtered else asked,

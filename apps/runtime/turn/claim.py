@@ -13,6 +13,7 @@ from apps.runtime.models import Turn
 from apps.runtime.tools.builtin import BEGIN_ANSWER, BUILTIN_NAMES, REPORT_PROGRESS
 from apps.runtime.tools.decisions import can_confirm
 from apps.runtime.turn import finish
+from apps.runtime.turn.gathering import needs_gathering
 from apps.runtime.turn.instructions import instructions_for
 from apps.tools.listings import Listing
 from apps.tools.models import ToolSource, ToolSourceQuerySet
@@ -25,7 +26,8 @@ from formation.database import in_thread
 class ClaimedRun:
     fence: Fence
     sources_to_list: list[ToolSource]
-    """Not empty while the turn has yet to be opened."""
+    must_gather: bool = False
+    """While either is set, the turn has yet to be opened."""
     may_have_calls: bool
 
 
@@ -39,7 +41,7 @@ def usable_sources(run: Run) -> ToolSourceQuerySet:
 def claim_run(run_id: UUID, *, step: int, execution: int) -> ClaimedRun:
     try:
         with locked(Run.objects.values_list("conversation_id", flat=True).get(pk=run_id)) as conversation:
-            run = Run.objects.get(pk=run_id)
+            run = Run.objects.select_related("question").defer("question__text").get(pk=run_id)
             run.conversation = conversation
             starting = run.status == RunStatus.QUEUED
             if starting and first_in_line(conversation.pk) != run_id:
@@ -50,9 +52,12 @@ def claim_run(run_id: UUID, *, step: int, execution: int) -> ClaimedRun:
                 if Turn.objects.filter(pk=run_id).exists():
                     return ClaimedRun(fence=fence, sources_to_list=[], may_have_calls=True)
             sources = list(usable_sources(run).order_by("created_at"))
-            if not sources:
+            must_gather = needs_gathering(run.question)
+            if not (sources or must_gather):
                 _create_turn(run, [])
-            return ClaimedRun(fence=fence, sources_to_list=sources, may_have_calls=False)
+            return ClaimedRun(
+                fence=fence, sources_to_list=sources, must_gather=must_gather, may_have_calls=False
+            )
     except (Conversation.DoesNotExist, Run.DoesNotExist):
         raise Fenced from None
 

@@ -13,6 +13,7 @@ from apps.runtime.turn import finish
 from apps.runtime.turn.attempts import begin_attempt
 from apps.runtime.turn.claim import claim_run, open_turn
 from apps.runtime.turn.fence_watch import FenceWatch
+from apps.runtime.turn.gathering import gather
 from apps.runtime.turn.interruptions import MustWait, RunFailed
 from apps.runtime.turn.model_call import ModelCall
 from apps.runtime.turn.outcome import record_outcome
@@ -29,7 +30,9 @@ async def run_step(run_id: UUID, *, number: int, execution: int, writer: Writer,
         claimed = await in_thread(claim_run, run_id, step=number, execution=execution)
         fence = claimed.fence
         async with _ending_the_run_on_failure(fence), fences.watching(fence):
-            if claimed.sources_to_list:
+            if claimed.must_gather:
+                await gather(fence)
+            if claimed.must_gather or claimed.sources_to_list:
                 await open_turn(fence, claimed.sources_to_list)
             if claimed.may_have_calls:
                 await run_owed_tools(fence)
