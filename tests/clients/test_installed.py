@@ -8,11 +8,12 @@ from pathlib import Path
 
 import pytest
 
-from formation_client import BlockingFormation, FormationError
+from formation_client import BlockingFormation, FormationError, files_of
 from tests.clients.guides import settings_for, snippets, write_dev_json
 from tests.clients.node import CLIENTS, ROOT, run
 from tests.devstack.running import uv
 from tests.support.cast import update
+from tests.support.files import png
 from tests.support.provider import Call, Finish, Gate
 from tests.support.waiting import eventually
 
@@ -108,3 +109,14 @@ def test_the_python_client_lists_edits_confirms_and_rates(stack, connector, prov
         assert (listed["conversation_key"], listed["title"]) == ("app:k", "Order 9")
         chat.erase()
         assert formation.conversations(actor_id="a") == {"conversations": [], "next": None}
+
+
+def test_the_python_client_uploads_and_reads_back(stack, connector, provider):
+    update(connector, capabilities=["attachments"])
+    provider.script("A dot.")
+    with BlockingFormation(stack.web.url, str(connector.id), connector.secret) as formation:
+        chat = formation.conversation("k", actor_id="a")
+        sent = chat.send("", attachments=[chat.upload(png(), name="shot")])
+        assert chat.reply(sent["run_id"]) == "A dot."
+        [file] = files_of(chat.snapshot()["messages"][0])
+        assert (file["mediaType"], chat.read_file(file["attachmentId"])) == ("image/png", png())

@@ -1,8 +1,9 @@
-"""Edits, confirmations, ratings and lists, by the guides' code with the real `useChat` and `HttpAgent`.
+"""Edits, confirmations, ratings, lists and files, by the guides' code with the real `useChat` and `HttpAgent`.
 
 All the pages play one story side by side, and after each turn of it a reload must show what was on screen.
 """
 
+import base64
 import json
 from collections import Counter, defaultdict
 
@@ -11,6 +12,7 @@ import pytest
 from apps.conversations.models import Run
 from tests.support.cast import update
 from tests.support.feed import http
+from tests.support.files import ZIP, png
 from tests.support.provider import Call, Gate
 from tests.support.waiting import eventually
 
@@ -77,7 +79,7 @@ def comparable(view):
 
 @pytest.fixture
 def story(peers, provider, connector, source):
-    update(connector, capabilities=["history", "rewrite", "confirm"])
+    update(connector, capabilities=["history", "rewrite", "confirm", "attachments"])
     update(source, confirmation_required=["refund"])
     story = Story(peers, provider)
     peers.load(PAGES)
@@ -156,6 +158,34 @@ def test_a_reload_shows_what_was_on_screen_after_any_mix(story, peers, provider,
     site = {"Cookie": peers.env["COOKIE"], "X-CSRFToken": peers.env["CSRF_TOKEN"]}
     http.post(f"{peers.env['DJANGO_URL']}/logout", headers=site)
     peers.shows("django_story", "Log in first.", [])
+
+
+def test_files_outlast_a_reload_an_edit_and_a_regeneration(story, peers, provider):
+    def picked(name, media_type, data):
+        return [name, media_type, base64.b64encode(data).decode()]
+
+    def rests_with(files, *texts):
+        story.rests_at("ready", *texts)
+        for page in PAGES:
+            assert peers.result_of(page, "files") == files, page
+
+    provider.respond = lambda body: [story.take]
+    image, log = picked("shot.png", "image/png", png()), picked("build.LOG", "", "disk füll\n".encode())
+    stored = [image, ["build.LOG", "text/plain", log[2]]]
+    for page in PAGES:
+        assert peers.result_of(page, "sendFiles", "Run it", picked("a.zip", "", ZIP)) == "unsupported_file"
+    story.do("sendFiles", "Why?", image, log)
+    rests_with(stored, "Why?", "First try")
+    story.do("edit", 0, "How?")
+    story.shows("ready", "How?", "First try")
+    story.take = "Second try"
+    story.do("regenerate")
+    rests_with(stored, "How?", "Second try")
+
+    story.take = "Third try"
+    story.do("sendFiles", "", image, image)
+    rests_with([*stored, image], "How?", "Second try", "Third try")
+    assert runs_that_are("completed") == 2 * len(PAGES)
 
 
 def runs_that_are(status):
