@@ -58,6 +58,7 @@ services:
     command: >-
       server start-dev --headless --ip 0.0.0.0 --db-filename /data/temporal.sqlite3
       --sqlite-pragma journal_mode=wal --sqlite-pragma synchronous=normal
+      --dynamic-config-value matching.useNewMatcher=true --dynamic-config-value matching.enableFairness=true
     volumes: [temporal:/data]
 
 volumes:

@@ -2189,7 +2189,7 @@ components:
         application/json:
           schema:
             $ref: '#/components/schemas/Refusal'
-      description: '`unavailable`: Postgres cannot be reached.'
+      description: '`unavailable`: Postgres is unreachable, read-only or full.'
   schemas:
     Actor:
       type: object

@@ -56,7 +56,7 @@ def request_timeout(seconds: float) -> Refusal:
 
 
 def unavailable() -> Refusal:
-    return Refusal(503, "unavailable", "The database cannot be reached. Try again shortly.", retry_after=1)
+    return Refusal(503, "unavailable", "The database is unavailable. Try again shortly.", retry_after=1)
 
 
 def internal_error() -> Refusal:

@@ -17,7 +17,7 @@ from django.db.models.functions import Now
 
 from apps.connectors.capabilities import Capability, refusal_message
 from apps.connectors.models import Fault
-from formation.database import fetch
+from formation.database import Outage, fetch
 from formation.errors import Refusal
 from formation.text import storable
 
@@ -43,7 +43,7 @@ async def note_refusal(connector_id: UUID, refusal: Refusal) -> None:
         return
     _quiet_until[key] = time.monotonic() + PAUSE_SECONDS
     # The sender is owed its refusal, whatever becomes of the note.
-    with suppress(psycopg.Error, TimeoutError):
+    with suppress(Outage, psycopg.Error, TimeoutError):
         async with asyncio.timeout(1):
             await fetch(_NOTE, [*key, storable(refusal.message)])
 

@@ -1,5 +1,6 @@
 """The first page: what needs an operator now, and how the last days went."""
 
+from datetime import timedelta
 from typing import Any
 
 from django.contrib import admin
@@ -13,10 +14,14 @@ from apps.connectors.models import Connector
 from apps.console.attention import problems_of, to_decide
 from apps.console.charts import charts_of
 from apps.console.statistics import PERIODS, first_day_of, start_of, statistics_of, top_actors_of
+from apps.conversations.line import awaiting_a_worker, longest_wait
 from apps.conversations.models import Run
 from apps.gateway.models import IgnoredMessage
 from apps.runtime.models import Approval
 from apps.runtime.temporal.client import count_pollers
+
+# Any run waits a moment.
+NOTABLE_WAIT = timedelta(seconds=2)
 
 
 def pending_approvals(user: Any) -> QuerySet[Approval]:
@@ -78,6 +83,13 @@ def charts(request: HttpRequest) -> HttpResponse:
 
 
 def workers(request: HttpRequest) -> HttpResponse:
+    waiting = awaiting_a_worker().filter(agent__in=Agent.objects.operated_by(request.user))
+    wait = longest_wait(waiting)
+    backlog = (
+        {"count": waiting.count(), "seconds": round(wait.total_seconds())}
+        if wait and wait > NOTABLE_WAIT
+        else None
+    )
     # Back to the pool, as Temporal may be slow to answer.
     connection.close()
-    return TemplateResponse(request, "console/workers.html", {"pollers": count_pollers()})
+    return TemplateResponse(request, "console/workers.html", {"pollers": count_pollers(), "backlog": backlog})

@@ -5,7 +5,7 @@ from uuid import UUID
 from django.db.models.functions import Now
 
 from apps.conversations.locking import locked
-from apps.conversations.models import UNFINISHED, Conversation, Message, Provenance, Run
+from apps.conversations.models import Conversation, Message, Provenance, Run
 
 
 def add_agent_message(
@@ -28,11 +28,6 @@ def add_agent_message(
 def add_provenance(conversation_id: UUID, source_id: UUID) -> None:
     use = Provenance(conversation_id=conversation_id, source_id=source_id)
     Provenance.objects.bulk_create([use], ignore_conflicts=True)
-
-
-def first_in_line(conversation_id: UUID) -> UUID | None:
-    line = Run.objects.filter(conversation_id=conversation_id, status__in=UNFINISHED)
-    return line.order_by("number").values_list("pk", flat=True).first()
 
 
 def set_revoked(conversation_id: UUID, *, revoked: bool) -> None:

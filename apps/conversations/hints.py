@@ -5,10 +5,11 @@ from contextlib import suppress
 from typing import Final
 from uuid import UUID
 
+import psycopg
 from django.conf import settings
-from django.db import connection
+from django.db import Error, connection
 
-from formation.database import UNREACHABLE, fetch
+from formation.database import Outage, fetch
 
 CHANNEL: Final = "formation_feed"
 # NOTIFY holds a database-wide lock until commit, so it is never sent inside a transaction that writes.
@@ -24,12 +25,12 @@ def topic_of(connector_id: UUID, key: str) -> str:
 
 def send_hint(topic: str) -> None:
     if settings.FORMATION_LISTEN_DATABASE_URL:
-        with suppress(*UNREACHABLE), connection.cursor() as cursor:
+        with suppress(Error), connection.cursor() as cursor:
             cursor.execute(_NOTIFY, [topic])
 
 
 async def send_hints(topics: list[str]) -> None:
     if settings.FORMATION_LISTEN_DATABASE_URL:
-        with suppress(*UNREACHABLE):
+        with suppress(Outage, psycopg.Error):
             for start in range(0, len(topics), _TOPICS_PER_HINT):
                 await fetch(_NOTIFY, [" ".join(topics[start : start + _TOPICS_PER_HINT])])

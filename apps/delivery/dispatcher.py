@@ -5,6 +5,7 @@ import logging
 from collections import Counter
 from contextlib import suppress
 from datetime import datetime
+from uuid import UUID
 
 from django.utils import timezone
 
@@ -18,6 +19,7 @@ from apps.delivery.webhooks import send_webhook
 from formation.database import UNREACHABLE, in_thread, persistently
 from formation.encryption import MissingKey
 from formation.logs import log_ids
+from formation.loops import next_round_retries
 from formation.metrics import DELIVERIES
 from formation.traces import Span
 
@@ -27,6 +29,8 @@ POLL_SECONDS = 0.5
 MOST_AT_ONCE = 256
 # A destination that hangs takes no more than twice this many places, and leaves the rest to others.
 MOST_PER_CONNECTOR = 16
+# A try that failed keeps its place this long, or a backlog that fails at once would take a whole core.
+COOLING_SECONDS = 1
 DRAIN_SECONDS = 15
 
 _SPAN_ERRORS = {"pending": "postponed", "failed": "failed", "withheld": "withheld"}
@@ -37,7 +41,8 @@ class Dispatcher:
         self._loop: asyncio.AbstractEventLoop | None = None
         self._woken = asyncio.Event()
         self._stopping = False
-        self._sending: dict[asyncio.Task[None], Claim] = {}
+        self._sending: dict[asyncio.Task[bool], Claim] = {}
+        self._places: Counter[UUID] = Counter()
 
     def wake(self) -> None:
         """From any thread. In a process that does not dispatch, the workers' poll does the job."""
@@ -52,7 +57,7 @@ class Dispatcher:
         self._loop = asyncio.get_running_loop()
         while not self._stopping:
             self._woken.clear()
-            with suppress(*UNREACHABLE):
+            with next_round_retries("Claiming deliveries"):
                 await self._start_due()
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._woken.wait(), POLL_SECONDS)
@@ -61,8 +66,7 @@ class Dispatcher:
         self._loop = None
 
     async def _start_due(self) -> None:
-        load = Counter(claim.connector_id for claim in self._sending.values())
-        busy = [connector for connector, sending in load.items() if sending >= MOST_PER_CONNECTOR]
+        busy = [connector for connector, places in self._places.items() if places >= MOST_PER_CONNECTOR]
         most = min(MOST_AT_ONCE - len(self._sending), MOST_PER_CONNECTOR)
         # After an outage their leases have run out, but they are still being sent.
         in_hand = [claim.delivery_id for claim in self._sending.values()]
@@ -70,18 +74,27 @@ class Dispatcher:
         for claim in claims:
             task = asyncio.create_task(_deliver(claim))
             self._sending[task] = claim
+            self._places[claim.connector_id] += 1
             task.add_done_callback(self._finished)
         if claims and len(claims) == most:
             self._woken.set()
 
-    def _finished(self, task: asyncio.Task[None]) -> None:
-        del self._sending[task]
-        self._woken.set()
+    def _finished(self, task: asyncio.Task[bool]) -> None:
+        connector_id = self._sending.pop(task).connector_id
+        if not task.cancelled() and task.result():
+            self._free_place(connector_id)
+            self._woken.set()
+        else:
+            task.get_loop().call_later(COOLING_SECONDS, self._free_place, connector_id)
+
+    def _free_place(self, connector_id: UUID) -> None:
+        self._places -= Counter([connector_id])
 
 
-async def _deliver(claim: Claim) -> None:
+async def _deliver(claim: Claim) -> bool:
+    """Whether it is done with."""
     ids = log_ids(delivery_id=claim.delivery_id, run_id=claim.run_id, conversation_id=claim.conversation_id)
-    with ids, suppress(Delivery.DoesNotExist, *UNREACHABLE):
+    with ids, next_round_retries("A delivery"), suppress(Delivery.DoesNotExist):
         start = timezone.now()
         status, error, retry_after = await _try_under_lease(claim)
         claim.trace.record([_span_of(claim, start, status)])
@@ -90,6 +103,8 @@ async def _deliver(claim: Claim) -> None:
             await persistently(outbox.postpone, claim, error, seconds=retry_after)
         else:
             await persistently(outbox.finish, claim, status, error)
+            return True
+    return False
 
 
 def _span_of(claim: Claim, start: datetime, status: str) -> Span:

@@ -1,16 +1,31 @@
 """Writes to a chat delivery's parts. A reservation commits before the call that it stands for."""
 
+from contextlib import suppress
+from uuid import UUID
+
 from django.db import transaction
 from django.db.models import F
 from django.db.models.functions import Now
 
 from apps.connectors.chat.types import Content
-from apps.conversations.models import disclosable
+from apps.conversations.locking import lock
+from apps.conversations.models import Conversation, disclosable
 from apps.delivery.models import Delivery, Part
 from apps.delivery.outbox import Claim
 from apps.delivery.outcomes import Withheld
 from apps.native.actions import set_status
 from apps.native.models import Preview
+
+
+def _lock_conversation_of(delivery_id: UUID) -> None:
+    """First, as an erasure does. Once that has happened there is nothing to lock, and nothing to write to."""
+    with suppress(Conversation.DoesNotExist):
+        lock(pk__in=Delivery.objects.filter(pk=delivery_id).values("conversation"))
+
+
+def _lock_held(claim: Claim) -> Delivery:
+    _lock_conversation_of(claim.delivery_id)
+    return claim.held().select_for_update(no_key=True).get()
 
 
 def stored_parts(claim: Claim) -> list[Part]:
@@ -20,7 +35,7 @@ def stored_parts(claim: Claim) -> list[Part]:
 @transaction.atomic
 def store_parts(claim: Claim, contents: list[Content]) -> list[Part]:
     """Stored, so that a delivery which another release resumes is still cut in the same places."""
-    delivery = claim.held().select_for_update(no_key=True).get()
+    delivery = _lock_held(claim)
     return Part.objects.bulk_create(
         Part(delivery=delivery, number=number, content=content) for number, content in enumerate(contents, 1)
     )
@@ -29,7 +44,7 @@ def store_parts(claim: Claim, contents: list[Content]) -> list[Part]:
 @transaction.atomic
 def take_content(claim: Claim, part: Part, *, reserve: bool) -> Content:
     """Read the text and judge disclosure in one statement. Raises `Delivery.DoesNotExist` if the claim is lost."""
-    delivery = claim.held().select_for_update(no_key=True).get()
+    delivery = _lock_held(claim)
     stored = Part.objects.filter(pk=part.pk)
     content, allowed = stored.values_list("content", disclosable("delivery__conversation_id")).get()
     if (delivery.message_id or delivery.confirmation_id) and not allowed:
@@ -61,6 +76,7 @@ def mark(part: Part, status: Part.Status) -> None:
 @transaction.atomic
 def mark_sent(part: Part, message_id: str, replaced: Preview | None = None) -> None:
     """Even if the claim is lost: whoever holds it now needs to know."""
+    _lock_conversation_of(part.delivery_id)
     part.status = Part.Status.SENT
     Part.objects.filter(pk=part.pk).update(status=part.status, message_id=message_id, content=None)
     if replaced:
@@ -69,5 +85,6 @@ def mark_sent(part: Part, message_id: str, replaced: Preview | None = None) -> N
 
 def reset_parts(delivery: Delivery) -> None:
     """An operator wants it sent again: all of it if it arrived, otherwise what may be missing."""
+    _lock_conversation_of(delivery.pk)
     Part.objects.filter(delivery=delivery, delivery__status=Delivery.Status.DELIVERED).delete()
     delivery.parts.filter(status=Part.Status.UNKNOWN).update(status=Part.Status.PENDING)

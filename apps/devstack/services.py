@@ -201,6 +201,9 @@ class Temporal:
                 *("--db-filename", "temporal.sqlite3"),
                 # Three times the workflows a second of SQLite's defaults.
                 *("--sqlite-pragma", "journal_mode=wal", "--sqlite-pragma", "synchronous=normal"),
+                # One actor's backlog then keeps nobody else waiting.
+                *("--dynamic-config-value", "matching.useNewMatcher=true"),
+                *("--dynamic-config-value", "matching.enableFairness=true"),
             ],
             pid_file=self.data_dir / "pid",
             log=self.data_dir / "log",

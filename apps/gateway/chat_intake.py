@@ -47,7 +47,7 @@ async def _take_message(connector: Connector, inbound: Inbound) -> None:
         case Accepted(duplicate=False) as accepted:
             MESSAGES_ACCEPTED.inc()
             if accepted.first_in_line:
-                start_turn(accepted.run_id)
+                start_turn(accepted.run_id, connector_id=connector.pk, actor_id=inbound.actor_id)
         case NewChat(acknowledged=False):
             await post_notice(connector, inbound, NEW_CHAT)
         case Reason.ACTOR_NOT_ALLOWED if PLATFORMS[connector.kind].open_to_strangers:

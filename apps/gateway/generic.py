@@ -46,7 +46,7 @@ async def send_message(exchange: Exchange, installation: Installation, fields: d
         **options,
     )
     if accepted.first_in_line:
-        start_turn(accepted.run_id)
+        start_turn(accepted.run_id, connector_id=installation.id, actor_id=fields["actor_id"])
     if not accepted.duplicate:
         MESSAGES_ACCEPTED.inc()
     receipt = {

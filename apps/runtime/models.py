@@ -76,7 +76,8 @@ class Attempt(models.Model):
     # In our words. The provider's may quote the prompt, so they are kept apart and erased with the bodies.
     error = models.TextField(blank=True)
     error_detail = models.TextField(blank=True)
-    # A `FailureReason`. With an overflow, the provider may also say how much of the prompt would fit.
+    OUTAGE = "outage"
+    # A `FailureReason`, or `OUTAGE`. With an overflow, the provider may also say how much of the prompt would fit.
     error_reason = models.CharField(max_length=20, blank=True, default="", db_default="")
     fits_fraction = models.FloatField(null=True)
     # Why final validation refused the reply, as the model was told. The status is then `succeeded`, because a retry

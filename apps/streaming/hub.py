@@ -238,7 +238,7 @@ def _next_poll_retries() -> Iterator[None]:
     try:
         yield
     except UNREACHABLE:
-        logger.warning("Postgres cannot be reached, so subscriptions wait")
+        logger.warning("Postgres is unavailable, so subscriptions wait")
     except Exception:
         logger.exception("Reading for subscriptions failed")
 

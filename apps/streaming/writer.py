@@ -7,7 +7,8 @@ from uuid import UUID
 
 from apps.conversations.fence import Fence
 from apps.conversations.hints import send_hints
-from formation.database import UNREACHABLE, fetch
+from formation.database import OUTAGE_SECONDS, Outage, fetch
+from formation.loops import next_round_retries
 from formation.metrics import APPEND_SECONDS
 
 logger = logging.getLogger(__name__)
@@ -46,7 +47,10 @@ class DraftStream:
 
     async def flush(self) -> None:
         """Wait until all that was pushed is committed, or has been refused."""
-        await self._flushed.wait()
+        try:
+            await asyncio.wait_for(self._flushed.wait(), OUTAGE_SECONDS)
+        except TimeoutError:
+            raise Outage("The draft could not be committed.") from None
 
     def stop(self) -> None:
         """Publish no more. Whatever reply is committed later replaces the draft."""
@@ -88,7 +92,8 @@ class Writer:
             self._scheduled.clear()
             if not batch:
                 continue
-            await self._commit(batch)
+            with next_round_retries("Committing drafts"):
+                await self._commit(batch)
             for draft in batch.values():
                 if draft.has_pending:
                     self.schedule(draft)
@@ -99,7 +104,7 @@ class Writer:
         try:
             with APPEND_SECONDS.time():
                 results = await fetch("SELECT * FROM drafts_append_v1(%s)", [appends])
-        except UNREACHABLE:
+        except Outage:
             await asyncio.sleep(RETRY_SECONDS)
             return
         except Exception:

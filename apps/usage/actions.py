@@ -1,18 +1,15 @@
 """The writes to the roll-ups that no trigger makes."""
 
 import asyncio
-import logging
 from contextlib import suppress
 from uuid import UUID
 
-import psycopg
 from django.db import IntegrityError
 from django.utils import timezone
 
 from apps.usage.models import DailyUsage
 from formation.database import fetch
-
-logger = logging.getLogger(__name__)
+from formation.loops import next_round_retries
 
 FOLD_SECONDS = 30
 
@@ -44,7 +41,5 @@ def count_erased(
 async def keep_folding() -> None:
     while True:
         await asyncio.sleep(FOLD_SECONDS)
-        try:
+        with next_round_retries("Folding usage"):
             await fetch("SELECT usage_fold_v1()")
-        except psycopg.Error as error:
-            logger.warning("Usage was not folded (%s). Its figures stay right", type(error).__name__)

@@ -26,7 +26,7 @@ _REFUSALS = {
     404: ("NotFound", "`not_found`: also for another operator's agent."),
     409: ("Conflict", "`in_use`, `already_decided` or `conflict`"),
     413: ("TooLarge", "`too_large`: the body is over 1 MiB."),
-    503: ("Unavailable", "`unavailable`: Postgres cannot be reached."),
+    503: ("Unavailable", "`unavailable`: Postgres is unreachable, read-only or full."),
 }
 
 

@@ -13,18 +13,15 @@ import psycopg
 from django.conf import settings
 from psycopg_pool import AsyncConnectionPool
 
+from formation.database.outages import Outage as Outage
+from formation.database.outages import raise_if_outage, track
+
 P = ParamSpec("P")
 T = TypeVar("T")
 
 OUTAGE_SECONDS = 120
 
-UNREACHABLE = (
-    psycopg.OperationalError,
-    psycopg.InterfaceError,
-    django.db.OperationalError,
-    django.db.InterfaceError,
-)
-"""Errors that say nothing about the statement, so that trying again later is right."""
+UNREACHABLE = (Outage,)
 
 
 @cache
@@ -45,6 +42,11 @@ async def in_thread(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwar
     return await asyncio.get_running_loop().run_in_executor(_threads(), contextvars.copy_context().run, work)
 
 
+async def thread_is_free() -> None:
+    """Waits behind all the ORM work that this process has queued, and for the event loop to come round."""
+    await asyncio.get_running_loop().run_in_executor(_threads(), lambda: None)
+
+
 async def persistently(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
     """Like `in_thread`, but waits out a short outage. For recording what has happened and cannot be redone.
 
@@ -54,7 +56,7 @@ async def persistently(function: Callable[P, T], /, *args: P.args, **kwargs: P.k
     while True:
         try:
             return await in_thread(function, *args, **kwargs)
-        except UNREACHABLE:
+        except Outage:
             if time.monotonic() > deadline:
                 raise
             await asyncio.sleep(0.25)
@@ -78,13 +80,19 @@ async def fetch(statement: LiteralString, parameters: Sequence[Any] = ()) -> lis
     # A restart of Postgres kills every pooled connection. Finding that out here saves a check on each use.
     attempts_left = pool.max_size
     while True:
-        async with pool.connection() as connection:
-            try:
-                return await (await connection.execute(statement, parameters)).fetchall()
-            except psycopg.OperationalError:
-                if not connection.broken or not attempts_left:
-                    raise
-                attempts_left -= 1
+        connection = None
+        try:
+            connection = await pool.getconn()
+            track(connection)
+            return await (await connection.execute(statement, parameters)).fetchall()
+        except psycopg.Error as error:
+            if not (connection and connection.broken and attempts_left):
+                raise_if_outage(error, connection)
+                raise
+            attempts_left -= 1
+        finally:
+            if connection:
+                await pool.putconn(connection)
 
 
 async def close_pool() -> None:

@@ -4,10 +4,11 @@ from functools import cached_property
 from typing import Any
 
 import psycopg
-from django.db import OperationalError
 from django.db.backends.postgresql import base
 from django.db.utils import DatabaseErrorWrapper
 from psycopg_pool import ConnectionPool
+
+from formation.database.outages import Outage, raise_if_outage, track
 
 # A process that freezes inside a transaction would keep its locks, and so block the worker that takes over its run.
 # About when Temporal gives that run to another.
@@ -20,7 +21,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
         """After a restart every pooled connection is dead. The pool's own check sleeps for seconds after each."""
         for _ in range(self.pool.max_size if self.pool else 0):
-            connection = super().get_new_connection(conn_params)
+            connection = self._take_connection(conn_params)
             try:
                 ConnectionPool.check_connection(connection)
             except psycopg.Error:
@@ -28,7 +29,12 @@ class DatabaseWrapper(base.DatabaseWrapper):
                 self.pool.putconn(connection)
             else:
                 return connection
-        return super().get_new_connection(conn_params)
+        return self._take_connection(conn_params)
+
+    def _take_connection(self, conn_params: dict[str, Any]) -> Any:
+        connection = super().get_new_connection(conn_params)
+        track(connection)
+        return connection
 
     def _set_autocommit(self, autocommit: bool) -> None:
         super()._set_autocommit(autocommit)  # type: ignore[misc]
@@ -48,10 +54,9 @@ class _ErrorWrapper(DatabaseErrorWrapper):
     wrapper: DatabaseWrapper
 
     def __exit__(self, kind: Any, error: Any, traceback: Any) -> None:
-        # A lost connection is worth trying again, whatever psycopg calls it. It calls it an internal error after
-        # an idle transaction's timeout, and when PgBouncer adds an error of its own to Postgres's.
-        connection = self.wrapper.connection
-        if isinstance(error, psycopg.Error) and connection and connection.broken:
+        try:
+            raise_if_outage(error, self.wrapper.connection)
+        except Outage:
             self.wrapper.errors_occurred = True
-            raise OperationalError(*error.args) from error
+            raise
         super().__exit__(kind, error, traceback)

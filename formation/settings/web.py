@@ -70,6 +70,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "axes.middleware.AxesMiddleware",
+    "formation.middleware.OutageMiddleware",
 ]
 ROOT_URLCONF = "formation.urls"
 ASGI_APPLICATION = "formation.asgi.application"

@@ -4,7 +4,7 @@ import select
 import socket
 import socketserver
 import threading
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 CONVERSATION_LOCK = b"FOR NO KEY UPDATE\0"
@@ -34,6 +34,8 @@ class Relay(socketserver.ThreadingTCPServer):
         self.database_port, self.port = database_port, self.server_address[1]
         self.trap, self.last_words = None, last_words
         self._springing = threading.Lock()
+        self.closing, self.flowing = False, threading.Event()
+        self.flowing.set()
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.1,), daemon=True).start()
@@ -42,6 +44,18 @@ class Relay(socketserver.ThreadingTCPServer):
     def __exit__(self, *exception):
         self.shutdown()
         self.server_close()
+
+    @contextmanager
+    def cut(self, how):
+        """It `closes` every connection that is used, or `hangs`: it takes their bytes and passes nothing on."""
+        self.closing = how == "closes"
+        if how == "hangs":
+            self.flowing.clear()
+        try:
+            yield
+        finally:
+            self.closing = False
+            self.flowing.set()
 
     def take_trap(self, transaction):
         with self._springing:
@@ -65,6 +79,9 @@ class _Connection(socketserver.BaseRequestHandler):
                 ready.register(end, select.POLLIN)
             while True:
                 for descriptor, _ in ready.poll():
+                    self.server.flowing.wait()
+                    if self.server.closing:
+                        return
                     if descriptor != database.fileno():
                         self._forward(_receive(self.request), database)
                     elif data := database.recv(65536):

@@ -21,7 +21,7 @@ def test_the_published_schema_is_valid_and_current(tmp_path):
 
 def test_the_browsable_page_loads_only_our_own_files():
     page = Client().get("/api/docs").content.decode()
-    files = re.findall(r'(?:src|href)="([^"]+)"', page)
+    files = re.findall(r'<(?:script|link)[^>]* (?:src|href)="([^"]+)"', page)
     assert len(files) == 4 and all(finders.find(file.removeprefix("/static/")) for file in files)
     assert '"validatorUrl": null' in page
 

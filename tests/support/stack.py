@@ -184,6 +184,13 @@ class Stack:
 
         self.ask_temporal(fail_them)
 
+    def has_scheduled_a_step(self, run_id):
+        with suppress(RPCError):
+            described = self.ask_temporal(
+                lambda client: client.get_workflow_handle(f"turn-{run_id}").describe()
+            )
+            return bool(described.raw_description.pending_activities)
+
     def history_of(self, run_id):
         return self.ask_temporal(lambda client: client.get_workflow_handle(f"turn-{run_id}").fetch_history())
 

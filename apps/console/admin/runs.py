@@ -18,7 +18,7 @@ from apps.console.attention import to_decide
 from apps.console.held_back import code_was_held_back
 from apps.console.timeline import timeline_of
 from apps.console.wording import opening_words, token_counts
-from apps.conversations.actions import first_in_line
+from apps.conversations.line import first_in_line
 from apps.conversations.models import Confirmation, Message, Rating, Run, RunError, RunStatus, rating_of_reply
 from apps.delivery.models import Delivery
 from apps.runtime.actions import cancel_run

@@ -6,11 +6,14 @@ it did. So a schema that has one is checked by this file as a program of its own
 
 import json
 import re
-import resource
+import signal
 import subprocess
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
+from queue import Empty, SimpleQueue
+from subprocess import DEVNULL, PIPE
 from typing import Any, NoReturn
 
 from jsonschema import Draft202012Validator, ValidationError, validators
@@ -21,19 +24,37 @@ from referencing.exceptions import Unresolvable
 CPU_SECONDS = 3
 _MAY_BE_SLOW = re.compile(r'"(?:pattern|patternProperties|\$\w*[rR]ef)":')
 
+_idle_checkers: SimpleQueue[subprocess.Popen[str]] = SimpleQueue()
+
 
 def find_mismatch(reply: str, schema: dict[str, Any]) -> str:
     """What the model must put right, or nothing."""
     if not _MAY_BE_SLOW.search(json.dumps(schema)):
         return _mismatch(reply, schema)
+    checker = _take_checker()
+    assert checker.stdin and checker.stdout
+    print(json.dumps([reply, schema]), file=checker.stdin, flush=True)
+    if answer := checker.stdout.readline():
+        _idle_checkers.put(checker)
+        return json.loads(answer)
+    checker.communicate()
+    if checker.returncode != -signal.SIGPROF:
+        raise subprocess.CalledProcessError(checker.returncode, checker.args)
+    return "Checking your reply against its JSON Schema took too long. Write shorter, simpler values."
+
+
+def _take_checker() -> subprocess.Popen[str]:
+    """Starting one costs more than all else in a turn, so they are kept. Each ends when this process does."""
+    with suppress(Empty):
+        while (checker := _idle_checkers.get_nowait()).poll() is not None:
+            checker.communicate()
+        return checker
     # -P keeps this file's neighbours from hiding the standard library's modules.
-    child = subprocess.run(
-        [sys.executable, "-P", __file__], input=json.dumps([reply, schema]), capture_output=True, text=True
+    command = [sys.executable, "-P", __file__]
+    # A session of its own spares it the signal that asks a worker to finish its answers.
+    return subprocess.Popen(
+        command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, text=True, start_new_session=True
     )
-    if child.returncode < 0:
-        return "Checking your reply against its JSON Schema took too long. Write shorter, simpler values."
-    child.check_returncode()
-    return json.loads(child.stdout)
 
 
 def _mismatch(reply: str, schema: dict[str, Any]) -> str:
@@ -79,5 +100,7 @@ def _unique_items(validator: Any, unique: bool, instance: Any, schema: Any) -> I
 
 
 if __name__ == "__main__":
-    resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS))
-    json.dump(_mismatch(*json.load(sys.stdin)), sys.stdout)
+    for question in sys.stdin:
+        # The timer's signal ends the process.
+        signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
+        print(json.dumps(_mismatch(*json.loads(question))), flush=True)

@@ -2,17 +2,20 @@
 
 import asyncio
 import logging
+from typing import Any
 from uuid import UUID
 
 from temporalio import activity
 from temporalio.exceptions import ApplicationError
 
 from apps.runtime.retention import erase_batch
+from apps.runtime.temporal.database_watch import DatabaseWatch
 from apps.runtime.temporal.workflows import ADVANCE, ERASE_BODIES, Next, Step
+from apps.runtime.turn.claim import Execution
 from apps.runtime.turn.fence_watch import FenceWatch
 from apps.runtime.turn.step import run_step
 from apps.streaming.writer import Writer
-from formation.database import UNREACHABLE, in_thread
+from formation.database import Outage, in_thread
 from formation.logs import log_ids
 from formation.metrics import STEPS_RUNNING
 
@@ -22,32 +25,59 @@ HEARTBEAT_SECONDS = 1
 
 
 class TurnActivities:
-    def __init__(self, writer: Writer, fences: FenceWatch) -> None:
+    def __init__(self, writer: Writer, fences: FenceWatch, database: DatabaseWatch) -> None:
         self._writer = writer
         self._fences = fences
+        self._database = database
+        self._running: set[asyncio.Task[Any]] = set()
 
     @activity.defn(name=ADVANCE)
     async def advance(self, step: Step) -> Next:
+        info = activity.info()
+        # An execution that ends in an outage tells the next one, through its last heartbeat.
+        outage_since = next(iter(info.heartbeat_details), info.attempt)
         heartbeats = asyncio.create_task(_keep_beating())
-        with log_ids(run_id=step.run_id), STEPS_RUNNING.track_inprogress():
-            try:
-                return await run_step(
-                    UUID(step.run_id),
-                    number=step.number,
-                    execution=activity.info().attempt,
-                    writer=self._writer,
-                    fences=self._fences,
+        try:
+            with log_ids(run_id=step.run_id):
+                following = await self._until_cut_off(
+                    step, Execution(step.number, info.attempt, outage_since)
                 )
-            except UNREACHABLE:
-                logger.warning("Postgres cannot be reached, so the step will be repeated")
-                failure = ApplicationError("Postgres cannot be reached")
-            except Exception:
+        finally:
+            heartbeats.cancel()
+        # Raised where no exception is being handled, because Temporal stores causes, whose messages may be private.
+        if isinstance(following, Outage):
+            activity.heartbeat(outage_since)
+            raise ApplicationError("Postgres is unavailable")
+        if isinstance(following, Exception):
+            raise ApplicationError("The worker's log has the details", non_retryable=True)
+        return following
+
+    async def _until_cut_off(self, step: Step, execution: Execution) -> Next | Exception:
+        """A step that is given back also goes on here, in case the outage is everyone's. The fence decides."""
+        cut_off = self._database.cut_off
+        if cut_off.done():
+            return Outage()
+        running = asyncio.create_task(self._run(UUID(step.run_id), execution))
+        self._running.add(running)
+        running.add_done_callback(self._running.discard)
+        either: list[asyncio.Future[Any]] = [running, cut_off]
+        try:
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+        except asyncio.CancelledError:
+            running.cancel()
+            return await running
+        return running.result() if running.done() else Outage()
+
+    async def _run(self, run_id: UUID, execution: Execution) -> Next | Exception:
+        with STEPS_RUNNING.track_inprogress():
+            try:
+                return await run_step(run_id, execution, writer=self._writer, fences=self._fences)
+            except Outage as outage:
+                logger.warning("Postgres is unavailable, so the step will be repeated")
+                return outage
+            except Exception as error:
                 logger.exception("The run could not be claimed or closed")
-                failure = ApplicationError("The worker's log has the details", non_retryable=True)
-            finally:
-                heartbeats.cancel()
-        # Outside the handlers, because Temporal stores an exception's causes, whose messages may be private.
-        raise failure
+                return error
 
 
 async def _keep_beating() -> None:

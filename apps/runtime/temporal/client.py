@@ -12,11 +12,12 @@ from typing import Any, TypeVar
 from uuid import UUID
 
 from django.conf import settings
+from django.utils.crypto import salted_hmac
 from temporalio.api.enums.v1 import TaskQueueType
 from temporalio.api.taskqueue.v1 import TaskQueue
 from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
 from temporalio.client import Client
-from temporalio.common import WorkflowIDConflictPolicy
+from temporalio.common import Priority, WorkflowIDConflictPolicy
 from temporalio.envconfig import ClientConfig
 from temporalio.service import RPCError
 
@@ -41,7 +42,12 @@ def workflow_id(run_id: UUID) -> str:
     return f"turn-{run_id}"
 
 
-async def start_workflow(client: Client, *, run_id: UUID) -> None:
+def fairness_key(connector_id: UUID, actor_id: str) -> str:
+    """Temporal shares out waiting work by this. It stores the key, so it is a digest and not the actor's id."""
+    return salted_hmac("formation.fairness", f"{connector_id}{actor_id}", algorithm="sha256").hexdigest()[:16]
+
+
+async def start_workflow(client: Client, *, run_id: UUID, sender: str) -> None:
     """Safe to repeat at any time: a workflow for a finished run does nothing."""
     await client.start_workflow(
         TURN,
@@ -49,6 +55,7 @@ async def start_workflow(client: Client, *, run_id: UUID) -> None:
         id=workflow_id(run_id),
         task_queue=settings.FORMATION_TASK_QUEUE,
         id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
+        priority=Priority(fairness_key=sender),
         rpc_timeout=timedelta(seconds=CALL_SECONDS),
     )
 
@@ -59,9 +66,9 @@ async def signal_workflow(client: Client, *, run_id: UUID) -> None:
     )
 
 
-def start_turn(run_id: UUID) -> None:
+def start_turn(run_id: UUID, *, connector_id: UUID, actor_id: str) -> None:
     """Returns at once and never raises, from any thread."""
-    _caller().hint(partial(start_workflow, run_id=run_id))
+    _caller().hint(partial(start_workflow, run_id=run_id, sender=fairness_key(connector_id, actor_id)))
 
 
 def wake_turn(run_id: UUID) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Awaitable, Callable
 from datetime import timedelta
 from uuid import UUID
@@ -11,21 +12,33 @@ from django.db.models.functions import Now
 from temporalio.client import Client, WorkflowExecutionStatus
 from temporalio.service import RPCError, RPCStatusCode
 
-from apps.conversations.models import ACTIVE, UNFINISHED, Confirmation, Run, RunStatus
+from apps.conversations.line import awaiting_a_worker
+from apps.conversations.models import Confirmation, Run, RunStatus
 from apps.runtime.actions import fail_orphan
 from apps.runtime.models import Approval, ToolCall
-from apps.runtime.temporal.client import CALL_SECONDS, signal_workflow, start_workflow, workflow_id
+from apps.runtime.temporal.client import (
+    CALL_SECONDS,
+    fairness_key,
+    signal_workflow,
+    start_workflow,
+    workflow_id,
+)
 from apps.runtime.turn.fence_watch import FenceWatch
-from formation.database import UNREACHABLE, in_thread
+from formation.database import in_thread
 from formation.logs import log_ids
+from formation.loops import next_round_retries
 
 logger = logging.getLogger(__name__)
 
 SWEEP_SECONDS = 2
-# Bounds the calls to Temporal. The next sweep goes on from where this one stopped.
-RUNS_PER_SWEEP = 200
+# These bound the calls to Temporal. The next sweep goes on from where this one stopped.
+HINTS_PER_SWEEP = 200
+# Workflows are seldom lost, and one that waits is missed by nobody until its call is decided.
+CHECKS_PER_SWEEP = {RunStatus.RUNNING: 20, RunStatus.WAITING_INPUT: 5}
 # A younger run most likely has its hint on the way.
 HINT_TIME = timedelta(seconds=1)
+# A run that Temporal has taken is only waiting for a worker, unless its workflow has been lost since.
+START_AGAIN_SECONDS = 30
 
 
 class Sweeper:
@@ -33,28 +46,42 @@ class Sweeper:
         self._client = client
         self._fences = fences
         self._swept_to: dict[str, UUID] = {}
+        self._started_at: dict[UUID, float] = {}
 
     async def run(self) -> None:
         while True:
-            try:
-                await self._each(_queued_at_the_front(), self._start)
-                await self._each(_decided(), self._signal)
-                await self._each(_started().exclude(pk__in=self._fences.run_ids), self._close_if_orphaned)
-            except (RPCError, *UNREACHABLE) as error:
-                logger.warning("A sweep was cut short (%s)", type(error).__name__)
+            with next_round_retries("A sweep"):
+                try:
+                    await self._sweep()
+                except RPCError as error:
+                    logger.warning("A sweep was cut short, as Temporal answered %s", error.status.name)
             await asyncio.sleep(SWEEP_SECONDS)
 
-    async def _each(self, runs: QuerySet[Run], visit: Callable[[Run], Awaitable[None]]) -> None:
-        after = self._swept_to.pop(visit.__name__, UUID(int=0))
-        page: list[Run] = await in_thread(list, runs.filter(pk__gt=after).order_by("pk")[:RUNS_PER_SWEEP])
-        if len(page) == RUNS_PER_SWEEP:
-            self._swept_to[visit.__name__] = page[-1].pk
+    async def _sweep(self) -> None:
+        lately = time.monotonic() - START_AGAIN_SECONDS
+        self._started_at = {run_id: at for run_id, at in self._started_at.items() if at > lately}
+        unstarted = _queued_at_the_front().exclude(pk__in=list(self._started_at))
+        await self._each("queued", unstarted, HINTS_PER_SWEEP, self._start)
+        await self._each("decided", _decided(), HINTS_PER_SWEEP, self._signal)
+        for status, most in CHECKS_PER_SWEEP.items():
+            elsewhere = _started(status).exclude(pk__in=self._fences.run_ids)
+            await self._each(status, elsewhere, most, self._close_if_orphaned)
+
+    async def _each(
+        self, name: str, runs: QuerySet[Run], most: int, visit: Callable[[Run], Awaitable[None]]
+    ) -> None:
+        after = self._swept_to.pop(name, UUID(int=0))
+        page: list[Run] = await in_thread(list, runs.filter(pk__gt=after).order_by("pk")[:most])
+        if len(page) == most:
+            self._swept_to[name] = page[-1].pk
         for run in page:
             with log_ids(run_id=run.id, conversation_id=run.conversation_id):
                 await visit(run)
 
     async def _start(self, run: Run) -> None:
-        await start_workflow(self._client, run_id=run.id)
+        sender = fairness_key(run.conversation.connector_id, run.question.actor_id)
+        await start_workflow(self._client, run_id=run.id, sender=sender)
+        self._started_at[run.id] = time.monotonic()
 
     async def _signal(self, run: Run) -> None:
         try:
@@ -62,6 +89,7 @@ class Sweeper:
         except RPCError as error:
             if error.status != RPCStatusCode.NOT_FOUND:
                 raise
+            await self._close_if_orphaned(run)
 
     async def _close_if_orphaned(self, run: Run) -> None:
         handle = self._client.get_workflow_handle(workflow_id(run.id))
@@ -78,10 +106,12 @@ class Sweeper:
 
 
 def _queued_at_the_front() -> QuerySet[Run]:
-    ahead = Run.objects.filter(
-        conversation=OuterRef("conversation"), number__lt=OuterRef("number"), status__in=UNFINISHED
+    runs = (
+        awaiting_a_worker()
+        .filter(created_at__lt=Now() - HINT_TIME)
+        .select_related("conversation", "question")
     )
-    return Run.objects.filter(~Exists(ahead), status=RunStatus.QUEUED, created_at__lt=Now() - HINT_TIME)
+    return runs.only("conversation__connector_id", "question__actor_id")
 
 
 def _decided() -> QuerySet[Run]:
@@ -93,5 +123,5 @@ def _decided() -> QuerySet[Run]:
     return Run.objects.filter(Exists(approvals) | Exists(confirmations), status=RunStatus.WAITING_INPUT)
 
 
-def _started() -> QuerySet[Run]:
-    return Run.objects.filter(status__in=ACTIVE, created_at__lt=Now() - HINT_TIME)
+def _started(status: str) -> QuerySet[Run]:
+    return Run.objects.filter(status=status, created_at__lt=Now() - HINT_TIME)

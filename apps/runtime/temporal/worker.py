@@ -7,12 +7,14 @@ from datetime import timedelta
 
 from django.conf import settings
 from temporalio.client import Client
-from temporalio.worker import Worker
+from temporalio.worker import FixedSizeSlotSupplier, Worker, WorkerTuner
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
 from apps.runtime.temporal.activities import HEARTBEAT_SECONDS, TurnActivities, erase_expired_bodies
 from apps.runtime.temporal.client import TEMPORAL_UNREACHABLE, connection_options
+from apps.runtime.temporal.database_watch import DatabaseWatch
 from apps.runtime.temporal.schedule import ensure_schedule
+from apps.runtime.temporal.slots import StepSlots
 from apps.runtime.temporal.sweeper import Sweeper
 from apps.runtime.temporal.workflows import RetentionWorkflow, TurnWorkflow
 from apps.runtime.turn.fence_watch import FenceWatch
@@ -35,15 +37,21 @@ async def run_turns(stopping: asyncio.Event) -> None:
     client = await _connect(stopping)
     if client is None:
         return
-    writer, fences = Writer(), FenceWatch()
+    writer, fences, database = Writer(), FenceWatch(), DatabaseWatch()
+    turns = TurnActivities(writer, fences, database)
     worker = Worker(
         client,
         task_queue=settings.FORMATION_TASK_QUEUE,
         workflows=[TurnWorkflow, RetentionWorkflow],
-        activities=[TurnActivities(writer, fences).advance, erase_expired_bodies],
+        activities=[turns.advance, erase_expired_bodies],
         workflow_runner=SANDBOX,
-        max_concurrent_workflow_tasks=WORKFLOW_TASKS_AT_ONCE,
-        max_concurrent_activities=settings.FORMATION_WORKER_CONCURRENCY,
+        tuner=WorkerTuner.create_composite(
+            workflow_supplier=FixedSizeSlotSupplier(WORKFLOW_TASKS_AT_ONCE),
+            activity_supplier=StepSlots(settings.FORMATION_WORKER_CONCURRENCY, database),
+            # Neither kind is used.
+            local_activity_supplier=FixedSizeSlotSupplier(1),
+            nexus_supplier=FixedSizeSlotSupplier(1),
+        ),
         graceful_shutdown_timeout=timedelta(seconds=settings.FORMATION_WORKER_GRACE_SECONDS),
         # The default sends a heartbeat only when four fifths of its timeout have passed.
         max_heartbeat_throttle_interval=timedelta(seconds=3 * HEARTBEAT_SECONDS),
@@ -51,7 +59,9 @@ async def run_turns(stopping: asyncio.Event) -> None:
         sticky_queue_schedule_to_start_timeout=timedelta(seconds=2),
     )
     async with asyncio.TaskGroup() as group:
-        loops = [group.create_task(part.run()) for part in (writer, fences, Sweeper(client, fences))]
+        loops = [
+            group.create_task(part.run()) for part in (writer, fences, database, Sweeper(client, fences))
+        ]
         async with worker:
             logger.info("Worker is polling task queue %s", settings.FORMATION_TASK_QUEUE)
             await stopping.wait()

@@ -59,8 +59,9 @@ class TurnWorkflow:
                 ADVANCE,
                 Step(run_id, number),
                 result_type=Next,
-                # Longer than a step's own deadlines can be.
-                start_to_close_timeout=timedelta(hours=3),
+                # Heartbeats tell of a lost worker. This only has to outlast a step's own deadlines at their
+                # largest: 32 tool calls of a day each, approved one after another.
+                start_to_close_timeout=timedelta(days=35),
                 heartbeat_timeout=HEARTBEAT_TIMEOUT,
                 retry_policy=UNTIL_IT_WORKS,
             )

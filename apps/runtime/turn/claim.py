@@ -5,11 +5,11 @@ from dataclasses import asdict, dataclass
 from uuid import UUID
 
 from apps.connectors.platforms import previews_in_groups
-from apps.conversations.actions import first_in_line
 from apps.conversations.fence import Fence, Fenced, owning, take_ownership
+from apps.conversations.line import first_in_line
 from apps.conversations.locking import locked
 from apps.conversations.models import Audience, Conversation, Run, RunStatus
-from apps.runtime.models import Turn
+from apps.runtime.models import Attempt, Turn
 from apps.runtime.tools.builtin import BEGIN_ANSWER, BUILTIN_NAMES, REPORT_PROGRESS
 from apps.runtime.tools.decisions import can_confirm
 from apps.runtime.turn import finish
@@ -20,6 +20,16 @@ from apps.tools.models import ToolSource, ToolSourceQuerySet
 from apps.tools.offering import offer_tools
 from apps.tools.refreshing import current_listing
 from formation.database import in_thread
+
+
+@dataclass(frozen=True)
+class Execution:
+    """One of Temporal's tries at a step."""
+
+    step: int
+    number: int
+    outage_since: int
+    """The executions from this one on, if any came before, were ended by an outage."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +48,7 @@ def usable_sources(run: Run) -> ToolSourceQuerySet:
     )
 
 
-def claim_run(run_id: UUID, *, step: int, execution: int) -> ClaimedRun:
+def claim_run(run_id: UUID, execution: Execution) -> ClaimedRun:
     try:
         with locked(Run.objects.values_list("conversation_id", flat=True).get(pk=run_id)) as conversation:
             run = Run.objects.select_related("question").defer("question__text").get(pk=run_id)
@@ -46,9 +56,13 @@ def claim_run(run_id: UUID, *, step: int, execution: int) -> ClaimedRun:
             starting = run.status == RunStatus.QUEUED
             if starting and first_in_line(conversation.pk) != run_id:
                 raise Fenced
-            fence = take_ownership(run, step=step, execution=execution)
+            after_outage = (run.step, run.step_execution) >= (execution.step, execution.outage_since)
+            fence = take_ownership(run, step=execution.step, execution=execution.number)
             if not starting:
-                finish.abandon_attempts(run, "Its worker was lost.")
+                if after_outage:
+                    finish.abandon_attempts(run, "Postgres was unavailable.", reason=Attempt.OUTAGE)
+                else:
+                    finish.abandon_attempts(run, "Its worker was lost.")
                 if Turn.objects.filter(pk=run_id).exists():
                     return ClaimedRun(fence=fence, sources_to_list=[], may_have_calls=True)
             sources = list(usable_sources(run).order_by("created_at"))

@@ -2,11 +2,12 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from uuid import UUID
 
 from apps.conversations.fence import Fence, Fenced
-from formation.database import UNREACHABLE, fetch
+from formation.database import fetch
+from formation.loops import next_round_retries
 
 WATCH_SECONDS = 0.25
 
@@ -41,7 +42,7 @@ class FenceWatch:
         while True:
             await asyncio.sleep(WATCH_SECONDS)
             if fences := list(self._watched):
-                with suppress(*UNREACHABLE):
+                with next_round_retries("Checking who owns each run"):
                     owners = set(await fetch(_OWNERS, [self.run_ids]))
                     for fence in fences:
                         if (fence.run_id, fence.generation) not in owners:

@@ -3,9 +3,11 @@
 from functools import partial
 
 from django.db import transaction
+from django.db.models import F
 from django.db.models.functions import Coalesce, Now
 
-from apps.conversations.actions import add_agent_message, first_in_line
+from apps.conversations.actions import add_agent_message
+from apps.conversations.line import first_in_line
 from apps.conversations.models import Message, Run, RunError, RunStatus
 from apps.delivery.actions import enqueue
 from apps.delivery.models import Delivery
@@ -39,9 +41,9 @@ def cancel(run: Run) -> None:
     _close(run, RunStatus.CANCELLED)
 
 
-def abandon_attempts(run: Run, reason: str) -> None:
+def abandon_attempts(run: Run, error: str, *, reason: str = "") -> None:
     run.attempts.filter(status=Attempt.Status.RUNNING).update(
-        status=Attempt.Status.ABANDONED, error=reason, finished_at=Now()
+        status=Attempt.Status.ABANDONED, error=error, error_reason=reason, finished_at=Now()
     )
 
 
@@ -66,4 +68,7 @@ def _close(run: Run, status: str, error: str = "", **also: object) -> None:
     trace_ending(run)
     transaction.on_commit(RUNS_FINISHED.labels(status, error).inc)
     if following := first_in_line(run.conversation_id):
-        transaction.on_commit(partial(start_turn, following))
+        sender = Run.objects.values(
+            connector_id=F("conversation__connector"), actor_id=F("question__actor_id")
+        ).get(pk=following)
+        transaction.on_commit(partial(start_turn, following, **sender))

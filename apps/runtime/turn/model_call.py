@@ -16,7 +16,7 @@ from apps.runtime.replies.guard import ReplyGuard
 from apps.runtime.turn.attempts import ModelRequest
 from apps.runtime.turn.outcome import Outcome, record_interruption
 from apps.streaming.writer import DraftStream, Writer
-from formation.database import UNREACHABLE, in_thread
+from formation.database import Outage, in_thread
 from formation.metrics import ATTEMPTS, TOKENS
 
 logger = logging.getLogger(__name__)
@@ -39,7 +39,9 @@ class ModelCall:
         self._count()
         if failure:
             self._draft.stop()
-            with suppress(*UNREACHABLE):
+        # After an outage it is for the next claim to close the attempt, as one that does not count.
+        if failure and failure is not Outage:
+            with suppress(Outage):
                 await asyncio.shield(in_thread(record_interruption, self._request, self._usage))
 
     async def ask(self) -> Outcome:

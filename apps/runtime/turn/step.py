@@ -11,7 +11,7 @@ from apps.runtime.temporal.workflows import DONE, Next
 from apps.runtime.tools.execute import run_owed_tools
 from apps.runtime.turn import finish
 from apps.runtime.turn.attempts import begin_attempt
-from apps.runtime.turn.claim import claim_run, open_turn
+from apps.runtime.turn.claim import Execution, claim_run, open_turn
 from apps.runtime.turn.fence_watch import FenceWatch
 from apps.runtime.turn.gathering import gather
 from apps.runtime.turn.interruptions import MustWait, RunFailed
@@ -24,10 +24,10 @@ from formation.logs import log_ids
 logger = logging.getLogger(__name__)
 
 
-async def run_step(run_id: UUID, *, number: int, execution: int, writer: Writer, fences: FenceWatch) -> Next:
+async def run_step(run_id: UUID, execution: Execution, *, writer: Writer, fences: FenceWatch) -> Next:
     """Claim the run, run the tool calls that are owed, ask the model once, and record what came of it."""
     try:
-        claimed = await in_thread(claim_run, run_id, step=number, execution=execution)
+        claimed = await in_thread(claim_run, run_id, execution)
         fence = claimed.fence
         async with _ending_the_run_on_failure(fence), fences.watching(fence):
             if claimed.must_gather:

@@ -1,0 +1,107 @@
+"""Postgres is read-only, or out of one worker's reach, while answers are being written."""
+
+import asyncio
+import re
+from contextlib import contextmanager
+
+import psycopg
+import pytest
+from django.db import DatabaseError, connection
+
+from apps.conversations.models import Run
+from apps.runtime.models import Attempt
+from formation.database import Outage, close_pool, fetch
+from tests.chaos.relay import Relay
+from tests.chaos.switches import read_only
+from tests.support.feed import http, text_of
+from tests.support.provider import Gate
+from tests.support.waiting import eventually
+
+
+@pytest.mark.parametrize(
+    ("state", "is_outage"),
+    [
+        *(("read_only_sql_transaction", True), ("disk_full", True), ("too_many_connections", True)),
+        *(("cannot_connect_now", True), ("connection_failure", True), ("io_error", True)),
+        *(("deadlock_detected", False), ("program_limit_exceeded", False), ("query_canceled", False)),
+        *(("lock_not_available", False), ("configuration_limit_exceeded", False)),
+    ],
+)
+def test_an_error_is_an_outage_by_its_sqlstate(database, state, is_outage):
+    statement = f"DO $$ BEGIN RAISE {state}; END $$"
+
+    async def fetched():
+        try:
+            await fetch(statement)
+        finally:
+            await close_pool()
+
+    with pytest.raises(DatabaseError) as by_the_orm, connection.cursor() as cursor:
+        cursor.execute(statement)
+    with pytest.raises((Outage, psycopg.Error)) as by_fetch:
+        asyncio.run(fetched())
+    assert [isinstance(raised.value, Outage) for raised in (by_the_orm, by_fetch)] == [is_outage, is_outage]
+
+
+@contextmanager
+def hasty_worker_alone(stack, **env):
+    stack.worker.stop()
+    with stack.another_worker(DJANGO_SETTINGS_MODULE="tests.chaos.hasty_settings", **env) as worker:
+        yield worker
+
+
+def test_an_answer_finished_while_postgres_is_read_only_for_everyone_is_kept(stack, reader, provider):
+    gate = Gate()
+    provider.script("Before", gate, " and after")
+    with hasty_worker_alone(stack) as worker, reader.lawfully() as feed:
+        run_id = reader.send()
+        feed.until_text("reply:q1", "Before")
+        form = http.get(f"{stack.web.url}/admin/login/")
+        with read_only(stack.postgres):
+            gate.open()
+            refused = reader.post("events", text="More?", message_id="q2")
+            assert (refused.status_code, refused.headers["Retry-After"]) == (503, "1")
+            token = re.search(r'name="csrfmiddlewaretoken" value="(\w+)"', form.text)[1]
+            page = http.post(form.url, data={"username": "x", "password": "y", "csrfmiddlewaretoken": token})
+            assert (page.status_code, page.headers["Retry-After"]) == (503, "1")
+            eventually(lambda: "offers its runs to others" in worker.output())
+        assert feed.until_finished(run_id)["status"] == "completed"
+        assert worker.running and "Traceback" not in worker.output()
+    assert text_of(feed.state, "reply:q1") == "Before and after"
+    assert len(provider.requests) == 1
+
+
+@pytest.mark.parametrize("cut", ["closes", "hangs"])
+def test_a_worker_that_is_cut_off_leaves_its_runs_to_another_and_returns(stack, reader, provider, cut):
+    provider.script("Lost", Gate())
+    provider.respond = lambda body: ["Whole"]
+    postgres = stack.postgres
+    with Relay(postgres.port) as relay:
+        relayed = postgres.url.replace(f":{postgres.port}/", f":{relay.port}/")
+        with hasty_worker_alone(stack, DATABASE_URL=relayed) as worker, reader.subscribe() as feed:
+            run_id = reader.send()
+            feed.until_text("reply:q1", "Lost")
+            with relay.cut(cut):
+                stack.worker.start()
+                assert feed.until_finished(run_id)["status"] == "completed"
+                assert reader.ask(message_id="q2")[0]["status"] == "completed"
+            stack.worker.stop()
+            assert reader.ask(message_id="q3")[0]["status"] == "completed"
+            assert worker.running
+    assert list(Attempt.objects.filter(run=run_id).values_list("error_reason", flat=True)) == ["outage", ""]
+
+
+def test_a_bystander_goes_ahead_of_another_actors_backlog(stack, reader, provider):
+    gate = Gate()
+    provider.respond = lambda body: [gate, "Done"]
+    stack.worker.stop()
+    with stack.another_worker(FORMATION_WORKER_CONCURRENCY="2"):
+        backlog = [reader.but(key=f"flood-{number}").send() for number in range(15)]
+        bystander = reader.but(actor="bystander").send()
+        for run_id in (*backlog, bystander):
+            eventually(lambda: stack.has_scheduled_a_step(run_id))  # noqa: B023
+        gate.open()
+        runs = Run.objects.filter(pk__in=[*backlog, bystander])
+        eventually(lambda: runs.filter(status="completed").count() == 16)
+    assert [str(run.pk) for run in runs.order_by("finished_at")].index(bystander) <= 6
+    assert "bystander" not in stack.history_of(bystander).to_json()
