@@ -77,6 +77,12 @@ class ConsoleSite(admin.AdminSite):
 
         return inner
 
+    def login(self, request: HttpRequest, extra_context: Any = None) -> Any:
+        """Once one tab has logged in, each of the others returns to its own page."""
+        if request.method == "GET" and self.has_permission(request):
+            return redirect(_in_admin(request.GET.get("next", "")) or "admin:index")
+        return super().login(request, extra_context)
+
     def index(self, request: HttpRequest, extra_context: Any = None) -> Any:
         from apps.console import overview
 
@@ -109,8 +115,11 @@ def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
 
 def _page_of_button(request: HttpRequest) -> str:
     path_and_query = re.sub(r"^https?://[^/]*", "", request.headers.get("Referer", ""))
-    is_ours = path_and_query.startswith(reverse("admin:index"))
-    return path_and_query if is_ours else request.get_full_path()
+    return _in_admin(path_and_query) or request.get_full_path()
+
+
+def _in_admin(address: str) -> str:
+    return address if address.startswith(reverse("admin:index")) else ""
 
 
 def _navigation(request: HttpRequest) -> list[tuple[str, list[dict[str, Any]]]]:

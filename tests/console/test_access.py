@@ -186,3 +186,14 @@ def test_a_bad_request_and_a_server_error_have_pages_that_say_what_to_do(console
     ):
         assert refused.status_code == 400 and "ALLOWED_HOSTS" in refused.text
     assert "Postgres" in server_error(RequestFactory().get("/admin/")).text
+
+
+def test_a_button_pressed_after_the_login_has_ended_leads_back_to_its_page(rows, console):
+    page = url_of(rows.run)
+    browser = {"Accept": "text/html", "Referer": f"http://testserver{page}"}
+    for button in (url_of(rows.approval, "deny"), url_of(rows.delivery, "again"), url_of(rows.run, "cancel")):
+        login = Client().post(button, headers=browser).headers["Location"]
+        assert login == f"/admin/login/?next={page}"
+    # Another tab has logged in meanwhile.
+    assert console.get(login).headers["Location"] == page
+    assert console.get("/admin/login/?next=//elsewhere.invalid/admin/").headers["Location"] == "/admin/"
