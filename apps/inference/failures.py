@@ -25,8 +25,8 @@ _EXPLANATIONS: dict[FailureReason, str] = {
 _REMEDIES = {
     402: "Check the account's credit.",
     403: "Check that the api_key may use this model.",
-    404: "Check the model's base_url, api and model.",
-    405: "Check the model's base_url and api.",
+    404: "Check the model's base_url, its API, and the provider's name for it.",
+    405: "Check the model's base_url and its API.",
     413: "Lower the model's history_budget.",
 }
 
