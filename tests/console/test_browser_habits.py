@@ -28,6 +28,9 @@ def test_back_shows_what_is_true_and_keeps_what_was_typed(page, console, operato
     page.wait_for_url("**status=failed**")
     page.go_back()
     expect(page.get_by_label("Status")).to_have_value("")
+    # Playwright turns the back/forward cache off, so this is what a page is told when it comes out of that.
+    with page.expect_navigation():
+        page.evaluate("dispatchEvent(new PageTransitionEvent('pageshow', { persisted: true }))")
 
     page.goto(url_of(agent))
     page.get_by_label("Instructions").fill("Rhyme.")

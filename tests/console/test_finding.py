@@ -114,3 +114,12 @@ def test_a_failed_test_of_a_model_is_brief_and_names_its_own_limit(
     monkeypatch.setattr(check_model, "REQUEST_SECONDS", 0.05)
     provider.script(Gate())
     assert re.search(r"within 0.05 s.* 600 s \(“Total timeout seconds”\)", finding())
+
+
+def test_the_first_steps_include_the_test_and_the_switch(console, connector):
+    steps = console.get("/admin/").text
+    assert "“Test model”" in steps and url_of(connector, "switch") in steps
+
+
+def test_the_api_reference_leads_back(console):
+    assert link_to("/admin/", console.get(link_to("/api/", console.get("/admin/")))) == "/admin/"
