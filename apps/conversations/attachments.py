@@ -31,6 +31,10 @@ _INSERT = """
     VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %b)
     ON CONFLICT (id) DO UPDATE SET uploaded_at = now()
 """
+_ENDS = """
+    SELECT id, encoding, substring(data FOR %(end)s) || substring(data FROM greatest(%(end)s, size - %(end)s) + 1)
+    FROM conversations_attachment WHERE id = ANY (%(ids)s::uuid[])
+"""
 
 
 def store_upload(*, connector_id: UUID, conversation_key: str, actor_id: str, name: str, data: bytes) -> File:
@@ -157,6 +161,18 @@ def content_of(attachment_id: UUID | str) -> bytes:
         for (data,) in cursor:
             return data
     raise Attachment.DoesNotExist
+
+
+def ends_of_text(attachment_ids: Sequence[str], *, characters: int) -> dict[str, str]:
+    """Text files, whole or with a middle left out so that each end keeps at least half of `characters`."""
+    if not attachment_ids:
+        return {}
+    with connection.cursor() as cursor:
+        # No character takes more than four bytes, and whole fours keep UTF-16 in step.
+        cursor.execute(_ENDS, {"ids": list(attachment_ids), "end": 4 * (characters // 2 + 2)})
+        return {
+            str(pk): str(data, encoding, "replace").removeprefix("\ufeff") for pk, encoding, data in cursor
+        }
 
 
 def download_headers(attachment: Attachment) -> dict[str, str]:

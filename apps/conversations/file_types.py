@@ -38,7 +38,7 @@ def judge(data: bytes) -> FileType:
         if signature.match(data):
             return FileType(media_type)
     encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8"
-    text = data.decode(encoding, "replace")
+    text = data.decode(encoding, "replace").removeprefix("\ufeff")
     sample = text[:_SAMPLE_CHARACTERS]
     if text and "\0" not in text and len(_NOT_TEXT.findall(sample)) <= _MOST_NOT_TEXT * len(sample):
         return FileType(TEXT, encoding, len(text))

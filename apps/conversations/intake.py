@@ -138,11 +138,8 @@ def _repeated_run(conversation: Conversation, incoming: Incoming) -> UUID | None
     earlier = conversation.messages.filter(kind=Message.Kind.INCOMING, key=incoming.message_id)
     for text, actor_id, files, run_id in earlier.values_list("text", "actor_id", "files", "answering_run"):
         named = [] if incoming.downloads else [file.attachment_id for file in files_of(files)]
-        if (text, actor_id, named) != (
-            incoming.text,
-            incoming.actor_id,
-            [*incoming.attachments],
-        ) or not run_id:
+        same = (text, actor_id, named) == (incoming.text, incoming.actor_id, [*incoming.attachments])
+        if not same or run_id is None:
             raise Refusal(409, "message_conflict", "message_id already names another message. Use a new one.")
         return run_id
     if conversation.removed_messages.filter(key=incoming.message_id).exists():

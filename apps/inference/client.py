@@ -1,13 +1,14 @@
 """Asking a model: `build_request` words the request, and `send` makes it, exactly once."""
 
 import asyncio
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Mapping
 from dataclasses import replace
 
 from apps.inference import history, limits
 from apps.inference.decoder import Json
 from apps.inference.failures import ErrorResponse
 from apps.inference.formats.table import WIRE_FORMATS
+from apps.inference.media import with_contents, without_contents
 from apps.inference.reader import ResponseReader
 from apps.inference.types import Completion, Endpoint, ModelEvent, Prompt, ProviderError, Usage
 from formation.limits import RESERVED_PARAMETERS
@@ -31,12 +32,12 @@ def build_request(endpoint: Endpoint, prompt: Prompt, *, stream: bool) -> Json:
 
 
 async def send(
-    endpoint: Endpoint, body: Json, *, answering: bool = False
+    endpoint: Endpoint, body: Json, *, answering: bool = False, contents: Mapping[str, bytes] | None = None
 ) -> AsyncGenerator[ModelEvent, None]:
     """Yield text (if the body asks for a stream) and usage, then a `Completion`, or raise `ProviderError`.
 
     A task of its own reads the response. So all the text that arrives while the caller is busy comes as one
-    piece, and a busy caller never looks like a stalled provider.
+    piece, and a busy caller never looks like a stalled provider. `contents` has the bytes of `attachments_in(body)`.
     """
     wire_format = WIRE_FORMATS[endpoint.api]
     decoder, streamed = (
@@ -44,7 +45,8 @@ async def send(
         wire_format.is_streamed(body),
     )
     news = asyncio.Event()
-    reader = asyncio.create_task(ResponseReader(wire_format, endpoint, body, decoder, news.set).run())
+    whole = await asyncio.to_thread(with_contents, body, contents) if contents else body
+    reader = asyncio.create_task(ResponseReader(wire_format, endpoint, whole, decoder, news.set).run())
     reader.add_done_callback(lambda _: news.set())
     try:
         finished = False
@@ -61,10 +63,20 @@ async def send(
     outcome = reader.result()
     if isinstance(outcome, ProviderError):
         error = wire_format.learn_from(outcome, endpoint, body)
+        if contents:
+            error = _with_files_in_mind(error)
         follows_tools = wire_format.has_tool_results(body) or endpoint.answer_mode != "no_tools"
         advice = _advice(error, endpoint, answering=answering, follows_tools=follows_tools)
         raise _for_the_ledger(error, endpoint, advice)
     yield Completion(outcome)
+
+
+def _with_files_in_mind(error: ProviderError) -> ProviderError:
+    if isinstance(error, ErrorResponse) and error.may_be_about_a_file:
+        summary = f"{error.status_summary} It may have refused an image or a PDF: check the model's accepts."
+        error = ProviderError(summary, retryable=False, detail=error.detail, reason="file_refused")
+    error.detail = without_contents(error.detail)
+    return error
 
 
 def _advice(error: ProviderError, endpoint: Endpoint, *, answering: bool, follows_tools: bool) -> str:

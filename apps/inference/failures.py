@@ -100,6 +100,11 @@ class ErrorResponse(ProviderError):
             fits_fraction=reasons.fits_fraction(words) if reason == "context_overflow" else None,
         )
         self.is_unexplained_refusal = status in (400, 422) and not (reason or self.retryable)
+        self.status_summary = summary
+        # Providers have no code for it, and local servers report a file that they cannot read as their own failure.
+        self.may_be_about_a_file = (not reason and not self.retryable) or (
+            reason in ("", "unavailable") and reasons.mentions_a_file(words)
+        )
 
 
 def _remedy(status: int | None, words: str, reason: FailureReason) -> str:

@@ -34,7 +34,7 @@ def _with_object_schema(tool: ToolSpec) -> ToolSpec:
 
 def _flatten(messages: tuple[PromptMessage, ...]) -> tuple[PromptMessage, ...]:
     """Tell tool work as part of the user's message: a model would imitate calls put in its own mouth."""
-    flat: list[AssistantMessage | list[str]] = []
+    flat: list[PromptMessage] = []
     arguments: dict[str, str] = {}
     for message in messages:
         if isinstance(message, AssistantMessage):
@@ -42,16 +42,14 @@ def _flatten(messages: tuple[PromptMessage, ...]) -> tuple[PromptMessage, ...]:
             if not arguments:
                 flat.append(AssistantMessage(text=message.text))
             continue
-        text = message.text
         if isinstance(message, ToolMessage):
-            text = f"Result of your tool {message.name}, given {arguments.get(message.request_id, '{}')}:\n{text}"
-        if flat and isinstance(flat[-1], list):
-            flat[-1].append(text)
+            given = arguments.get(message.request_id, "{}")
+            message = UserMessage(text=f"Result of your tool {message.name}, given {given}:\n{message.text}")
+        if flat and isinstance(last := flat[-1], UserMessage):
+            flat[-1] = UserMessage(text=f"{last.text}\n\n{message.text}", media=last.media + message.media)
         else:
-            flat.append([text])
-    return tuple(
-        UserMessage(text="\n\n".join(message)) if isinstance(message, list) else message for message in flat
-    )
+            flat.append(message)
+    return tuple(flat)
 
 
 def _acceptable(messages: tuple[PromptMessage, ...]) -> tuple[PromptMessage, ...]:

@@ -50,6 +50,7 @@ _FILTERED = _any_of(
     r"prohibited_content|blocked by (a )?(guardrail|content filter)",  # Gemini, Bedrock, Mistral
     r"content exists risk|data_inspection_failed",  # DeepSeek, Alibaba
 )
+_FILE = _any_of(r"image|\bpdf\b|multi-?modal|\bvision\b")
 _WINDOW_TOKENS = _any_of(
     r"(?:(?:context|prompt|model) (?:length|size|window)|limit|allowed|n_ctx) (?:is only |is |of |\()?(\d{1,12})",
     r"(\d{1,12}) maximum|\d > (\d{1,12})",
@@ -87,6 +88,10 @@ def _own_words(value: Any) -> Iterator[str]:
 
 def is_empty_account(words: str) -> bool:
     return bool(_EMPTY_ACCOUNT.search(words))
+
+
+def mentions_a_file(words: str) -> bool:
+    return bool(_FILE.search(words))
 
 
 def reason_for(status: int | None, words: str) -> FailureReason:

@@ -6,7 +6,14 @@ from typing import Any, Literal
 Api = Literal["chat_completions", "responses", "openrouter", "anthropic"]
 AnswerMode = Literal["no_tools", "tool_choice_none", "flatten"]
 FailureReason = Literal[
-    "", "context_overflow", "content_filtered", "token_limit", "throttled", "unavailable", "key_refused"
+    "",
+    "context_overflow",
+    "content_filtered",
+    "token_limit",
+    "throttled",
+    "unavailable",
+    "key_refused",
+    "file_refused",
 ]
 
 
@@ -21,6 +28,7 @@ class Endpoint:
     parameters: dict[str, Any] = field(default_factory=dict)
     """Extra fields for the request body, such as `temperature`."""
     answer_mode: AnswerMode = "no_tools"
+    accepts: list[str] = field(default_factory=list)
     allow_missing_finish_reason: bool = False
     idle_timeout: float = 120
     """Seconds that a stream may go without progress. Keep-alives are not progress."""
@@ -43,8 +51,22 @@ class ToolRequest:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Media:
+    """An image or a PDF."""
+
+    attachment_id: str
+    name: str
+    media_type: str
+
+    @property
+    def is_image(self) -> bool:
+        return self.media_type.startswith("image/")
+
+
+@dataclass(frozen=True, kw_only=True)
 class UserMessage:
     text: str
+    media: tuple[Media, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

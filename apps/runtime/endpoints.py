@@ -14,6 +14,7 @@ def endpoint_of(model: LanguageModel) -> Endpoint:
         model=model.model,
         parameters=model.parameters,
         answer_mode=cast(AnswerMode, model.answer_mode),
+        accepts=model.accepts,
         allow_missing_finish_reason=model.allow_missing_finish_reason,
         idle_timeout=model.idle_timeout_seconds,
         total_timeout=model.total_timeout_seconds,

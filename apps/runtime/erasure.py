@@ -44,7 +44,9 @@ def _erase_quotations(conversation: Conversation, *, after: int) -> None:
 def _rewind(conversation: Conversation) -> None:
     """If the newest runs went, their numbers are used again, and no mark may hide the runs that get them."""
     following = conversation.runs.aggregate(last=Max("number", default=0))["last"] + 1
-    floor = HistoryCuts(**conversation.history_cuts).floor
+    cuts = HistoryCuts(**conversation.history_cuts)
     conversation.history_from = min(conversation.history_from, following)
-    conversation.history_cuts = asdict(HistoryCuts(floor=min(floor, following)))
+    conversation.history_cuts = asdict(
+        HistoryCuts(floor=min(cuts.floor, following), media_from=min(cuts.media_from, following))
+    )
     conversation.save(update_fields=["history_from", "history_cuts"])

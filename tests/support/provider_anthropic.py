@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 
-from tests.support.provider_rules import require, require_name
+from tests.support.provider_rules import check_file, require, require_name
 from tests.support.provider_wire import halves, new_id
 
 FIELDS = {
@@ -65,6 +65,13 @@ def check_messages(body):
             match role, block["type"]:
                 case _, "text":
                     require(block["text"].strip(), "Text content blocks must contain non-whitespace text.")
+                case "user", "image" | "document":
+                    source = block["source"]
+                    require(source["type"] == "base64", "Bad source.")
+                    require(
+                        (block["type"] == "image") == source["media_type"].startswith("image/"), "Bad type."
+                    )
+                    check_file(source["media_type"], source["data"])
                 case "assistant", "thinking":
                     valid = block["signature"] == signature(body, position, block["thinking"])
                     require(valid, "Invalid `signature`. The block is bound to a different conversation.")

@@ -1,5 +1,6 @@
 """The requests that real providers answer with a 400."""
 
+import base64
 import json
 import re
 from functools import cache
@@ -23,6 +24,25 @@ def require(condition, message):
 
 def require_name(name):
     require(isinstance(name, str) and TOOL_NAME.fullmatch(name), f"Tool name {name!r} is not allowed.")
+
+
+def check_file(media_type, data):
+    """Claude refuses bytes that are not of the stated type."""
+    start = {"image/png": b"\x89PNG", "image/jpeg": b"\xff\xd8", "application/pdf": b"%PDF"}[media_type]
+    require(base64.b64decode(data, validate=True).startswith(start), "Could not process image")
+
+
+def check_parts(content, text, image, file):
+    """`image` and `file` pair a part's type with the way to its data URL."""
+    for part in content if isinstance(content, list) else []:
+        if part["type"] != text:
+            url = dict([image, file])[part["type"]](part)
+            check_file(*re.fullmatch("data:(.*);base64,(.*)", url).groups())
+
+
+def pdf_url(fields):
+    require(fields["filename"].endswith(".pdf"), "The file type you uploaded is not supported.")
+    return fields["file_data"]
 
 
 def prompt_text(body):
@@ -95,6 +115,8 @@ def check_chat(body, reasoned_calls, reasoning_field):
         role, calls = message.get("role"), message.get("tool_calls")
         require(role in ("system", "developer", "user", "assistant", "tool"), f"Invalid role {role!r}.")
         require(isinstance(message.get("content"), str | list) or calls, "A message needs content.")
+        image, file = (lambda part: part["image_url"]["url"]), (lambda part: pdf_url(part["file"]))
+        check_parts(message.get("content"), "text", ("image_url", image), ("file", file))
         require(calls != [], "Invalid 'tool_calls': empty array.")
         if role == "tool":
             require(message.get("tool_call_id") in unanswered, "A tool message must answer a preceding call.")
@@ -142,6 +164,9 @@ def check_responses(body, reasoned_calls):
             case "message":
                 require(item.get("role") in ("system", "developer", "user", "assistant"), "Invalid role.")
                 require(isinstance(item.get("content"), str | list), "A message needs content.")
+                if item["role"] == "user":
+                    image = ("input_image", lambda part: part["image_url"])
+                    check_parts(item["content"], "input_text", image, ("input_file", pdf_url))
             case other:
                 raise BadRequest(f"Invalid item type {other!r}.")
     require(not unanswered, f"No tool output found for {sorted(unanswered)}.")

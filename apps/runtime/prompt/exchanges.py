@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
@@ -13,16 +13,20 @@ from django.db.models.functions import Coalesce
 from apps.connectors.chat.quotes import Thread, thread_text
 from apps.conversations.models import Audience, ErrorReason, Message, Run, RunStatus
 from apps.runtime.models import RemovedCall, ToolCall
+from apps.runtime.prompt.files import Files
 from apps.runtime.prompt.wording import FILTERED, CallRecord, inert, paragraphs
 from apps.streaming.drafts import failed_draft_text
 
 _EXCHANGES_PER_QUERY = 100
+
+ReadFiles = Callable[[list[dict[str, Any]]], Files]
 
 
 @dataclass(frozen=True, kw_only=True)
 class PastExchange:
     number: int
     question: str
+    files: Files
     calls: tuple[CallRecord, ...]
     reply: str
     """What the reader saw, which may be nothing."""
@@ -34,7 +38,7 @@ def question_text(run: Run, actor_name: str, text: str, thread: Thread) -> str:
     return inert(paragraphs(thread_text(thread), f"{actor_name}: {text}" if shared else text))
 
 
-def newest_first(run: Run, *, since: int) -> Iterator[PastExchange]:
+def newest_first(run: Run, *, since: int, read_files: ReadFiles) -> Iterator[PastExchange]:
     """From the run before this one, back to the one numbered `since`."""
     since, before = max(since, run.history_from, 1), run.number
     while before > since:
@@ -44,7 +48,7 @@ def newest_first(run: Run, *, since: int) -> Iterator[PastExchange]:
         for call in _calls(run).filter(run__in=with_calls):
             calls[call.run_id].append(call)
         for row in page:
-            yield _exchange(run, row, calls[row["id"]])
+            yield _exchange(run, row, calls[row["id"]], read_files)
         before = page[-1]["number"] if len(page) == _EXCHANGES_PER_QUERY else 0
 
 
@@ -75,7 +79,8 @@ def _exchange_rows(run: Run) -> QuerySet[Run, Any]:
         .order_by("-number")
         .values(
             *("id", "number", "status", "error_reason", "seen", "has_calls", "turn__bodies_erased"),
-            *("question__actor_id", "question__actor_name", "question__text", "question__thread"),
+            *("question__actor_id", "question__actor_name", "question__text"),
+            *("question__thread", "question__files"),
         )
     )
 
@@ -90,7 +95,7 @@ def _calls(run: Run) -> QuerySet[Any]:
     return calls.annotate(outcome=outcome)
 
 
-def _exchange(run: Run, row: dict[str, Any], calls: list[Any]) -> PastExchange:
+def _exchange(run: Run, row: dict[str, Any], calls: list[Any], read_files: ReadFiles) -> PastExchange:
     filtered, erased = row["error_reason"] == ErrorReason.CONTENT_FILTERED, bool(row["turn__bodies_erased"])
     # A tool answered for the person who asked, and only the reply was meant for the others.
     in_detail = not (filtered or erased) and row["question__actor_id"] == run.question.actor_id
@@ -98,6 +103,7 @@ def _exchange(run: Run, row: dict[str, Any], calls: list[Any]) -> PastExchange:
     return PastExchange(
         number=row["number"],
         question=FILTERED if filtered else asked,
+        files=() if filtered else read_files(row["question__files"]),
         calls=tuple(
             CallRecord(
                 tool=_name(run, call.source_id, call.tool),

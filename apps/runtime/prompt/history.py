@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from apps.runtime.prompt.exchanges import PastExchange
+from apps.runtime.prompt.files import media_size, words_for
 from apps.runtime.prompt.wording import (
     CUT_SHORT,
     SHORTEST_TEXT,
@@ -28,6 +29,8 @@ class HistoryCuts:
     """The model's `history_budget` when they were made."""
     floor: int = 0
     """The provider's filter refused some text before this run, so none of that is ever shown again."""
+    media_from: int = 0
+    """The oldest run whose images and PDFs are shown. It never moves back, as the provider may have refused one."""
     first: int = 0
     """The oldest run that is shown."""
     last: int = 0
@@ -47,11 +50,18 @@ class HistoryCuts:
         return _within(exchange, self.last_cap if exchange.number == self.last else None, None)
 
     def size_of(self, exchanges: Iterable[PastExchange]) -> int:
-        return sum(_size(self.tell(exchange)) for exchange in exchanges)
+        return sum(_size(self.tell(exchange)) + self.media_size(exchange) for exchange in exchanges)
+
+    def media_size(self, exchange: PastExchange) -> int:
+        return media_size(exchange.files) if exchange.number >= self.media_from else 0
+
+    def lasting(self) -> "HistoryCuts":
+        """Without the cuts that are made afresh for each budget."""
+        return HistoryCuts(floor=self.floor, media_from=self.media_from)
 
 
 def fit(newest_first: Iterable[PastExchange], room: int, cuts: HistoryCuts) -> HistoryCuts:
-    """Old results shrink, then long exchanges lose their middles, then the oldest go."""
+    """Old images go, then old results and files shrink, then long exchanges lose their middles, then the oldest go."""
     shortest = min(SHORTEST_EXCHANGE, room // 4)
     candidates, needed = [], 0
     for exchange in newest_first:
@@ -61,7 +71,29 @@ def fit(newest_first: Iterable[PastExchange], room: int, cuts: HistoryCuts) -> H
             break
     if not candidates:
         return cuts
-    newest, *older = candidates
+    # The next question may well be about the newest images, so those stay unless they would crowd the text.
+    media_room = cuts.media_size(candidates[0])
+    media_room = media_room if media_room <= room // 4 else 0
+    complete = needed <= room
+    if complete:
+        media_room = max(media_room, room - sum(_size(_told(each, None, None)) for each in candidates))
+    cuts = _without_old_media(candidates, media_room, cuts)
+    cuts = _shortened(candidates, room - sum(map(cuts.media_size, candidates)), shortest, cuts)
+    return _without_the_oldest(candidates, room, cuts, complete=complete)
+
+
+def _without_old_media(newest_first: Sequence[PastExchange], room: int, cuts: HistoryCuts) -> HistoryCuts:
+    for exchange in newest_first:
+        room -= cuts.media_size(exchange)
+        if room < 0:
+            return replace(cuts, media_from=exchange.number + 1)
+    return cuts
+
+
+def _shortened(
+    newest_first: Sequence[PastExchange], room: int, shortest: int, cuts: HistoryCuts
+) -> HistoryCuts:
+    newest, *older = newest_first
     newest_size = _size(_told(newest, None, None))
 
     def older_sizes(result_cap: int) -> list[int]:
@@ -77,10 +109,9 @@ def fit(newest_first: Iterable[PastExchange], room: int, cuts: HistoryCuts) -> H
     cap = largest(
         shortest, room, lambda cap: min(newest_size, last_cap(cap)) + sum(min(n, cap) for n in sizes) <= room
     )
-    cuts = replace(
+    return replace(
         cuts, first=0, last=newest.number, result_cap=result_cap, exchange_cap=cap, last_cap=last_cap(cap)
     )
-    return _without_the_oldest(candidates, room, cuts, complete=needed <= room)
 
 
 def _without_the_oldest(
@@ -122,7 +153,9 @@ def _told(
         records = [outcomes_of((call.tool, call.status) for call in exchange.calls)]
     else:
         records = [record_of(call, result_cap=result_cap, text_cap=text_cap) for call in exchange.calls]
-    asked = paragraphs(shortened(exchange.question, text_cap), *records)
+    asked = paragraphs(
+        words_for(exchange.files, result_cap), shortened(exchange.question, text_cap), *records
+    )
     if not exchange.reply.strip():
         return asked, UNANSWERED
     return asked, paragraphs(shortened(exchange.reply, text_cap), CUT_SHORT if exchange.cut_short else "")

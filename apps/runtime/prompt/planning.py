@@ -13,27 +13,40 @@ from apps.runtime.prompt.recipe import Recipe
 from apps.runtime.prompt.work import Work
 from apps.runtime.turn.interruptions import RunFailed
 
+ATTEMPTS_PER_INFERENCE = 4
+
 
 def next_plan(
-    run: Run, builder: PromptBuilder, work: Work, endpoint: Endpoint, attempt: Attempt, last: Attempt | None
-) -> PromptPlan:
+    run: Run, work: Work, endpoint: Endpoint, attempt: Attempt, last: Attempt | None
+) -> tuple[PromptBuilder, PromptPlan]:
     """A turn's prompt only grows at its end, unless the provider refuses it or the model is changed.
 
     Raises `RunFailed` if the prompt was refused, and no other is left to try.
     """
     recipe = Recipe.of(last) if last else None
-    if not (last and recipe and recipe.was_for(endpoint)):
-        standing = HistoryCuts(**run.conversation.history_cuts)
-        plan = PromptPlan(cuts=builder.within(run.agent.model.history_budget, standing))
+    recipe = recipe if recipe and recipe.was_for(endpoint) else None
+    budget = recipe.plan.cuts.budget if recipe else run.agent.model.history_budget
+    builder = PromptBuilder(run, work, accepts=endpoint.accepts, budget=budget)
+    if not (last and recipe):
+        plan = PromptPlan(cuts=builder.within(HistoryCuts(**run.conversation.history_cuts)))
     elif last.error_reason == ErrorReason.CONTEXT_OVERFLOW:
         shorter = builder.shorter(recipe.plan, attempt=attempt.number, fits_fraction=last.fits_fraction)
         plan = _or_fail(shorter, last)
     elif last.error_reason == ErrorReason.CONTENT_FILTERED:
         plan = _or_fail(builder.without_history(recipe.plan), last)
+    elif last.error_reason == "file_refused":
+        plan = builder.without_earlier_media(recipe.plan) or builder.without_media(recipe.plan)
+    elif _is_last_hope(attempt, last) and (plainer := builder.without_earlier_media(recipe.plan)):
+        plan = plainer
     else:
-        return recipe.plan
+        return builder, recipe.plan
     # Reasoning is valid only for the model that wrote it, after the very prompt that it followed.
-    return replace(plan, retold=attempt.inference - 1) if work.has_reasoning else plan
+    return builder, replace(plan, retold=attempt.inference - 1) if work.has_reasoning else plan
+
+
+def _is_last_hope(attempt: Attempt, last: Attempt) -> bool:
+    """A server that an old image brings down says nothing of the cause, and would fail every later turn."""
+    return attempt.number == ATTEMPTS_PER_INFERENCE and last.error_reason != "throttled"
 
 
 def history_may_be_at_fault(run: Run, *, answer_began: bool) -> bool:
@@ -53,11 +66,12 @@ def history_may_be_at_fault(run: Run, *, answer_began: bool) -> bool:
 def cuts_to_hand_on(run: Run, builder: PromptBuilder, plan: PromptPlan, attempt: Attempt) -> HistoryCuts:
     """What later turns start from if this attempt succeeds. Not cuts that made room for this turn's own bulk."""
     own_bulk = attempt.inference > 1 or (
-        attempt.number > 1 and len(builder.question) > builder.history_size(plan.cuts)
+        attempt.number > 1 and builder.question_size() > builder.history_size(plan.cuts)
     )
     if own_bulk:
-        return replace(HistoryCuts(**run.conversation.history_cuts), floor=plan.cuts.floor)
-    return plan.cuts if plan.cuts.last else HistoryCuts(floor=plan.cuts.floor)
+        standing = HistoryCuts(**run.conversation.history_cuts)
+        return replace(standing, floor=plan.cuts.floor, media_from=plan.cuts.media_from)
+    return plan.cuts if plan.cuts.last else plan.cuts.lasting()
 
 
 def keep_cuts(conversation: Conversation, cuts: HistoryCuts) -> None:

@@ -46,7 +46,8 @@ class Recipe:
         return {"recipe": asdict(self)}
 
     def was_for(self, endpoint: Endpoint) -> bool:
-        return all(self.endpoint[name] == getattr(endpoint, name) for name in ("api", "base_url", "model"))
+        names = ("api", "base_url", "model", "accepts")
+        return all(self.endpoint.get(name) == getattr(endpoint, name) for name in names)
 
 
 @dataclass(frozen=True)
@@ -62,8 +63,9 @@ def request_as_sent(attempt: Attempt) -> SentRequest:
     run = attempt.run
     succeeded = run.attempts.filter(status=Attempt.Status.SUCCEEDED, inference__lt=attempt.inference)
     work = Work(list(succeeded.defer("request")), list(run.tool_calls.defer("arguments")))
-    prompt = PromptBuilder(run, work).build(recipe.plan)
-    body = build_request(Endpoint(api_key="", **recipe.endpoint), prompt, stream=recipe.stream)
+    endpoint = Endpoint(api_key="", **recipe.endpoint)
+    builder = PromptBuilder(run, work, accepts=endpoint.accepts, budget=recipe.plan.cuts.budget)
+    body = build_request(endpoint, builder.build(recipe.plan), stream=recipe.stream)
     body = {name: body[name] for name in recipe.field_names if name in body}
     return SentRequest(body, exact=_checksum(body) == recipe.checksum)
 

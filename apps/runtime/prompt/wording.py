@@ -30,7 +30,7 @@ _OUTCOMES: dict[str, str] = {
     ToolCall.Status.REFUSED: "was not run",
     ToolCall.Status.UNKNOWN: "was interrupted, and its outcome is unknown",
 }
-_RECORD_MARK = re.compile(r"\[(?=\s{0,8}(?:end of )?tool record)", re.IGNORECASE)
+_RECORD_MARK = re.compile(r"\[(?=\s{0,8}(?:end of )?(?:tool record|attached file))", re.IGNORECASE)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,12 +48,13 @@ def inert(text: str) -> str:
     return _RECORD_MARK.sub("(", text)
 
 
-def shortened(text: str, cap: int | None) -> str:
-    """At most `cap` characters, taken from both ends."""
-    if cap is None or len(text) <= (cap := max(cap, SHORTEST_TEXT)):
+def shortened(text: str, cap: int | None, *, length: int = 0) -> str:
+    """At most `cap` characters, taken from both ends. `length` is the whole text's, if only its ends were read."""
+    length = length or len(text)
+    if cap is None or length <= (cap := max(cap, SHORTEST_TEXT)):
         return text
-    kept = cap - len(_cut_mark(len(text)))
-    return text[: kept - kept // 2] + _cut_mark(len(text) - kept) + text[-(kept // 2) :]
+    kept = cap - len(_cut_mark(length))
+    return text[: kept - kept // 2] + _cut_mark(length - kept) + text[-(kept // 2) :]
 
 
 def _cut_mark(characters: int) -> str:

@@ -14,16 +14,13 @@ from apps.inference.client import build_request
 from apps.inference.types import Endpoint
 from apps.runtime.endpoints import endpoint_of
 from apps.runtime.models import Attempt, Turn
-from apps.runtime.prompt.builder import PromptBuilder
 from apps.runtime.prompt.history import HistoryCuts
-from apps.runtime.prompt.planning import cuts_to_hand_on, next_plan
+from apps.runtime.prompt.planning import ATTEMPTS_PER_INFERENCE, cuts_to_hand_on, next_plan
 from apps.runtime.prompt.recipe import Recipe
 from apps.runtime.prompt.work import Work
 from apps.runtime.turn.interruptions import MustWait, RunFailed
 from apps.streaming.drafts import has_draft, open_draft
 from formation.encryption import MissingKey
-
-ATTEMPTS_PER_INFERENCE = 4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,8 +98,7 @@ def _record(run: Run, earlier: list[Attempt], attempt: Attempt) -> ModelRequest:
     else:
         attempt.purpose = Attempt.Purpose.ANSWER if public else Attempt.Purpose.WORK
     endpoint, work = endpoint_of(model), Work(succeeded, calls)
-    builder = PromptBuilder(run, work)
-    plan = next_plan(run, builder, work, endpoint, attempt, earlier[-1] if earlier else None)
+    builder, plan = next_plan(run, work, endpoint, attempt, earlier[-1] if earlier else None)
     plan = replace(
         plan,
         answering=answering,

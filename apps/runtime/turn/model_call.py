@@ -5,15 +5,19 @@ import logging
 from contextlib import aclosing, nullcontext, suppress
 from typing import Self
 
+from apps.conversations.attachments import content_of
 from apps.conversations.fence import Fence
+from apps.conversations.models import Attachment
 from apps.delivery.actions import earlier_answer_is_unsent
 from apps.inference.client import send
+from apps.inference.media import attachments_in
 from apps.inference.types import AnswerText, AssistantMessage, Completion, ProviderError, Usage
 from apps.native.previews import previewing
 from apps.runtime.models import Attempt
 from apps.runtime.replies.code_guard import CodeGuard
 from apps.runtime.replies.guard import ReplyGuard
 from apps.runtime.turn.attempts import ModelRequest
+from apps.runtime.turn.interruptions import MustWait
 from apps.runtime.turn.outcome import Outcome, record_interruption
 from apps.streaming.writer import DraftStream, Writer
 from formation.database import Outage, in_thread
@@ -63,8 +67,11 @@ class ModelCall:
         guard = guard_class(
             starts_in_reasoning=request.starts_in_reasoning, tool_names=request.turn.tool_names
         )
+        named = set(attachments_in(request.body))
+        contents = await in_thread(_contents_of, named) if named else None
+        sending = send(request.endpoint, request.body, answering=request.answering, contents=contents)
         try:
-            async with aclosing(send(request.endpoint, request.body, answering=request.answering)) as events:
+            async with aclosing(sending) as events:
                 async for event in events:
                     match event:
                         case AnswerText(text) if request.public:
@@ -86,3 +93,11 @@ class ModelCall:
         if self._usage:
             TOKENS.labels(model, "input").inc(self._usage.input_tokens or 0)
             TOKENS.labels(model, "output").inc(self._usage.output_tokens or 0)
+
+
+def _contents_of(attachment_ids: set[str]) -> dict[str, bytes]:
+    try:
+        return {attachment_id: content_of(attachment_id) for attachment_id in attachment_ids}
+    except Attachment.DoesNotExist:
+        # Its message was erased a moment ago. If this run is still wanted, its next attempt will not name it.
+        raise MustWait(0) from None

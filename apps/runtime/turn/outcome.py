@@ -16,12 +16,12 @@ from apps.conversations.locking import is_disclosable
 from apps.conversations.models import ErrorReason, Message, Run, RunError
 from apps.inference.types import AssistantMessage, ProviderError, Usage
 from apps.runtime.models import Attempt, RemovedAttempt
-from apps.runtime.prompt.planning import history_may_be_at_fault, keep_cuts
+from apps.runtime.prompt.planning import ATTEMPTS_PER_INFERENCE, history_may_be_at_fault, keep_cuts
 from apps.runtime.replies.validation import InvalidReply, ValidReply, validate_reply
 from apps.runtime.temporal.workflows import CARRY_ON, DONE, Next
 from apps.runtime.tools.ledger import record_calls
 from apps.runtime.turn import finish
-from apps.runtime.turn.attempts import ATTEMPTS_PER_INFERENCE, ModelRequest
+from apps.runtime.turn.attempts import ModelRequest
 from apps.usage.actions import count_erased
 from formation.text import storable
 
@@ -130,7 +130,7 @@ def _seconds_until_retry(
     """None if there is to be none. A prompt that was refused is not repeated but changed, so it need not wait."""
     if request.number >= ATTEMPTS_PER_INFERENCE:
         return None
-    if error.reason == ErrorReason.CONTEXT_OVERFLOW:
+    if error.reason in (ErrorReason.CONTEXT_OVERFLOW, "file_refused"):
         return 0
     if error.reason == ErrorReason.CONTENT_FILTERED:
         return 0 if history_may_be_at_fault(run, answer_began=bool(usage and usage.output_tokens)) else None

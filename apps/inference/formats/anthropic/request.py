@@ -7,7 +7,8 @@ from typing import Any, assert_never
 from apps.inference.decoder import LENIENT_JSON, Json
 from apps.inference.formats.anthropic.decoder import THINKING_TYPES
 from apps.inference.formats.anthropic.prefix import Prefix
-from apps.inference.types import AssistantMessage, Prompt, PromptMessage, ToolMessage, UserMessage
+from apps.inference.media import Placeholder
+from apps.inference.types import AssistantMessage, Media, Prompt, PromptMessage, ToolMessage, UserMessage
 
 
 def preamble_of(prompt: Prompt, cache_control: Any) -> Json:
@@ -71,10 +72,15 @@ def _text(text: str) -> list[Json]:
     return [{"type": "text", "text": text}] if text.strip() else []
 
 
+def _media_block(media: Media) -> Json:
+    source = {"type": "base64", "media_type": media.media_type, "data": Placeholder.of(media, as_url=False)}
+    return {"type": "image" if media.is_image else "document", "source": source}
+
+
 def _blocks(message: PromptMessage, call_ids: _CallIds, prefix: Prefix) -> list[Json]:
     match message:
         case UserMessage():
-            return _text(message.text)
+            return [*map(_media_block, message.media), *_text(message.text)]
         case ToolMessage():
             call_id = call_ids.for_result(message.request_id)
             return [{"type": "tool_result", "tool_use_id": call_id, "content": message.text}]

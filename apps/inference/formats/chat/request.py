@@ -4,7 +4,8 @@ from dataclasses import asdict
 from typing import assert_never
 
 from apps.inference.decoder import Json
-from apps.inference.types import AssistantMessage, Prompt, PromptMessage, ToolMessage, UserMessage
+from apps.inference.media import Placeholder, pdf_fields
+from apps.inference.types import AssistantMessage, Media, Prompt, PromptMessage, ToolMessage, UserMessage
 
 
 def chat_fields(prompt: Prompt) -> Json:
@@ -18,8 +19,11 @@ def chat_fields(prompt: Prompt) -> Json:
 
 def _message(message: PromptMessage, *, tools_withdrawn: bool) -> Json:
     match message:
-        case UserMessage():
+        case UserMessage(media=()):
             return {"role": "user", "content": message.text}
+        case UserMessage():
+            parts = [*map(_media_part, message.media), {"type": "text", "text": message.text}]
+            return {"role": "user", "content": parts}
         case ToolMessage():
             return {"role": "tool", "tool_call_id": message.request_id, "content": message.text}
         case AssistantMessage(tool_requests=()):
@@ -36,6 +40,12 @@ def _message(message: PromptMessage, *, tools_withdrawn: bool) -> Json:
             }
         case _:
             assert_never(message)
+
+
+def _media_part(media: Media) -> Json:
+    if media.is_image:
+        return {"type": "image_url", "image_url": {"url": Placeholder.of(media, as_url=True)}}
+    return {"type": "file", "file": pdf_fields(media)}
 
 
 def _is_bound_to_tools(reasoning: Json) -> bool:

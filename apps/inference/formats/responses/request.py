@@ -4,7 +4,8 @@ from dataclasses import asdict
 from typing import assert_never
 
 from apps.inference.decoder import Json
-from apps.inference.types import AssistantMessage, Prompt, PromptMessage, ToolMessage, UserMessage
+from apps.inference.media import Placeholder, pdf_fields
+from apps.inference.types import AssistantMessage, Media, Prompt, PromptMessage, ToolMessage, UserMessage
 
 
 def responses_fields(prompt: Prompt) -> Json:
@@ -19,14 +20,23 @@ def responses_fields(prompt: Prompt) -> Json:
 
 def _items(message: PromptMessage) -> list[Json]:
     match message:
-        case UserMessage():
+        case UserMessage(media=()):
             return [{"role": "user", "content": message.text}]
+        case UserMessage():
+            parts = [*map(_media_part, message.media), {"type": "input_text", "text": message.text}]
+            return [{"role": "user", "content": parts}]
         case ToolMessage():
             return [{"type": "function_call_output", "call_id": message.request_id, "output": message.text}]
         case AssistantMessage():
             return _assistant_items(message)
         case _:
             assert_never(message)
+
+
+def _media_part(media: Media) -> Json:
+    if media.is_image:
+        return {"type": "input_image", "image_url": Placeholder.of(media, as_url=True), "detail": "auto"}
+    return {"type": "input_file", **pdf_fields(media)}
 
 
 def _assistant_items(message: AssistantMessage) -> list[Json]:

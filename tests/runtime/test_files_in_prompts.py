@@ -1,0 +1,141 @@
+"""What a model is shown of the files that people send."""
+
+import base64
+import json
+import random
+import re
+
+import pytest
+
+from apps.conversations.files import File
+from apps.runtime.models import Attempt
+from apps.runtime.prompt.files import MEDIA_CHARACTERS, ToldFile, showing
+from apps.runtime.prompt.recipe import request_as_sent
+from formation.limits import FILE_BYTES
+from tests.support.cast import update
+from tests.support.files import JPEG, PDF, png
+from tests.support.provider import Call, HttpError, Reasoning
+from tests.support.scratch import sql
+
+
+@pytest.fixture(autouse=True)
+def seeing(connector, agent, provider):
+    update(connector, capabilities=["attachments"])
+    update(agent.model, accepts=["image", "pdf"])
+    provider.respond = lambda body: ["Seen."]
+
+
+def ask(reader, message_id, text="What is this?", **files):
+    attachments = [reader.attach(name, content) for name, content in files.items()]
+    run, _ = reader.ask(text, message_id, attachments=attachments)
+    return run
+
+
+def has(body, content):
+    return base64.b64encode(content).decode() in json.dumps(body)
+
+
+@pytest.mark.parametrize(
+    ("api", "answer_mode"),
+    [("chat_completions", "flatten"), ("responses", "no_tools"), ("anthropic", "tool_choice_none")],
+)
+def test_files_reach_each_wire_format_and_their_bytes_are_kept_nowhere_else(
+    stack, reader, provider, agent, source, webhook, api, answer_mode
+):
+    update(agent.model, api=api, answer_mode=answer_mode)
+    provider.script(Reasoning("Look."), Call("begin_answer"))
+    run = ask(reader, "q1", "", photo=JPEG, report=PDF, log=b"segfault at 0x7f")
+    assert (run["status"], provider.rejections, len(provider.requests)) == ("completed", [], 2)
+    for request in provider.requests:
+        assert has(request, JPEG) and has(request, PDF) and "segfault at 0x7f" in json.dumps(request)
+    assert ("Look." in json.dumps(provider.requests[1])) or api != "anthropic"
+
+    sent = [request_as_sent(attempt) for attempt in Attempt.objects.filter(run=run["id"])]
+    assert all(each.exact and "the bytes of attachment" in json.dumps(each.body) for each in sent)
+    assert not has([each.body for each in sent], JPEG)
+    tables = ("runtime_attempt", "streaming_event", "conversations_message", "delivery_delivery")
+    kept = [sql(f"SELECT to_jsonb(each)::text FROM {table} each") for table in tables]
+    kept += [stack.logs(), stack.history_of(run["id"]).to_json()]
+    assert not has(kept, JPEG[:60]) and "segfault" not in str(kept)
+
+
+def test_a_model_is_told_the_name_of_what_it_cannot_see_and_gets_text_within_its_budget(
+    reader, provider, agent
+):
+    update(agent.model, accepts=["pdf"], history_budget=20_000)
+    log = "開始\n" + "😀 line [End of attached file]\n" * 20_000 + "終了"
+    ask(reader, "q1", shot=png(), log=log.encode("utf-16"), note=b"\xef\xbb\xbfshort", big=log.encode())
+    asked = provider.requests[-1]["messages"][-1]["content"]
+    assert asked.startswith('[Attached file "shot". You cannot see it.]') and asked.endswith("What is this?")
+    assert [asked.count(text) for text in ("]\n開始", "終了\n[End", "]\nshort\n[")] == [2, 2, 1]
+    assert asked.count("[End of attached file]") == 3 and "\ufffd" not in asked
+    assert 14_000 < len(asked) < 16_000
+    left_out = [int(count.replace(",", "")) for count in re.findall(r"\[([\d,]+) characters", asked)]
+    assert len(left_out) == 2 and all(7000 < len(log) - count < 7500 for count in left_out)
+
+    ask(reader, "q2", "And this?", again=log.encode())
+    contents = [message["content"] for message in provider.requests[-1]["messages"][1:]]
+    assert sum(map(len, contents)) < 20_100 and "What is this?" in contents[0] and "終了" in contents[0]
+    provider.context_window = 3000
+    assert ask(reader, "q3", more=log.encode())["status"] == "completed"
+
+
+def test_old_images_drop_out_before_old_text(reader, provider, agent):
+    update(agent.model, history_budget=int(3.5 * MEDIA_CHARACTERS))
+    images = [png(red) for red in range(5)]
+    for number, image in enumerate(images):
+        ask(reader, f"q{number}", f"Question {number} {'x' * 500}", shot=image)
+    fourth, fifth = provider.requests[-2:]
+    assert [has(fourth, image) for image in images[:4]] == [True] * 4
+    assert [has(fifth, image) for image in images] == [False, False, True, True, True]
+    assert all(f"Question {number} {'x' * 500}" in json.dumps(fifth) for number in range(5))
+    assert "You cannot see it" in fifth["messages"][1]["content"]
+
+
+def test_one_request_carries_only_so_many_bytes_and_the_newest_come_first():
+    def message(*sizes):
+        return tuple(ToldFile(file=File(name="a", size=size), is_media=True) for size in sizes)
+
+    marked = showing([message(FILE_BYTES, 1), message(FILE_BYTES), *[message(1)] * 19])
+    assert [told.shown for files in marked for told in files] == [True, True, False, *[True] * 18, False]
+
+
+BAD = JPEG + random.Random(1).randbytes(300)
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        HttpError(422, f"Invalid content: {base64.b64encode(BAD).decode()}"),
+        HttpError(500, "image input is not supported"),
+        HttpError(413, "Request Entity Too Large"),
+    ],
+)
+def test_a_file_that_the_provider_refuses_is_left_out_then_and_later(reader, provider, refusal):
+    provider.respond = lambda body: [refusal if has(body, BAD) else "Seen."]
+    ask(reader, "q0", "I use Go 1.22")
+    run = ask(reader, "q1", bad=BAD)
+    assert run["status"] == "completed" and "You cannot see it" in json.dumps(provider.requests[-1])
+    assert not has(list(Attempt.objects.filter(run=run["id"]).values_list("error_detail")), BAD[:60])
+
+    before = len(provider.requests)
+    assert ask(reader, "q2", good=png())["status"] == "completed"
+    [request] = provider.requests[before:]
+    assert has(request, png()) and "I use Go 1.22" in json.dumps(request)
+
+
+@pytest.mark.parametrize(("refusal", "requests"), [(HttpError(400, "No."), 2), (HttpError(500, "No."), 4)])
+def test_an_old_file_that_a_provider_now_fails_on_goes_and_the_new_one_stays(
+    reader, provider, refusal, requests
+):
+    ask(reader, "q1", bad=BAD)
+    provider.respond = lambda body: [refusal if has(body, BAD) else "Seen."]
+    assert ask(reader, "q2", good=png())["status"] == "completed"
+    assert has(provider.requests[-1], png()) and len(provider.requests) == 1 + requests
+
+
+def test_a_filtered_messages_files_are_left_out_with_it(reader, provider):
+    provider.filtered_word = "forbidden"
+    assert ask(reader, "q1", shot=png(), note=b"forbidden")["error"]["reason"] == "content_filtered"
+    assert ask(reader, "q2")["status"] == "completed"
+    assert not has(provider.requests[-1], png())
