@@ -93,7 +93,7 @@ class Formation:
     async def watch(self, key: str, cursor: int | None = None) -> Watcher:
         if cursor is None:
             cursor = json.loads(await self.snapshot(key, limit=1))["sequence"]
-        body, headers = _signed(key, operation="stream_conversation", after_sequence=cursor)
+        body, headers = signed(key, operation="stream_conversation", after_sequence=cursor)
         request = http_request("POST", "/generic/conversations/stream", headers, body)
         return await Watcher.open(self.port, request)
 
@@ -114,7 +114,7 @@ class Formation:
         return not self.machine.sql(self.database, f"SELECT EXISTS ({unfinished})")[0][0]
 
     async def _post(self, path: str, key: str, **fields: Any) -> bytes:
-        body, headers = _signed(key, **fields)
+        body, headers = signed(key, **fields)
         url = f"http://{HOST}:{self.port}/generic/{path}"
         async with self.machine.http.post(url, data=body, headers=headers) as response:
             if not response.ok:
@@ -122,7 +122,7 @@ class Formation:
             return await response.read()
 
 
-def _signed(key: str, **fields: Any) -> tuple[bytes, dict[str, str]]:
+def signed(key: str, **fields: Any) -> tuple[bytes, dict[str, str]]:
     body = json.dumps({"conversation_key": key, "actor_id": "reader", **fields}).encode()
     return body, signed_headers(_CONNECTOR, _SECRET, "in", body)
 

@@ -51,6 +51,9 @@ def _own_targets(name: str, who: str, rows: dict[str, Medians]) -> Iterator[Targ
         yield "time for ten times the messages, as a multiple", ours["long ms"] / ours["short ms"], 12
         yield "the same with a limit", ours["long, limit 50, ms"] / ours["short, limit 50, ms"], 1.5
         yield "another reader's p99 meanwhile, ms", ours["bystander p99 ms"], 100
+    if name == "uploads":
+        yield "another reader's p99 meanwhile, ms", ours["bystander p99 ms"], 100
+        yield "MB added to the web process", ours["MB added"], 300
     if name == "start":
         ratio = ours["accepted to request ms"] / row[BARE]["start to activity ms"]
         yield "time over a bare workflow's start", ratio, 3

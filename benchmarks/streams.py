@@ -45,7 +45,11 @@ def percentiles(seconds: Iterable[float]) -> Figures:
 
 
 async def stream(
-    system: Formation | Peer, keys: Sequence[str], readers: int, script: Script
+    system: Formation | Peer,
+    keys: Sequence[str],
+    readers: int,
+    script: Script,
+    meanwhile: Callable[[], Awaitable[None]] | None = None,
 ) -> tuple[list[list[float]], Figures]:
     """Stream an answer in each conversation, all at once. Returns each reader's latencies, and the cost.
 
@@ -63,7 +67,7 @@ async def stream(
         await asyncio.sleep(SETTLE_SECONDS)
         complete = asyncio.gather(*(watcher.sees(LAST_WORD) for watcher in watchers))
         cpu = cpu_meter(system.pids)
-        await play(list(answers.values()))
+        await asyncio.gather(play(list(answers.values())), *([meanwhile()] if meanwhile else []))
         cost = cpu()
         await complete
     if isinstance(system, Formation):

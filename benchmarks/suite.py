@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass, field
 from functools import partial
 
-from benchmarks import streams, turns
+from benchmarks import streams, turns, uploads
 from benchmarks.backfill import SHAPE
 from benchmarks.machine import Machine
 from benchmarks.peers.contenders import PEERS, Peer, peer
@@ -24,6 +24,7 @@ ROWS = {
     "turns": "Short turns completed a second",
     "late": "A delta late in a 200 KB answer",
     "snapshot": "Snapshots of 1,000 and 10,000 messages",
+    "uploads": "Twenty 10 MiB uploads at once",
     "history": "A turn in a 10,000-message conversation, and in a database of 1,000,000",
 }
 TOKENS = 200
@@ -58,6 +59,8 @@ class Suite:
             await self._large_database()
         if self._wants("idle"):
             await self._idle()
+        for variant in (DAPHNE, UVICORN):
+            await self._measure("uploads", variant, partial(self._uploads, variant))
 
     def _wants(self, *rows: str) -> bool:
         return any(row in self.rows for row in rows)
@@ -126,3 +129,7 @@ class Suite:
 
         for variant in (DAPHNE, UVICORN):
             await self._measure("idle", variant, partial(in_a_new_process, variant))
+
+    async def _uploads(self, variant: str) -> Figures:
+        with formation(self.machine, variant) as product:
+            return await uploads.at_once(product, self._sized(20))
