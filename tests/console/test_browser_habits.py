@@ -141,3 +141,9 @@ def test_long_names_fit_a_phone_and_rows_keep_their_labels(page, operator, agent
         assert page.evaluate("document.documentElement.scrollWidth") == 375, url
     label = page.locator("td.field-took").evaluate("cell => getComputedStyle(cell, '::before').content")
     assert label == '"Took "'
+
+    update(agent, name="Assistant")
+    rows.run.messages.filter(kind="reply").update(rating="down", rating_comment="It was the wrong order " * 3)
+    page.set_viewport_size({"width": 1280, "height": 700})
+    page.reload()
+    assert page.locator(".scroll").evaluate("list => list.scrollWidth - list.clientWidth") == 0
