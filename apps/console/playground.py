@@ -17,6 +17,7 @@ from apps.agents.models import Agent
 from apps.connectors.capabilities import Capability
 from apps.connectors.models import Connector, Kind
 from apps.conversations.models import Conversation
+from apps.tools.models import ToolSource
 from formation.audit import record_change
 
 # Those that the page can use. It has a switch for each.
@@ -73,7 +74,9 @@ def page(request: HttpRequest) -> HttpResponse:
         actor_id=actor_id_of(user),
         key_prefix=key_of(user, ""),
         capabilities=[(option, option in connector.capabilities) for option in _CAPABILITIES],
-        asks_to_confirm=connector.agent.tool_sources.exclude(confirmation_required=[]).exists(),
+        asks_to_confirm=ToolSource.objects.filter(agent=connector.agent)
+        .exclude(confirmation_required=[])
+        .exists(),
     )
     return TemplateResponse(request, "console/playground.html", context)
 
