@@ -1,5 +1,6 @@
 """Taking in a chat platform's event, however it arrived. Taking one in twice changes nothing."""
 
+from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
@@ -7,11 +8,12 @@ from django.db.models.functions import Now
 
 from apps.connectors.chat.buttons import Press
 from apps.connectors.chat.commands import asks_for_new_chat
-from apps.connectors.chat.files import TURNED_OFF
+from apps.connectors.chat.files import screened
 from apps.connectors.chat.quotes import with_quotes
 from apps.connectors.chat.types import Inbound, Payload
 from apps.connectors.models import Connector, Scope
 from apps.connectors.platforms import PLATFORMS
+from apps.conversations.files import File
 from apps.conversations.intake import Accepted, Incoming
 from apps.conversations.models import Audience
 from apps.delivery.wording import NEW_CHAT, TOO_LONG, unread_notice
@@ -38,7 +40,7 @@ async def take_in(connector: Connector, payload: Payload) -> dict[str, Any]:
         case Press() as press:
             return await take_press(connector, press)
         case Inbound() as inbound:
-            await _take_message(connector, inbound)
+            await _take_message(connector, replace(inbound, files=screened(connector, inbound.files)))
     return platform.response(payload)
 
 
@@ -53,7 +55,7 @@ async def _take_message(connector: Connector, inbound: Inbound) -> None:
         case Reason.ACTOR_NOT_ALLOWED if PLATFORMS[connector.kind].open_to_strangers:
             await tell_stranger(connector, inbound)
         case Reason.NO_TEXT:
-            problems = [(file.name, TURNED_OFF) for file in inbound.files]
+            problems = [(file.name, file.problem) for file in inbound.files]
             await post_notice(connector, inbound, unread_notice(problems, nothing_else=True))
         case Reason.TOO_LONG:
             await post_notice(connector, inbound, TOO_LONG)
@@ -95,7 +97,7 @@ def _objection(connector: Connector, inbound: Inbound, incoming: Incoming) -> Re
         return Reason.AGENT_DISABLED
     if not connector.allows(inbound.actor_id, outsider=inbound.outsider):
         return Reason.ACTOR_NOT_ALLOWED
-    if not (incoming.text or incoming.joins_thread):
+    if not (incoming.text or incoming.joins_thread or any(file.source for file in incoming.downloads)):
         return Reason.NO_TEXT
     if len(incoming.text) > TEXT_CHARACTERS:
         return Reason.TOO_LONG
@@ -112,5 +114,9 @@ def _incoming(inbound: Inbound) -> Incoming:
         audience=Audience.PRIVATE if inbound.scope == Scope.DIRECT else Audience.SHARED,
         scope=inbound.scope,
         address=inbound.address,
+        downloads=[
+            File(name=file.name, source=None if file.problem else file.source, problem=file.problem)
+            for file in inbound.files
+        ],
         joins_thread=inbound.joins_thread,
     )

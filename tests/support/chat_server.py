@@ -66,6 +66,13 @@ class Hold:
     opened: threading.Event = field(default_factory=threading.Event)
 
 
+class Endless:
+    """A file of no declared length, far over any limit."""
+
+    MOST = 100 * 2**20
+    sent = 0
+
+
 class Reply(Exception):
     """An HTTP response. Raising one ends the request."""
 
@@ -89,6 +96,8 @@ class Installation:
     def __init__(self):
         self.connector = self.web_url = None
         self.calls = []
+        self.files = {}
+        """By id: the bytes, or the `Reply` that a download gets."""
         self.whispers = []
         """What was shown to one person alone."""
         self.violations = []
@@ -101,6 +110,11 @@ class Installation:
     def on(self, method, *faults):
         """Queue a fault for each of the method's next calls. None lets one pass."""
         self._faults[method].extend(faults)
+
+    def keep(self, content):
+        name = f"F{len(self.files)}{id(self)}"
+        self.files[name] = content
+        return name
 
     def sent(self, method):
         return [call.arguments for call in self.calls if call.method == method]
@@ -163,6 +177,9 @@ class Installation:
 
     def _apply(self, method, arguments):
         with self.lock:
+            if method == "download":
+                content = self.files.get(arguments["id"], Reply("", 404))
+                return content if isinstance(content, Reply) else Reply(content)
             try:
                 return self.apply(method, arguments)
             except Reply as reply:
@@ -208,7 +225,11 @@ class _Exchange(BaseHTTPRequestHandler):
         if len(self.body) < length:
             raise ConnectionAbortedError
         reply = self.server.platform.route(self)
-        body = (reply.body if isinstance(reply.body, str) else json.dumps(reply.body)).encode()
+        if isinstance(reply.body, Endless):
+            self._pour(reply.body)
+            return
+        body = json.dumps(reply.body) if isinstance(reply.body, dict | list) else reply.body
+        body = body.encode() if isinstance(body, str) else body
         self.send_response(reply.status)
         for name, value in {"Content-Length": len(body), **reply.headers}.items():
             self.send_header(name, str(value))
@@ -216,6 +237,13 @@ class _Exchange(BaseHTTPRequestHandler):
         self.wfile.write(body)
 
     do_GET = do_PUT = do_DELETE = do_POST
+
+    def _pour(self, file):
+        self.send_response(200)
+        self.end_headers()
+        while file.sent < file.MOST:
+            self.wfile.write(b"x" * 2**16)
+            file.sent += 2**16
 
     def wait_at(self, hold):
         hold.reached.set()

@@ -35,6 +35,7 @@ _ARGUMENTS = {
     "conversations.history": "channel oldest limit cursor include_all_metadata",
     "conversations.replies": "channel ts oldest latest limit cursor include_all_metadata",
     "users.info": "user",
+    "files.info": "file",
 }
 _numbers = itertools.count(1)
 
@@ -78,13 +79,18 @@ class FakeSlack(Platform):
         super().__exit__()
 
     def install(self):
-        workspace = Workspace(self.socket_url)
+        workspace = Workspace(self.url, self.socket_url)
         self.installations[workspace.bot_token] = self.installations[workspace.app_token] = workspace
         return workspace
 
     def route(self, exchange):
         method = exchange.path.removeprefix("/api/")
         token = exchange.headers.get("Authorization", "").removeprefix("Bearer ")
+        if found := re.fullmatch(r"/files-pri/\w+-(\w+)/download", exchange.path):
+            workspace = self.installations.get(token)
+            if not workspace or "files:read" not in workspace.scopes:
+                return Reply("<!DOCTYPE html><title>Sign in</title>", headers={"Content-Type": "text/html"})
+            return workspace.serve(exchange, "download", {"id": found[1]})
         if method not in _ARGUMENTS:
             return error("unknown_method")
         if not (workspace := self.installations.get(token)):
@@ -93,7 +99,7 @@ class FakeSlack(Platform):
             return error("not_allowed_token_type")
         if "json" not in exchange.headers.get("Content-Type", ""):
             arguments = dict(parse_qsl(exchange.body.decode()))
-        elif method.startswith(("conversations.", "users.")):
+        elif method.startswith(("conversations.", "files.", "users.")):
             return error("invalid_arguments")
         else:
             arguments = json.loads(exchange.body)
@@ -120,11 +126,11 @@ class Workspace(Installation):
         "chat.postMessage": (5, 1),
     }
 
-    def __init__(self, socket_url):
+    def __init__(self, url, socket_url):
         super().__init__()
         self.bot_token, self.app_token = f"xoxb-{uuid.uuid4().hex}", f"xapp-{uuid.uuid4().hex}"
         self.credentials = {"bot_token": self.bot_token, "signing_secret": uuid.uuid4().hex}
-        self.scopes = {"chat:write", "app_mentions:read", "mpim:read", "users:read"}
+        self.scopes = {"chat:write", "app_mentions:read", "mpim:read", "users:read", "files:read"}
         self.scopes |= {f"{kind}:history" for kind in ("im", "mpim", "groups", "channels")}
         self.messages = {}
         """The bot's, by ts."""
@@ -133,7 +139,7 @@ class Workspace(Installation):
         self.written = []
         """Everyone else's messages, whether or not the bot heard them."""
         self.sockets, self.acknowledged = [], []
-        self._socket_url = socket_url
+        self._url, self._socket_url = url, socket_url
         self._asked = set()
 
     def event(self, text, *, where="im", **fields):
@@ -174,6 +180,17 @@ class Workspace(Installation):
 
     def say_in_group(self, text="Hello?", **fields):
         return self.say(f"<@{BOT_USER}> {text}", **{"where": "channel", **fields})
+
+    def send_file(self, name, content, text="", *, size=0):
+        file = self.file(self.keep(content), name)
+        return self.say(text, subtype="file_share", files=[{**file, "size": size}])
+
+    def file(self, file_id, name):
+        return {
+            "id": file_id,
+            "name": name,
+            "url_private_download": f"{self._url}/files-pri/{TEAM}-{file_id}/download",
+        }
 
     def say_over_socket(self, text="Hello?"):
         return self.push("events_api", self.callback(self.event(text)))
@@ -286,6 +303,9 @@ class Workspace(Installation):
     def _postEphemeral(self, arguments):
         self.whispers.append(arguments["text"])
         return {"message_ts": new_ts()}
+
+    def _files_info(self, arguments):
+        return {"file": self.file(arguments["file"], "shared.txt")}
 
     def _users_info(self, arguments):
         if "users:read" not in self.scopes:

@@ -78,13 +78,20 @@ class FakeTeams(Platform):
             )
         if found := re.fullmatch(r"/login/([^/]+)/oauth2/v2.0/token", exchange.path):
             return self._sign_in(found[1], dict(parse_qsl(exchange.body.decode())))
+        if found := re.fullmatch(r"/download.aspx\?UniqueId=(\w+)&tempauth=([\w-]+)", exchange.path):
+            app = self.installations[found[2]]
+            app.violations += ["the bot's token went to OneDrive"] * ("Authorization" in exchange.headers)
+            return app.serve(exchange, "download", {"id": found[1], "in": "OneDrive"})
+        image = re.fullmatch(r"/amer/v3/attachments/(\w+)/views/original", exchange.path)
         found = re.fullmatch(r"/amer/v3/conversations/([^/]+)/activities(?:/([^/]+))?", exchange.path)
         token = exchange.headers.get("Authorization", "").removeprefix("Bearer ")
         app = self.installations.get(token.partition(".")[0])
-        if not found:
+        if not (found or image):
             return error(404, "NotFound")
         if not app or token not in app.tokens:
             return Reply({"message": "Authorization has been denied for this request."}, 401)
+        if image:
+            return app.serve(exchange, "download", {"id": image[1], "in": "attachments"})
         activity = json.loads(exchange.body or "{}")
         info = next((one for one in activity.get("entities", []) if one["type"] == "streaminfo"), None)
         method = {"PUT": "edit", "DELETE": "delete", "POST": "post"}[exchange.command]
@@ -175,6 +182,13 @@ class App(Installation):
 
     def say_in_group(self, text="Hello?", **fields):
         return self.say(f"<at>Assistant</at> {text}", **{"where": "channel", **fields})
+
+    def send_file(self, name, content, text="", *, size=0):
+        """Teams declares no size."""
+        query = f"UniqueId={self.keep(content)}&tempauth={self.credentials['app_id']}"
+        file = {"downloadUrl": f"{self.service_url.removesuffix('/amer/')}/download.aspx?{query}"}
+        kind = "application/vnd.microsoft.teams.file.download.info"
+        return self.say(text or None, attachments=[{"contentType": kind, "name": name, "content": file}])
 
     def buttons(self):
         """For each message that has some, the event that each label would send."""

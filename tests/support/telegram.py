@@ -15,6 +15,7 @@ DRAFT_SECONDS = 30
 
 _ARGUMENTS = {
     "getMe": "",
+    "getFile": "file_id",
     "getUpdates": "offset limit timeout allowed_updates",
     "getWebhookInfo": "",
     "setWebhook": "url secret_token allowed_updates",
@@ -65,6 +66,8 @@ class FakeTelegram(Platform):
         return bot
 
     def route(self, exchange):
+        if found := re.fullmatch(r"/file/bot(\d+:[\w-]+)/documents/(\w+)", exchange.path):
+            return self.installations[found[1]].serve(exchange, "download", {"id": found[2]})
         found = re.fullmatch(r"/bot(\d+:[\w-]+)/(\w+)", exchange.path)
         if not found or found[2] not in _ARGUMENTS:
             return error("Not Found", 404)
@@ -136,6 +139,10 @@ class Bot(Installation):
     def say_in_group(self, text="Hello?", **fields):
         return self.say(f"@{USERNAME} {text}", chat=GROUP, **fields)
 
+    def send_file(self, name, content, text="", *, size=0):
+        document = {"file_id": self.keep(content), "file_name": name, "file_size": size}
+        return self.say(None, document=document, **({"caption": text} if text else {}))
+
     def buttons(self):
         """For each message that has some, the event that each label would send."""
         with self.lock:
@@ -192,6 +199,11 @@ class Bot(Installation):
 
     def _getMe(self, arguments):
         return {"id": self.id, "is_bot": True, "username": USERNAME, "can_read_all_group_messages": False}
+
+    def _getFile(self, arguments):
+        if arguments["file_id"] not in self.files:
+            raise error("invalid file_id")
+        return {"file_id": arguments["file_id"], "file_path": f"documents/{arguments['file_id']}"}
 
     def _sendMessage(self, arguments):
         self._check(arguments)

@@ -6,6 +6,7 @@ from typing import Any
 
 from apps.connectors.chat.actor_ids import ActorIds
 from apps.connectors.chat.buttons import Press
+from apps.connectors.chat.files import SentFile
 from apps.connectors.chat.presenter import Presenter
 from apps.connectors.chat.quotes import Quote
 from apps.connectors.chat.types import Address, Chat, Finding, Inbound, Payload
@@ -63,6 +64,8 @@ class Platform:
     parse: Callable[[Connector, Payload], Awaitable[Inbound | Press | None]]
     answer_press: Callable[[Connector, Press, str], Awaitable[dict[str, Any]]]
     """Shows the text, if there is any, to the person who pressed and nobody else. Returns the response's body."""
+    download: Callable[[Connector, SentFile], Awaitable[bytes]]
+    """Raises `Unusable` or a `PlatformError`."""
     earlier_messages: Callable[[Connector, Address, str], Awaitable[list[Quote]]] = _no_messages
     """What allowed people wrote in the thread before that address, and after the message with that id, if any."""
 

@@ -21,14 +21,17 @@ _CONNECT_SECONDS = 4
 _LONGEST_PAUSE_SECONDS = 3600
 
 
+def new_client() -> httpx2.AsyncClient:
+    """A connection for each call: a kept one that has gone stale would turn "not sent" into "unknown"."""
+    return httpx2.AsyncClient(verify=tls_context(), timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS))
+
+
 async def exchange(
     platform: str, method: str, url: str, *, seconds: float = CALL_SECONDS, **request: Any
 ) -> httpx2.Response:
-    # A connection for each call: a kept one that has gone stale would turn "not sent" into "unknown".
-    client = httpx2.AsyncClient(verify=tls_context(), timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS))
     # The library's errors may quote the URL, which for Telegram holds the token.
     try:
-        async with client, asyncio.timeout(seconds):
+        async with new_client() as client, asyncio.timeout(seconds):
             response = await client.request(method, url, **request)
     except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError):
         raise TryLater(f"{platform} cannot be reached.") from None

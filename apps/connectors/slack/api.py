@@ -12,7 +12,13 @@ from apps.connectors.models import Connector
 SLACK = "Slack"
 
 # These ignore a JSON body.
-_LOOKUPS = ("conversations.history", "conversations.info", "conversations.replies", "users.info")
+_LOOKUPS = (
+    "conversations.history",
+    "conversations.info",
+    "conversations.replies",
+    "files.info",
+    "users.info",
+)
 # Slack says that these may follow partial success.
 _UNCERTAIN = ("fatal_error", "internal_error", "request_timeout", "service_unavailable")
 _CREDENTIAL_ERRORS = (

@@ -1,6 +1,6 @@
 from apps.connectors.chat.actor_ids import ActorIds
 from apps.connectors.chat.platform import Credential, Listening, Platform
-from apps.connectors.slack import buttons, events, setup, socket_mode, threads
+from apps.connectors.slack import buttons, events, files, setup, socket_mode, threads
 from apps.connectors.slack.api import SLACK
 from apps.connectors.slack.chat import SlackChat
 from apps.connectors.slack.presenter import SlackPresenter
@@ -25,6 +25,7 @@ PLATFORM = Platform(
     ),
     parse=events.parse,
     answer_press=buttons.answer_press,
+    download=files.download,
     earlier_messages=threads.earlier_messages,
     chat=SlackChat,
     presenter=SlackPresenter,

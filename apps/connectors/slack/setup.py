@@ -20,6 +20,7 @@ _SCOPES = {
     "mpim:history": "read threads in group DMs",
     "mpim:read": "tell a group DM from a channel",
     "users:read": "know people by name",
+    "files:read": "read the files that people send",
 }
 _EVENTS = ["app_mention", "message.im", "message.channels", "message.groups", "message.mpim"]
 

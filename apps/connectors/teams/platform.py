@@ -1,6 +1,6 @@
 from apps.connectors.chat.actor_ids import ActorIds
 from apps.connectors.chat.platform import Credential, Platform
-from apps.connectors.teams import activities, auth, buttons, setup
+from apps.connectors.teams import activities, auth, buttons, files, setup
 from apps.connectors.teams.chat import TEAMS, TeamsChat
 from apps.connectors.teams.presenter import TeamsPresenter
 
@@ -17,6 +17,7 @@ PLATFORM = Platform(
     receive=auth.receive,
     parse=activities.parse,
     answer_press=buttons.answer_press,
+    download=files.download,
     chat=TeamsChat,
     presenter=TeamsPresenter,
     has_scope=True,

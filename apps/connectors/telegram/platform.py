@@ -1,6 +1,6 @@
 from apps.connectors.chat.actor_ids import ActorIds
 from apps.connectors.chat.platform import Credential, Listening, Platform
-from apps.connectors.telegram import buttons, receiving, setup, updates
+from apps.connectors.telegram import buttons, files, receiving, setup, updates
 from apps.connectors.telegram.api import TELEGRAM
 from apps.connectors.telegram.chat import TelegramChat
 from apps.connectors.telegram.presenter import TelegramPresenter
@@ -15,6 +15,7 @@ PLATFORM = Platform(
     listening=Listening(needed=lambda _: True, run=receiving.listen),
     parse=updates.parse,
     answer_press=buttons.answer_press,
+    download=files.download,
     chat=TelegramChat,
     presenter=TelegramPresenter,
     open_to_strangers=True,

@@ -44,6 +44,9 @@ async def parse(connector: Connector, update: dict[str, Any]) -> Inbound | Press
             return None
         text = re.sub(rf"^\s*@{re.escape(username)}\b[,:]?", "", text, flags=re.IGNORECASE)
     quotes = message.quotes()
+    # In a group, the way to show the bot a file that is already there is to reply to it.
+    if not files and message.reply_to_message:
+        files = message.reply_to_message.sent_files()
     if message.forward_origin:
         text, quotes = "", [*quotes, Quote(message.author, text)]
     # A plain reply carries a thread id too, and sending to that one fails, as does sending to General.

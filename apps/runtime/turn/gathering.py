@@ -6,12 +6,22 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import TypeVar
 
-from apps.connectors.chat.errors import OutcomeUnknown, PlatformError, Throttled, TryLater, Unauthorized
+from apps.connectors.chat.errors import (
+    Declined,
+    OutcomeUnknown,
+    PlatformError,
+    Throttled,
+    TryLater,
+    Unauthorized,
+)
+from apps.connectors.chat.files import NOT_HANDED_OVER, TURNED_OFF, UNREACHABLE, SentFile, Unusable
 from apps.connectors.chat.quotes import Thread, bounded_thread
 from apps.connectors.models import Connector
 from apps.connectors.platforms import PLATFORMS
 from apps.conversations.actions import add_agent_message
+from apps.conversations.attachments import settle_download
 from apps.conversations.fence import Fence, Fenced, owning
+from apps.conversations.files import File, files_of
 from apps.conversations.models import Message, Run
 from apps.delivery.actions import enqueue
 from apps.delivery.models import Delivery
@@ -26,10 +36,14 @@ T = TypeVar("T")
 _PAUSES = (0.5, 2)
 _LONGEST_PAUSE_SECONDS = 10
 _THREAD_SECONDS = 20
+_FILES_SECONDS = 120
+
+_UNSEEN = {"image": "My model cannot see images.", "pdf": "My model cannot read PDF files."}
 
 
 def needs_gathering(question: Message) -> bool:
-    return "pending" in question.thread
+    """Only a chat platform's message has an address."""
+    return "pending" in question.thread or bool(question.address and question.files)
 
 
 async def gather(fence: Fence) -> None:
@@ -38,6 +52,12 @@ async def gather(fence: Fence) -> None:
     thread = question.thread
     if "pending" in thread:
         thread = await _read_thread(connector, question, previous_key)
+    deadline = asyncio.get_running_loop().time() + _FILES_SECONDS
+    # One at a time, so that a run holds one file in memory, and a new worker fetches only the rest.
+    for position, file in enumerate(files_of(question.files)):
+        if file.source:
+            data, problem = await _download(connector, SentFile(name=file.name, source=file.source), deadline)
+            await in_thread(_settle, fence, position, data, problem)
     if not await in_thread(_conclude, fence, thread):
         raise Fenced
 
@@ -61,6 +81,23 @@ async def _read_thread(connector: Connector, question: Message, previous_key: st
         return {"unread": True}
 
 
+async def _download(connector: Connector, file: SentFile, deadline: float) -> tuple[bytes, str]:
+    """The bytes, or else the problem."""
+    try:
+        async with asyncio.timeout_at(deadline):
+            return await _patiently(partial(PLATFORMS[connector.kind].download, connector, file)), ""
+    except Unusable as problem:
+        return b"", str(problem)
+    except (PlatformError, TimeoutError) as error:
+        logger.warning("A file could not be downloaded. %s", error)
+        return b"", NOT_HANDED_OVER if isinstance(error, Declined) else UNREACHABLE
+
+
+def _settle(fence: Fence, position: int, data: bytes, problem: str) -> None:
+    with owning(fence) as run:
+        settle_download(run.question, position, data=data, problem=problem)
+
+
 async def _patiently(read: Callable[[], Awaitable[T]]) -> T:
     for pause in _PAUSES:
         try:
@@ -78,11 +115,19 @@ def _conclude(fence: Fence, thread: Thread) -> bool:
     with owning(fence) as run:
         question = run.question
         Message.objects.filter(pk=question.pk).update(thread=thread)
-        readable = bool(question.text or thread.get("messages"))
+        files, accepts = files_of(question.files), run.agent.model.accepts
+        problems = [(file.name, _problem(file)) for file in files if not file.is_readable_by(accepts)]
+        readable = bool(question.text or thread.get("messages")) or len(problems) < len(files)
+        # Where files are turned off, only the model is told of one that came with a question.
+        if not readable or any(problem != TURNED_OFF for _, problem in problems):
+            _tell(run, unread_notice(problems, nothing_else=not readable))
         if not readable:
-            _tell(run, unread_notice([], nothing_else=True))
             finish.cancel(run)
         return readable
+
+
+def _problem(file: File) -> str:
+    return file.problem or _UNSEEN[file.kind]
 
 
 def _tell(run: Run, text: str) -> None:
