@@ -90,11 +90,10 @@ def load(claim: Claim) -> Delivery:
     delivery = (
         claim.held()
         .select_related("conversation__connector__agent", "run__question", "message", "confirmation")
-        .annotate(
-            disclosable=disclosable("conversation_id"), partial_text=Subquery(partial.values("text")[:1])
-        )
+        .annotate(disclosable=disclosable("conversation_id"), cut_reply=Subquery(partial.values("text")[:1]))
         .get()
     )
+    delivery.partial_text = delivery.cut_reply
     connector = delivery.conversation.connector
     if connector.kind == Kind.GENERIC and not (connector.agent.enabled or connector.removed_at):
         # An app that has only its webhook would otherwise never hear how its runs ended.
