@@ -8,21 +8,16 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from datetime import timedelta
 from uuid import UUID
 
 import psycopg
-from django.db.models import F, Q, QuerySet
-from django.db.models.functions import Now
 
-from apps.connectors.capabilities import Capability, refusal_message
 from apps.connectors.models import Fault
 from formation.database import Outage, fetch
 from formation.errors import Refusal
 from formation.text import storable
 
 PAUSE_SECONDS = 5
-CURRENT_FOR = timedelta(hours=24)
 
 _NOTE = """
     INSERT INTO connectors_fault (connector_id, code, message, last_at) VALUES (%s, %s, left(%s, 300), now())
@@ -57,13 +52,3 @@ async def noting_refusals(connector_id: UUID) -> AsyncIterator[None]:
     except Refusal as refusal:
         await note_refusal(connector_id, refusal)
         raise
-
-
-def current_faults() -> QuerySet[Fault]:
-    """Those whose cause has not been mended since."""
-    # A message that got through shows that the secret is right, and that the request was a stranger's.
-    outdated = Q(code=Fault.Code.INVALID_SIGNATURE, connector__conversations__updated_at__gt=F("last_at"))
-    outdated |= Q(code=Fault.Code.COMMANDS_DISABLED, connector__commands_enabled=True)
-    for capability in Capability.values:
-        outdated |= Q(message=refusal_message(capability), connector__capabilities__contains=[capability])
-    return Fault.objects.filter(last_at__gt=Now() - CURRENT_FOR).exclude(outdated).order_by("-last_at")

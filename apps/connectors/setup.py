@@ -1,15 +1,17 @@
 """What an operator needs to connect a chat platform."""
 
+from datetime import timedelta
 from typing import Any
 
 from asgiref.sync import async_to_sync
 from django.conf import settings
+from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Now
 
 from apps.connectors.actions import can_load, stored_credentials
+from apps.connectors.capabilities import Capability, refusal_message
 from apps.connectors.chat.types import Finding
-from apps.connectors.faults import current_faults
-from apps.connectors.models import Connector, Listener
+from apps.connectors.models import Connector, Fault, Listener
 from apps.connectors.platforms import PLATFORMS
 from formation.encryption import MissingKey
 
@@ -46,6 +48,18 @@ def connection_saved(connector: Connector) -> None:
     connector.cooldowns.all().delete()
     connector.faults.all().delete()
     Listener.objects.filter(connector=connector).update(error="")
+
+
+def current_faults() -> QuerySet[Fault]:
+    """Those whose cause has not been mended since."""
+    # A message that got through shows that the secret is right, and that the request was a stranger's.
+    outdated = Q(code=Fault.Code.INVALID_SIGNATURE, connector__conversations__updated_at__gt=F("last_at"))
+    outdated |= Q(code=Fault.Code.COMMANDS_DISABLED, connector__commands_enabled=True)
+    for capability in Capability.values:
+        outdated |= Q(message=refusal_message(capability), connector__capabilities__contains=[capability])
+    return (
+        Fault.objects.filter(last_at__gt=Now() - timedelta(hours=24)).exclude(outdated).order_by("-last_at")
+    )
 
 
 def check_connection(connector: Connector) -> list[Finding]:

@@ -11,9 +11,9 @@ from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
 from apps.connectors.capabilities import Capability, refusal_message
-from apps.connectors.faults import current_faults
 from apps.connectors.models import Connector, Listener
 from apps.connectors.platforms import credentials_of
+from apps.connectors.setup import current_faults
 from apps.console.statistics import PERIODS, first_day_of, start_of
 from apps.conversations.models import disclosable
 from apps.delivery.models import Delivery

@@ -5,8 +5,8 @@ from django.http import HttpRequest
 from django.utils.html import format_html
 
 from apps.connectors.admin import ConnectorAdmin
-from apps.connectors.faults import current_faults
 from apps.connectors.models import Connector
+from apps.connectors.setup import current_faults
 from apps.console.attention import problems_of
 from formation.admin.display import badge, url_of
 from formation.admin.operations import operation
