@@ -2892,9 +2892,12 @@ components:
         shared_conversations:
           type: integer
           description: That they had written in.
+        files:
+          type: integer
         ignored_messages:
           type: integer
       required:
+      - files
       - ignored_messages
       - messages
       - private_conversations
@@ -2922,6 +2925,11 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/ExportedConversation'
+        files:
+          type: array
+          items:
+            $ref: '#/components/schemas/ExportedFile'
+          description: With the uploads that no message names.
         ignored_messages:
           type: array
           items:
@@ -2935,6 +2943,7 @@ components:
       - actor_id
       - connector_id
       - conversations
+      - files
       - ignored_messages
       - usage
     ExportedConversation:
@@ -2981,6 +2990,40 @@ components:
       - revoked
       - runs
       - title
+    ExportedFile:
+      type: object
+      properties:
+        attachment_id:
+          type: string
+          format: uuid
+        conversation_key:
+          type: string
+          readOnly: true
+        name:
+          type: string
+          readOnly: true
+        media_type:
+          type: string
+          readOnly: true
+        size:
+          type: integer
+          readOnly: true
+        uploaded_at:
+          type: string
+          format: date-time
+          readOnly: true
+        data:
+          type: string
+          readOnly: true
+          description: In base64.
+      required:
+      - attachment_id
+      - conversation_key
+      - data
+      - media_type
+      - name
+      - size
+      - uploaded_at
     ExportedRun:
       type: object
       properties:
@@ -3379,6 +3422,10 @@ components:
           - plain
           - markdown
           type: string
+        files:
+          type: array
+          items:
+            $ref: '#/components/schemas/MessageFile'
         status:
           enum:
           - complete
@@ -3410,6 +3457,7 @@ components:
       - actor_id
       - actor_name
       - created_at
+      - files
       - format
       - id
       - kind
@@ -3418,6 +3466,23 @@ components:
       - run_id
       - status
       - text
+    MessageFile:
+      type: object
+      properties:
+        attachment_id:
+          type: string
+          format: uuid
+        name:
+          type: string
+        media_type:
+          type: string
+        size:
+          type: integer
+      required:
+      - attachment_id
+      - media_type
+      - name
+      - size
     MessageRequest:
       type: object
       properties:
@@ -3554,8 +3619,9 @@ components:
           type: integer
           maximum: 2147483647
           minimum: 0
-          description: Characters of earlier exchanges to send. The oldest drop out
-            first.
+          description: Characters of earlier exchanges to send. Keep it below the
+            model's window. Past it, tool results shrink first, then long exchanges
+            lose their middles, and only then do the oldest go.
         require_handoff:
           type: boolean
           description: Make it call a tool until it calls begin_answer. For models
@@ -3660,8 +3726,9 @@ components:
           type: integer
           maximum: 2147483647
           minimum: 0
-          description: Characters of earlier exchanges to send. The oldest drop out
-            first.
+          description: Characters of earlier exchanges to send. Keep it below the
+            model's window. Past it, tool results shrink first, then long exchanges
+            lose their middles, and only then do the oldest go.
         require_handoff:
           type: boolean
           description: Make it call a tool until it calls begin_answer. For models
@@ -4104,8 +4171,9 @@ components:
           type: integer
           maximum: 2147483647
           minimum: 0
-          description: Characters of earlier exchanges to send. The oldest drop out
-            first.
+          description: Characters of earlier exchanges to send. Keep it below the
+            model's window. Past it, tool results shrink first, then long exchanges
+            lose their middles, and only then do the oldest go.
         require_handoff:
           type: boolean
           description: Make it call a tool until it calls begin_answer. For models

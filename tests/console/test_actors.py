@@ -2,6 +2,7 @@
 
 import json
 import random
+from base64 import b64decode
 from urllib.parse import urlencode
 
 import pytest
@@ -75,19 +76,23 @@ def test_an_actor_is_exported_whole_and_then_is_in_no_table(
     api, stack, reader, provider, source, tools, webhook
 ):
     mark, connector = unique("mark"), reader.connector
-    update(connector, capabilities=["confirm", "history", "rewrite"], commands_enabled=True)
+    update(connector, capabilities=["attachments", "confirm", "history", "rewrite"], commands_enabled=True)
     update(source, disclosure="everyone", confirmation_required=["refund"])
     tools.behave("refund", lambda query: f"{mark} result")
     ada = reader.but(actor=f"{mark}-id", key=f"{mark}-key")
     ada_in_group, bob = ada.but(key="group"), reader.but(actor="bob", key="group")
     named = {"actor_name": f"{mark} name", "context": {"plan": f"{mark} context"}}
+    sent, shown, unsent = (
+        where.attach(f"{mark}.txt", f"{mark} file".encode())
+        for where in (ada, ada_in_group, ada.but(key="new"))
+    )
 
     # In private: an edit, a confirmed call, a rating, a title and an answer that was stopped.
     provider.script(f"{mark} replaced")
     finished(ada.send(f"{mark} typo", "q0"))
     provider.script(Reasoning(f"{mark} thought"), Call("refund", {"query": f"{mark} argument"}))
     provider.script(f"{mark} refunded")
-    refund = ada.send(f"{mark} refund", "q1", replaces="q0", **named)
+    refund = ada.send(f"{mark} refund", "q1", replaces="q0", attachments=[sent], **named)
     ada.respond(eventually(lambda: ada.snapshot()["inputs"])[0]["id"], True)
     finished(refund)
     ada.rate("reply:q1", "down", comment=f"{mark} comment")
@@ -106,7 +111,7 @@ def test_an_actor_is_exported_whole_and_then_is_in_no_table(
     provider.script(Reasoning(f"She said: {mark} hello"), "Hi Bob")
     provider.script(answering := Gate())
     provider.script("Still here")
-    ada_in_group.send(f"{mark} hello", "g1", audience="shared", **named)
+    ada_in_group.send(f"{mark} hello", "g1", audience="shared", attachments=[shown], **named)
     refused = finished(bob.send("From Bob", "g2", audience="shared"))
     # As release 0.1.0 stored it.
     Attempt.objects.filter(run=refused).update(request={"messages": [f"{mark} hello"]})
@@ -122,6 +127,10 @@ def test_an_actor_is_exported_whole_and_then_is_in_no_table(
         f"{mark} {word}" for word in ("refund", "refunded", "more", "stopped")
     ]
     assert texts(shared["messages"]) == [f"{mark} {word}" for word in ("hello", "in public", "last")]
+    assert [each["messages"][0]["files"][0]["attachment_id"] for each in (private, shared)] == [sent, shown]
+    assert [(file["attachment_id"], b64decode(file["data"]).decode()) for file in exported["files"]] == [
+        (id, f"{mark} file") for id in (sent, shown, unsent)
+    ]
     for word in ("name", "context", "argument", "comment", "title"):
         assert f"{mark} {word}" in json.dumps(private), word
     for theirs in ("Bob", "thought", "result"):
@@ -131,7 +140,13 @@ def test_an_actor_is_exported_whole_and_then_is_in_no_table(
     assert sum(day["runs"] for day in exported["usage"]) == 5
     spent = api.ok("GET", f"{api.base}/usage?by=actor")["results"]
 
-    counts = {"messages": 4, "private_conversations": 1, "shared_conversations": 1, "ignored_messages": 0}
+    counts = {
+        "messages": 4,
+        "private_conversations": 1,
+        "shared_conversations": 1,
+        "files": 3,
+        "ignored_messages": 0,
+    }
     assert api.erase(connector, ada.actor) == counts
     assert finished(waiting).status == "completed" and mark not in json.dumps(provider.requests[-1])
     assert tables_with(mark) == set() and mark not in stack.logs()

@@ -6,7 +6,7 @@ from typing import Any
 from django.db.models import QuerySet
 
 from apps.connectors.models import Connector
-from apps.conversations.models import Audience, Conversation, Message, written_by
+from apps.conversations.models import Attachment, Audience, Conversation, Message, written_by
 from apps.gateway.models import IgnoredMessage, ToldStranger
 from apps.usage.models import DailyUsage
 
@@ -34,6 +34,11 @@ class Actor:
         )
 
     @property
+    def files(self) -> QuerySet[Attachment]:
+        """With the uploads that no message names."""
+        return Attachment.objects.filter(connector=self.connector, actor_id=self.id)
+
+    @property
     def ignored_messages(self) -> QuerySet[IgnoredMessage]:
         return self.connector.ignored_messages.filter(actor_id=self.id)
 
@@ -42,7 +47,7 @@ class Actor:
         return DailyUsage.objects.filter(connector_id=self.connector.pk, actor_id=self.id)
 
     def counts(self) -> dict[str, int]:
-        names = ("messages", "private_conversations", "shared_conversations", "ignored_messages")
+        names = ("messages", "private_conversations", "shared_conversations", "files", "ignored_messages")
         return {name: getattr(self, name).count() for name in names}
 
 
@@ -51,7 +56,7 @@ def actors_with_id(actor_id: str, connectors: QuerySet[Connector]) -> list[Actor
     by_id = connectors.select_related("agent").order_by("created_at").in_bulk()
     found = set(written_by(actor_id).values_list("conversation__connector", flat=True).distinct())
     model: Any
-    for model in (Conversation, IgnoredMessage, ToldStranger, DailyUsage):
+    for model in (Conversation, Attachment, IgnoredMessage, ToldStranger, DailyUsage):
         rows = model.objects.filter(connector_id__in=by_id, actor_id=actor_id)
         found.update(rows.values_list("connector_id", flat=True).distinct())
     return [Actor(connector, actor_id) for pk, connector in by_id.items() if pk in found]

@@ -23,6 +23,7 @@ def erase_actor(actor: Actor) -> None:
         erase_conversation(conversation_id)
     for conversation_id in actor.shared_conversations.values_list("pk", flat=True):
         erase_from_shared(conversation_id, actor_id=actor.id)
+    actor.files.delete()
     forget_actor(connector_id=actor.connector.pk, actor_id=actor.id)
     # Telegram pauses a chat, and a private one has the id of its person.
     actor.connector.cooldowns.filter(quota=actor.id).delete()

@@ -1,5 +1,6 @@
 """All that one person wrote and was told, as one JSON document that is never in memory whole."""
 
+from base64 import b64encode
 from collections.abc import AsyncIterator, Iterable, Iterator
 from copy import copy
 from itertools import chain
@@ -12,9 +13,10 @@ from rest_framework import serializers
 from rest_framework.renderers import JSONRenderer
 
 from apps.console.actors.actor import Actor
-from apps.console.api.messages import MessageSerializer, messages_of, serialized
+from apps.console.api.messages import MessageSerializer, flattened, messages_of
 from apps.console.api.run_serializers import ConfirmationSerializer
-from apps.conversations.models import Audience, Conversation, Run
+from apps.conversations.attachments import content_of
+from apps.conversations.models import Attachment, Audience, Conversation, Run
 from apps.gateway.models import IgnoredMessage
 from apps.usage.reports import totals
 from formation.database import in_thread
@@ -40,6 +42,20 @@ class ExportedConversationSerializer(serializers.ModelSerializer):
         ]
 
 
+class ExportedFileSerializer(serializers.ModelSerializer):
+    attachment_id = serializers.UUIDField(source="id")
+    data = serializers.SerializerMethodField(help_text="In base64.")  # type: ignore[assignment]
+
+    class Meta:
+        model = Attachment
+        fields = read_only_fields = [
+            *("attachment_id", "conversation_key", "name", "media_type", "size", "uploaded_at", "data")
+        ]
+
+    def get_data(self, attachment: Attachment) -> str:
+        return b64encode(content_of(attachment.pk)).decode()
+
+
 class IgnoredMessageSerializer(serializers.ModelSerializer):
     class Meta:
         model = IgnoredMessage
@@ -57,6 +73,7 @@ class ExportSerializer(serializers.Serializer):
     connector_id = serializers.UUIDField()
     actor_id = serializers.CharField()
     conversations = ExportedConversationSerializer(many=True)
+    files = ExportedFileSerializer(many=True, help_text="With the uploads that no message names.")
     ignored_messages = IgnoredMessageSerializer(many=True, help_text="Their text was never kept.")
     usage = DayOfUsageSerializer(many=True)
 
@@ -80,6 +97,7 @@ def _document(actor: Actor) -> Iterator[bytes]:
     fields: Any = ExportSerializer().fields
     lists: dict[str, Iterable[Any]] = {
         "conversations": _conversations(actor),
+        "files": actor.files.order_by("uploaded_at"),
         "ignored_messages": actor.ignored_messages.order_by("created_at"),
         "usage": totals(actor.usage, by="day").order_by("day"),
     }
@@ -110,5 +128,5 @@ def _with_their_part(conversation: Any, actor: Actor) -> Conversation:
         messages = messages.filter(
             wrote | Q(document__runId__in=[str(run.id) for run in conversation.exported_runs])
         )
-    conversation.exported_messages = serialized(conversation, messages)
+    conversation.exported_messages = flattened(conversation, messages)
     return conversation

@@ -24,6 +24,7 @@ class ErasedSerializer(serializers.Serializer):
     messages = serializers.IntegerField(help_text="That they had written.")
     private_conversations = serializers.IntegerField()
     shared_conversations = serializers.IntegerField(help_text="That they had written in.")
+    files = serializers.IntegerField()
     ignored_messages = serializers.IntegerField()
 
 

@@ -6,7 +6,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.agents.api.views import UnderAgent
-from apps.console.api.messages import MessageSerializer, messages_of, serialized
+from apps.console.api.messages import MessageSerializer, flattened, messages_of
 from apps.conversations.actions import set_revoked
 from apps.conversations.models import Conversation
 from apps.runtime.actions import erase_conversation
@@ -63,7 +63,8 @@ class Conversations(UnderAgent):
         Query().run_validation(request.query_params.dict())
         self.ordering = ("position",)
         page = self.paginate_queryset(messages_of(conversation))
-        return self.get_paginated_response(serialized(conversation, page or []))
+        messages = MessageSerializer(flattened(conversation, page or []), many=True)
+        return self.get_paginated_response(messages.data)
 
     def _log(self, verb: str, conversation: Conversation) -> None:
         # By its id: the history outlives an erasure, and a key may itself be personal.

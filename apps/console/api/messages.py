@@ -11,6 +11,13 @@ from apps.streaming.actions import project_if_needed
 from apps.streaming.models import FeedMessage
 
 
+class MessageFileSerializer(serializers.Serializer):
+    attachment_id = serializers.UUIDField(source="attachmentId")
+    name = serializers.CharField()
+    media_type = serializers.CharField(source="mediaType")
+    size = serializers.IntegerField()
+
+
 class MessageSerializer(serializers.Serializer):
     id = serializers.CharField(help_text="As in the feed, such as `message:q1` or `reply:q1`.")
     kind = serializers.ChoiceField(Message.Kind.choices)
@@ -18,6 +25,7 @@ class MessageSerializer(serializers.Serializer):
     actor_name = serializers.CharField()
     text = serializers.CharField()
     format = serializers.ChoiceField(Message.Format.choices)
+    files = MessageFileSerializer(many=True)
     status = serializers.ChoiceField(["complete", "failed"], help_text="A failed answer broke off.")
     run_id = serializers.UUIDField(allow_null=True, help_text="The run that it started, or that wrote it.")
     rating = serializers.ChoiceField(Rating.choices, allow_null=True)
@@ -32,17 +40,18 @@ def messages_of(conversation: Conversation) -> QuerySet[FeedMessage]:
     return messages.exclude(document__status="streaming").order_by("position")
 
 
-def serialized(conversation: Conversation, messages: Iterable[FeedMessage]) -> Any:
+def flattened(conversation: Conversation, messages: Iterable[FeedMessage]) -> list[dict[str, Any]]:
+    """For `MessageSerializer`, with what is in no feed."""
     documents = [message.document for message in messages]
     rows = conversation.messages.filter(
         kind__in=Message.Kind.values, key__in={document["id"].partition(":")[2] for document in documents}
     ).values("kind", "key", "rating", "rating_comment", started=F("answering_run"))
     stored = {f"{row['kind']}:{row['key']}": row for row in rows}
-    return MessageSerializer([_flat(each, stored.get(each["id"], {})) for each in documents], many=True).data
+    return [_flat(each, stored.get(each["id"], {})) for each in documents]
 
 
 def _flat(document: dict[str, Any], row: Any) -> dict[str, Any]:
-    text = document["parts"][0]
+    text, *files = document["parts"]
     return {
         "id": document["id"],
         "kind": document["id"].partition(":")[0],
@@ -50,6 +59,7 @@ def _flat(document: dict[str, Any], row: Any) -> dict[str, Any]:
         "actor_name": document["actor"]["name"],
         "text": text["text"],
         "format": text["format"],
+        "files": files,
         "status": document["status"],
         "run_id": document.get("runId") or row.get("started"),
         "rating": row.get("rating") or None,
