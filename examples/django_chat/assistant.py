@@ -16,7 +16,7 @@ CONNECTION = {
     "streaming_enabled": True,
     "stream_code": True,
     "commands_enabled": True,
-    "capabilities": ["history", "rewrite", "confirm"],
+    "capabilities": ["history", "rewrite", "confirm", "attachments"],
 }
 TOOL_SOURCE = {"name": "orders", "confirmation_required": ["refund_order"]}
 

@@ -21,7 +21,7 @@ class Feed(ProxyView):
     """All that the page asks of Formation passes through here, signed, as the logged-in user."""
 
     formation = BlockingFormation(**settings.FORMATION)
-    allow = ["list", "rename", "erase", "respond", "rate", "replaces"]
+    allow = ["list", "rename", "erase", "respond", "rate", "replaces", "attachments"]
 
     def get_context(self) -> dict[str, Any]:
         """The model takes this as the app's word, so none of it comes from the browser."""

@@ -45,7 +45,9 @@ class Example(ExitStack):
 
 @pytest.fixture(scope="module")
 def running_example(tmp_path_factory):
-    with Example(tmp_path_factory.mktemp("example")) as example:
+    # One database for the session, as Formation has, or a new user would get an earlier one's id and chats.
+    (folder := tmp_path_factory.getbasetemp() / "example").mkdir(exist_ok=True)
+    with Example(folder) as example:
         yield example
 
 
@@ -114,6 +116,33 @@ def send(tab, text):
     tab.get_by_label("Message").fill(text)
     tab.get_by_label("Message").press("Enter")
     expect(tab.locator(".question").last).to_contain_text(text)
+
+
+def paste_screenshot(tab):
+    tab.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    write = """bytes => navigator.clipboard.write([
+        new ClipboardItem({ "image/png": new Blob([new Uint8Array(bytes)], { type: "image/png" }) }),
+    ])"""
+    tab.evaluate(write, list(tab.screenshot()))
+    tab.get_by_label("Message").press("ControlOrMeta+v")
+
+
+def drop(tab, *paths):
+    devtools = tab.context.new_cdp_session(tab)
+    data = {"items": [], "files": [str(path) for path in paths], "dragOperationsMask": 1}
+    for step in "dragEnter", "dragOver", "drop":
+        devtools.send("Input.dispatchDragEvent", {"type": step, "x": 300, "y": 200, "data": data})
+
+
+def pick(tab, *paths):
+    with tab.expect_file_chooser() as chooser:
+        button(tab, "Attach files").click()
+    chooser.value.set_files(paths)
+
+
+def shows_images(within, count):
+    drawn = "images => images.filter((image) => image.naturalWidth).length"
+    eventually(lambda: within.locator("img").evaluate_all(drawn) == count)
 
 
 def all_show(tabs, *texts):

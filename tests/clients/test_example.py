@@ -14,12 +14,16 @@ from tests.clients.example import (
     all_show,
     button,
     caching_browser,
+    drop,
     example,
     fill_sign_up,
+    paste_screenshot,
+    pick,
     reloads_the_same,
     running_example,
     second_tab,
     send,
+    shows_images,
     signed_up,
     visit,
 )
@@ -144,6 +148,75 @@ def test_half_written_markdown_does_not_flicker_and_never_becomes_html(visit, pr
     button(reply, "Copy").click()
     expect(button(reply, "Copied")).to_be_visible()
     assert tab.evaluate("navigator.clipboard.readText()") == "echo '<b>'"
+
+
+def test_files_are_pasted_dropped_and_picked_and_a_refusal_loses_nothing(visit, provider, tmp_path):
+    tab = signed_up(visit())
+    box, tray, log = tab.get_by_label("Message"), tab.get_by_label("Files to send"), tab.get_by_role("log")
+    contents = {
+        "<b>build.LOG": b"exit 137",
+        "a-jpeg.png": tab.screenshot(type="jpeg"),
+        "app.zip": b"PK\3\4\0\0",
+        "huge.txt": b"x" * (10 * 2**20 + 1),
+    }
+    for name, data in contents.items():
+        (tmp_path / name).write_bytes(data)
+    text, jpeg, archive, huge = (tmp_path / name for name in contents)
+
+    box.fill("Why?")
+    paste_screenshot(tab)
+    shows_images(tray, 1)
+    drop(tab, text, huge, tmp_path)
+    pick(tab, archive, jpeg, text)
+    causes = ["huge.txt: A file can be at most 10 MiB.", "is a folder", "app.zip: This kind of file cannot"]
+    expect(tray.get_by_role("alert")).to_contain_text(causes)
+    expect(tray).not_to_contain_text("Uploading")
+    tab.reload()
+    expect(tray.get_by_role("listitem")).to_contain_text(["image.png", jpeg.name, text.name])
+    shows_images(tray, 2)
+
+    # Send waits for an upload, and gives up if that is refused.
+    held = []
+    tab.route(
+        "**/feed",
+        lambda route: held.append(route) if "app.zip" in route.request.post_data else route.fallback(),
+    )
+    pick(tab, archive)
+    box.press("Enter")
+    expect(tray).to_contain_text("Uploading app.zip")
+    eventually(lambda: tab.title() and held)[0].fallback()
+    expect(tray.get_by_role("alert")).to_contain_text("app.zip")
+    tab.unroute("**/feed")
+    expect(box).to_have_value("Why?")
+
+    fetched = []
+    tab.on("request", lambda sent: "?attachment=" in sent.url and fetched.append(sent.url))
+    answer(provider, "Out", gate := Gate(), " of", " memory.")
+    box.press("Enter")
+    shows_images(log, 2)
+    gate.open()
+    expect(button(tab, "Regenerate")).to_be_visible()
+    expect(tray).to_be_empty()
+    assert len(fetched) == 2
+
+    answer(provider, "Again")
+    button(tab, "Regenerate").click()
+    all_show([tab], "Why?<b>build.LOG", "Again")
+    expect(button(tab, "Regenerate")).to_be_visible()
+    reloads_the_same(tab)
+    shows_images(log, 2)
+
+    answer(provider, "Only files")
+    button(tab, "Edit").click()
+    button(tray, "Remove image.png").click()
+    send(tab, "")
+    all_show([tab], "<b>build.LOG", "Only files")
+    shows_images(log, 1)
+    expect(tab.get_by_role("navigation").get_by_role("link")).to_have_text(re.compile(r"\w"))
+    with tab.expect_download() as download:
+        log.get_by_role("link", name="build.LOG").click()
+    assert download.value.path().read_bytes() == b"exit 137"
+    assert "exit 137" in json.dumps(provider.requests[-1])
 
 
 def test_a_tool_acts_for_its_user_once_confirmed_and_for_nobody_else(stack, example, visit, provider):

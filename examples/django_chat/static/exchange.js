@@ -1,15 +1,17 @@
 // Draws one question with all that came of it, from the feed alone. That is why a reload shows the same.
 import { actionButton, element } from "./dom.js";
+import { attachedTo, renderFile } from "./files.js";
 import { isFinished, textOf } from "./formation/browser.js";
 import { renderMarkdown } from "./markdown.js";
 
 const DECISIONS = { approved: "Confirmed", denied: "Declined", expired: "Expired" };
 
-export function renderExchange({ question, run, progress, inputs, message: reply, isLast }) {
+export function renderExchange({ question, run, progress, inputs, message: reply, isLast }, chat) {
+  const files = attachedTo(question, chat).map(renderFile);
   return element(
     "article",
     { id: question.id },
-    element("div", { class: "question" }, renderParts(question), actionButton("edit", "Edit")),
+    element("div", { class: "question" }, renderParts(question, files), actionButton("edit", "Edit")),
     ...progress.map((notice) => element("p", { class: "note" }, textOf(notice))),
     ...inputs.map(renderConfirmation),
     reply && element("div", { class: "reply", id: reply.id }, renderParts(reply)),
@@ -17,7 +19,7 @@ export function renderExchange({ question, run, progress, inputs, message: reply
   );
 }
 
-function renderParts(message) {
+function renderParts(message, files = []) {
   const parts = message.parts
     .filter(({ kind }) => kind === "text")
     .map(({ text, format }) =>
@@ -25,7 +27,12 @@ function renderParts(message) {
         ? renderMarkdown(text, { draft: message.status !== "complete" })
         : element("div", { class: "plain" }, text),
     );
-  return element("div", { class: "parts" }, ...parts);
+  return element(
+    "div",
+    { class: "parts" },
+    ...parts,
+    files.length && element("div", { class: "files" }, ...files),
+  );
 }
 
 function renderConfirmation(input) {

@@ -1,7 +1,7 @@
 // The list of exchanges, and what its buttons do.
 import { ask, onAction } from "./dom.js";
 import { renderExchange } from "./exchange.js";
-import { answerOf, sentId, textOf } from "./formation/browser.js";
+import { answerOf, filesOf, sentId, textOf } from "./formation/browser.js";
 import morphdom from "./morphdom/morphdom-esm.js";
 
 /** Returns the function that shows a state. */
@@ -18,9 +18,14 @@ export function mountMessages(list, { chat, attempt, onEdit }) {
     decline: respond(false),
     regenerate(button) {
       const { question, run } = exchangeAt(button);
+      const attachments = filesOf(question).map((file) => file.attachmentId);
       // The id follows from the run, so a double click or a second tab starts no second answer.
       attempt(() =>
-        chat.send(textOf(question), { messageId: `after-${run.id}`, replaces: sentId(question.id) }),
+        chat.send(textOf(question), {
+          messageId: `after-${run.id}`,
+          replaces: sentId(question.id),
+          attachments,
+        }),
       );
     },
     rate(button) {
@@ -42,9 +47,10 @@ export function mountMessages(list, { chat, attempt, onEdit }) {
   function draw(state) {
     const exchanges = exchangesOf(state);
     exchanges.forEach((exchange, index) => {
-      if (!shown[index]) list.append(renderExchange(exchange));
+      if (!shown[index]) list.append(renderExchange(exchange, chat));
       // Patched in place, so that focus, a selection and a code block's scrolling survive each new word.
-      else if (!isSame(exchange, shown[index])) morphdom(list.children[index], renderExchange(exchange));
+      else if (!isSame(exchange, shown[index]))
+        morphdom(list.children[index], renderExchange(exchange, chat));
     });
     while (list.children.length > exchanges.length) list.lastChild.remove();
     list.classList.add("loaded");

@@ -24,6 +24,7 @@ export function mountSidebar(nav, { client, feedOf, currentKey, home, attempt, r
   }
 
   function renderChat({ conversation_key: key, title }) {
+    title ||= "Untitled"; // A chat may begin with a file alone.
     return element(
       "li",
       { id: `chat:${key}`, "data-key": key },
