@@ -130,7 +130,7 @@ def _answer(called: list[str], results: list[str]) -> str:
             findings.append(f"- I called {name}. Its result is with this run, in the admin.")
     if len(findings) == 1 and called[0].endswith(LOOK_UP):
         findings.append(
-            f"- Write *cancel order {USUAL_ORDER}* to confirm a tool call yourself, "
+            f"- In the playground, send the demo agent *cancel order {USUAL_ORDER}* to confirm a tool call yourself, "
             f"or *refund order {USUAL_ORDER}* to see one wait for an operator's approval."
         )
     return "\n\n".join(part for part in (LABEL, "\n".join(findings), TOUR) if part)
