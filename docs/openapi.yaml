@@ -1957,7 +1957,7 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Refusal'
-          description: '`too_many_queued`, with `Retry-After`.'
+          description: '`too_many_queued` or `over_budget`, with `Retry-After`.'
         '503':
           content:
             application/json:
@@ -2260,13 +2260,30 @@ components:
           maximum: 200
           minimum: 1
           description: How often one turn may ask the model, not counting retries.
+        fallback_model:
+          type:
+          - string
+          - 'null'
+          description: The name of the model that takes over a turn when the first
+            is throttled, is down or refuses its key.
+        daily_tokens_per_actor:
+          type:
+          - integer
+          - 'null'
+          maximum: 9223372036854775807
+          minimum: 1
+          format: int64
+          description: Once someone has used this many, their messages are refused
+            until 00:00 UTC. Empty is no limit.
         operators:
           type: array
           items:
             type: string
           description: Usernames. Only a superuser may change them.
       required:
+      - daily_tokens_per_actor
       - enabled
+      - fallback_model
       - id
       - instructions
       - max_inferences
@@ -2312,6 +2329,22 @@ components:
           maximum: 200
           minimum: 1
           description: How often one turn may ask the model, not counting retries.
+        fallback_model:
+          type:
+          - string
+          - 'null'
+          minLength: 1
+          description: The name of the model that takes over a turn when the first
+            is throttled, is down or refuses its key.
+        daily_tokens_per_actor:
+          type:
+          - integer
+          - 'null'
+          maximum: 9223372036854775807
+          minimum: 1
+          format: int64
+          description: Once someone has used this many, their messages are refused
+            until 00:00 UTC. Empty is no limit.
         operators:
           type: array
           items:
@@ -2427,6 +2460,9 @@ components:
           - 'null'
           readOnly: true
           description: What validation took out that a reader might miss.
+        is_fallback:
+          type: boolean
+          readOnly: true
         started_at:
           type: string
           format: date-time
@@ -2437,16 +2473,24 @@ components:
           - 'null'
           format: date-time
           readOnly: true
+        retry_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+          readOnly: true
       required:
       - error
       - finished_at
       - id
       - inference
+      - is_fallback
       - model
       - number
       - purpose
       - rejection_rule
       - removed
+      - retry_at
       - started_at
       - status
       - usage
@@ -3249,6 +3293,7 @@ components:
           - no_text
           - too_long
           - too_many_queued
+          - over_budget
           - feed_unavailable
           - conversation_unavailable
           type: string
@@ -3985,6 +4030,22 @@ components:
           maximum: 200
           minimum: 1
           description: How often one turn may ask the model, not counting retries.
+        fallback_model:
+          type:
+          - string
+          - 'null'
+          minLength: 1
+          description: The name of the model that takes over a turn when the first
+            is throttled, is down or refuses its key.
+        daily_tokens_per_actor:
+          type:
+          - integer
+          - 'null'
+          maximum: 9223372036854775807
+          minimum: 1
+          format: int64
+          description: Once someone has used this many, their messages are refused
+            until 00:00 UTC. Empty is no limit.
         operators:
           type: array
           items:

@@ -44,6 +44,7 @@ class AgentAdmin(AgentScoped):
         access = [("Access", {"fields": ["operators"]})] if request.user.is_superuser else []
         return [
             ("Settings", {"fields": [("name", "slug"), "model", "instructions", "enabled"]}),
+            ("Outages and spending", {"fields": [("fallback_model", "daily_tokens_per_actor")]}),
             *access,
             ("Advanced", {"fields": ["reply_schema", "max_inferences"], "classes": ["collapse"]}),
         ]

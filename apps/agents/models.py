@@ -126,6 +126,14 @@ class Agent(models.Model):
     name = models.CharField(max_length=200, help_text="What readers see.")
     instructions = models.TextField(blank=True, max_length=TEXT_CHARACTERS)
     model = models.ForeignKey(LanguageModel, models.PROTECT, related_name="agents")
+    fallback_model = models.ForeignKey(
+        LanguageModel,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="fallback_of",
+        help_text="Takes over a turn when the model is throttled, is down or refuses its key.",
+    )
     enabled = models.BooleanField(
         default=True, help_text="Disabling it hides its conversations, and fails its unfinished runs."
     )
@@ -140,12 +148,28 @@ class Agent(models.Model):
         validators=[MinValueValidator(1), MaxValueValidator(200)],
         help_text="How often one turn may ask the model, not counting retries.",
     )
+    daily_tokens_per_actor = models.PositiveBigIntegerField(
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1)],
+        help_text="Once someone has used this many, their messages are refused until 00:00 UTC. "
+        "Empty is no limit.",
+    )
     operators = models.ManyToManyField(settings.AUTH_USER_MODEL, blank=True, related_name="agents")
 
     objects = AgentQuerySet.as_manager()
 
     def __str__(self) -> str:
         return self.name
+
+    def clean(self) -> None:
+        if self.fallback_model_id and self.fallback_model_id == self.model_id:
+            raise ValidationError({"fallback_model": "Choose another model than the agent's own, or none."})
+
+    @property
+    def may_stream(self) -> bool:
+        asked = (self.model, self.fallback_model)
+        return self.reply_schema is None and any(model and not model.always_buffer for model in asked)
 
     @property
     def why_answers_are_whole(self) -> str:

@@ -10,8 +10,10 @@ CALLED_IN_ANSWER = (
 )
 
 
-def model_advice(run: Run) -> list[str]:
-    turn, model = getattr(run, "turn", None), run.agent.model
+def model_advice(run: Run, model: LanguageModel) -> list[str]:
+    turn = getattr(run, "turn", None)
+    if turn and turn.streaming and model.always_buffer:
+        return [f"The model {model} has “{_label('always_buffer')}” on, so its answers arrive whole."]
     if not (turn and turn.streaming and turn.tools):
         return []
     answered = run.attempts.filter(status=Attempt.Status.SUCCEEDED, tool_calls=None).defer(

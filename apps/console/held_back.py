@@ -1,5 +1,6 @@
 """Whether "Stream code too" would have let a run's reader see much more of the answer as it was written."""
 
+from apps.agents.models import LanguageModel
 from apps.conversations.models import Run, RunStatus
 from apps.runtime.models import Attempt
 from apps.runtime.replies.code_guard import CodeGuard
@@ -12,7 +13,7 @@ MUCH_SHARE = 0.25
 SAMPLE_CHARACTERS = 20_000
 
 
-def code_was_held_back(run: Run) -> bool:
+def code_was_held_back(run: Run, model: LanguageModel) -> bool:
     if run.status != RunStatus.COMPLETED or not hasattr(run, "turn") or run.turn.stream_code:
         return False
     last = run.attempts.only("purpose", "response", "run").last()
@@ -20,11 +21,7 @@ def code_was_held_back(run: Run) -> bool:
         return False
     text = last.response["text"][:SAMPLE_CHARACTERS]
     streamed, could_stream = (
-        len(
-            guard(
-                starts_in_reasoning=run.agent.model.starts_in_reasoning, tool_names=run.turn.tool_names
-            ).feed(text)
-        )
+        len(guard(starts_in_reasoning=model.starts_in_reasoning, tool_names=run.turn.tool_names).feed(text))
         for guard in (ReplyGuard, CodeGuard)
     )
     return could_stream - streamed >= max(MUCH_CHARACTERS, MUCH_SHARE * could_stream)

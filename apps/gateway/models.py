@@ -14,6 +14,7 @@ class IgnoredMessage(models.Model):
         NO_TEXT = "no_text", "The message has no text"
         TOO_LONG = "too_long", "The message is too long"
         TOO_MANY_QUEUED = "too_many_queued", "Too many messages were waiting"
+        OVER_BUDGET = "over_budget", "The sender had used up their tokens for the day"
         FEED_UNAVAILABLE = "feed_unavailable", "The conversation is revoked or may no longer be disclosed"
         CONVERSATION_UNAVAILABLE = "conversation_unavailable", "The conversation belongs to someone else"
 

@@ -27,7 +27,6 @@ _REMEDIES = {
     403: "Check that the api_key may use this model.",
     404: "Check the model's base_url, its API, and the provider's name for it.",
     405: "Check the model's base_url and its API.",
-    413: "Lower the model's history_budget.",
 }
 
 
@@ -112,6 +111,8 @@ def _remedy(status: int | None, words: str, reason: FailureReason) -> str:
         return "Redirects are not followed: set the model's base_url to the final address."
     if reasons.is_empty_account(words):
         return _REMEDIES[402]
+    if (status, reason) == (413, "throttled"):
+        return "This one request exceeds the account's rate limit. Lower the model's history_budget or max_tokens."
     if reason in ("", "key_refused") and status in _REMEDIES:
         return _REMEDIES[status]
     return _EXPLANATIONS.get(reason, "")
@@ -119,7 +120,8 @@ def _remedy(status: int | None, words: str, reason: FailureReason) -> str:
 
 def _is_retryable(status: int | None, kinds: list[str], reason: FailureReason) -> bool:
     if reason:
-        return reason in ("throttled", "unavailable")
+        # No wait makes room for a request that is larger than the whole limit.
+        return reason in ("throttled", "unavailable") and status != 413
     if any(kind in _BAD_SAMPLES for kind in kinds):
         return True
     return status == 409 if status else not any(kind in _PERMANENT_KINDS for kind in kinds)

@@ -100,7 +100,7 @@ def reason_for(status: int | None, words: str) -> FailureReason:
         return "key_refused"
     # A limit on tokens per minute is worded much like an overflow, and Groq sends it as a 413.
     if status in (429, 529) or _THROTTLED.search(words):
-        return "" if status == 413 else "throttled"
+        return "throttled"
     if status == 413 or _OVERFLOW.search(words):
         return "context_overflow"
     if _FILTERED.search(words):

@@ -68,6 +68,7 @@ class Attempt(models.Model):
     number = models.PositiveSmallIntegerField()
     purpose = models.CharField(max_length=20, choices=Purpose)
     model = models.CharField(max_length=100)
+    is_fallback = models.BooleanField(default=False, db_default=False)
     status = models.CharField(max_length=10, choices=Status, default=Status.RUNNING)
 
     # A `Recipe`, or from release 0.1.0 the body itself. `request_as_sent` reads both.
@@ -94,6 +95,7 @@ class Attempt(models.Model):
 
     started_at = models.DateTimeField(db_default=Now())
     finished_at = models.DateTimeField(null=True)
+    # When its model may be asked again. Null after a failure that is final for that model.
     retry_at = models.DateTimeField(null=True)
 
     class Meta:

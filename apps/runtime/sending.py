@@ -15,6 +15,7 @@ from apps.delivery.models import Delivery
 from apps.runtime.actions import cancel_runs, decide_and_wake
 from apps.runtime.models import AppContext
 from apps.runtime.rewriting import remove_exchanges
+from apps.usage.budget import check_budget
 from formation.errors import Refusal
 
 
@@ -41,6 +42,7 @@ def send_message(
     accepted = accept_message(agent_id=agent_id, connector_id=connector_id, incoming=incoming, queues=queues)
     if accepted.duplicate:
         return accepted
+    check_budget(agent_id=agent_id, connector_id=connector_id, actor_id=incoming.actor_id)
     if context:
         AppContext.objects.create(run_id=accepted.run_id, value=context)
     if accepted.first_in_line and not replaces:

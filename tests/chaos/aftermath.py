@@ -1,6 +1,7 @@
 """What is left once the faults are over: in Postgres, in Temporal, in the logs and in the processes."""
 
 import time
+from collections import Counter
 from contextlib import suppress
 
 from django.db import connection
@@ -8,6 +9,7 @@ from django.db import connection
 from apps.conversations.models import UNFINISHED, Message, Run
 from apps.delivery.models import Delivery
 from apps.runtime.prompt.recipe import request_as_sent
+from apps.runtime.turn.retries import NOT_COUNTED
 from apps.streaming.models import Draft
 from tests.chaos.checks import resources_return
 from tests.chaos.clients import GaveUp, wait_for
@@ -62,13 +64,14 @@ def gather(record, cluster, apps, tools):
 
 def _stored(run):
     attempts = run.attempts.all()
+    counted = Counter(attempt.inference for attempt in attempts if attempt.error_reason not in NOT_COUNTED)
     return StoredRun(
         id=str(run.id),
         status=run.status,
         error=run.error,
         replies=[message.text for message in run.messages.all() if message.kind == Message.Kind.REPLY],
         attempts=[digest(request_as_sent(attempt).body) for attempt in attempts],
-        most_tries=max((attempt.number for attempt in attempts), default=0),
+        most_tries=max(counted.values(), default=0),
     )
 
 

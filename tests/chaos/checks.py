@@ -4,7 +4,7 @@ import copy
 import json
 from collections import Counter, defaultdict
 
-from apps.runtime.prompt.planning import ATTEMPTS_PER_INFERENCE
+from apps.runtime.turn.retries import ATTEMPTS_PER_INFERENCE
 from tests.chaos.record import PRIVATE
 from tests.support.feed import FINISHED, apply, message_in, text_of
 

@@ -67,7 +67,7 @@ PER_MINUTE = "Request too large on tokens per minute (TPM). Please reduce the le
         (422, {"detail": [{"msg": "Input is too long."}]}, "context_overflow", False),
         (400, [saying("The input token count exceeds the maximum allowed.")], "context_overflow", False),
         (500, saying("Context size has been exceeded."), "context_overflow", False),
-        (413, saying(PER_MINUTE, code="rate_limit_exceeded"), "", False),
+        (413, saying(PER_MINUTE, code="rate_limit_exceeded"), "throttled", False),
         (429, saying(PER_MINUTE), "throttled", True),
         (529, saying("Overloaded", type="overloaded_error"), "throttled", True),
         (503, saying("The model is overloaded."), "throttled", True),

@@ -37,12 +37,22 @@ class ModelSerializer(StrictModel):
         ]
 
 
-class AgentSerializer(StrictModel):
-    model = serializers.SlugRelatedField(
+def _model_by_name(**options: Any) -> serializers.SlugRelatedField:
+    return serializers.SlugRelatedField(
         "name",
         queryset=LanguageModel.objects.all(),
         error_messages={"does_not_exist": "No model has this name."},
-        help_text="A model's name.",
+        **options,
+    )
+
+
+class AgentSerializer(StrictModel):
+    model = _model_by_name(help_text="A model's name.")
+    fallback_model = _model_by_name(
+        required=False,
+        allow_null=True,
+        help_text="The name of the model that takes over a turn when the first is throttled, is down or "
+        "refuses its key.",
     )
     reply_schema = serializers.DictField(
         required=False,
@@ -62,7 +72,7 @@ class AgentSerializer(StrictModel):
         model = Agent
         fields = [
             *("id", "slug", "name", "instructions", "model", "enabled", "reply_schema"),
-            *("max_inferences", "operators"),
+            *("max_inferences", "fallback_model", "daily_tokens_per_actor", "operators"),
         ]
         extra_kwargs = {"instructions": {"trim_whitespace": False}}
 
@@ -78,6 +88,11 @@ class AgentSerializer(StrictModel):
         if not isinstance(sent, list) or sorted(sent, key=str) != sorted(standing):
             raise exceptions.PermissionDenied("Only a superuser may change an agent's operators.")
         return super().to_internal_value({**data, "operators": standing})
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        names = ("model", "fallback_model")
+        Agent(**{name: attrs.get(name, getattr(self.instance, name, None)) for name in names}).clean()
+        return attrs
 
 
 class OwningAgent:

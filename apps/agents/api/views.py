@@ -35,9 +35,8 @@ class Agents(Editable):
     ordering = ("slug",)
 
     def get_queryset(self) -> QuerySet[Agent]:
-        return (
-            Agent.objects.operated_by(self.request.user).select_related("model").prefetch_related("operators")
-        )
+        agents = Agent.objects.operated_by(self.request.user)
+        return agents.select_related("model", "fallback_model").prefetch_related("operators")
 
 
 class UnderAgent(Readable):

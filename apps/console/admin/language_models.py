@@ -1,3 +1,4 @@
+from dataclasses import asdict
 from typing import Any
 
 from django import forms
@@ -6,6 +7,7 @@ from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 
 from apps.agents.models import LanguageModel
+from apps.console.presets import PRESETS
 from formation.admin.base import Page
 from formation.admin.credentials import CredentialsForm, is_stored
 from formation.admin.fields import HeadersField, SecretField, stored_hint
@@ -21,6 +23,11 @@ class LanguageModelForm(CredentialsForm):
     url_field = "base_url"
     credentials = {"api_key": "API key", "headers": "headers"}
 
+    preset = forms.ChoiceField(
+        choices=[("", "Another provider"), *((name, name) for name in PRESETS)],
+        required=False,
+        help_text="Choose a provider to fill in its API, its base URL and the settings that suit it.",
+    )
     new_api_key = SecretField(
         label="API key",
         required=False,
@@ -75,10 +82,14 @@ class LanguageModelAdmin(Page):
         ]
         provider = [("name", "model"), ("api", "base_url"), "send_stored", *_fields_for(obj, "api_key")]
         return [
-            ("Provider", {"fields": provider}),
+            ("Provider", {"fields": provider if obj else ["preset", *provider]}),
             ("Files", {"fields": ["accepts"]}),
             ("Advanced", {"fields": advanced, "classes": ["collapse"]}),
         ]
+
+    def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
+        presets = {name: asdict(preset) for name, preset in PRESETS.items()}
+        return super().add_view(request, form_url, {"presets": presets})
 
     @operation(calls_out=True)
     def trial(self, request: HttpRequest, model: LanguageModel) -> None:
@@ -91,6 +102,7 @@ class LanguageModelAdmin(Page):
         warning="Its API key and headers are forgotten. Past runs keep the model's name.",
     )
     def remove(self, request: HttpRequest, model: LanguageModel) -> HttpResponse:
-        if users := ", ".join(model.agents.values_list("name", flat=True)):
+        agents = model.agents.all() | model.fallback_of.all()
+        if users := ", ".join(agents.values_list("name", flat=True)):
             raise ValidationError(f"Give these agents another model first: {users}.")
         return self.delete_for_good(request, model)

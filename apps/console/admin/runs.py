@@ -16,6 +16,7 @@ from apps.console.admin.watched import Watched
 from apps.console.advice import model_advice
 from apps.console.attention import to_decide
 from apps.console.held_back import code_was_held_back
+from apps.console.retrying import last_model_of, wait_of, why_it_fell_back
 from apps.console.timeline import timeline_of
 from apps.console.wording import opening_words, token_counts
 from apps.conversations.line import first_in_line
@@ -110,14 +111,18 @@ class RunAdmin(Watched):
     def page_context(self, request: HttpRequest, instance: Any) -> dict[str, Any]:
         run: Run = instance
         ahead = first_in_line(run.conversation_id) if run.status == RunStatus.QUEUED else None
+        model = last_model_of(run)
         return {
             **super().page_context(request, run),
             "run": run,
             "steps": timeline_of(run),
             "approvals": to_decide(run.approvals.all()).order_by("call__number"),
             "reply": run.messages.filter(kind=Message.Kind.REPLY).first(),
-            "model_advice": model_advice(run),
-            "code_was_held_back": code_was_held_back(run),
+            "model_advice": model_advice(run, model),
+            "code_was_held_back": code_was_held_back(run, model),
+            "last_model": model,
+            "wait": wait_of(run),
+            "fell_back": why_it_fell_back(run),
             "ahead": ahead if ahead != run.pk else None,
             "first_word": self.first_word(run),
             "took": self.took(run),

@@ -36,7 +36,7 @@ class AttemptSerializer(WithErrorText):
         model = Attempt
         fields = [
             *("id", "inference", "number", "purpose", "model", "status", "error", "usage"),
-            *("rejection_rule", "removed", "started_at", "finished_at"),
+            *("rejection_rule", "removed", "is_fallback", "started_at", "finished_at", "retry_at"),
         ]
         read_only_fields = fields
 

@@ -51,7 +51,7 @@ def add_signed_routes(endpoints: list[Any]) -> list[Any]:
                 403: "`agent_disabled`, `capability_disabled`, `commands_disabled` or `feed_unavailable`",
                 404: "`not_found`: `replaces` names no earlier message.",
                 409: "`message_conflict`, `conversation_busy` or `conversation_unavailable`",
-                429: "`too_many_queued`, with `Retry-After`.",
+                429: "`too_many_queued` or `over_budget`, with `Retry-After`.",
             },
         ),
         _endpoint(

@@ -10,6 +10,7 @@ from itertools import chain
 
 from apps.conversations.models import Run
 from apps.inference.types import AssistantMessage, Prompt, PromptMessage, ToolSpec, UserMessage
+from apps.runtime.models import HANDOFF
 from apps.runtime.prompt import exchanges
 from apps.runtime.prompt.exchanges import PastExchange
 from apps.runtime.prompt.files import Files, media_of, media_size, showing, told_files, words_for
@@ -36,6 +37,7 @@ class PromptPlan:
     """This turn's inferences up to this one are told as text, not replayed."""
     answering: bool = False
     without_tools: bool = False
+    without_handoff: bool = False
     must_call_tool: bool = False
 
 
@@ -80,6 +82,7 @@ class PromptBuilder:
             tools=tuple(
                 ToolSpec(name=tool["name"], description=tool["description"], parameters=tool["parameters"])
                 for tool in ([] if plan.without_tools else turn.tools)
+                if not (plan.without_handoff and tool["name"] == HANDOFF)
             ),
             answering=plan.answering,
             must_call_tool=plan.must_call_tool,

@@ -12,41 +12,43 @@ from apps.runtime.prompt.history import HistoryCuts
 from apps.runtime.prompt.recipe import Recipe
 from apps.runtime.prompt.work import Work
 from apps.runtime.turn.interruptions import RunFailed
-
-ATTEMPTS_PER_INFERENCE = 4
+from apps.runtime.turn.retries import ATTEMPTS_PER_INFERENCE, NOT_COUNTED, NextTry
 
 
 def next_plan(
-    run: Run, work: Work, endpoint: Endpoint, attempt: Attempt, last: Attempt | None
+    run: Run, work: Work, endpoint: Endpoint, this_try: NextTry, last: Attempt | None
 ) -> tuple[PromptBuilder, PromptPlan]:
     """A turn's prompt only grows at its end, unless the provider refuses it or the model is changed.
 
     Raises `RunFailed` if the prompt was refused, and no other is left to try.
     """
-    recipe = Recipe.of(last) if last else None
+    changes_hands = last is not None and last.is_fallback != this_try.is_fallback
+    recipe = Recipe.of(last) if last and not changes_hands else None
     recipe = recipe if recipe and recipe.was_for(endpoint) else None
-    budget = recipe.plan.cuts.budget if recipe else run.agent.model.history_budget
+    budget = recipe.plan.cuts.budget if recipe else this_try.model.history_budget
     builder = PromptBuilder(run, work, accepts=endpoint.accepts, budget=budget)
     if not (last and recipe):
         plan = PromptPlan(cuts=builder.within(HistoryCuts(**run.conversation.history_cuts)))
     elif last.error_reason == ErrorReason.CONTEXT_OVERFLOW:
-        shorter = builder.shorter(recipe.plan, attempt=attempt.number, fits_fraction=last.fits_fraction)
+        shorter = builder.shorter(recipe.plan, attempt=this_try.counted, fits_fraction=last.fits_fraction)
         plan = _or_fail(shorter, last)
     elif last.error_reason == ErrorReason.CONTENT_FILTERED:
         plan = _or_fail(builder.without_history(recipe.plan), last)
     elif last.error_reason == "file_refused":
         plan = builder.without_earlier_media(recipe.plan) or builder.without_media(recipe.plan)
-    elif _is_last_hope(attempt, last) and (plainer := builder.without_earlier_media(recipe.plan)):
+    elif _is_last_hope(this_try, last) and (plainer := builder.without_earlier_media(recipe.plan)):
         plan = plainer
     else:
         return builder, recipe.plan
     # Reasoning is valid only for the model that wrote it, after the very prompt that it followed.
-    return builder, replace(plan, retold=attempt.inference - 1) if work.has_reasoning else plan
+    # Another provider may also refuse calls that lack its own kind of id or signature.
+    retells = changes_hands or work.has_reasoning
+    return builder, replace(plan, retold=this_try.inference - 1) if retells else plan
 
 
-def _is_last_hope(attempt: Attempt, last: Attempt) -> bool:
+def _is_last_hope(this_try: NextTry, last: Attempt) -> bool:
     """A server that an old image brings down says nothing of the cause, and would fail every later turn."""
-    return attempt.number == ATTEMPTS_PER_INFERENCE and last.error_reason != "throttled"
+    return this_try.counted == ATTEMPTS_PER_INFERENCE and last.error_reason not in NOT_COUNTED
 
 
 def history_may_be_at_fault(run: Run, *, answer_began: bool) -> bool:
@@ -63,13 +65,16 @@ def history_may_be_at_fault(run: Run, *, answer_began: bool) -> bool:
     return not answer_began and earlier.filter(unfinished | shortened).exists()
 
 
-def cuts_to_hand_on(run: Run, builder: PromptBuilder, plan: PromptPlan, attempt: Attempt) -> HistoryCuts:
+def cuts_to_hand_on(run: Run, builder: PromptBuilder, plan: PromptPlan, this_try: NextTry) -> HistoryCuts:
     """What later turns start from if this attempt succeeds. Not cuts that made room for this turn's own bulk."""
-    own_bulk = attempt.inference > 1 or (
-        attempt.number > 1 and builder.question_size() > builder.history_size(plan.cuts)
+    standing = HistoryCuts(**run.conversation.history_cuts)
+    # Its window and its refusals say nothing about the model that the next turn starts with.
+    if this_try.is_fallback:
+        return standing
+    own_bulk = this_try.inference > 1 or (
+        this_try.counted > 1 and builder.question_size() > builder.history_size(plan.cuts)
     )
     if own_bulk:
-        standing = HistoryCuts(**run.conversation.history_cuts)
         return replace(standing, floor=plan.cuts.floor, media_from=plan.cuts.media_from)
     return plan.cuts if plan.cuts.last else plan.cuts.lasting()
 

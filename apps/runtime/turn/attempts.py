@@ -15,10 +15,11 @@ from apps.inference.types import Endpoint
 from apps.runtime.endpoints import endpoint_of
 from apps.runtime.models import Attempt, Turn
 from apps.runtime.prompt.history import HistoryCuts
-from apps.runtime.prompt.planning import ATTEMPTS_PER_INFERENCE, cuts_to_hand_on, next_plan
+from apps.runtime.prompt.planning import cuts_to_hand_on, next_plan
 from apps.runtime.prompt.recipe import Recipe
 from apps.runtime.prompt.work import Work
 from apps.runtime.turn.interruptions import MustWait, RunFailed
+from apps.runtime.turn.retries import ATTEMPTS_PER_INFERENCE, NextTry, next_try
 from apps.streaming.drafts import has_draft, open_draft
 from formation.encryption import MissingKey
 
@@ -28,7 +29,7 @@ class ModelRequest:
     attempt_id: UUID
     agent_id: UUID
     connector_id: UUID
-    number: int
+    this_try: NextTry
     model_name: str
     endpoint: Endpoint
     body: dict[str, Any] = field(repr=False)
@@ -54,33 +55,35 @@ def begin_attempt(fence: Fence) -> ModelRequest:
             .get(pk=fence.run_id)
         )
         attempts = list(run.attempts.all())
-        last = attempts[-1] if attempts else None
-        if last is None or last.status == Attempt.Status.SUCCEEDED:
-            inference, number = (last.inference if last else 0) + 1, 1
-        else:
-            inference, number = last.inference, last.number + 1
+        this_try = next_try(run.agent, attempts)
 
         if not run.disclosable:
             raise RunFailed(RunError.DISCLOSURE_DENIED)
-        if inference > run.agent.max_inferences:
+        if this_try.inference > run.agent.max_inferences:
             raise RunFailed(RunError.STEP_LIMIT)
-        if number > ATTEMPTS_PER_INFERENCE:
+        if this_try.counted > ATTEMPTS_PER_INFERENCE:
             # Had the last attempt failed, the run would have ended with it. So it was lost with its worker.
             raise RunFailed(RunError.INTERNAL)
-        if last and last.retry_at and last.retry_at > run.now:
-            raise MustWait((last.retry_at - run.now).total_seconds())
+        if this_try.due and this_try.due > run.now:
+            raise MustWait((this_try.due - run.now).total_seconds())
 
-        attempt = Attempt(run=run, inference=inference, number=number)
+        attempt = Attempt(
+            run=run,
+            inference=this_try.inference,
+            number=this_try.number,
+            model=this_try.model.name,
+            is_fallback=this_try.is_fallback,
+        )
         try:
-            return _record(run, attempts, attempt)
+            return _record(run, attempts, attempt, this_try)
         except MissingKey as error:
             attempt.status, attempt.error, attempt.finished_at = Attempt.Status.FAILED, str(error), Now()
             attempt.save(force_insert=True)
     raise RunFailed(RunError.INTERNAL)
 
 
-def _record(run: Run, earlier: list[Attempt], attempt: Attempt) -> ModelRequest:
-    turn, model = run.turn, run.agent.model
+def _record(run: Run, earlier: list[Attempt], attempt: Attempt, this_try: NextTry) -> ModelRequest:
+    turn, model = run.turn, this_try.model
     succeeded = [each for each in earlier if each.status == Attempt.Status.SUCCEEDED]
     calls = list(run.tool_calls.defer("arguments")) if succeeded else []
     refused = next((each for each in succeeded if each.rejection), None)
@@ -88,21 +91,21 @@ def _record(run: Run, earlier: list[Attempt], attempt: Attempt) -> ModelRequest:
     without_tools = refused is not None and refused.wrote_a_call
     # With no tools there is nothing to hand off from.
     answering = not turn.tools or without_tools or any(call.is_handoff for call in calls)
-    # The model may have been changed since the turn started.
+    # A turn streams if either of its models can.
     streamed = turn.streaming and not model.always_buffer and not refused
     public = streamed and answering
 
-    attempt.model = model.name
     if refused:
         attempt.purpose = Attempt.Purpose.CONTINUATION
     else:
         attempt.purpose = Attempt.Purpose.ANSWER if public else Attempt.Purpose.WORK
     endpoint, work = endpoint_of(model), Work(succeeded, calls)
-    builder, plan = next_plan(run, work, endpoint, attempt, earlier[-1] if earlier else None)
+    builder, plan = next_plan(run, work, endpoint, this_try, earlier[-1] if earlier else None)
     plan = replace(
         plan,
         answering=answering,
         without_tools=without_tools,
+        without_handoff=model.always_buffer,
         retold=attempt.inference - 1 if without_tools else plan.retold,
         # Only a turn that streams offers `begin_answer`. Any other could never end.
         must_call_tool=model.require_handoff and streamed,
@@ -119,7 +122,7 @@ def _record(run: Run, earlier: list[Attempt], attempt: Attempt) -> ModelRequest:
         attempt_id=attempt.id,
         agent_id=run.agent_id,
         connector_id=run.conversation.connector_id,
-        number=attempt.number,
+        this_try=this_try,
         model_name=model.name,
         endpoint=replace(endpoint, headers=run.trace.headers(attempt.id) | endpoint.headers),
         body=body,
@@ -130,5 +133,5 @@ def _record(run: Run, earlier: list[Attempt], attempt: Attempt) -> ModelRequest:
         is_continuation=refused is not None,
         starts_in_reasoning=model.starts_in_reasoning,
         topic=topic_of(run.conversation.connector_id, run.conversation.key),
-        history_cuts=cuts_to_hand_on(run, builder, plan, attempt),
+        history_cuts=cuts_to_hand_on(run, builder, plan, this_try),
     )

@@ -92,13 +92,7 @@ def _create_turn(run: Run, listings: list[tuple[ToolSource, Listing]]) -> None:
     connector = conversation.connector
     in_scope = connector.covers(conversation.scope)
     has_watcher = conversation.audience == Audience.PRIVATE or previews_in_groups(connector.kind)
-    streaming = (
-        connector.streaming_enabled
-        and in_scope
-        and has_watcher
-        and agent.reply_schema is None
-        and not agent.model.always_buffer
-    )
+    streaming = connector.streaming_enabled and in_scope and has_watcher and agent.may_stream
     builtins = [REPORT_PROGRESS] if connector.progress_enabled and in_scope else []
     builtins += [BEGIN_ANSWER] if streaming else []
     tools, source_errors = offer_tools(

@@ -3,7 +3,6 @@
 Each function is safe to repeat, as only an attempt that is still running can end.
 """
 
-import random
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import timedelta
@@ -16,12 +15,13 @@ from apps.conversations.locking import is_disclosable
 from apps.conversations.models import ErrorReason, Message, Run, RunError
 from apps.inference.types import AssistantMessage, ProviderError, Usage
 from apps.runtime.models import Attempt, RemovedAttempt
-from apps.runtime.prompt.planning import ATTEMPTS_PER_INFERENCE, history_may_be_at_fault, keep_cuts
+from apps.runtime.prompt.planning import history_may_be_at_fault, keep_cuts
 from apps.runtime.replies.validation import InvalidReply, ValidReply, validate_reply
 from apps.runtime.temporal.workflows import CARRY_ON, DONE, Next
 from apps.runtime.tools.ledger import record_calls
 from apps.runtime.turn import finish
 from apps.runtime.turn.attempts import ModelRequest
+from apps.runtime.turn.retries import ATTEMPTS_PER_INFERENCE, THROTTLED, next_try
 from apps.usage.actions import count_erased
 from formation.text import storable
 
@@ -107,8 +107,10 @@ def _record_failure(fence: Fence, request: ModelRequest, error: ProviderError, u
             removed=partial.removed if partial else "",
             retry_at=None if seconds is None else Now() + timedelta(seconds=seconds),
         )
-        if seconds is not None:
-            return Next(wait_seconds=seconds)
+        following = next_try(run.agent, list(run.attempts.defer("request", "response")))
+        if following.is_allowed:
+            same_model = following.is_fallback == request.this_try.is_fallback
+            return Next(wait_seconds=seconds) if seconds and same_model else CARRY_ON
         if partial and is_disclosable(run.conversation_id):
             finish.cut_short(run, reply=partial.text, format=_format(request))
         else:
@@ -127,16 +129,17 @@ def _partial_reply(request: ModelRequest, error: ProviderError) -> ValidReply | 
 def _seconds_until_retry(
     run: Run, request: ModelRequest, error: ProviderError, usage: Usage | None
 ) -> float | None:
-    """None if there is to be none. A prompt that was refused is not repeated but changed, so it need not wait."""
-    if request.number >= ATTEMPTS_PER_INFERENCE:
+    """With this model, and None for never. A prompt that was refused is changed, so it need not wait."""
+    if error.reason == THROTTLED and error.retryable:
+        now = Run.objects.values_list(Now(), flat=True).get(pk=run.pk)
+        return request.this_try.seconds_after_throttle(error.retry_after, now)
+    if request.this_try.counted >= ATTEMPTS_PER_INFERENCE:
         return None
     if error.reason in (ErrorReason.CONTEXT_OVERFLOW, "file_refused"):
         return 0
     if error.reason == ErrorReason.CONTENT_FILTERED:
         return 0 if history_may_be_at_fault(run, answer_began=bool(usage and usage.output_tokens)) else None
-    # Jitter, so that turns which were throttled together do not return together.
-    backoff = 2 ** (request.number - 2) * random.uniform(1, 1.5)
-    return max(backoff, error.retry_after or 0) if error.retryable else None
+    return request.this_try.seconds_after_failure(error.retry_after) if error.retryable else None
 
 
 def record_interruption(request: ModelRequest, usage: Usage | None) -> None:

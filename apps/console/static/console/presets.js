@@ -1,0 +1,20 @@
+// The Add model page: choosing a provider fills in its settings, and shows its advice.
+
+const presets = JSON.parse(document.getElementById("presets").textContent);
+const choice = document.getElementById("id_preset");
+const help = document.getElementById("id_preset_helptext");
+const unchosen = help.textContent;
+
+const advise = () => (help.textContent = presets[choice.value]?.advice ?? unchosen);
+
+choice.addEventListener("change", () => {
+  const { advice, ...settings } = presets[choice.value] ?? {};
+  for (const [name, value] of Object.entries(settings)) {
+    const control = choice.form.elements[name];
+    control[control.type === "checkbox" ? "checked" : "value"] = value;
+  }
+  advise();
+});
+help.ariaLive = "polite";
+// A form that was refused, or restored after Back, already has a choice.
+advise();

@@ -1,0 +1,49 @@
+from datetime import timedelta
+
+import pytest
+from django.db.models import F
+from django.utils import timezone
+
+from apps.runtime.actions import erase_conversation
+from apps.usage.models import DailyUsage
+from tests.support.api import Operator, code_of
+from tests.support.cast import update
+from tests.support.provider import Call, Tokens
+
+
+def test_an_actor_who_reaches_the_budget_waits_for_the_next_day(reader, provider, agent, connector, source):
+    operator, path = Operator(agent), f"/api/agents/{agent.slug}"
+    assert "daily_tokens_per_actor: " in operator.invalid("PATCH", path, {"daily_tokens_per_actor": 0})
+    operator.ok("PATCH", path, {"daily_tokens_per_actor": 100})
+    provider.script("Just under", Tokens(90, 9))
+    provider.script(Call("begin_answer"), Tokens(0, 1))
+    provider.respond = lambda body: ["Finished", Tokens(0, 0)]
+    reader.ask(message_id="q0")
+    run, _ = reader.ask()
+    assert run["status"] == "completed"
+
+    before = reader.snapshot()
+    refused = reader.post("events", text="More?", message_id="q2")
+    assert code_of(refused) == (429, "over_budget") and reader.snapshot() == before
+    wait = int(refused.headers["Retry-After"])
+    assert wait + timezone.now().timestamp() % 86_400 == pytest.approx(86_400, abs=30)
+    assert reader.send() == run["id"]
+    reader.but(key="theirs", actor="someone-else").send()
+
+    erase_conversation(connector.conversations.get(key=reader.key).pk)
+    assert code_of(reader.post("events", text="More?", message_id="q2")) == (429, "over_budget")
+    assert not connector.conversations.filter(key=reader.key).exists()
+    DailyUsage.objects.filter(agent=agent).update(day=F("day") - timedelta(days=1))
+    reader.send("More?", "q2")
+
+
+def test_a_chat_platform_tells_the_sender(bots, provider, agent):
+    update(agent, daily_tokens_per_actor=1)
+    provider.respond = lambda body: ["Hello"]
+    for bot in bots:
+        update(bot.connector, streaming_enabled=False)
+        bot.say()
+        bot.settled()
+        bot.say()
+        assert "00:00 UTC" in bot.settled()[1]
+        assert [each.reason for each in bot.connector.ignored_messages.all()] == ["over_budget"]
