@@ -20,8 +20,6 @@ from apps.conversations.models import Conversation
 from apps.tools.models import ToolSource
 from formation.audit import record_change
 
-# Those that the page can use. It has a switch for each.
-_CAPABILITIES = [Capability.HISTORY, Capability.REWRITE, Capability.CONFIRM]
 _CHAT = re.compile(r"[-\w]{1,64}", re.ASCII)
 
 
@@ -73,7 +71,7 @@ def page(request: HttpRequest) -> HttpResponse:
         new_chat=new_chat,
         actor_id=actor_id_of(user),
         key_prefix=key_of(user, ""),
-        capabilities=[(option, option in connector.capabilities) for option in _CAPABILITIES],
+        capabilities=[(option, option in connector.capabilities) for option in Capability],
         asks_to_confirm=ToolSource.objects.filter(agent=connector.agent)
         .exclude(confirmation_required=[])
         .exists(),
@@ -97,7 +95,7 @@ def connect(request: HttpRequest) -> HttpResponse:
             streaming_enabled=True,
             stream_code=True,
             commands_enabled=True,
-            capabilities=_CAPABILITIES,
+            capabilities=Capability.values,
         )
         record_change(request.user, connector, "Added, with the playground's switches on.", flag=ADDITION)
     return redirect(f"{reverse('admin:playground')}?agent={agent.pk}")

@@ -5,7 +5,7 @@ from django.conf import settings
 from django.urls import path, re_path
 
 from apps.console.live import ConversationSocket
-from apps.console.playground_proxy import PlaygroundSocket
+from apps.console.playground_socket import PlaygroundSocket
 from formation.plain_http import App, Receive, Scope, Send
 
 
@@ -23,9 +23,6 @@ def same_origin(app: App) -> Any:
 
 websocket_urlpatterns = [
     path("admin/live/<uuid:conversation_id>/<int:limit>/", same_origin(ConversationSocket.as_asgi())),
-    path(
-        "admin/live/playground/<uuid:connector_id>/<slug:chat>/<int:after>/",
-        same_origin(PlaygroundSocket.as_asgi()),
-    ),
+    path("admin/live/playground/<uuid:connector_id>/<slug:chat>/", same_origin(PlaygroundSocket.as_asgi())),
     re_path("", WebsocketDenier.as_asgi()),
 ]

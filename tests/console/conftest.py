@@ -25,7 +25,7 @@ def root_console(database):
 
 @pytest.fixture
 def playground(page, operator, connector):
-    update(connector, commands_enabled=True, capabilities=["history", "rewrite", "confirm"])
+    update(connector, commands_enabled=True, capabilities=["history", "rewrite", "confirm", "attachments"])
     log_in(page, operator)
     page.goto("/admin/playground/")
     return page

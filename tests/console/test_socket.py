@@ -1,11 +1,12 @@
 import json
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager, suppress
 
 import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
 from apps.conversations.models import Message
+from formation.limits import UPLOAD_BODY_BYTES
 from tests.console.operators import client_of, furnish, make_operator
 from tests.support.cast import make_agent, update
 from tests.support.feed import Reader, http
@@ -93,6 +94,7 @@ def test_the_playground_takes_its_reader_from_the_login_alone(
         ({"operation": "send", "message_id": {}, "text": "Hi", "context": []}, 400),
         ({"operation": "cancel", "run_id": "x"}, 403),
         ({"operation": "send"}, 400),
+        ({"operation": "stream", "after_sequence": 0}, 400),
         ({"operation": []}, 400),
     ):
         response = http.send(proxied(stack, connector, console, **fields))
@@ -108,19 +110,34 @@ def test_the_playground_lists_none_but_its_own_chats(stack, connector, console, 
     assert [chat["conversation_key"] for chat in listed["conversations"]] == [own]
 
 
-def test_the_playgrounds_stream_passes_refusals_on(stack, connector, console, provider):
+@contextmanager
+def ask_over_a_socket(stack, connector, client, **fields):
+    body = json.dumps({"operation": "stream", "after_sequence": 0, **fields}).encode()
+    with open_socket(stack, f"playground/{connector.pk}/chat", client) as socket:
+        # A refusal may come first.
+        with suppress(ConnectionClosed):
+            for at in range(0, len(body), 2**19):
+                socket.send(body[at : at + 2**19])
+            socket.send(b"")
+        yield socket
+
+
+def test_the_playgrounds_socket_passes_refusals_on(stack, connector, console, provider):
     outsider = client_of(make_operator(make_agent(provider)))
-    for client, after, refusal in (
-        (None, 0, (403, "no_access")),
-        (outsider, 0, (403, "no_access")),
-        (console, 9, (410, "cursor_expired")),
+    for client, fields, refusal in (
+        (None, {}, (403, "no_access")),
+        (outsider, {}, (403, "no_access")),
+        (console, {"after_sequence": 9}, (410, "cursor_expired")),
+        (console, {"operation": "send"}, (400, "invalid_request")),
+        (console, {"operation": "upload", "name": "a", "data": "YQ=="}, (403, "capability_disabled")),
+        (console, {"operation": "upload", "name": "a", "data": "A" * UPLOAD_BODY_BYTES}, (413, "too_large")),
     ):
-        with open_socket(stack, f"playground/{connector.pk}/chat/{after}", client) as socket:
-            head, rest = map(json.loads, socket)
+        with ask_over_a_socket(stack, connector, client, **fields) as socket:
+            head, rest = (json.loads(socket.recv(PATIENCE)) for _ in range(2))
         assert (head["status"], json.loads(rest["body"])["error"]["code"]) == refusal
     with (
         pytest.raises(InvalidStatus, match="403"),
-        open_socket(stack, f"playground/{connector.pk}/chat/0", console, origin=None),
+        open_socket(stack, f"playground/{connector.pk}/chat", console, origin=None),
     ):
         pass
 
@@ -131,7 +148,7 @@ def test_playground_streams_hold_no_database_connection_and_end_with_access(
     more_than_the_pool = 10
     with ExitStack() as opened:
         sockets = [
-            opened.enter_context(open_socket(stack, f"playground/{connector.pk}/chat/0", console))
+            opened.enter_context(ask_over_a_socket(stack, connector, console))
             for _ in range(more_than_the_pool)
         ]
         assert {json.loads(socket.recv(PATIENCE))["status"] for socket in sockets} == {200}

@@ -3,15 +3,16 @@ from uuid import UUID
 
 from django.contrib import admin, messages
 from django.db.models import Q, QuerySet
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 
 from apps.agents.admin_scope import AgentFilter, choice_filter
 from apps.connectors.models import Connector
 from apps.console.actors.actor import actors_with_id
 from apps.console.actors.pages import connectors_of
 from apps.console.admin.watched import Watched
+from apps.conversations import attachments
 from apps.conversations.actions import set_revoked
-from apps.conversations.models import Audience, Conversation, Run, written_by
+from apps.conversations.models import Attachment, Audience, Conversation, Run, written_by
 from apps.runtime.actions import erase_conversation
 from formation.admin.display import badge, moment
 from formation.admin.operations import operation
@@ -85,6 +86,16 @@ class ConversationAdmin(Watched):
             **super().page_context(request, instance),
             "uses": instance.provenance.select_related("source"),
         }
+
+    @operation(reads=True)
+    def file(self, request: HttpRequest, conversation: Conversation) -> HttpResponse:
+        try:
+            sent = attachments.in_conversation(conversation).filter(named=True)
+            attachment = sent.get(pk=UUID(request.GET.get("attachment", "")))
+            content = attachments.content_of(attachment.pk)
+        except (ValueError, Attachment.DoesNotExist):
+            raise Http404 from None
+        return HttpResponse(content, headers=attachments.download_headers(attachment))
 
     # Changes are logged on the connection and by id, because the log outlives an erasure and a key may be personal.
 

@@ -17,7 +17,7 @@ export function button(label, data, { look = "quiet", icon } = {}) {
   return Object.assign(made, { type: "button" }, icon && { ariaLabel: label, title: label });
 }
 
-function iconOf(name) {
+export function iconOf(name) {
   const [svg, use] = ["svg", "use"].map((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
   use.setAttribute("href", `${scroller.dataset.iconsUrl}#${name}`);
   svg.classList.add("icon");

@@ -1,11 +1,13 @@
-import { textOf } from "../../formation-client/browser.js";
+import { filesOf, textOf } from "../../formation-client/browser.js";
 import { place } from "../page.js";
 import { button, element } from "./dom.js";
+import { fileItem } from "./file.js";
 import { TextView } from "./text.js";
 
 export class MessageView {
   #name = element("small", "");
   #text = new TextView();
+  #files;
   #cutShort = element("p", "cut-short", "Cut short here.");
   #controls = element("div", "controls", button("Edit", { action: "edit", needs: "rewrite" }));
   #message;
@@ -21,7 +23,10 @@ export class MessageView {
     this.#name.title = new Date(createdAt).toLocaleString();
     const text = textOf(message);
     this.#text.show(text, { isMarkdown: parts[0]?.format === "markdown", isWhole: status === "complete" });
+    const files = filesOf(message);
+    if (files.length) this.#files ??= element("ul", "files", ...files.map(fileItem));
+    const above = [this.#name, (text || !this.#files) && this.#text.root, this.#files];
     const below = [status === "failed" && text && this.#cutShort, from === "user" && this.#controls];
-    place(this.root, [this.#name, this.#text.root, ...below.filter(Boolean)]);
+    place(this.root, [...above, ...below].filter(Boolean));
   }
 }

@@ -1,5 +1,5 @@
 // What the buttons in the transcript do, by their `data-action`.
-import { sentId, textOf } from "../../formation-client/browser.js";
+import { filesOf, sentId, textOf } from "../../formation-client/browser.js";
 import { exchangesOf } from "../chat/transcript.js";
 import { chat } from "./client.js";
 import { beginEdit, focusBox } from "./composer.js";
@@ -9,7 +9,7 @@ import { attempt } from "./refusals.js";
 
 const LONGEST_COMMENT = 10_000;
 
-const replacing = (question) => ({ text: textOf(question), replaces: sentId(question.id) });
+const replacing = (question) => ({ text: textOf(question), files: filesOf(question), replaces: sentId(question.id) });
 
 // A button that is about to disappear hands the focus to the box.
 const ACTIONS = {

@@ -1,13 +1,14 @@
-// The message box. Its draft, `{ text, replaces }`, outlasts a reload.
+// The message box. Its draft, `{ text, files, replaces }`, outlasts a reload.
 import { isFinished } from "../../formation-client/browser.js";
 import { byId } from "../chat/dom.js";
 import { clearProblems } from "../chat/notices.js";
+import { drawFiles, isUploading, openAttachments, uploadsArrive } from "./attachments.js";
 import { chat, page, remembered } from "./client.js";
 import { submitOnEnter } from "./dialog.js";
 import { isSameDraft, openOutbox, send } from "./outbox.js";
 import { attempt } from "./refusals.js";
 
-const EMPTY = { text: "" };
+const EMPTY = { text: "", files: [] };
 const [form, text, submit, stop, interrupt] = ["composer", "text", "send", "stop", "interrupt"].map(byId);
 const kept = remembered(`draft:${page.chat}`, { draft: EMPTY });
 /** `setAside` is what the box held when an edit began. */
@@ -15,11 +16,15 @@ let { draft, setAside } = kept.read();
 /** The run that Stop stops. Those queued behind it go on. */
 let answering;
 
+const isEmpty = () => isSameDraft(draft, EMPTY);
+const hasContent = () => draft.text.trim() || draft.files.length;
+
 function setDraft(next) {
   draft = next;
   if (text.value !== draft.text) text.value = draft.text;
-  if (draft.text || draft.replaces) kept.write({ draft, setAside });
-  else kept.forget();
+  if (isEmpty()) kept.forget();
+  else kept.write({ draft, setAside });
+  drawFiles();
   draw();
 }
 
@@ -30,7 +35,7 @@ function clear() {
 }
 
 function draw() {
-  const wouldWait = answering && !draft.replaces && draft.text.trim();
+  const wouldWait = answering && !draft.replaces && hasContent();
   byId("editing").hidden = !draft.replaces;
   stop.hidden = !answering;
   interrupt.hidden = !wouldWait;
@@ -50,9 +55,16 @@ export function beginEdit(edit) {
   focusBox();
 }
 
-function sendDraft(ifBusy) {
-  if (draft.text.trim() && send(draft, { ifBusy })) clear();
+async function sendDraft(ifBusy) {
   focusBox();
+  if (isUploading()) {
+    if (submit.disabled) return;
+    submit.disabled = true;
+    const arrived = await uploadsArrive();
+    submit.disabled = false;
+    if (!arrived) return;
+  }
+  if (hasContent() && send(draft, { ifBusy })) clear();
 }
 
 form.addEventListener("submit", (event) => {
@@ -73,10 +85,11 @@ text.addEventListener("input", () => {
   clearProblems("send");
 });
 
+openAttachments({ files: () => draft.files, setFiles: (files) => setDraft({ ...draft, files }) });
 setDraft(draft);
 openOutbox({
   restore(unsent) {
-    const isFree = !draft.text && !draft.replaces;
+    const isFree = isEmpty() && !isUploading();
     if (isFree) setDraft(unsent);
     return isFree;
   },

@@ -22,9 +22,11 @@ export function openOutbox(composer) {
   draw();
 }
 
-export const isSameDraft = (one, other) => one.text.trim() === other.text.trim() && one.replaces === other.replaces;
+const idsOf = (draft) => draft.files.map((file) => file.attachmentId);
+const contentOf = (draft) => JSON.stringify([draft.text.trim(), idsOf(draft), draft.replaces]);
+export const isSameDraft = (one, other) => contentOf(one) === contentOf(other);
 
-/** A draft is `{ text, replaces }`. Returns false if it could not be taken. */
+/** A draft is `{ text, files, replaces }`. Returns false if it could not be taken. */
 export function send(draft, { ifBusy, messageId } = {}) {
   const context = readContext();
   if (!context) return false;
@@ -47,7 +49,8 @@ function transmit(message) {
   const timer = setTimeout(() => setState(message, "slow"), SLOW_MS);
   queue = queue.then(async () => {
     try {
-      await chat.send(draft.text.trim(), { ...options, replaces: draft.replaces, messageId: id, signal: request.signal });
+      const content = { replaces: draft.replaces, attachments: idsOf(draft) };
+      await chat.send(draft.text.trim(), { ...options, ...content, messageId: id, signal: request.signal });
       unsent.delete(message);
     } catch (error) {
       if (unsent.has(message)) fail(message, error);
@@ -91,7 +94,8 @@ function draw() {
 
 function rowOf(message) {
   const isFailed = message.state === "failed";
-  const row = element("li", "", element("small", "", isFailed ? "Not sent" : "Sending…"), element("span", "", message.draft.text));
+  const summary = [message.draft.text, ...message.draft.files.map((file) => file.name)].filter(Boolean).join(" · ");
+  const row = element("li", "", element("small", "", isFailed ? "Not sent" : "Sending…"), element("span", "", summary));
   const choices = {
     "Send again": () => send(message.draft, { ifBusy: message.options.ifBusy, messageId: message.id }),
     Discard: () => (unsent.delete(message), clearRefusals(), draw()),

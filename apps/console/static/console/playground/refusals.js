@@ -1,6 +1,6 @@
 // What to tell the operator when a request fails.
 import { clearProblems, showProblem } from "../chat/notices.js";
-import { sayItIsOff, showAsOff } from "./switches.js";
+import { sayItIsOff, showAsOff, SWITCHES } from "./switches.js";
 
 const EXPLANATIONS = {
   agent_disabled: "This agent is disabled. Enable it on its page.",
@@ -24,7 +24,7 @@ export function explain(error, cause = error.transient ? "link" : "request", adv
   sayItIsOff(off);
 }
 
-export const clearRefusals = () => clearProblems("link", "request", "send", "commands_enabled", "history", "rewrite", "confirm");
+export const clearRefusals = () => clearProblems("link", "request", "send", "files", ...SWITCHES);
 
 /** Does what the operator asked for, and says why if that fails. */
 export async function attempt(request) {

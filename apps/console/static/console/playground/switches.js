@@ -9,6 +9,7 @@ const switches = new Map(
   ]),
 );
 
+export const SWITCHES = [...switches.keys()];
 export const isOn = (name) => switches.get(name).ariaChecked === "true";
 export const howToTurnOn = (name) => `Turn on “${switches.get(name).textContent}” under Settings.`;
 
@@ -28,9 +29,8 @@ export function sayItIsOff(name) {
 }
 
 function draw() {
-  const names = [...switches.keys()];
-  page.off = names.filter((name) => !isOn(name)).join(" ");
-  clearProblems(...names.filter(isOn));
+  page.off = SWITCHES.filter((name) => !isOn(name)).join(" ");
+  clearProblems(...SWITCHES.filter(isOn));
 }
 
 function guard(event) {
