@@ -211,6 +211,10 @@ def _required_header(headers: Headers, name: str) -> str:
 
 def _parse(body: bytes, serializer: type[Serializer]) -> dict[str, Any]:
     fields = serializer(data=parse_object(body))
-    if not fields.is_valid():
-        raise invalid_fields(fields.errors)
-    return fields.validated_data
+    try:
+        if not fields.is_valid():
+            raise invalid_fields(fields.errors)
+        return dict(fields.validated_data)
+    finally:
+        # A serializer and its fields refer to each other, so it would hold an upload until the next collection.
+        vars(fields).clear()
