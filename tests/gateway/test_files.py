@@ -87,6 +87,8 @@ def test_a_message_names_its_own_uploads_which_follow_its_text_in_the_feed(reade
     about = {"attachmentId": ids[1], "name": "a.log", "mediaType": "text/plain", "size": 4}
     assert log == {"id": "file-2", "kind": "file", **about}
     assert reader.send("", attachments=ids) == run["id"]
+    [listed] = reader.post("conversations/list", operation="list_conversations").json()["conversations"]
+    assert listed["title"] == "shot.png"
     conflict = reader.post("events", message_id="q1", attachments=ids[:1])
     assert code_of(conflict) == (409, "message_conflict")
 
