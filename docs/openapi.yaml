@@ -2637,6 +2637,15 @@ components:
             maxLength: 256
           description: User ids, or `["*"]`. Telegram defaults to nobody, Slack and
             Teams to everyone.
+        max_unfinished_per_actor:
+          type:
+          - integer
+          - 'null'
+          maximum: 2147483647
+          minimum: 1
+          title: Unanswered messages per person
+          description: The most that one person may have at once, across conversations.
+            Empty means no limit.
         created_at:
           type: string
           format: date-time
@@ -2648,6 +2657,7 @@ components:
       - created_at
       - id
       - kind
+      - max_unfinished_per_actor
       - name
       - progress_enabled
       - stream_code
@@ -2715,6 +2725,15 @@ components:
             maxLength: 256
           description: User ids, or `["*"]`. Telegram defaults to nobody, Slack and
             Teams to everyone.
+        max_unfinished_per_actor:
+          type:
+          - integer
+          - 'null'
+          maximum: 2147483647
+          minimum: 1
+          title: Unanswered messages per person
+          description: The most that one person may have at once, across conversations.
+            Empty means no limit.
         bot_token:
           type: string
           writeOnly: true
@@ -4114,6 +4133,15 @@ components:
             maxLength: 256
           description: User ids, or `["*"]`. Telegram defaults to nobody, Slack and
             Teams to everyone.
+        max_unfinished_per_actor:
+          type:
+          - integer
+          - 'null'
+          maximum: 2147483647
+          minimum: 1
+          title: Unanswered messages per person
+          description: The most that one person may have at once, across conversations.
+            Empty means no limit.
         bot_token:
           type: string
           writeOnly: true

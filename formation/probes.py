@@ -4,7 +4,7 @@ from django.db import connection
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from formation.database import UNREACHABLE
+from formation.database import Outage
 from formation.errors import Refusal, unavailable
 from formation.metrics import scrape_refusal
 
@@ -21,7 +21,7 @@ def readyz(request: HttpRequest) -> HttpResponse:
     try:
         with connection.cursor() as cursor:
             cursor.execute("SELECT 1")
-    except UNREACHABLE:
+    except Outage:
         return _refused(unavailable())
     return JsonResponse({"status": "ok"})
 

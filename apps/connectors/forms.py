@@ -169,14 +169,14 @@ def fieldsets_for(kind: str, connector: Connector | None) -> list[Any]:
     basics = ["name"] if connector else [("agent", "name"), "new_id"]
     if kind == Kind.GENERIC:
         return [
-            ("Settings", {"fields": [*basics, "webhook_url"]}),
+            ("Settings", {"fields": [*basics, "webhook_url", "max_unfinished_per_actor"]}),
             ("Answers", {"fields": ["streaming_enabled", "stream_code", "commands_enabled"]}),
             capabilities,
         ]
     reach = ["progress_enabled", "streaming_scope"] if kind in KINDS_WITH_SCOPE else []
     credentials = list(_credential_fields(kind, connector))
     return [
-        ("Settings", {"fields": [*basics, "allowed_actors"]}),
+        ("Settings", {"fields": [*basics, "allowed_actors", "max_unfinished_per_actor"]}),
         ("Credentials", {"fields": credentials, "description": "Stored encrypted, and never shown again."}),
         ("Answers", {"fields": ["streaming_enabled", "stream_code", *reach]}),
         capabilities,

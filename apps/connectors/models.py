@@ -5,6 +5,7 @@ import uuid
 from typing import Any
 
 from django.core.exceptions import ValidationError
+from django.core.validators import MinValueValidator
 from django.db import models
 
 from apps.agents.models import Agent
@@ -82,6 +83,13 @@ class Connector(models.Model):
     )
     commands_enabled = models.BooleanField("let readers stop answers", default=False)
     capabilities = models.JSONField(default=list, db_default=[], blank=True)
+    max_unfinished_per_actor = models.PositiveIntegerField(
+        "unanswered messages per person",
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1)],
+        help_text="The most that one person may have at once, across conversations. Empty means no limit.",
+    )
     allowed_actors = models.JSONField(default=list, blank=True, validators=[validate_allowed_actors])
 
     created_at = models.DateTimeField(auto_now_add=True)

@@ -15,7 +15,7 @@ from rest_framework.serializers import Serializer
 from apps.connectors.capabilities import Capability, require
 from apps.connectors.faults import noting_refusals
 from apps.connectors.signing import CLOCK_TOLERANCE_SECONDS, signature
-from formation.database import UNREACHABLE, fetch
+from formation.database import Outage, fetch
 from formation.encryption import MissingKey, decrypt
 from formation.errors import Refusal, internal_error, invalid_fields, unavailable
 from formation.json_body import parse_object
@@ -100,7 +100,7 @@ def signed_route(
                     return
                 except Refusal as raised:
                     refusal = raised
-                except UNREACHABLE:
+                except Outage:
                     if exchange.started:
                         raise
                     refusal = unavailable()
@@ -157,7 +157,7 @@ async def admit_large_body(headers: Headers, capability: Capability) -> None:
     """What can be judged before the body, which the signature covers, has arrived."""
     try:
         install_id, row = await _claimed_installation(headers)
-    except UNREACHABLE:
+    except Outage:
         raise unavailable() from None
     async with noting_refusals(install_id):
         require(capability, row.capabilities)

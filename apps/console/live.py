@@ -6,7 +6,7 @@ from uuid import UUID
 from channels.generic.websocket import AsyncWebsocketConsumer
 
 from apps.console.access import Watcher
-from formation.database import UNREACHABLE, fetch
+from formation.database import Outage, fetch
 
 POLL_SECONDS = 0.2
 # The page stops reconnecting on this code.
@@ -64,7 +64,7 @@ class ConversationSocket(AsyncWebsocketConsumer):
             while cursor is not None:
                 await asyncio.sleep(POLL_SECONDS)
                 cursor = await self._send_news(cursor) if await watcher.allowed() else None
-        except UNREACHABLE:
+        except Outage:
             await self.close(TRY_AGAIN)
         else:
             await self.close(NO_ACCESS)

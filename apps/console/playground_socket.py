@@ -16,7 +16,7 @@ from apps.console.access import RECHECK_SECONDS, Watcher
 from apps.console.playground import connections_of
 from apps.console.playground_proxy import Operations, call_for
 from apps.console.relay import Message, SignedCall
-from formation.database import UNREACHABLE, in_thread
+from formation.database import Outage, in_thread
 from formation.errors import Refusal
 from formation.json_body import parse_object
 from formation.plain_http import Exchange
@@ -70,7 +70,7 @@ class PlaygroundSocket(AsyncJsonWebsocketConsumer):
         except Refusal as refusal:
             await self.send_json({"status": refusal.status, "headers": {}})
             await self.send_json({"body": json.dumps(refusal.body)})
-        except UNREACHABLE:
+        except Outage:
             pass  # The page tries again.
         self._is_reading = False
         await self.close()

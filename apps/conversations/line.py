@@ -3,15 +3,32 @@
 from datetime import timedelta
 from uuid import UUID
 
+from django.db import connection
 from django.db.models import Exists, F, Max, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Greatest, Now
 
+from apps.connectors.models import Connector
 from apps.conversations.models import UNFINISHED, Run, RunStatus
+from formation.errors import Refusal
 
 
 def first_in_line(conversation_id: UUID) -> UUID | None:
     line = Run.objects.filter(conversation_id=conversation_id, status__in=UNFINISHED)
     return line.order_by("number").values_list("pk", flat=True).first()
+
+
+def check_actors_limit(*, connector_id: UUID, actor_id: str) -> None:
+    """Call it last in the transaction that adds a run."""
+    most = Connector.objects.values_list("max_unfinished_per_actor", flat=True).get(pk=connector_id)
+    if most is None:
+        return
+    # Sends to different conversations share no row to lock. This lock ends with the transaction.
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [f"{connector_id}{actor_id}"])
+    theirs = Run.objects.filter(conversation__connector=connector_id, question__actor_id=actor_id)
+    if theirs.filter(status__in=UNFINISHED).count() > most:
+        message = f"This actor has reached the connection's limit of unanswered messages, which is {most}."
+        raise Refusal(429, "too_many_queued", f"{message} Wait for a reply.", retry_after=5)
 
 
 def awaiting_a_worker() -> QuerySet[Run]:

@@ -16,7 +16,7 @@ from apps.delivery.models import Delivery
 from apps.delivery.outbox import Claim
 from apps.delivery.outcomes import Postponed, Undeliverable, Withheld
 from apps.delivery.webhooks import send_webhook
-from formation.database import UNREACHABLE, in_thread, persistently
+from formation.database import Outage, in_thread, persistently
 from formation.encryption import MissingKey
 from formation.logs import log_ids
 from formation.loops import next_round_retries
@@ -131,7 +131,7 @@ async def _try_under_lease(claim: Claim) -> tuple[str, str, float | None]:
             try:
                 if not await in_thread(outbox.renew, claim):
                     raise Delivery.DoesNotExist
-            except UNREACHABLE:
+            except Outage:
                 # Giving up would forget what has just been sent. Nothing more is sent without the database.
                 logger.warning("Cannot renew a delivery's lease")
         return sending.result()
@@ -152,7 +152,7 @@ async def _try(claim: Claim) -> tuple[str, str, float | None]:
         return Delivery.Status.FAILED, str(error), None
     except Withheld as error:
         return Delivery.Status.WITHHELD, str(error), None
-    except (Delivery.DoesNotExist, *UNREACHABLE):
+    except (Delivery.DoesNotExist, Outage):
         raise
     except Exception:
         logger.exception("A sender failed")

@@ -10,6 +10,7 @@ from apps.delivery.models import Delivery
 
 NEW_CHAT = "This is a new chat. I will not use anything that was said before it."
 NOTHING_TO_READ = "There is nothing in that message that I can read. Please write to me in text."
+TOO_MANY_QUEUED = "Too many messages are waiting for me. Send this one again once I have answered them."
 TOO_LONG = "That message is too long for me. Please send a shorter one."
 OVER_BUDGET = "You have reached your limit for today. Please write again after 00:00 UTC."
 CONFIRMATION_CLOSED = "This request is closed."

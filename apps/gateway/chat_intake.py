@@ -16,7 +16,7 @@ from apps.connectors.platforms import PLATFORMS
 from apps.conversations.files import File
 from apps.conversations.intake import Accepted, Incoming
 from apps.conversations.models import Audience
-from apps.delivery.wording import NEW_CHAT, OVER_BUDGET, TOO_LONG, unread_notice
+from apps.delivery.wording import NEW_CHAT, OVER_BUDGET, TOO_LONG, TOO_MANY_QUEUED, unread_notice
 from apps.gateway.chat_notices import post_notice, tell_stranger
 from apps.gateway.models import IgnoredMessage
 from apps.gateway.presses import take_press
@@ -59,6 +59,8 @@ async def _take_message(connector: Connector, inbound: Inbound) -> None:
             await post_notice(connector, inbound, unread_notice(problems, nothing_else=True))
         case Reason.TOO_LONG:
             await post_notice(connector, inbound, TOO_LONG)
+        case Reason.TOO_MANY_QUEUED:
+            await post_notice(connector, inbound, TOO_MANY_QUEUED)
         case Reason.OVER_BUDGET:
             await post_notice(connector, inbound, OVER_BUDGET)
 

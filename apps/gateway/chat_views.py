@@ -12,7 +12,7 @@ from apps.connectors.faults import noting_refusals
 from apps.connectors.models import Connector, Kind
 from apps.connectors.platforms import PLATFORMS
 from apps.gateway.chat_intake import take_in
-from formation.database import UNREACHABLE, in_thread
+from formation.database import Outage, in_thread
 from formation.encryption import MissingKey
 from formation.errors import Refusal, invalid_request, unavailable
 
@@ -26,7 +26,7 @@ async def platform_event(request: HttpRequest, kind: str, connector_id: UUID) ->
             return await _answer(connector, request)
     except Refusal as error:
         refusal = error
-    except UNREACHABLE:
+    except Outage:
         refusal = unavailable()
     return JsonResponse(refusal.body, status=refusal.status, headers=refusal.headers)
 

@@ -14,7 +14,7 @@ from apps.connectors.models import Connector
 from apps.connectors.platforms import PLATFORMS
 from apps.gateway import leases
 from apps.gateway.chat_intake import take_in
-from formation.database import UNREACHABLE, in_thread
+from formation.database import Outage, in_thread
 from formation.logs import log_ids
 
 logger = logging.getLogger(__name__)
@@ -36,9 +36,7 @@ async def run_listeners() -> None:
                 held = {_identity(one): one for one in await in_thread(leases.hold_leases, holder)}
                 renewed = time.monotonic()
             except Exception as error:
-                logger.warning(
-                    "Cannot renew the listeners' leases", exc_info=not isinstance(error, UNREACHABLE)
-                )
+                logger.warning("Cannot renew the listeners' leases", exc_info=not isinstance(error, Outage))
                 if time.monotonic() - renewed > leases.LEASE_SECONDS:
                     held = {}
             for identity in running.keys() - held.keys():
@@ -50,7 +48,7 @@ async def run_listeners() -> None:
         for task in running.values():
             task.cancel()
         await asyncio.gather(*running.values(), return_exceptions=True)
-        with suppress(*UNREACHABLE):
+        with suppress(Outage):
             await in_thread(leases.release_leases, holder)
 
 
@@ -100,7 +98,7 @@ class _Listener:
         else:
             reason = "The worker's log has the details."
             logger.error("Not receiving messages", exc_info=error)
-        with suppress(*UNREACHABLE):
+        with suppress(Outage):
             await in_thread(leases.report, self._holder, self._connector.pk, reason)
         self._failures += 1
         backoff = min(2 ** (self._failures - 1), _LONGEST_BACKOFF_SECONDS)

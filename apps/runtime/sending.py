@@ -9,6 +9,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from apps.conversations.intake import Accepted, Incoming, accept_message, accept_new_chat
+from apps.conversations.line import check_actors_limit
 from apps.conversations.models import UNFINISHED, Audience, Confirmation, Run
 from apps.delivery.actions import enqueue
 from apps.delivery.models import Delivery
@@ -45,18 +46,17 @@ def send_message(
     check_budget(agent_id=agent_id, connector_id=connector_id, actor_id=incoming.actor_id)
     if context:
         AppContext.objects.create(run_id=accepted.run_id, value=context)
-    if accepted.first_in_line and not replaces:
-        return accepted
-
-    run = Run.objects.select_related("conversation").get(pk=accepted.run_id)
-    ahead = run.conversation.runs.filter(status__in=UNFINISHED, number__lt=run.number)
     if if_busy == IfBusy.REJECT and not accepted.first_in_line:
         raise Refusal(409, "conversation_busy", "An earlier message is still being answered.")
-    if replaces:
-        remove_exchanges(since=replaces, replacement=run)
-    _deny_pending(ahead, incoming.actor_id)
-    if if_busy == IfBusy.INTERRUPT:
-        cancel_runs(ahead)
+    if replaces or not accepted.first_in_line:
+        run = Run.objects.select_related("conversation").get(pk=accepted.run_id)
+        ahead = run.conversation.runs.filter(status__in=UNFINISHED, number__lt=run.number)
+        if replaces:
+            remove_exchanges(since=replaces, replacement=run)
+        _deny_pending(ahead, incoming.actor_id)
+        if if_busy == IfBusy.INTERRUPT:
+            cancel_runs(ahead)
+    check_actors_limit(connector_id=connector_id, actor_id=incoming.actor_id)
     return accepted
 
 

@@ -18,7 +18,7 @@ from django.conf import settings
 from apps.connectors.faults import RoutineRefusal
 from apps.streaming.listener import listen
 from apps.streaming.pages import OK, EventPage, Position, Reader, find_changed, read_pages
-from formation.database import UNREACHABLE
+from formation.database import Outage
 from formation.errors import Refusal
 from formation.metrics import SUBSCRIPTIONS
 
@@ -237,7 +237,7 @@ def _by_position(subscriptions: Iterable[Subscription]) -> dict[Position, list[S
 def _next_poll_retries() -> Iterator[None]:
     try:
         yield
-    except UNREACHABLE:
+    except Outage:
         logger.warning("Postgres is unavailable, so subscriptions wait")
     except Exception:
         logger.exception("Reading for subscriptions failed")

@@ -11,7 +11,7 @@ from django.views.decorators.csrf import csrf_exempt
 from rest_framework import exceptions as drf
 from rest_framework.serializers import as_serializer_error
 
-from formation.database import UNREACHABLE
+from formation.database import Outage
 from formation.errors import Refusal, internal_error, invalid_fields, invalid_request, too_large, unavailable
 
 logger = logging.getLogger(__name__)
@@ -49,7 +49,7 @@ def _refusal_for(error: Exception) -> Refusal:
             return invalid_request("The request is malformed. Send JSON, and only the documented parameters.")
         case IntegrityError():
             return Refusal(409, "conflict", "Another change got there first. Read it again, then retry.")
-        case _ if isinstance(error, UNREACHABLE):
+        case _ if isinstance(error, Outage):
             return unavailable()
     logger.error("An API request failed.", exc_info=error)
     return internal_error()

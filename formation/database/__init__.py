@@ -21,8 +21,6 @@ T = TypeVar("T")
 
 OUTAGE_SECONDS = 120
 
-UNREACHABLE = (Outage,)
-
 
 @cache
 def _threads() -> ThreadPoolExecutor:

@@ -8,13 +8,12 @@ import psycopg
 import pytest
 from django.db import DatabaseError, connection
 
-from apps.conversations.models import Run
 from apps.runtime.models import Attempt
 from formation.database import Outage, close_pool, fetch
 from tests.chaos.relay import Relay
 from tests.chaos.switches import read_only
 from tests.support.feed import http, text_of
-from tests.support.provider import Gate
+from tests.support.provider import Gate, HttpError
 from tests.support.waiting import eventually
 
 
@@ -73,6 +72,8 @@ def test_an_answer_finished_while_postgres_is_read_only_for_everyone_is_kept(sta
 
 @pytest.mark.parametrize("cut", ["closes", "hangs"])
 def test_a_worker_that_is_cut_off_leaves_its_runs_to_another_and_returns(stack, reader, provider, cut):
+    for _ in range(3):
+        provider.script(HttpError(500, "Down"))
     provider.script("Lost", Gate())
     provider.respond = lambda body: ["Whole"]
     postgres = stack.postgres
@@ -88,20 +89,20 @@ def test_a_worker_that_is_cut_off_leaves_its_runs_to_another_and_returns(stack, 
             stack.worker.stop()
             assert reader.ask(message_id="q3")[0]["status"] == "completed"
             assert worker.running
-    assert list(Attempt.objects.filter(run=run_id).values_list("error_reason", flat=True)) == ["outage", ""]
+    # The attempt that the outage took was the fourth, and did not count.
+    assert list(Attempt.objects.filter(run=run_id).values_list("status", flat=True)) == [
+        *["failed"] * 3,
+        *("abandoned", "succeeded"),
+    ]
 
 
-def test_a_bystander_goes_ahead_of_another_actors_backlog(stack, reader, provider):
-    gate = Gate()
-    provider.respond = lambda body: [gate, "Done"]
-    stack.worker.stop()
-    with stack.another_worker(FORMATION_WORKER_CONCURRENCY="2"):
-        backlog = [reader.but(key=f"flood-{number}").send() for number in range(15)]
-        bystander = reader.but(actor="bystander").send()
-        for run_id in (*backlog, bystander):
-            eventually(lambda: stack.has_scheduled_a_step(run_id))  # noqa: B023
-        gate.open()
-        runs = Run.objects.filter(pk__in=[*backlog, bystander])
-        eventually(lambda: runs.filter(status="completed").count() == 16)
-    assert [str(run.pk) for run in runs.order_by("finished_at")].index(bystander) <= 6
-    assert "bystander" not in stack.history_of(bystander).to_json()
+def test_a_background_loop_outlasts_an_error_that_is_no_outage(stack, reader, provider, webhook):
+    provider.respond = lambda body: ["Done"]
+    with connection.cursor() as cursor:
+        cursor.execute("ALTER TABLE delivery_delivery RENAME claimed_until TO mislaid")
+        try:
+            eventually(lambda: "Claiming deliveries failed" in stack.worker.output())
+        finally:
+            cursor.execute("ALTER TABLE delivery_delivery RENAME mislaid TO claimed_until")
+    reader.send()
+    assert webhook.wait_for("reply")["text"] == "Done"

@@ -3,10 +3,13 @@
 import json
 import random
 import socket
+import subprocess
 from contextlib import suppress
+from queue import SimpleQueue
 
 import pytest
 
+from apps.runtime.replies import schema as reply_schemas
 from apps.runtime.replies.validation import InvalidReply, validate_reply
 
 SCHEMA = {"type": "object", "properties": {"hour": {"type": "integer"}}, "required": ["hour"]}
@@ -317,3 +320,17 @@ def test_any_text_gives_a_reply_made_of_its_own_characters_or_a_refusal():
 def test_a_long_run_of_near_misses_arrives_whole(unit):
     text = f"Six {unit * (20_000 // len(unit))}"
     assert validated(text) == text
+
+
+def test_one_process_checks_reply_after_reply_and_is_replaced_if_it_dies(monkeypatch):
+    started, popen = [], subprocess.Popen
+    monkeypatch.setattr(reply_schemas, "_idle_checkers", SimpleQueue())
+    monkeypatch.setattr(subprocess, "Popen", lambda *a, **k: started.append(popen(*a, **k)) or started[-1])
+    schema = {"items": {"$ref": "#/$defs/Hour"}, "$defs": {"Hour": SCHEMA}}
+    assert validated('[{"hour": 6}]', schema=schema) == '[{"hour": 6}]'
+    assert "$[0]" in refusal("[{}]", schema=schema)
+    [checker] = started
+    checker.kill()
+    checker.wait()
+    assert validated("[]", schema=schema) == "[]"
+    assert started[1].communicate() == ("", None)

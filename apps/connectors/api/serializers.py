@@ -63,7 +63,7 @@ class ConnectorSerializer(StrictModel):
         fields = [
             *("id", "agent", "kind", "name", "streaming_enabled", "stream_code", "progress_enabled"),
             *("streaming_scope", "commands_enabled", "capabilities", "webhook_url", "allowed_actors"),
-            "created_at",
+            *("max_unfinished_per_actor", "created_at"),
         ]
         extra_kwargs = {"kind": {"required": True}}
 

@@ -18,7 +18,7 @@ from apps.runtime.turn.interruptions import MustWait, RunFailed
 from apps.runtime.turn.model_call import ModelCall
 from apps.runtime.turn.outcome import record_outcome
 from apps.streaming.writer import Writer
-from formation.database import UNREACHABLE, in_thread, persistently
+from formation.database import Outage, in_thread, persistently
 from formation.logs import log_ids
 
 logger = logging.getLogger(__name__)
@@ -52,7 +52,7 @@ async def _ending_the_run_on_failure(fence: Fence) -> AsyncIterator[None]:
     with log_ids(conversation_id=fence.conversation_id):
         try:
             yield
-        except (MustWait, Fenced, *UNREACHABLE):
+        except (MustWait, Fenced, Outage):
             raise
         except RunFailed as failure:
             await in_thread(_fail, fence, failure)
