@@ -192,6 +192,16 @@ def test_a_turn_ends_at_its_step_limit(reader, provider, agent, source):
     assert len(provider.requests) == 2
 
 
+def test_a_model_that_repeats_a_refused_call_is_made_to_answer(reader, provider, source):
+    provider.script(Call("lookup", {}))
+    unfounded = Call("report_progress", {"text": "Shown to the user.", "evidence": ["r2"]})
+    provider.respond = lambda body: [unfounded] if body.get("tools") else ["In stock."]
+    run, feed = reader.ask()
+    assert (run["status"], feed.deltas(), len(provider.requests)) == ("completed", ["In stock."], 5)
+    [question] = provider.requests[-1]["messages"][1:]
+    assert "42 in stock" in question["content"] and "Not shown" not in question["content"]
+
+
 def test_progress_is_published_only_with_evidence(reader, provider, source, tools):
     def progress(text, evidence):
         return Call("report_progress", {"text": text, "evidence": evidence})

@@ -7,6 +7,8 @@ from apps.inference.types import AssistantMessage, PromptMessage, ToolMessage, T
 from apps.runtime.models import Attempt, ToolCall
 from apps.runtime.prompt.wording import UNANSWERED, CallRecord, inert, paragraphs, record_of, shortened
 
+REFUSALS_UNTIL_STUCK = 3
+
 
 class Work:
     def __init__(self, succeeded: Sequence[Attempt], calls: Sequence[ToolCall]) -> None:
@@ -18,6 +20,15 @@ class Work:
     @property
     def has_reasoning(self) -> bool:
         return any(attempt.response and attempt.response["replay"] for attempt in self._succeeded)
+
+    @property
+    def is_stuck(self) -> bool:
+        """Its last messages got nothing but the same refusal. Left alone, it would go on to the step limit."""
+        latest = list(self._calls.values())[-REFUSALS_UNTIL_STUCK:]
+        receipts = {(call.status, call.result) for calls in latest for call in calls}
+        return len(latest) == REFUSALS_UNTIL_STUCK and [status for status, _ in receipts] == [
+            ToolCall.Status.REFUSED
+        ]
 
     def size(self, cap: int | None) -> int:
         return len(self.as_text(through=None, cap=cap))

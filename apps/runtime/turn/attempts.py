@@ -86,9 +86,10 @@ def _record(run: Run, earlier: list[Attempt], attempt: Attempt, this_try: NextTr
     turn, model = run.turn, this_try.model
     succeeded = [each for each in earlier if each.status == Attempt.Status.SUCCEEDED]
     calls = list(run.tool_calls.defer("arguments")) if succeeded else []
+    work = Work(succeeded, calls)
     refused = next((each for each in succeeded if each.rejection), None)
     # Shown its calls and the tools again, it would most likely repeat itself.
-    without_tools = refused is not None and refused.wrote_a_call
+    without_tools = work.is_stuck or (refused is not None and refused.wrote_a_call)
     # With no tools there is nothing to hand off from.
     answering = not turn.tools or without_tools or any(call.is_handoff for call in calls)
     # A turn streams if either of its models can.
@@ -99,7 +100,7 @@ def _record(run: Run, earlier: list[Attempt], attempt: Attempt, this_try: NextTr
         attempt.purpose = Attempt.Purpose.CONTINUATION
     else:
         attempt.purpose = Attempt.Purpose.ANSWER if public else Attempt.Purpose.WORK
-    endpoint, work = endpoint_of(model), Work(succeeded, calls)
+    endpoint = endpoint_of(model)
     builder, plan = next_plan(run, work, endpoint, this_try, earlier[-1] if earlier else None)
     plan = replace(
         plan,
