@@ -2988,6 +2988,11 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/ExportedConversation'
+        thread_messages:
+          type: array
+          items:
+            $ref: '#/components/schemas/ThreadMessage'
+          description: Read as the agent was called into a thread.
         files:
           type: array
           items:
@@ -3008,6 +3013,7 @@ components:
       - conversations
       - files
       - ignored_messages
+      - thread_messages
       - usage
     ExportedConversation:
       type: object
@@ -4785,6 +4791,19 @@ components:
       - messageId
       - partId
       - type
+    ThreadMessage:
+      type: object
+      properties:
+        conversation_key:
+          type: string
+        actor_name:
+          type: string
+        text:
+          type: string
+      required:
+      - actor_name
+      - conversation_key
+      - text
     ToolCall:
       type: object
       properties:

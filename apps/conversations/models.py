@@ -125,6 +125,9 @@ class Message(models.Model):
         indexes = [
             models.Index(fields=["rating", "run"], condition=Q(rating__gt=""), name="message_rated"),
             models.Index(fields=["actor_id"], condition=Q(kind="message"), name="message_by_actor"),
+            models.Index(
+                fields=["conversation"], condition=Q(thread__has_key="messages"), name="message_with_thread"
+            ),
             models.Index(fields=["conversation"], condition=~Q(files=[]), name="message_with_files"),
         ]
         triggers = [
@@ -139,6 +142,22 @@ class Message(models.Model):
 
 def written_by(actor_id: str) -> models.QuerySet[Message]:
     return Message.objects.filter(kind=Message.Kind.INCOMING, actor_id=actor_id)
+
+
+def overhearing(actor_id: str) -> models.QuerySet[Message]:
+    """Those whose `thread` holds something that the actor wrote. The first condition lets the index serve."""
+    return Message.objects.filter(
+        thread__has_key="messages", thread__contains={"messages": [{"actor_id": actor_id}]}
+    )
+
+
+def conversations_with(actor_id: str) -> set[uuid.UUID]:
+    """Those that hold something that the actor wrote, on any connection."""
+    own, others = (
+        messages.values_list("conversation", flat=True)
+        for messages in (written_by(actor_id), overhearing(actor_id))
+    )
+    return set(own.union(others))
 
 
 class _WithoutData(models.Manager["Attachment"]):

@@ -4,10 +4,10 @@ from contextlib import suppress
 from dataclasses import asdict
 from uuid import UUID
 
-from django.db.models import Max
+from django.db.models import Max, Min, Q
 
 from apps.conversations.locking import locked
-from apps.conversations.models import UNFINISHED, Conversation, written_by
+from apps.conversations.models import UNFINISHED, Conversation, overhearing, written_by
 from apps.runtime.actions import cancel_runs, erase_conversation
 from apps.runtime.models import Attempt
 from apps.runtime.prompt.history import HistoryCuts
@@ -20,9 +20,15 @@ def erase_from_shared(conversation_id: UUID, *, actor_id: str) -> None:
         messages = written_by(actor_id).filter(conversation=conversation)
         runs = conversation.runs.filter(question__in=messages)
         cancel_runs(runs.filter(status__in=UNFINISHED))
-        if numbers := dict(runs.values_list("pk", "number")):
-            _erase_quotations(conversation, after=min(numbers.values()))
-            drop_runs(conversation, numbers)
+        mentions = overhearing(actor_id).filter(conversation=conversation)
+        shown = conversation.runs.filter(Q(question__in=messages) | Q(question__in=mentions))
+        if first := shown.aggregate(first=Min("number"))["first"]:
+            _erase_quotations(conversation, since=first)
+        for mention in mentions:
+            others = [one for one in mention.thread["messages"] if one["actor_id"] != actor_id]
+            mention.thread = {"messages": others} if others else {}
+            mention.save(update_fields=["thread"])
+        drop_runs(conversation, runs.values_list("pk", flat=True))
         messages.delete()
         # To erase a revoked one would let the agent answer there again.
         if conversation.revoked or conversation.messages.exists():
@@ -31,9 +37,9 @@ def erase_from_shared(conversation_id: UUID, *, actor_id: str) -> None:
             erase_conversation(conversation.pk)
 
 
-def _erase_quotations(conversation: Conversation, *, after: int) -> None:
-    """Later runs were shown the erased text. A model's reasoning or a provider's error may repeat it."""
-    later = Attempt.objects.filter(run__conversation=conversation, run__number__gt=after)
+def _erase_quotations(conversation: Conversation, *, since: int) -> None:
+    """These runs were shown the erased text. A model's reasoning or a provider's error may repeat it."""
+    later = Attempt.objects.filter(run__conversation=conversation, run__number__gte=since)
     # Release 0.1.0 stored a request whole.
     later.exclude(request__has_key="recipe").update(request=None)
     later.exclude(error_detail="").update(error_detail="")

@@ -108,7 +108,7 @@ def test_an_actor_is_exported_whole_and_then_is_in_no_table(
     # In a group, where later runs repeat her words in private, and she is being answered with Bob next in line.
     provider.script(f"{mark} in public")
     provider.script(HttpError(400, f"Could not read: {mark} hello"))
-    provider.script(Reasoning(f"She said: {mark} hello"), "Hi Bob")
+    provider.script(f"<think>She said: {mark} hello</think>", "Hi Bob")
     provider.script(answering := Gate())
     provider.script("Still here")
     ada_in_group.send(f"{mark} hello", "g1", audience="shared", attachments=[shown], **named)
@@ -187,6 +187,28 @@ def test_on_a_chat_platform_only_the_allow_list_keeps_the_id(api, install, provi
     bot.say_in_group("Third", sender=1)
     bot.settled(3)
     assert "Second" in json.dumps(provider.requests[-1]) and "First" not in json.dumps(provider.requests[-1])
+
+
+def test_someone_who_never_wrote_to_the_agent_is_erased_from_a_thread_that_it_read(
+    api, slack, provider, console
+):
+    mark, person = unique("mark"), f"U{random.randrange(10**14)}"
+    slack.people = {person: {"display_name": f"{mark} name"}}
+    thread = {"where": "channel", "thread_ts": slack.event(f"{mark} is down", user=person)["ts"]}
+    slack.event("Since noon", user="U2", **thread)
+    provider.script(f"<think>{mark} is down</think>", "Noted")
+    slack.say_in_group("Open a ticket", **thread)
+    slack.settled()
+    found = console.get("/admin/conversations/conversation/", {"q": person}).context["cl"]
+    assert [actor.connector for actor in found.actors] == [slack.connector] and len(found.result_list) == 1
+    assert texts(api.export(slack.connector, person)["thread_messages"]) == [f"{mark} is down"]
+    assert tables_with(mark) == {"conversations_message", "runtime_attempt"}
+
+    api.erase(slack.connector, person)
+    assert tables_with(mark, person) == set()
+    run = slack.runs.get()
+    request = console.get(url_of(run, "request_body"), {"attempt": run.attempts.get().pk}).text
+    assert "Since noon" in request and "no longer exactly what was sent" in request
 
 
 def test_messages_are_paged_whatever_became_of_their_reader(api, connector):

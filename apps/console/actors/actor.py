@@ -1,12 +1,21 @@
 """Finding what is stored about one person."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from django.db.models import QuerySet
 
 from apps.connectors.models import Connector
-from apps.conversations.models import Attachment, Audience, Conversation, Message, written_by
+from apps.conversations.models import (
+    Attachment,
+    Audience,
+    Conversation,
+    Message,
+    conversations_with,
+    overhearing,
+    written_by,
+)
 from apps.gateway.models import IgnoredMessage, ToldStranger
 from apps.usage.models import DailyUsage
 
@@ -29,9 +38,17 @@ class Actor:
     @property
     def shared_conversations(self) -> QuerySet[Conversation]:
         """Those in which they wrote."""
-        return Conversation.objects.filter(
-            audience=Audience.SHARED, pk__in=self.messages.values("conversation")
+        return self.connector.conversations.filter(
+            audience=Audience.SHARED, pk__in=conversations_with(self.id)
         )
+
+    def thread_messages(self) -> Iterator[dict[str, str]]:
+        """What they wrote above someone's mention of the agent, which is kept with that mention."""
+        mentions = overhearing(self.id).filter(conversation__connector=self.connector).order_by("created_at")
+        for key, thread in mentions.values_list("conversation__key", "thread"):
+            yield from (
+                {"conversation_key": key, **one} for one in thread["messages"] if one["actor_id"] == self.id
+            )
 
     @property
     def files(self) -> QuerySet[Attachment]:
@@ -54,7 +71,8 @@ class Actor:
 def actors_with_id(actor_id: str, connectors: QuerySet[Connector]) -> list[Actor]:
     """One for each of the connections that has stored something under that id."""
     by_id = connectors.select_related("agent").order_by("created_at").in_bulk()
-    found = set(written_by(actor_id).values_list("conversation__connector", flat=True).distinct())
+    written_in = Conversation.objects.filter(pk__in=conversations_with(actor_id))
+    found = set(written_in.values_list("connector", flat=True))
     model: Any
     for model in (Conversation, Attachment, IgnoredMessage, ToldStranger, DailyUsage):
         rows = model.objects.filter(connector_id__in=by_id, actor_id=actor_id)

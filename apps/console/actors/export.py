@@ -56,6 +56,12 @@ class ExportedFileSerializer(serializers.ModelSerializer):
         return b64encode(content_of(attachment.pk)).decode()
 
 
+class ThreadMessageSerializer(serializers.Serializer):
+    conversation_key = serializers.CharField()
+    actor_name = serializers.CharField(source="author")
+    text = serializers.CharField()
+
+
 class IgnoredMessageSerializer(serializers.ModelSerializer):
     class Meta:
         model = IgnoredMessage
@@ -73,6 +79,9 @@ class ExportSerializer(serializers.Serializer):
     connector_id = serializers.UUIDField()
     actor_id = serializers.CharField()
     conversations = ExportedConversationSerializer(many=True)
+    thread_messages = ThreadMessageSerializer(
+        many=True, help_text="Read as the agent was called into a thread."
+    )
     files = ExportedFileSerializer(many=True, help_text="With the uploads that no message names.")
     ignored_messages = IgnoredMessageSerializer(many=True, help_text="Their text was never kept.")
     usage = DayOfUsageSerializer(many=True)
@@ -97,6 +106,7 @@ def _document(actor: Actor) -> Iterator[bytes]:
     fields: Any = ExportSerializer().fields
     lists: dict[str, Iterable[Any]] = {
         "conversations": _conversations(actor),
+        "thread_messages": actor.thread_messages(),
         "files": actor.files.order_by("uploaded_at"),
         "ignored_messages": actor.ignored_messages.order_by("created_at"),
         "usage": totals(actor.usage, by="day").order_by("day"),

@@ -12,7 +12,7 @@ from apps.console.actors.pages import connectors_of
 from apps.console.admin.watched import Watched
 from apps.conversations import attachments
 from apps.conversations.actions import set_revoked
-from apps.conversations.models import Attachment, Audience, Conversation, Run, written_by
+from apps.conversations.models import Attachment, Audience, Conversation, Run, conversations_with, written_by
 from apps.runtime.actions import erase_conversation
 from formation.admin.display import badge, moment
 from formation.admin.operations import operation
@@ -58,10 +58,8 @@ class ConversationAdmin(Watched):
 
     def search(self, queryset: QuerySet, term: str) -> QuerySet:
         of_run = Run.objects.filter(with_id(term)).values_list("conversation", flat=True)
-        written_in = written_by(term).values_list("conversation", flat=True)
-        return queryset & (
-            matching(term) | Conversation.objects.filter(pk__in=list(of_run.union(written_in)))
-        )
+        others = Conversation.objects.filter(pk__in=[*of_run, *conversations_with(term)])
+        return queryset & (matching(term) | others)
 
     def get_changelist_instance(self, request: HttpRequest) -> Any:
         listed: Any = super().get_changelist_instance(request)
