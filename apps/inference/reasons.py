@@ -29,6 +29,8 @@ _THROTTLED = _any_of(
     r"^(rate_?limit_?(exceeded|reached|error)|overloaded_error|provider_overloaded|too_many_requests)$",
     r"\brate[ -]limit|tokens per (min|hour|day)|\boverloaded\b|\bthrottl(ed|ing|ingException)\b",
 )
+# OpenAI and Groq report it as a rate limit, but no wait would make this request pass.
+_OVER_A_MINUTES_TOKENS = _any_of(r"request too large.{0,300}tokens per min")
 _BAD_KEY = _any_of(r"invalid_api_key|authentication_error|incorrect api key|api key (not valid|expired)")
 _DOWN = _any_of(r"^(server|server_error|api_error|provider_unavailable|timeout|timeout_error)$")
 _OVERFLOW = _any_of(
@@ -41,6 +43,9 @@ _OVERFLOW = _any_of(
     r"reduce the length of the messages",  # Groq, Cerebras
     r"maximum prompt length|too_many_prompt_tokens|prompt exceeds max length",  # xAI, Perplexity, Z.ai
     r"`inputs` tokens \+ `max_new_tokens` must be",  # Text Generation Inference
+    r"range of input length should be|exceeded model token limit",  # Alibaba, Moonshot
+    r"context window exceeds limit|greater than the context length",  # MiniMax, LM Studio
+    r"exceeds (the )?maximum allowed input length|prompt token count of \d+ exceeds",  # OpenRouter, GitHub
 )
 _FILTERED = _any_of(
     r"^(content_filter|content_policy_violation|refusal)$|ResponsibleAIPolicyViolation",
@@ -98,7 +103,9 @@ def reason_for(status: int | None, words: str) -> FailureReason:
     """`status` is the response's own, or the one that an error inside a 200 gives as its code."""
     if status == 402 or is_empty_account(words):
         return "key_refused"
-    # A limit on tokens per minute is worded much like an overflow, and Groq sends it as a 413.
+    if _OVER_A_MINUTES_TOKENS.search(words):
+        return "context_overflow"
+    # Other rate limits may be worded much like an overflow, and Groq sends some as a 413.
     if status in (429, 529) or _THROTTLED.search(words):
         return "throttled"
     if status == 413 or _OVERFLOW.search(words):

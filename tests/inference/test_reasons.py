@@ -43,6 +43,12 @@ OVERFLOWS = [
     ("prompt too long; exceeded max context length by 3000 tokens", None),
     ("Your input exceeds the context window of this model.", None),
     ("Input is too long for requested model.", None),
+    ("Range of input length should be [1, 1000]", None),
+    ("Your request exceeded model token limit: 1000 (requested: 4000)", None),
+    ("invalid params, context window exceeds limit", None),
+    ("The number of tokens to keep from the initial prompt is greater than the context length", None),
+    ("Input length 4000 exceeds the maximum allowed input length of 1000 tokens.", None),
+    ("prompt token count of 4000 exceeds the limit of 1000", None),
 ]
 
 
@@ -57,7 +63,16 @@ def test_llama_cpp_gives_its_counts_as_fields():
     assert {error.fits_fraction for error in judged(400, body)} == {0.25}
 
 
-PER_MINUTE = "Request too large on tokens per minute (TPM). Please reduce the length of the messages."
+PER_MINUTE = "Rate limit reached on tokens per minute (TPM). Please reduce the length of the messages."
+
+
+@pytest.mark.parametrize(("status", "unit"), [(413, "minute"), (429, "min")])
+def test_a_request_that_is_larger_than_a_minutes_allowance_is_an_overflow(status, unit):
+    message = (
+        f"Request too large for m in organization o on tokens per {unit} (TPM): Limit 1000, Requested 4000."
+    )
+    for error in judged(status, saying(message, code="rate_limit_exceeded")):
+        assert (error.reason, error.fits_fraction, error.retryable) == ("context_overflow", 0.25, False)
 
 
 @pytest.mark.parametrize(

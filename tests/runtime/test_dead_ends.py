@@ -56,6 +56,25 @@ def test_results_that_overflow_are_shortened(reader, provider, agent, source, to
     assert [request_as_sent(each).body for each in Attempt.objects.filter(run=run["id"])] == provider.requests
 
 
+def test_arguments_that_overflow_are_shortened(reader, provider, source, tools):
+    provider.context_window = 32_000
+    provider.script(Call("refund", {"query": "长" * 40_000}))
+    provider.script("Done.")
+    assert reader.ask()[0]["status"] == "completed"
+    [asked] = shown(provider.requests[-1])
+    assert "characters are left out here" in asked and "refunded" in asked
+    assert len(tools.calls) == 1
+
+
+def test_a_request_over_the_accounts_tokens_per_minute_is_shortened(reader, provider):
+    too_large = HttpError(
+        429, "Request too large for m on tokens per min (TPM): Limit 6000, Requested 12000."
+    )
+    provider.respond = lambda body: [too_large if prompt_tokens(body) > 6000 else "Hello."]
+    assert reader.ask("word " * 9600)[0]["error"] == OVERFLOW
+    assert reader.ask("Hi", "q2")[0]["status"] == "completed"
+
+
 def test_a_filtered_exchange_keeps_only_the_outcomes_of_its_calls(reader, provider, source, tools):
     provider.filtered_word = "forbidden"
     tools.behave("refund", lambda: "a forbidden receipt")

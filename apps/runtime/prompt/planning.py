@@ -42,7 +42,8 @@ def next_plan(
         return builder, recipe.plan
     # Reasoning is valid only for the model that wrote it, after the very prompt that it followed.
     # Another provider may also refuse calls that lack its own kind of id or signature.
-    retells = changes_hands or work.has_reasoning
+    # Arguments that are replayed must be whole JSON, so only a record can shorten them.
+    retells = changes_hands or work.has_reasoning or work.has_arguments_over(plan.work_cap)
     return builder, replace(plan, retold=this_try.inference - 1) if retells else plan
 
 

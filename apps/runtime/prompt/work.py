@@ -30,6 +30,10 @@ class Work:
             ToolCall.Status.REFUSED
         ]
 
+    def has_arguments_over(self, cap: int | None) -> bool:
+        requests = (request for attempt in self._succeeded for request, _ in self._calls_of(attempt))
+        return cap is not None and any(len(request.arguments) > cap for request in requests)
+
     def size(self, cap: int | None) -> int:
         return len(self.as_text(through=None, cap=cap))
 
