@@ -140,6 +140,9 @@ def test_an_empty_reply_is_refused(text):
         ("It is six. Qwen writes <think> first.", "It is six. Qwen writes "),
         ("It ends with </think>\n\nThen it answers.", "\n\nThen it answers."),
         ("</think> ends it.", " ends it."),
+        ("It looks like this:\n\n<think>\nnotes\n</think>\n\nSee?", "It looks like this:\n\n\n\nSee?"),
+        ("**Format:**\r\n<think>\r\nnotes\r\n</think>", "**Format:**\r\n"),
+        ("The closing tag is:\n</think>\nThen it answers.", "\nThen it answers."),
     ],
 )
 def test_what_may_be_a_mention_is_asked_for_again_and_then_removed_openly(text, left):

@@ -9,8 +9,14 @@ import re
 _SENTENCE_END = re.compile(r"(?:\A|[.!?。！？])\s*\Z")
 _LIST_NUMBER = re.compile(r"\s*\d+\.\s*")
 _CLOSING_PUNCTUATION = re.compile(r"[.,;:)](?:\s|\Z)")
+_LINE_AFTER_A_COLON = re.compile(r"[:：][* \t\r]*\n\s*\Z")
 _BEFORE_A_WORD = (" ", "(", '"', "'", "*", "“", "‘")
 _AFTER_A_WORD = (" ", ".", ",", ";", ":", ")", '"', "'", "*", "”", "’", "…", "/")
+
+
+def is_introduced(preceding: str) -> bool:
+    """After a colon, tags on lines of their own may be an example that lacks its fence."""
+    return bool(_LINE_AFTER_A_COLON.search(preceding))
 
 
 def span_may_be_mention(before: str, inside: str, after: str) -> bool:

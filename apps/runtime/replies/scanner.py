@@ -157,7 +157,8 @@ class Scanner:
     def _reasoning(self, tag: re.Match[str], at: int, *, leading: bool) -> Reader[None]:
         text, end = self.text, at + len(tag[0])
         since = max(at - _LOOK_BEHIND, self.findings[-1].end if self.findings else 0)
-        before = "" if leading else text.slice(since, at).rpartition("\n")[2]
+        preceding = "" if leading else text.slice(since, at)
+        before = preceding.rpartition("\n")[2]
         after = yield from text.peek(end, 2)
         if tag.lastgroup == "closer":
             kind, doubt = Kind.UNOPENED, mentions.unopened_tag_may_be_mention(before, after)
@@ -169,6 +170,7 @@ class Scanner:
                 Kind.SPAN,
                 mentions.span_may_be_mention(before, inside, (yield from text.peek(end, 2))),
             )
+        doubt = doubt or (kind is not Kind.UNCLOSED and mentions.is_introduced(preceding))
         if leading and kind is not Kind.UNCLOSED and not doubt:
             kind = Kind.PREAMBLE
         self._report(kind, end, tag[0], doubt)
