@@ -1,8 +1,10 @@
-"""Why a run's answer did not stream although it could have, and which of its model's settings would help."""
+"""Why a run's answer did not stream or did not fit, and which settings would help."""
+
+import json
 
 from apps.agents.models import LanguageModel
-from apps.conversations.models import Run
-from apps.runtime.models import Attempt
+from apps.conversations.models import ErrorReason, Run
+from apps.runtime.models import Attempt, Turn
 
 SKIPPED_HANDOFF = "Nothing streamed, because the model answered without calling begin_answer."
 CALLED_IN_ANSWER = (
@@ -12,6 +14,8 @@ CALLED_IN_ANSWER = (
 
 def model_advice(run: Run, model: LanguageModel) -> list[str]:
     turn = getattr(run, "turn", None)
+    if turn and run.error_reason == ErrorReason.CONTEXT_OVERFLOW:
+        return _overflow_advice(run, turn)
     if turn and turn.streaming and model.always_buffer:
         return [f"The model {model} has “{_label('always_buffer')}” on, so its answers arrive whole."]
     if not (turn and turn.streaming and turn.tools):
@@ -32,6 +36,17 @@ def model_advice(run: Run, model: LanguageModel) -> list[str]:
         flatten = LanguageModel.AnswerMode.FLATTEN.label
         return [f"{CALLED_IN_ANSWER} To prevent that, set “{_label('answer_mode')}” to “{flatten}”."]
     return []
+
+
+def _overflow_advice(run: Run, turn: Turn) -> list[str]:
+    """Instructions and tools are never cut, so no shorter message or history may be enough."""
+    fixed = len(turn.instructions) + len(json.dumps(turn.tools, ensure_ascii=False))
+    if run.question.files or fixed <= len(run.question.text):
+        return []
+    return [
+        f"The agent's instructions and its {len(turn.tools)} tools take {fixed:,} characters of every request, "
+        "more than this message does. Shorten the instructions, offer fewer tools, or use a larger context window."
+    ]
 
 
 def _label(field: str) -> str:

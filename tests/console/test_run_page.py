@@ -23,6 +23,14 @@ def test_an_answer_without_the_handoff_is_explained(reader, provider, source, ro
     assert json.loads(body) == provider.requests[-1]
 
 
+def test_tools_that_fill_the_window_are_named_as_the_cause(reader, provider, source, tools, console):
+    provider.context_window = 1000
+    tools.define("wordy", description="word " * 2000, inputSchema={})
+    short, long = (Run.objects.get(pk=reader.ask(text, text[0])[0]["id"]) for text in ("Hi", "x" * 50_000))
+    assert "offer fewer tools" in console.get(url_of(short)).text
+    assert "offer fewer tools" not in console.get(url_of(long)).text
+
+
 def test_a_refused_reply_is_shown_as_failed_with_its_rule(reader, provider, agent, source, console):
     provider.script(Call("begin_answer"))
     provider.script('<tool_call>{"name": "begin_answer"}</tool_call>')
