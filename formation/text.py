@@ -8,7 +8,8 @@ _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 def storable(text: str) -> str:
     """Join surrogate halves that belong together, and turn the rest and NUL into U+FFFD."""
-    if not _UNSTORABLE.search(text):
+    # Searching an upload's megabytes would hold up every other thread.
+    if (text.isascii() and "\0" not in text) or not _UNSTORABLE.search(text):
         return text
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").replace("\x00", "\ufffd")
 
