@@ -78,7 +78,8 @@ class Attempt(models.Model):
     error = models.TextField(blank=True)
     error_detail = models.TextField(blank=True)
     OUTAGE = "outage"
-    # A `FailureReason`, or `OUTAGE`. With an overflow, the provider may also say how much of the prompt would fit.
+    # A `FailureReason`, `OUTAGE` or `UNEXPLAINED`.
+    # With an overflow, the provider may also say how much of the prompt would fit.
     error_reason = models.CharField(max_length=20, blank=True, default="", db_default="")
     fits_fraction = models.FloatField(null=True)
     # Why final validation refused the reply, as the model was told. The status is then `succeeded`, because a retry

@@ -105,6 +105,14 @@ def test_history_that_the_filter_refuses_is_left_out_for_good(reader, provider, 
     assert shown(provider.requests[-1])[0].endswith("[Tool record: refund succeeded.]\n\nI use Go 1.22")
 
 
+def test_a_refusal_in_unknown_words_does_not_block_the_conversation(reader, provider):
+    provider.respond = lambda body: [HttpError(400, "Nope.") if "poison" in json.dumps(body) else "Hello."]
+    runs = [reader.ask(text, text)[0] for text in ("poison", "more poison", "Hi", "Hi again")]
+    assert [(run["status"], Attempt.objects.filter(run=run["id"]).count()) for run in runs] == [
+        *(("failed", 1), ("failed", 2), ("completed", 2), ("completed", 1))
+    ]
+
+
 @pytest.mark.parametrize("streaming", [True, False])
 def test_an_answer_that_reaches_the_token_limit_is_kept(reader, provider, connector, streaming):
     update(connector, streaming_enabled=streaming)

@@ -137,7 +137,7 @@ class PromptBuilder:
         return replace(plan, cuts=replace(plan.cuts, media_from=self._run.number + 1))
 
     def without_history(self, plan: PromptPlan) -> PromptPlan | None:
-        """After the provider's filter refused it. None if it had no history."""
+        """After the provider refused it. None if it had no history."""
         if not self._history(plan.cuts):
             return None
         return replace(plan, cuts=replace(plan.cuts.lasting(), budget=self._budget, floor=self._run.number))

@@ -14,6 +14,9 @@ from apps.runtime.prompt.work import Work
 from apps.runtime.turn.interruptions import RunFailed
 from apps.runtime.turn.retries import ATTEMPTS_PER_INFERENCE, NOT_COUNTED, NextTry
 
+UNEXPLAINED = "unexplained"
+"""The `error_reason` of an attempt that the provider refused in words that we do not know."""
+
 
 def next_plan(
     run: Run, work: Work, endpoint: Endpoint, this_try: NextTry, last: Attempt | None
@@ -34,6 +37,8 @@ def next_plan(
         plan = _or_fail(shorter, last)
     elif last.error_reason == ErrorReason.CONTENT_FILTERED:
         plan = _or_fail(builder.without_history(recipe.plan), last)
+    elif last.error_reason == UNEXPLAINED:
+        plan = builder.without_history(recipe.plan) or recipe.plan
     elif last.error_reason == "file_refused":
         plan = builder.without_earlier_media(recipe.plan) or builder.without_media(recipe.plan)
     elif _is_last_hope(this_try, last) and (plainer := builder.without_earlier_media(recipe.plan)):
@@ -64,6 +69,17 @@ def history_may_be_at_fault(run: Run, *, answer_began: bool) -> bool:
     unfinished = ~Q(status=RunStatus.COMPLETED) & ~Q(error_reason=ErrorReason.CONTENT_FILTERED)
     shortened = Q(attempts__error_reason=ErrorReason.CONTEXT_OVERFLOW)
     return not answer_began and earlier.filter(unfinished | shortened).exists()
+
+
+def was_refused_before(run: Run) -> bool:
+    """The message before this one met an unexplained refusal too, so its text may be what the provider refuses."""
+    return Attempt.objects.filter(
+        run__conversation_id=run.conversation_id,
+        run__number=run.number - 1,
+        run__number__gte=run.history_from,
+        run__status=RunStatus.FAILED,
+        error_reason=UNEXPLAINED,
+    ).exists()
 
 
 def cuts_to_hand_on(run: Run, builder: PromptBuilder, plan: PromptPlan, this_try: NextTry) -> HistoryCuts:
