@@ -6,10 +6,11 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Max, Subquery
+from django.db.models import Max, QuerySet, Subquery
 from django.db.models.functions import Coalesce, Now
 
 from apps.connectors.models import Scope
+from apps.conversations import albums
 from apps.conversations.attachments import name_uploads
 from apps.conversations.disclosure import feed_unavailable
 from apps.conversations.files import File, as_stored, files_of
@@ -35,13 +36,19 @@ class Incoming:
     """The ids of uploads."""
     downloads: Sequence[File] = ()
     """A chat platform's files, each with a `source` or a `problem`."""
+    album_id: str = ""
     joins_thread: bool = False
+
+    def album_so_far(self, connector_id: UUID) -> QuerySet[Message]:
+        sender = {"conversation_key": self.conversation_key, "actor_id": self.actor_id}
+        return albums.messages_of(self.album_id, connector_id=connector_id, **sender)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Accepted:
     run_id: UUID
     duplicate: bool
+    """It made no run: it is a repeat, or one more part of an album."""
     first_in_line: bool
     """The caller should start the run. Any other is started when the one before it ends."""
 
@@ -53,8 +60,8 @@ def accept_message(
     """Without `queues` the line may be full, as the caller goes on to shorten it or to refuse the message."""
     conversation = _lock_or_create(connector_id, incoming)
     _check_sender(conversation, incoming)
-    if repeated := _repeated_run(conversation, incoming):
-        return Accepted(run_id=repeated, duplicate=True, first_in_line=False)
+    if known := _joined_run(connector_id, incoming) or _repeated_run(conversation, incoming):
+        return Accepted(run_id=known, duplicate=True, first_in_line=False)
 
     ahead = conversation.runs.filter(status__in=UNFINISHED).count()
     if queues and ahead >= MAX_UNFINISHED_RUNS:
@@ -103,6 +110,7 @@ def _store(conversation: Conversation, incoming: Incoming) -> Message:
         text=incoming.text,
         address=incoming.address,
         files=as_stored([*uploads, *(file.with_tidy_name() for file in incoming.downloads)]),
+        album={"id": incoming.album_id, "parts": [incoming.message_id]} if incoming.album_id else {},
         thread={"pending": True} if incoming.joins_thread else {},
     )
 
@@ -132,6 +140,13 @@ def _check_sender(conversation: Conversation, incoming: Incoming) -> None:
         )
     if private and not is_disclosable(conversation.pk):
         raise feed_unavailable()
+
+
+def _joined_run(connector_id: UUID, incoming: Incoming) -> UUID | None:
+    if not incoming.album_id:
+        return None
+    album = incoming.album_so_far(connector_id)
+    return albums.join(album, part_id=incoming.message_id, text=incoming.text, files=incoming.downloads)
 
 
 def _repeated_run(conversation: Conversation, incoming: Incoming) -> UUID | None:

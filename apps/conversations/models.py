@@ -113,6 +113,8 @@ class Message(models.Model):
     rating_comment = models.TextField(blank=True, default="", db_default="")
     # What others had said above it on a chat platform, as a `quotes.Thread`. It is for the model, and in no feed.
     thread = models.JSONField(default=dict, db_default={})
+    # If a chat platform delivered it as one message for each file: the `id` that those share, and theirs as `parts`.
+    album = models.JSONField(default=dict, db_default={})
     # Where a chat platform wants the answer to an incoming message. Only that platform's code reads it.
     address = models.JSONField(default=dict, db_default={})
     # The database's clock, read under the conversation's lock, so that it orders the messages.

@@ -8,7 +8,7 @@ from django.db.models.functions import Now
 
 from apps.connectors.chat.buttons import Press
 from apps.connectors.chat.commands import asks_for_new_chat
-from apps.connectors.chat.files import screened
+from apps.connectors.chat.files import TURNED_OFF, screened
 from apps.connectors.chat.quotes import with_quotes
 from apps.connectors.chat.types import Inbound, Payload
 from apps.connectors.models import Connector, Scope
@@ -66,9 +66,9 @@ async def _take_message(connector: Connector, inbound: Inbound) -> None:
 
 
 def _store(connector: Connector, inbound: Inbound) -> Accepted | NewChat | Reason | None:
-    if inbound.only_if_joined and not connector.conversations.filter(key=inbound.conversation_key).exists():
-        return None
     incoming = _incoming(inbound)
+    if inbound.only_if_joined and not _has_joined(connector, incoming):
+        return None
     reason = _objection(connector, inbound, incoming)
     if reason is None:
         try:
@@ -82,6 +82,12 @@ def _store(connector: Connector, inbound: Inbound) -> Accepted | NewChat | Reaso
             reason = Reason(refusal.code)
     # Someone who is not allowed is told once by other means, which try again if that fails.
     return reason if _record(connector, inbound, reason) or reason == Reason.ACTOR_NOT_ALLOWED else None
+
+
+def _has_joined(connector: Connector, incoming: Incoming) -> bool:
+    if incoming.album_id:
+        return incoming.album_so_far(connector.id).exists()
+    return connector.conversations.filter(key=incoming.conversation_key).exists()
 
 
 def _record(connector: Connector, inbound: Inbound, reason: Reason) -> bool:
@@ -101,11 +107,20 @@ def _objection(connector: Connector, inbound: Inbound, incoming: Incoming) -> Re
         return Reason.AGENT_DISABLED
     if not connector.allows(inbound.actor_id, outsider=inbound.outsider):
         return Reason.ACTOR_NOT_ALLOWED
-    if not (incoming.text or incoming.joins_thread or any(file.source for file in incoming.downloads)):
+    if not _may_be_readable(connector, incoming):
         return Reason.NO_TEXT
     if len(incoming.text) > TEXT_CHARACTERS:
         return Reason.TOO_LONG
     return None
+
+
+def _may_be_readable(connector: Connector, incoming: Incoming) -> bool:
+    if incoming.text or incoming.joins_thread or any(file.source for file in incoming.downloads):
+        return True
+    # The rest of its album may be, whether that is still to come or already here.
+    return bool(incoming.album_id) and (
+        any(file.problem != TURNED_OFF for file in incoming.downloads) or _has_joined(connector, incoming)
+    )
 
 
 def _incoming(inbound: Inbound) -> Incoming:
@@ -122,5 +137,6 @@ def _incoming(inbound: Inbound) -> Incoming:
             File(name=file.name, source=None if file.problem else file.source, problem=file.problem)
             for file in inbound.files
         ],
+        album_id=inbound.album_id,
         joins_thread=inbound.joins_thread,
     )

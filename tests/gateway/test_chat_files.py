@@ -2,6 +2,7 @@
 
 import base64
 import json
+from datetime import timedelta
 
 import httpx2
 import pytest
@@ -14,6 +15,7 @@ from formation.limits import FILE_BYTES
 from tests.support.cast import update
 from tests.support.chat_server import BadGateway, Endless, Hangup, Hold, Reply
 from tests.support.files import JPEG, ZIP, png
+from tests.support.telegram import GROUP, USERNAME
 from tests.support.waiting import eventually
 
 
@@ -65,6 +67,45 @@ def test_images_come_as_each_platform_sends_them(bots, agent, provider):
     )
     assert [seen(slack, 2)[1:], seen(telegram), seen(teams)] == [["Tea"]] * 3
     assert [base64.b64encode(image).decode() in json.dumps(body) for body in provider.requests] == [True] * 3
+
+
+def test_an_album_gets_one_answer(bots, provider):
+    telegram = bots[1]
+
+    def part(album, name, **fields):
+        document = {"file_id": telegram.keep(f"Inside {name}".encode()), "file_name": name}
+        return telegram.say(None, document=document, media_group_id=album, **fields)
+
+    def names():
+        return [[file["name"] for file in run.question.files] for run in telegram.runs]
+
+    # An earlier answer holds the line, so that no part is late however slow this machine is.
+    telegram.on("download", hold := Hold(applied=False))
+    part("first", "alone")
+    eventually(hold.reached.is_set)
+    [first] = telegram.runs
+    telegram.say(None, video={"file_id": "v"}, media_group_id="second")
+    telegram.deliver(repeated := part("second", "a")).raise_for_status()
+    part("second", "b", caption="Compare these")
+    hold.opened.set()
+    assert seen(telegram, 2) == ["Tea", f"I could not read video. {problems.UNSUPPORTED}", "Tea"]
+    assert all(words in last_question(provider) for words in ("Compare these", "Inside a", "Inside b"))
+    assert first.turn.started_at - first.question.created_at >= timedelta(seconds=1.5)
+
+    telegram.deliver(repeated).raise_for_status()
+    part("second", "late")
+    telegram.settled(3)
+    assert names() == [["alone"], ["video", "a", "b"], ["late"]]
+
+    telegram.on("download", hold := Hold(applied=False))
+    telegram.say_in_group("", document={"file_id": telegram.keep(b"text")})
+    mention = [{"type": "mention", "offset": 0, "length": len(USERNAME) + 1}]
+    part("for the bot", "c", chat=GROUP, caption=f"@{USERNAME} Look", caption_entities=mention)
+    part("for the bot", "d", chat=GROUP)
+    part("for the others", "e", chat=GROUP)
+    hold.opened.set()
+    telegram.settled(5)
+    assert sorted(names()) == [["alone"], ["c", "d"], ["file"], ["late"], ["video", "a", "b"]]
 
 
 def test_a_file_of_no_use_is_named_with_the_cause_and_the_text_is_answered(bots, provider):

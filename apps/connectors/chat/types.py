@@ -43,7 +43,7 @@ class Inbound:
     joins_thread: bool = False
     """It calls the agent into a thread, whose earlier messages the platform can list."""
     only_if_joined: bool = False
-    """A reply in a thread. It is for the agent if the agent takes part in that thread."""
+    """A reply in a thread, or a part of an album. It is for the agent if that thread or album is."""
     outsider: bool = False
     """The sender's organisation is not the installation's, so "*" does not cover them."""
 

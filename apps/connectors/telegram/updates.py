@@ -38,10 +38,12 @@ async def parse(connector: Connector, update: dict[str, Any]) -> Inbound | Press
     api = TelegramApi(connector)
     bot_id = api.token.partition(":")[0]
     text, private = message.words(), message.chat.type == "private"
+    addressed = private or _is_addressed(message, bot_id, await _username(api))
+    # Of an album, only the part with the caption has the mention.
+    if not (addressed or message.media_group_id):
+        return None
     if not private:
         username = await _username(api)
-        if not _is_addressed(message, bot_id, username):
-            return None
         text = re.sub(rf"^\s*@{re.escape(username)}\b[,:]?", "", text, flags=re.IGNORECASE)
     quotes = message.quotes()
     # In a group, the way to show the bot a file that is already there is to reply to it.
@@ -61,6 +63,7 @@ async def parse(connector: Connector, update: dict[str, Any]) -> Inbound | Press
         quotes=quotes,
         files=files,
         album_id=message.media_group_id,
+        only_if_joined=not addressed,
         scope=Scope.DIRECT if private else Scope.CHATS,
         address={
             "chat_id": message.chat.id,

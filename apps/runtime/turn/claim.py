@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from uuid import UUID
 
 from apps.connectors.platforms import previews_in_groups
+from apps.conversations import albums
 from apps.conversations.fence import Fence, Fenced, owning, take_ownership
 from apps.conversations.line import first_in_line
 from apps.conversations.locking import locked
@@ -15,6 +16,7 @@ from apps.runtime.tools.decisions import can_confirm
 from apps.runtime.turn import finish
 from apps.runtime.turn.gathering import needs_gathering
 from apps.runtime.turn.instructions import instructions_for
+from apps.runtime.turn.interruptions import MustWait
 from apps.tools.listings import Listing
 from apps.tools.models import ToolSource, ToolSourceQuerySet
 from apps.tools.offering import offer_tools
@@ -56,6 +58,8 @@ def claim_run(run_id: UUID, execution: Execution) -> ClaimedRun:
             starting = run.status == RunStatus.QUEUED
             if starting and first_in_line(conversation.pk) != run_id:
                 raise Fenced
+            if starting and (seconds := albums.seconds_to_wait(run.question)):
+                raise MustWait(seconds)
             after_outage = (run.step, run.step_execution) >= (execution.step, execution.outage_since)
             fence = take_ownership(run, step=execution.step, execution=execution.number)
             if not starting:

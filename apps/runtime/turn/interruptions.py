@@ -2,7 +2,7 @@
 
 
 class MustWait(Exception):
-    """The run waits for a decision or for a retry's time. A signal ends the wait early."""
+    """The run waits for a decision, a retry's time or the rest of an album. A signal ends the wait early."""
 
     def __init__(self, seconds: float) -> None:
         self.seconds = seconds
