@@ -11,7 +11,7 @@ from formation.text import storable
 
 @dataclass(frozen=True, kw_only=True)
 class File:
-    """It has one of `attachment_id`, `source` and `problem`. Only the first kind is in the feed."""
+    """It has one of `attachment_id`, `source` and `problem`. One with a `source` is not in the feed."""
 
     name: str
     attachment_id: str = ""

@@ -8,6 +8,7 @@ from formation.limits import FILE_BYTES
 from tests.console.chatting import box, expect_runs, expect_texts, expect_the_same_after_a_reload, say
 from tests.console.operators import client_of, furnish, make_operator, press
 from tests.support.cast import make_agent, update
+from tests.support.chat_server import Hold
 from tests.support.files import PDF, ZIP, png
 
 PAGE = b"<script>document.title = 'Ran'</script>"
@@ -121,3 +122,16 @@ def test_send_waits_for_an_upload_and_a_refusal_keeps_the_text(playground, provi
     update(connector, capabilities=[])
     transfer(page, "paste", "shot.png", png())
     expect(page.locator("#problem")).to_contain_text("Turn on “Attach files” under Settings.")
+
+
+def test_a_chat_platforms_files_appear_as_they_come_and_one_of_no_use_says_why(playground, provider, install):
+    page, slack = playground, install("slack", capabilities=["attachments"])
+    provider.script("Seen")
+    slack.on("download", hold := Hold(applied=False))
+    files = [slack.file(slack.keep(data), name) for name, data in (("a.zip", ZIP), ("b.log", b"Text"))]
+    slack.say("", files=[*files, {**slack.file(slack.keep(b""), "<b>.txt"), "size": FILE_BYTES + 1}])
+    page.goto(url_of(slack.connector.conversations.get()))
+    expect(page.locator(".files li")).to_have_text(["<b>.txtIt is over 10 MiB."])
+    hold.opened.set()
+    expect(page.locator(".files li")).to_contain_text(["a.zipThis kind of file", "b.log", "<b>.txt"])
+    expect_files(page, ".message", "b.log")

@@ -17,6 +17,12 @@ export function fileItem({ attachmentId, name, mediaType, size }) {
   return element("li", "", Object.assign(link, { href, title: name, download: name }));
 }
 
+/** One that came from a chat platform and was not stored. */
+export function unusableItem({ name, problem }) {
+  const about = element("div", "", iconOf("file"), element("span", "", name), element("small", "", problem));
+  return element("li", "unusable", Object.assign(about, { title: name }));
+}
+
 function pictureAt(src) {
   const picture = Object.assign(element("img", ""), { alt: "", loading: "lazy", src });
   picture.addEventListener("error", () => picture.replaceWith(iconOf("file")));

@@ -1,13 +1,15 @@
-import { filesOf, textOf } from "../../formation-client/browser.js";
+import { textOf } from "../../formation-client/browser.js";
 import { place } from "../page.js";
 import { button, element } from "./dom.js";
-import { fileItem } from "./file.js";
+import { fileItem, unusableItem } from "./file.js";
 import { TextView } from "./text.js";
+
+const ITEMS = { file: fileItem, unusable_file: unusableItem };
 
 export class MessageView {
   #name = element("small", "");
   #text = new TextView();
-  #files;
+  #files = element("ul", "files");
   #cutShort = element("p", "cut-short", "Cut short here.");
   #controls = element("div", "controls", button("Edit", { action: "edit", needs: "rewrite" }));
   #message;
@@ -23,9 +25,10 @@ export class MessageView {
     this.#name.title = new Date(createdAt).toLocaleString();
     const text = textOf(message);
     this.#text.show(text, { isMarkdown: parts[0]?.format === "markdown", isWhole: status === "complete" });
-    const files = filesOf(message);
-    if (files.length) this.#files ??= element("ul", "files", ...files.map(fileItem));
-    const above = [this.#name, (text || !this.#files) && this.#text.root, this.#files];
+    // A chat platform's files come one by one, as they are downloaded.
+    const files = parts.filter(({ kind }) => kind in ITEMS).map((file) => ITEMS[file.kind](file));
+    if (files.length !== this.#files.children.length) this.#files.replaceChildren(...files);
+    const above = [this.#name, (text || !files.length) && this.#text.root, files.length && this.#files];
     const below = [status === "failed" && text && this.#cutShort, from === "user" && this.#controls];
     place(this.root, [...above, ...below].filter(Boolean));
   }
