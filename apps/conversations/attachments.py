@@ -20,6 +20,7 @@ from apps.conversations.files import File, as_stored, files_of
 from apps.conversations.models import Attachment, Audience, Conversation, Message, disclosable
 from formation.errors import Refusal, invalid_request
 from formation.limits import UNSENT_UPLOAD_BYTES, UNSENT_UPLOADS
+from formation.text import storable
 
 UNSENT_KEPT = timedelta(days=1)
 _DELETED_PER_BATCH = 50
@@ -171,7 +172,8 @@ def ends_of_text(attachment_ids: Sequence[str], *, characters: int) -> dict[str,
         # No character takes more than four bytes, and whole fours keep UTF-16 in step.
         cursor.execute(_ENDS, {"ids": list(attachment_ids), "end": 4 * (characters // 2 + 2)})
         return {
-            str(pk): str(data, encoding, "replace").removeprefix("\ufeff") for pk, encoding, data in cursor
+            str(pk): storable(str(data, encoding, "replace").removeprefix("\ufeff"))
+            for pk, encoding, data in cursor
         }
 
 

@@ -17,8 +17,8 @@ _SIGNATURES = {
     "image/gif": re.compile(rb"GIF8[79]a"),
     PDF: re.compile(rb"\s{0,64}%PDF-"),
 }
-# A log may hold a terminal's codes and a few broken bytes. About half of any binary file is such characters.
-_NOT_TEXT = re.compile("[\x01-\x06\x0e-\x1a\x1c-\x1f\ufffd]")
+# A log may hold a terminal's codes, a few broken bytes, and NULs from a crash. About half of a binary file is these.
+_NOT_TEXT = re.compile("[\x00-\x06\x0e-\x1a\x1c-\x1f\ufffd]")
 _MOST_NOT_TEXT = 0.25
 _SAMPLE_CHARACTERS = 65_536
 
@@ -40,7 +40,7 @@ def judge(data: bytes) -> FileType:
     encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8"
     text = data.decode(encoding, "replace").removeprefix("\ufeff")
     sample = text[:_SAMPLE_CHARACTERS]
-    if text and "\0" not in text and len(_NOT_TEXT.findall(sample)) <= _MOST_NOT_TEXT * len(sample):
+    if text and len(_NOT_TEXT.findall(sample)) <= _MOST_NOT_TEXT * len(sample):
         return FileType(TEXT, encoding, len(text))
     cause = "This kind of file cannot be used." if data else "The file is empty."
     raise Refusal(400, "unsupported_file", f"{cause} Send a PNG, JPEG, WebP, GIF, PDF or UTF-8 text file.")

@@ -50,7 +50,13 @@ def test_a_file_is_judged_by_its_content_and_read_back_whole_in_a_way_that_no_br
         assert read.headers["Content-Disposition"].startswith("attachment; filename")
         assert read.headers["X-Content-Type-Options"] == "nosniff"
         assert read.headers["Content-Security-Policy"].startswith("sandbox")
-    for content in (ZIP, b"", random.Random(1).randbytes(5000).replace(b"\0", b"")):
+    for content in (
+        ZIP,
+        b"",
+        bytes(99),
+        "No mark".encode("utf-16-le"),
+        random.Random(1).randbytes(5000).replace(b"\0", b""),
+    ):
         refused = reader.upload("a.png", content, media_type="image/png")
         assert code_of(refused) == (400, "unsupported_file") and "PNG, JPEG, WebP, GIF, PDF" in refused.text
 

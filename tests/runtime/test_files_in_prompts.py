@@ -77,7 +77,8 @@ def test_a_model_is_told_the_name_of_what_it_cannot_see_and_gets_text_within_its
     contents = [message["content"] for message in provider.requests[-1]["messages"][1:]]
     assert sum(map(len, contents)) < 20_100 and "What is this?" in contents[0] and "終了" in contents[0]
     provider.context_window = 3000
-    assert ask(reader, "q3", more=log.encode())["status"] == "completed"
+    assert ask(reader, "q3", more=log.encode(), crash=b"before\0\0after")["status"] == "completed"
+    assert "before\ufffd\ufffdafter" in provider.requests[-1]["messages"][-1]["content"]
 
 
 def test_old_images_drop_out_before_old_text(reader, provider, agent):
