@@ -1,5 +1,5 @@
 // Compiled, not run: the installed package's types accept right uses and refuse wrong ones.
-import { Formation, proxy, type State, textOf } from "formation-client";
+import { Formation, proxy, type State, textOf, verifyWebhook } from "formation-client";
 import { chatRoutes } from "formation-client/ai-sdk";
 import { BrowserClient } from "formation-client/browser";
 
@@ -12,6 +12,9 @@ chatRoutes({ conversation: () => chat, drafts: "hold" });
 await proxy(new Request("https://example.com"), chat, { allow: ["context"] });
 // @ts-expect-error: a conversation needs an actor
 formation.conversation({ key: "k" });
+
+const event = await verifyWebhook("secret", response.headers, "{}");
+if (event.type === "input" && event.input) await chat.respond(event.input.id, { approved: true });
 
 for await (const outcome of new BrowserClient().conversation("/feed").watch()) {
   // @ts-expect-error: only a success has a value

@@ -6,12 +6,15 @@ const encoder = new TextEncoder();
 /** @typedef {string | Uint8Array<ArrayBuffer> | ArrayBuffer} Body */
 /**
  * @typedef {object} Webhook
- * @property {"reply" | "progress" | "run_failed"} type
+ * @property {"reply" | "progress" | "run_failed" | "input"} type
  * @property {string} delivery_id The same on each retry of one delivery.
  * @property {string} conversation_key
  * @property {string} in_reply_to
  * @property {string} run_id
  * @property {string} text
+ * @property {import("./state.js").Run["error"]} [error]
+ * @property {string} [partial_text]
+ * @property {import("./state.js").Input} [input]
  */
 
 /** @param {string} secret */

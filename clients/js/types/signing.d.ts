@@ -1,6 +1,6 @@
 export type Body = string | Uint8Array<ArrayBuffer> | ArrayBuffer;
 export type Webhook = {
-    type: "reply" | "progress" | "run_failed";
+    type: "reply" | "progress" | "run_failed" | "input";
     /**
      * The same on each retry of one delivery.
      */
@@ -9,6 +9,9 @@ export type Webhook = {
     in_reply_to: string;
     run_id: string;
     text: string;
+    error?: import("./state.js").Run["error"];
+    partial_text?: string;
+    input?: import("./state.js").Input;
 };
 /** The `X-Mesh-Signature` of a request. @param {string} secret @param {number} timestamp @param {Body} body */
 export declare function sign(secret: string, timestamp: number, body: Body): Promise<string>;

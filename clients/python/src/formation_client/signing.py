@@ -2,20 +2,24 @@ import hmac
 import json
 import time
 from collections.abc import Mapping
-from typing import Literal, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 from .errors import FormationError
+from .state import Input
 
 TOLERANCE_SECONDS = 300
 
 
 class Webhook(TypedDict):
-    type: Literal["reply", "progress", "run_failed"]
+    type: Literal["reply", "progress", "run_failed", "input"]
     delivery_id: str
     conversation_key: str
     in_reply_to: str
     run_id: str
     text: str
+    error: NotRequired[dict[str, str]]
+    partial_text: NotRequired[str]
+    input: NotRequired[Input]
 
 
 def sign(secret: str, timestamp: int | str, body: bytes, *, direction: Literal["in", "out"] = "in") -> str:
