@@ -2,11 +2,13 @@
 
 import argparse
 import os
+import pickle
 import shutil
 import signal
 import sys
 import tempfile
 import time
+import traceback
 from pathlib import Path
 
 import django
@@ -20,7 +22,9 @@ from tests.chaos.campaign import run_campaign  # noqa: E402
 from tests.chaos.checks import CHECKS  # noqa: E402
 from tests.chaos.cluster import running_cluster  # noqa: E402
 
-EXAMPLES_SHOWN = 3
+EXAMPLES_SHOWN = 5
+# Past `--minutes`, for the last fault to end and for what is left to be gathered.
+CLOSING_MINUTES = 10
 
 
 def positive(text):
@@ -41,12 +45,26 @@ def parse_options():
         default=12,
         help="Conversations at once, with two readers each (%(default)s).",
     )
-    add("--minutes", type=positive, default=30, help="Stop and fail after this long (%(default)s).")
+    add(
+        "--minutes",
+        type=positive,
+        default=30,
+        help="After this long, check what there is and fail (%(default)s).",
+    )
+    add("--upgrade", action="store_true", help="Start on release 0.1.0, and upgrade under load.")
     add("--proxied", action="store_true", help="Through PgBouncer with hints off, and behind nginx.")
     add(
         "--skip", nargs="+", default=[], choices=faults.NAMES, metavar="FAULT", help="Leave out: %(choices)s."
     )
     return parser.parse_args()
+
+
+def lines_of(reading, record):
+    """A record that one check cannot read must not cost the others' verdicts."""
+    try:
+        return list(reading(record))
+    except Exception:
+        return [traceback.format_exc()]
 
 
 def main():
@@ -59,19 +77,25 @@ def main():
     # As exceptions, so that every process is stopped on the way out.
     signal.signal(signal.SIGALRM, lambda *_: sys.exit(f"Failed: not done in {options.minutes} minutes."))
     signal.signal(signal.SIGTERM, lambda *_: sys.exit("Stopped."))
-    signal.alarm(options.minutes * 60)
+    signal.alarm((options.minutes + CLOSING_MINUTES) * 60)
     folder = Path(tempfile.mkdtemp(prefix="formation-chaos-"))
     report(f"The logs are in {folder}, which is kept if the campaign fails.")
-    with running_cluster(folder, proxied=options.proxied) as cluster:
+    with running_cluster(folder, proxied=options.proxied, from_first_release=options.upgrade) as cluster:
         record = run_campaign(cluster, options, report)
+    signal.alarm(0)
 
-    print(f"Seed {options.seed}, {time.monotonic() - started:.0f} s", *figures.describe(record), sep="\n")
-    broken = {check.__name__: list(check(record)) for check in CHECKS}
+    print(
+        f"Seed {options.seed}, {time.monotonic() - started:.0f} s",
+        *lines_of(figures.describe, record),
+        sep="\n",
+    )
+    broken = {check.__name__: lines_of(check, record) for check in CHECKS}
     for name, violations in broken.items():
         print(f"FAILED {name}: {len(violations)}" if violations else f"ok     {name}")
         for violation in violations[:EXAMPLES_SHOWN]:
             print(f"         {violation}")
     if any(broken.values()):
+        (folder / "record.pickle").write_bytes(pickle.dumps(record))
         sys.exit(1)
     shutil.rmtree(folder)
 

@@ -1,31 +1,34 @@
 """Users talk while two threads inject faults. Then everything is left to settle, and the record is completed."""
 
+import gc
 import threading
 import time
+import traceback
 from contextlib import ExitStack, contextmanager
-from itertools import count
+from itertools import count, cycle
 from random import Random
 
 from django.contrib.auth.models import User
 
 from apps.agents.models import ApiToken
+from apps.devstack.errors import DevstackError
 from tests.chaos import aftermath, faults
-from tests.chaos.clients import App, GaveUp, Session, wait_for
+from tests.chaos.bots import Person
+from tests.chaos.cast import APP_ROLES, BOT_ROLE, Cast
+from tests.chaos.clients import App, GaveUp, wait_for
 from tests.chaos.model import Model
 from tests.chaos.record import PRIVATE, Chat, Fault, Record
-from tests.support.cast import make_agent, make_connector, make_source, update
+from tests.chaos.session import Session
+from tests.chaos.upgrade import upgrade
+from tests.support.cast import update
+from tests.support.chat import KINDS
 from tests.support.tool_server import ToolServer
 from tests.support.webhook import Webhook
 
-# Name: the provider's API, whether the agent has tools, whether it streams, and its share of conversations.
-APPS = {
-    "plain": ("chat_completions", False, True, 4),
-    "routed": ("openrouter", False, True, 3),
-    "tools": ("responses", True, True, 2),
-    "buffered": ("chat_completions", True, False, 1),
-}
-STALL_SECONDS = 10
 TURNS_PER_DECK = 60
+USERS_PER_CHAT_USER = 8
+# One surprise fails a campaign, which goes on to see what else it finds. This many end it.
+MOST_SURPRISES = 100
 
 
 def run_campaign(cluster, options, report):
@@ -37,95 +40,157 @@ def run_campaign(cluster, options, report):
         # Slow, so that faults land inside it.
         tools.behave("refund", lambda query: time.sleep(0.3) or PRIVATE)
         token = ApiToken.objects.issue(User.objects.create_superuser("operator"))
-        apps = []
-        for name, (api, has_tools, streams, _) in APPS.items():
-            agent = make_agent(model, slug=name, instructions=PRIVATE)
-            update(agent.model, api=api, idle_timeout_seconds=STALL_SECONDS)
-            if has_tools:
-                make_source(agent, tools)
-            connector = make_connector(agent, streaming_enabled=streams, commands_enabled=True)
+        cast, apps, people = Cast(model, tools), [], []
+        for role in APP_ROLES:
+            connector = cast.app(role)
             webhook = running.enter_context(Webhook(connector))
             update(connector, webhook_url=webhook.url)
-            apps.append(App(connector, webhook, ports=cluster.ports, token=token))
-        Campaign(cluster, model, apps, record, options, report).run()
-        aftermath.gather(record, cluster, apps, tools)
+            apps.append(App(role, connector, webhook, ports=cluster.ports, token=token))
+        agent = cast.agent(BOT_ROLE)
+        # One more of each kind, for the faults' own use.
+        for kind in KINDS * (1 + max(options.users // USERS_PER_CHAT_USER, 1)):
+            bot = getattr(cluster.platforms, kind).install()
+            bot.connector = cast.bot(agent, bot)
+            people.append(Person(bot, cluster.ports))
+        record.bot_chats = [person.chat for person in people]
+        Campaign(cluster, model, apps, people, record, options, report).run(cast)
+        report("Gathering what is left.")
+        aftermath.gather(record, cluster, apps, people, tools)
         record.surprises += model.rejections
     return record
 
 
 class Campaign:
-    def __init__(self, cluster, model, apps, record, options, report):
-        self.cluster, self.model, self.apps, self.record = cluster, model, apps, record
+    def __init__(self, cluster, model, apps, people, record, options, report):
+        self.cluster, self.model, self.apps, self.record, self.options = cluster, model, apps, record, options
+        self.victims, *self._chat_users = zip(*[iter(people)] * len(KINDS), strict=True)
         self.sessions = set()
         self.session_of = {}
         """By turn."""
-        self._options, self._report = options, report
+        self.is_upgraded = not options.upgrade
+        self._report = report
         self._sent_at = {}
         self._turn_numbers, self._chat_numbers = count(1), count(1)
-        self._talking = False
+        self._hushed = threading.Event()
+        self._deadline = time.monotonic() + 60 * options.minutes
 
-    def run(self):
-        # A process that has yet to answer has yet to load much of its code, and would seem to leak it.
-        for thread in [self._start(self._converse, app, 2, Random(0)) for app in self.apps * 2]:
-            thread.join()
-        self.record.usage_before = aftermath.usage_at_rest(self.cluster)
-        self._talking = True
-        users = [
-            self._start(self._use, Random(f"{self._options.seed} {n}")) for n in range(self._options.users)
-        ]
-        rounds_over = threading.Event()
-        mishaps = self._start(self._inject_mishaps, rounds_over)
-        self._inject_rounds()
-        rounds_over.set()
-        mishaps.join()
-        self._talking = False
-        for thread in users:
-            thread.join()
+    def run(self, cast):
+        if self.options.upgrade:
+            with self._users_and_mishaps("upgrade"):
+                self._inject(upgrade, Random(self.options.seed))
+            cast.switch_on()
+            self.is_upgraded = True
+        with aftermath.without_listeners(self.cluster):
+            self._warm_up()
+            self.record.usage_before = aftermath.usage_at_rest(self.cluster)
+        with self._users_and_mishaps("rounds"):
+            self._inject_rounds()
+
+    def new_turn(self):
+        turn = f"turn-{next(self._turn_numbers)}"
+        self._sent_at[turn] = time.monotonic()
+        return turn
+
+    def send_unread(self, app, turn, *, actor):
+        """In a conversation of its own, which nobody follows."""
+        chat = Chat(f"chat-{next(self._chat_numbers)}", app.slug, actor=actor)
+        receipt, _ = app.post("events", chat.key, actor_id=actor, message_id=turn, text=turn)
+        chat.accepted[turn] = {receipt["run_id"]}
+        self.record.chats.append(chat)
 
     def let_turns_finish(self, accepted_before=None):
         """Wait for the turns that are under way, while new ones keep coming."""
         cutoff = accepted_before or time.monotonic()
-        under_way = [turn for turn, sent_at in list(self._sent_at.items()) if sent_at < cutoff]
         statement = (
-            "SELECT FROM conversations_run run JOIN conversations_message question ON question.id = question_id "
-            "WHERE finished_at IS NULL AND key = ANY (%s)"
+            "SELECT text FROM conversations_run run JOIN conversations_message question "
+            "ON question.id = question_id WHERE finished_at IS NULL"
         )
-        wait_for(lambda: not self.cluster.query(statement, under_way), "turns to finish", pause=0.5)
+
+        def under_way():
+            turns = {turn for (turn,) in self.cluster.query(statement)} - self.record.stuck
+            return {turn for turn in turns if self._sent_at[turn] < cutoff}
+
+        try:
+            wait_for(lambda: not under_way(), "turns to finish", pause=0.5)
+        except GaveUp as error:
+            # No later fault waits for them again.
+            self.record.stuck |= (stuck := under_way())
+            raise GaveUp(f"{error} These did not: {sorted(stuck)}") from None
+
+    def let_everyone_speak(self):
+        goal = len(self._sent_at) + self.options.users
+        wait_for(lambda: len(self._sent_at) >= goal, "more turns")
+
+    def _warm_up(self):
+        """A process that has yet to answer has yet to load much of its code, and would seem to leak it."""
+        talks = [self._start(self._converse, app, 2, Random(0)) for app in self.apps]
+        talks += [self._start(self._ask, one) for one in self.victims if one.bot.kind != "telegram"]
+        for thread in talks:
+            thread.join()
+
+    @contextmanager
+    def _users_and_mishaps(self, phase):
+        randoms = (Random(f"{self.options.seed} {phase} {number}") for number in count())
+        users = [self._start(self._chat, people) for people in self._chat_users]
+        users += [
+            self._start(self._use, next(randoms)) for _ in range(max(self.options.users - len(users), 1))
+        ]
+        over = threading.Event()
+        mishaps = self._start(self._inject_mishaps, over, next(randoms))
+        yield
+        over.set()
+        mishaps.join()
+        self._hushed.set()
+        for thread in users:
+            thread.join()
+        self._hushed.clear()
 
     def _inject_rounds(self):
-        random, options = Random(f"{self._options.seed} rounds"), self._options
-        while True:
-            # Restarts come first, so that the processes measured at the end have been through all the rest.
+        random = Random(f"{self.options.seed} rounds")
+        for number in count(1):
+            # Restarts come first, so that the processes measured at the end have been through some of the rest.
             for fault in [*self._shuffled(faults.RESTARTS, random), *self._shuffled(faults.OUTAGES, random)]:
                 self._inject(fault, random)
-            struck = sum(fault.struck_at is not None for fault in self.record.faults)
-            turns = sum(len(chat.accepted) for chat in self.record.chats)
-            if self.record.surprises or (turns >= options.turns and struck >= options.faults):
+                self.cluster.mend()
+                if self._must_stop() or (number > 1 and fault in faults.OUTAGES and self._has_done_enough()):
+                    return
+            if self._must_stop() or self._has_done_enough():
                 return
             time.sleep(0.5)
 
-    def _inject_mishaps(self, rounds_over):
-        random = Random(f"{self._options.seed} mishaps")
+    def _has_done_enough(self):
+        struck = sum(fault.struck_at is not None for fault in self.record.faults)
+        return self.record.turn_count >= self.options.turns and struck >= self.options.faults
+
+    def _must_stop(self):
+        if is_late := time.monotonic() > self._deadline and not self._has_done_enough():
+            self.record.surprises.append(f"Not done in {self.options.minutes} minutes.")
+        return is_late or len(self.record.surprises) >= MOST_SURPRISES
+
+    def _inject_mishaps(self, over, random):
+        first_turn = len(self._sent_at)
         for deck in count(1):
             for fault in self._shuffled(faults.MISHAPS, random):
+                if deck > 1 and over.is_set():
+                    return
                 self._inject(fault, random)
-                rounds_over.wait(random.uniform(0, 3))
             # By turns and not by the clock, or on a slow machine hardly an answer would be left alone.
-            while not rounds_over.wait(0.1) and len(self._sent_at) < deck * TURNS_PER_DECK:
+            while not over.wait(0.1) and len(self._sent_at) < first_turn + deck * TURNS_PER_DECK:
                 pass
-            if rounds_over.is_set():
+            if over.is_set():
                 return
 
     def _shuffled(self, kinds, random):
-        chosen = [fault for fault in kinds if fault.__name__ not in self._options.skip]
+        chosen = [fault for fault in kinds if fault.__name__ not in self.options.skip]
         return random.sample(chosen, len(chosen))
 
     def _inject(self, inject, random):
         # A generator of its own, so that how much one fault draws does not change the next.
         own = Random(random.random())
         time.sleep(own.uniform(0, 1))
-        if self.record.surprises:
-            return
+        # The record only grows. A collection that walked it would stall the relays and the fakes.
+        gc.collect(1)
+        gc.freeze()
         fault = Fault(inject.__name__, time.monotonic())
         self.record.faults.append(fault)
         self._report(f"turn {len(self._sent_at)}: {fault.name}")
@@ -134,32 +199,45 @@ class Campaign:
         fault.ended_at = time.monotonic()
 
     def _use(self, random):
-        while self._talking:
-            [app] = random.choices(self.apps, [share for *_, share in APPS.values()])
+        apps = [app for app in self.apps if self.is_upgraded or app.role.suits_the_first_release]
+        while not self._hushed.is_set():
+            [app] = random.choices(apps, [app.role.share for app in apps])
             self._converse(app, random.randint(2, 8), Random(random.random()))
 
     def _converse(self, app, turns, random):
-        session = Session(app, Chat(f"chat-{next(self._chat_numbers)}", app.slug))
+        key, role = f"chat-{next(self._chat_numbers)}", app.role
+        session = Session(app, Chat(key, app.slug, waits_for=role.waits_for, streams_code=role.streams_code))
         self.record.chats.append(session.chat)
         self.sessions.add(session)
         readers = [self._start(watcher.follow) for watcher in session.watchers]
-        what = f"the readers of {session.chat.key} to see its runs end"
         with self._noting_surprises():
             for _ in range(turns):
-                turn = f"turn-{next(self._turn_numbers)}"
-                self.session_of[turn], self._sent_at[turn] = session, time.monotonic()
-                # Apps resend, and users do not always wait for the answer.
-                for _ in range(1 + (random.random() < 0.1)):
-                    session.send(turn)
+                turn = self.new_turn()
+                self.session_of[turn] = session
+                session.speak(turn, random, anything_new=self.is_upgraded)
+                # Users do not always wait for the answer.
                 if random.random() < 0.8:
-                    wait_for(lambda: session.has_reached(session.watchers[0]), what)
-                if session.chat.fate or (self.record.usage_before and not self._talking):
+                    session.wait_for_answers(session.watchers[:1])
+                else:
+                    time.sleep(random.uniform(0, 1))
+                if session.chat.fate or self._hushed.is_set():
                     break
-            wait_for(lambda: all(map(session.has_reached, session.watchers)), what)
+            session.wait_for_answers(session.watchers)
         self.sessions.remove(session)
         for watcher, reader in zip(session.watchers, readers, strict=True):
             watcher.stop()
             reader.join()
+
+    def _chat(self, people):
+        for person in cycle(people):
+            if self._hushed.is_set():
+                return
+            with self._noting_surprises():
+                self._ask(person)
+
+    def _ask(self, person):
+        person.say(turn := self.new_turn())
+        person.wait_for_answer(turn)
 
     def _start(self, work, *arguments):
         def run():
@@ -175,5 +253,8 @@ class Campaign:
         try:
             yield
         except Exception as error:
-            self.record.surprises.append(str(error) if isinstance(error, GaveUp) else repr(error))
-            self._report(self.record.surprises[-1])
+            is_explained = isinstance(error, GaveUp | DevstackError)
+            self.record.surprises.append(str(error) if is_explained else traceback.format_exc())
+            self._report(f"Surprise: {self.record.surprises[-1]}")
+            # Or a user whose every request is refused would never rest.
+            time.sleep(1)

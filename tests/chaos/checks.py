@@ -1,28 +1,21 @@
 """The promises. Each reads a record, and yields a sentence for every time that it was broken."""
 
-import copy
 import json
 from collections import Counter, defaultdict
 
 from apps.runtime.turn.retries import ATTEMPTS_PER_INFERENCE
+from tests.chaos import feature_checks, outage_checks
 from tests.chaos.record import PRIVATE
-from tests.support.feed import FINISHED, apply, message_in, text_of
+from tests.chaos.replay import states_of
+from tests.support.feed import FINISHED, message_in, text_of
 
 # What a process may keep without leaking: two full database pools, idle keep-alive connections, freed memory.
 SLACK = {"slots": 0, "tasks": 3, "descriptors": 32, "megabytes": 48}
 
 
-def _turns(record):
-    """Those of erased conversations left nothing to check."""
-    for chat in record.chats:
-        if chat.fate != "erased":
-            for turn in chat.accepted:
-                yield chat, turn, record.runs.get(turn, [])
-
-
 def one_ending_per_message(record):
-    for chat, turn, runs in _turns(record):
-        if len(runs) != 1 or chat.accepted[turn] != {runs[0].id}:
+    for chat, turn, runs in record.kept_turns():
+        if len(runs) != 1 or chat.accepted[turn] - {runs[0].id}:
             yield f"{turn} was accepted as {sorted(chat.accepted[turn])}, and has {len(runs)} runs."
         for run in runs:
             if run.status not in FINISHED or len(run.replies) != (run.status == "completed"):
@@ -31,10 +24,10 @@ def one_ending_per_message(record):
 
 def no_run_fails_without_cause(record):
     struck = {(fault.name, fault.turn) for fault in record.faults}
-    for chat, turn, runs in _turns(record):
+    for chat, turn, runs in record.kept_turns():
         for run in runs:
             excused = {
-                "cancelled": ("cancel", turn) in struck,
+                "cancelled": ("cancel", turn) in struck or turn in chat.interrupted,
                 "failed": run.most_tries == ATTEMPTS_PER_INFERENCE
                 or (run.error == "internal" and ("terminate_workflow", turn) in struck)
                 or (run.error == "disclosure_denied" and chat.fate == "revoked"),
@@ -65,25 +58,6 @@ def no_gap_or_repeat(record):
                     cursor = event["sequence"]
 
 
-def _states(visits):
-    """A reader's state after each thing it received, with the ids of the messages that this changed."""
-    state = None
-    for visit in visits:
-        if visit.snapshot:
-            state = copy.deepcopy(visit.snapshot)
-            yield state, [message["id"] for message in state["messages"]]
-        for event in visit.events:
-            # Gaps have a check of their own.
-            state["sequence"] = event["sequence"] - 1
-            try:
-                apply(state, event)
-            except (AssertionError, ValueError):
-                state["could not apply"] = event
-            data = event["data"]
-            changed = data.get("messageId") or data.get("message", {}).get("id")
-            yield state, [changed] if message_in(state, changed) else []
-
-
 def state_equals_snapshot(record):
     """At the end, and wherever another reader took a snapshot on the way."""
     for chat in record.chats:
@@ -91,7 +65,7 @@ def state_equals_snapshot(record):
         snapshots = {snapshot["sequence"]: snapshot for snapshot in taken}
         for visits in chat.readers:
             state = None
-            for state, _ in _states(visits):
+            for state, _ in states_of(visits):
                 if state != snapshots.get(state["sequence"], state):
                     yield f"A reader of {chat.key} differs from the snapshot at {state['sequence']}."
             if state != chat.last_snapshot:
@@ -105,7 +79,7 @@ def no_text_joins_two_attempts(record):
     for chat in record.chats:
         for visits in chat.readers:
             wrong = {}
-            for state, changed in _states(visits):
+            for state, changed in states_of(visits):
                 for reply in answers.keys() & changed:
                     text, whole = text_of(state, reply), message_in(state, reply)["status"] == "complete"
                     if not any(each == text if whole else each.startswith(text) for each in answers[reply]):
@@ -123,18 +97,12 @@ def nothing_after_revocation(record):
     for chat in record.chats:
         if chat.fate and chat.last_snapshot["messages"]:
             yield f"{chat.key} was {chat.fate}, and can still be read."
-        if chat.fate == "erased" and record.runs.keys() & chat.accepted:
+        if chat.fate == "erased" and any(turn in record.runs for turn in chat.accepted):
             yield f"{chat.key} was erased, and still has runs."
 
 
 def nothing_private_leaks(record):
-    places = {
-        "a webhook": record.webhooks,
-        "a log": record.logs,
-        "Temporal's history": record.histories,
-        **{f"a reader of {chat.key}": (chat.readers, chat.last_snapshot) for chat in record.chats},
-    }
-    yield from (f"The private marker reached {place}." for place in places if PRIVATE in repr(places[place]))
+    yield from (f"The private marker reached {place}." for place, text in record.outlets() if PRIVATE in text)
     for chat in record.chats:
         if any(chat.shown_to_outsider[part] for part in ("sequence", "messages", "runs")):
             yield f"Another actor can read {chat.key}."
@@ -144,7 +112,7 @@ def every_request_is_in_the_ledger(record):
     sent = defaultdict(Counter)
     for request in record.requests:
         sent[request.turn][request.digest] += 1
-    for _, turn, runs in _turns(record):
+    for _, turn, runs in record.kept_turns():
         if missing := sent[turn] - Counter(attempt for run in runs for attempt in run.attempts):
             yield f"{turn} sent {missing.total()} requests that its ledger lacks."
 
@@ -160,27 +128,18 @@ def every_reply_is_delivered(record):
     for payload in record.webhooks:
         if payload["type"] == "reply":
             delivered[payload["in_reply_to"]].add((payload["delivery_id"], payload["text"]))
-    for chat, turn, runs in _turns(record):
+    for chat, turn, runs in record.kept_turns():
         replies = [reply for run in runs for reply in run.replies]
-        if not chat.fate and [text for _, text in delivered[turn]] != replies:
+        if chat.has_webhook and not chat.fate and [text for _, text in delivered[turn]] != replies:
             yield f"{turn} has {len(replies)} replies, and its webhook got {len(delivered[turn])} deliveries."
 
 
 def a_deploy_goes_unnoticed(record):
-    deploys = [fault for fault in record.faults if fault.name == "rolling_deploy" and fault.struck_at]
-
-    def in_a_deploy(moment):
-        return any(deploy.struck_at < moment < deploy.ended_at for deploy in deploys)
-
-    previous = {}
-    for request in record.requests:
-        same = previous.get(request.digest)
-        if same and not same.disturbed and in_a_deploy(same.ended_at or 0):
-            yield f"A deploy repeated a model call of {request.turn}."
-        previous[request.digest] = request
+    deploys = record.struck("rolling_deploy", "upgrade")
+    yield from (f"A deploy repeated a model call of {turn}." for turn in record.repeated_during(deploys))
     for chat in record.chats:
         for visit in (visit for visits in chat.readers for visit in visits):
-            if visit.ending == "broken" and in_a_deploy(visit.ended_at):
+            if visit.ending == "broken" and any(deploy.covers(visit.ended_at) for deploy in deploys):
                 yield f"A deploy broke off a subscription to {chat.key}."
 
 
@@ -221,6 +180,8 @@ CHECKS = [
     no_unsafe_tool_runs_twice,
     every_reply_is_delivered,
     a_deploy_goes_unnoticed,
+    *outage_checks.CHECKS,
+    *feature_checks.CHECKS,
     resources_return,
     feeds_match_their_tables,
     nothing_unexpected,

@@ -1,12 +1,12 @@
-"""Apps, their users and their readers, which retry as the protocol tells them to and record all they see."""
+"""Apps and their readers, which retry as the protocol tells them to and record all they see."""
 
 import json
 import random
 import socket
-import threading
 import time
 from contextlib import closing, suppress
 from http.client import HTTPConnection, HTTPException
+from typing import NamedTuple
 
 from tests.chaos.record import Visit
 from tests.support.feed import FINISHED, sign
@@ -29,12 +29,23 @@ def wait_for(condition, what, *, seconds=PATIENCE, pause=0.1):
     return value
 
 
+class Response(NamedTuple):
+    status: int
+    body: bytes
+    secret: str = ""
+    """The one that was accepted."""
+
+    @property
+    def json(self):
+        return json.loads(self.body)
+
+
 class App:
     """One installation, with an operator's token beside its own secret."""
 
-    def __init__(self, connector, webhook, *, ports, token):
+    def __init__(self, role, connector, webhook, *, ports, token):
         self.id, self.secret, self.slug = connector.id, connector.secret, connector.agent.slug
-        self.webhook, self._ports, self._token = webhook, ports, token
+        self.role, self.webhook, self._ports, self._token = role, webhook, ports, token
 
     def connect(self):
         return HTTPConnection("127.0.0.1", random.choice(self._ports), timeout=60)
@@ -43,34 +54,30 @@ class App:
         body = json.dumps({"conversation_key": key, "actor_id": "owner", **fields}).encode()
         return body, sign(self.id, secret, body)
 
-    def post(self, path, key, **fields):
-        """The response's JSON, and the secret that was accepted."""
-
+    def ask(self, path, key, *, tolerated=None, **fields):
         def attempt():
             secret = self.secret
-            status, document = self._send("POST", f"/generic/{path}", *self.signed(key, secret, fields))
+            status, body = self._send("POST", f"/generic/{path}", *self.signed(key, secret, fields))
             # A rotation is acknowledged a moment after it takes effect.
-            return status not in (401, 503) and (status, document, secret)
+            return status not in (401, 503) and Response(status, body, secret)
 
-        status, document, secret = wait_for(attempt, f"an answer to {path}", pause=0.3)
-        if status >= 300:
-            raise GaveUp(f"{path} in {key} was answered {status} {document}")
-        return json.loads(document), secret
+        return _answer_to(f"{path} in {key}", attempt, tolerated)
+
+    def post(self, path, key, **fields):
+        response = self.ask(path, key, **fields)
+        return response.json, response.secret
 
     def snapshot(self, key, **fields):
         return self.post("conversations/snapshot", key, operation="snapshot_conversation", **fields)
 
-    def operate(self, method, path, **fields):
+    def operate(self, method, path, *, tolerated=None, **fields):
         headers = {"Authorization": f"Bearer {self._token}", "Content-Type": "application/json"}
 
         def attempt():
             answer = self._send(method, f"/api/agents/{self.slug}/{path}", json.dumps(fields), headers)
-            return answer[0] != 503 and answer
+            return answer[0] != 503 and Response(*answer)
 
-        status, document = wait_for(attempt, f"an answer to {method} {path}", pause=0.3)
-        # An erasure whose acknowledgement was lost finds nothing the second time.
-        if status >= 300 and (method, status) != ("DELETE", 404):
-            raise GaveUp(f"{method} {path} was answered {status} {document}")
+        return _answer_to(f"{method} {path}", attempt, tolerated)
 
     def _send(self, *request):
         try:
@@ -82,13 +89,22 @@ class App:
             return 503, b""
 
 
+def _answer_to(what, attempt, tolerated):
+    response = wait_for(attempt, f"an answer to {what}", pause=0.3)
+    if response.status >= 300 and response.status != tolerated:
+        raise GaveUp(f"{what} was answered {response.status} {response.body}")
+    return response
+
+
 class Watcher:
     """Follows one conversation. It judges nothing: it trusts the server's sequence, and the checks come later."""
 
     def __init__(self, app, key):
         self._app, self._key = app, key
         self.visits = []
-        self.finished_runs = set()
+        self.finished_runs, self.waiting_runs = set(), set()
+        self.input_of = {}
+        """By run."""
         self.cursor = None
         self.stall_seconds = 0
         self._stopped = self._leaving = False
@@ -123,7 +139,7 @@ class Watcher:
     def _take_snapshot(self):
         snapshot, secret = self._app.snapshot(self._key)
         self.visits.append(Visit(secret, snapshot=snapshot))
-        self._note(snapshot["runs"])
+        self._note(snapshot["runs"], snapshot["inputs"])
         self.cursor = snapshot["sequence"]
 
     def _subscribe(self, connection):
@@ -158,36 +174,12 @@ class Watcher:
                     event = json.loads(frame.partition(b"\ndata: ")[2])
                     visit.events.append(event)
                     self.cursor = event["sequence"]
-                    self._note([event["data"]["run"]] if "run" in event["data"] else [])
+                    data = event["data"]
+                    self._note(*([data[kind]] if kind in data else [] for kind in ("run", "input")))
             stall, self.stall_seconds = self.stall_seconds, 0
             time.sleep(stall)
 
-    def _note(self, runs):
+    def _note(self, runs, inputs):
+        self.input_of |= {each["runId"]: each["id"] for each in inputs}
+        self.waiting_runs |= {run["id"] for run in runs if run["status"] == "waiting_input"}
         self.finished_runs |= {run["id"] for run in runs if run["status"] in FINISHED}
-
-
-class Session:
-    """One user's conversation, while it goes on."""
-
-    def __init__(self, app, chat):
-        self.app, self.chat = app, chat
-        self.watchers = [Watcher(app, chat.key), Watcher(app, chat.key)]
-        chat.readers = [watcher.visits for watcher in self.watchers]
-        self.sending = threading.Lock()
-        """Held to end the conversation too, as a message after an erasure would start another."""
-
-    def send(self, turn):
-        with self.sending:
-            if not self.chat.fate:
-                receipt, _ = self.app.post("events", self.chat.key, message_id=turn, text=turn)
-                self.chat.accepted.setdefault(turn, set()).add(receipt["run_id"])
-
-    def run_of(self, turn):
-        with self.sending:
-            return next(iter(self.chat.accepted[turn]))
-
-    def has_reached(self, watcher):
-        """Whether the reader has seen how everything so far ended."""
-        if self.chat.fate:
-            return watcher.cursor == 0
-        return set().union(*self.chat.accepted.values()) <= watcher.finished_runs

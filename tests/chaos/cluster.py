@@ -1,18 +1,28 @@
 """Two web processes and two workers on one Postgres and one Temporal, with or without the proxies."""
 
+import signal
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import psycopg
 from prometheus_client.parser import text_string_to_metric_families
 
 from apps.devstack.errors import DevstackError
 from tests.chaos import proxies
+from tests.chaos.clients import PATIENCE
 from tests.chaos.record import Usage
 from tests.chaos.relay import Relay
+from tests.chaos.upgrade import FirstRelease
 from tests.support.chat import ChatFakes
 from tests.support.feed import http
 from tests.support.stack import Stack, Web, Worker
+
+SETTINGS = {
+    # Every user has two readers, and most use the same two connections.
+    "MESH_GENERIC_MAX_STREAMS": "1000",
+    "MESH_GENERIC_MAX_STREAMS_PER_INSTALL": "1000",
+    "FORMATION_PREVIEW_INTERVAL_SECONDS": "0.5",
+}
 
 
 @dataclass
@@ -24,6 +34,9 @@ class Cluster:
     """By process."""
     ports: list
     """Where clients send their requests."""
+    platforms: ChatFakes
+    exits: list = field(default_factory=list)
+    """A sentence for each process that stopped by itself, or badly."""
 
     @property
     def processes(self):
@@ -33,6 +46,28 @@ class Cluster:
         """Straight to Postgres, on a new connection, which no earlier fault can have broken."""
         with psycopg.connect(self.stack.postgres.url, autocommit=True) as connection:
             return connection.execute(statement, parameters).fetchall()
+
+    def busier_worker(self):
+        return max(self.workers, key=lambda worker: worker.metric("formation_steps_running"))
+
+    def restart(self, processes):
+        for process in processes:
+            process.send_signal(signal.SIGTERM)
+        for process in processes:
+            if status := process.popen.wait(PATIENCE):
+                self.exits.append(f"SIGTERM ended {process.log.stem} with status {status}.")
+            process.launch()
+        for process in processes:
+            wait_ready(process)
+
+    def mend(self):
+        """Start whatever is down between two faults, so that the campaign can go on."""
+        self.stack.postgres.start()
+        self.stack.temporal.start()
+        for process in self.processes:
+            if not process.running:
+                self.exits.append(f"{process.log.stem} stopped with status {process.popen.poll()}.")
+                wait_ready(process.launch())
 
     def usage(self):
         names = ["web 1", "web 2", "worker 1", "worker 2"]
@@ -64,9 +99,12 @@ def _usage_of(process):
 
 
 @contextmanager
-def running_cluster(folder, *, proxied):
+def running_cluster(folder, *, proxied, from_first_release):
     with ExitStack() as running:
-        stack = running.enter_context(Stack(folder, **running.enter_context(ChatFakes()).env))
+        platforms = running.enter_context(ChatFakes())
+        stack = running.enter_context(Stack(folder, **platforms.env | SETTINGS))
+        if release := from_first_release and FirstRelease(folder / "0.1.0"):
+            release.replace_schema(stack)
         postgres = stack.postgres
         database_port = postgres.port
         if proxied:
@@ -80,12 +118,14 @@ def running_cluster(folder, *, proxied):
                 "DATABASE_URL": postgres.url.replace(f":{postgres.port}/", f":{relay.port}/"),
                 "FORMATION_LISTEN_DATABASE_URL": "" if proxied else postgres.url,
             }
-            process = kind(env, folder).launch()
-            running.callback(process.kill)
+            process = kind(env, folder)
+            if release:
+                process.spawn = release.spawn
+            running.callback(process.launch().kill)
             relays[process] = relay
         processes = [wait_ready(process) for process in relays]
         webs, workers = processes[:2], processes[2:]
         ports = [web.port for web in webs]
         if proxied:
             ports = [running.enter_context(proxies.nginx(folder / "nginx", webs))]
-        yield Cluster(stack, webs, workers, relays, ports)
+        yield Cluster(stack, webs, workers, relays, ports, platforms)

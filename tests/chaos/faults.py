@@ -1,6 +1,5 @@
 """The faults. Each takes the campaign, its own entry in the record and a seeded generator, and mends what it broke."""
 
-import queue
 import signal
 import time
 from contextlib import contextmanager, suppress
@@ -10,63 +9,22 @@ from temporalio.service import RPCError
 
 from apps.runtime.temporal.workflows import HEARTBEAT_TIMEOUT
 from formation.limits import WRITE_DEADLINE_SECONDS
-from tests.chaos.clients import PATIENCE, GaveUp, wait_for
+from tests.chaos.chat_faults import kill_in_edit, kill_in_removal
+from tests.chaos.clients import PATIENCE, wait_for
 from tests.chaos.cluster import wait_ready
-from tests.chaos.model import Mishap, Pause
+from tests.chaos.model import Pause
+from tests.chaos.outage_faults import close_relay, flood, hang_relay, read_only_postgres
 from tests.chaos.record import PRIVATE, Loss
 from tests.chaos.relay import APPEND, CONVERSATION_LOCK, DELIVERY_LOCK, Trap
+from tests.chaos.traps import disturb, mid_answer, strike, trapped
 from tests.support.provider import Cut, Drop, HttpError, StreamError
-
-
-def _strike(fault):
-    fault.struck_at = time.monotonic()
-
-
-def _disturb(campaign, fault, step):
-    """Put a step into the next streamed answer, and return that request."""
-    mishap = Mishap(step)
-    while True:
-        campaign.model.mishaps.append(mishap)
-        # The request that takes it may be cut short by another fault before it gets there.
-        with suppress(queue.Empty):
-            request = mishap.victim.get(timeout=20)
-            fault.turn = request.turn
-            return request
-        with suppress(ValueError):
-            campaign.model.mishaps.remove(mishap)
-        if time.monotonic() > fault.started_at + PATIENCE:
-            raise GaveUp(f"No answer was streamed for {PATIENCE} s.")
-
-
-@contextmanager
-def _mid_answer(campaign, fault):
-    """Hold an answer open after its first words, until the block ends."""
-    pause = Pause(PATIENCE)
-    try:
-        request = _disturb(campaign, fault, pause)
-        yield campaign.session_of[request.turn], request
-    finally:
-        pause.open()
-
-
-@contextmanager
-def _trapped(relays, trap):
-    """Gives whether the trap sprang."""
-    for relay in relays:
-        relay.trap = trap
-    try:
-        yield trap.sprung.wait(20)
-    finally:
-        for relay in relays:
-            relay.trap = None
-        trap.released.set()
 
 
 def kill_worker(campaign, fault, random):
     campaign.let_turns_finish()
-    with _mid_answer(campaign, fault):
-        worker = max(campaign.cluster.workers, key=lambda each: each.metric("formation_steps_running"))
-        _strike(fault)
+    with mid_answer(campaign, fault):
+        worker = campaign.cluster.busier_worker()
+        strike(fault)
         worker.kill()
     worker.launch()
     campaign.let_turns_finish()
@@ -75,24 +33,17 @@ def kill_worker(campaign, fault, random):
 
 def kill_web(campaign, fault, random):
     web = random.choice(campaign.cluster.webs)
-    with _mid_answer(campaign, fault):
-        _strike(fault)
+    with mid_answer(campaign, fault):
+        strike(fault)
         web.kill()
     wait_ready(web.launch())
 
 
 def rolling_deploy(campaign, fault, random):
     campaign.let_turns_finish()
-    _strike(fault)
+    strike(fault)
     for pair in zip(campaign.cluster.webs, campaign.cluster.workers, strict=True):
-        for process in pair:
-            process.send_signal(signal.SIGTERM)
-        for process in pair:
-            if status := process.popen.wait(PATIENCE):
-                campaign.record.surprises.append(f"SIGTERM ended a process with status {status}.")
-            process.launch()
-        for process in pair:
-            wait_ready(process)
+        campaign.cluster.restart(pair)
     campaign.let_turns_finish()
 
 
@@ -100,8 +51,8 @@ def pause_worker(campaign, fault, random):
     """Just before a commit, so that it keeps a conversation's lock. Its runs must end before it wakes."""
     worker = random.choice(campaign.cluster.workers)
     try:
-        with _trapped([campaign.cluster.relays[worker]], Trap(CONVERSATION_LOCK)):
-            _strike(fault)
+        with trapped([campaign.cluster.relays[worker]], Trap(CONVERSATION_LOCK)):
+            strike(fault)
             worker.send_signal(signal.SIGSTOP)
             time.sleep(HEARTBEAT_TIMEOUT.total_seconds() + 1)
             campaign.let_turns_finish(accepted_before=fault.struck_at)
@@ -111,8 +62,8 @@ def pause_worker(campaign, fault, random):
 
 def crash_postgres(campaign, fault, random):
     postgres = campaign.cluster.stack.postgres
-    with _mid_answer(campaign, fault):
-        _strike(fault)
+    with mid_answer(campaign, fault):
+        strike(fault)
         postgres.stop("immediate")
     time.sleep(random.uniform(0, 4))
     postgres.start()
@@ -120,8 +71,8 @@ def crash_postgres(campaign, fault, random):
 
 def drop_connections(campaign, fault, random):
     """The listeners' too."""
-    with _mid_answer(campaign, fault):
-        _strike(fault)
+    with mid_answer(campaign, fault):
+        strike(fault)
         campaign.cluster.query(
             "SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
             "WHERE backend_type = 'client backend' AND pid <> pg_backend_pid()"
@@ -137,85 +88,97 @@ def lose_acknowledgements(campaign, fault, random):
         *((cluster.workers, s) for s in statements),
     ]:
         relays = [cluster.relays[process] for process in processes]
-        with _trapped(relays, Trap(statement, loses_acknowledgement=True)) as sprang:
+        with trapped(relays, Trap(statement, loses_acknowledgement=True)) as sprang:
             if sprang:
-                _strike(fault)
+                strike(fault)
         time.sleep(random.uniform(0, 0.3))
 
 
 def stop_temporal(campaign, fault, random):
     temporal = campaign.cluster.stack.temporal
-    _strike(fault)
+    strike(fault)
     temporal.stop()
     time.sleep(random.uniform(2, 10))
     temporal.start()
 
 
 def terminate_workflow(campaign, fault, random):
-    with _mid_answer(campaign, fault) as (session, request):
+    with mid_answer(campaign, fault) as (session, request):
         workflow = f"turn-{session.run_of(request.turn)}"
         with suppress(RPCError):
             campaign.cluster.stack.ask_temporal(
                 lambda client: client.get_workflow_handle(workflow).terminate()
             )
-            _strike(fault)
+            strike(fault)
         time.sleep(random.uniform(0, 3))
 
 
 def stall_provider(campaign, fault, random):
-    _disturb(campaign, fault, Pause(PATIENCE))
-    _strike(fault)
+    disturb(campaign, fault, Pause(PATIENCE))
+    strike(fault)
 
 
 def cut_provider(campaign, fault, random):
-    _disturb(campaign, fault, random.choice([Cut(), Drop()]))
-    _strike(fault)
+    disturb(campaign, fault, random.choice([Cut(), Drop()]))
+    strike(fault)
 
 
 def fail_provider(campaign, fault, random):
-    _disturb(campaign, fault, random.choice([StreamError(PRIVATE), HttpError(500, PRIVATE)]))
-    _strike(fault)
+    disturb(campaign, fault, random.choice([StreamError(PRIVATE), HttpError(500, PRIVATE)]))
+    strike(fault)
 
 
 def throttle_provider(campaign, fault, random):
-    _disturb(campaign, fault, HttpError(429, PRIVATE, retry_after=random.randint(1, 3)))
-    _strike(fault)
+    disturb(campaign, fault, HttpError(429, PRIVATE, retry_after=random.randint(1, 3)))
+    strike(fault)
+
+
+def kill_model(campaign, fault, random):
+    """For all of one turn, of an agent that has a fallback."""
+    if campaign.is_upgraded:
+        [app] = [app for app in campaign.apps if app.role.has_fallback]
+        fault.turn = campaign.new_turn()
+        campaign.model.spare_only.add(fault.turn)
+        campaign.send_unread(app, fault.turn, actor="owner")
+        strike(fault)
 
 
 def kill_webhook(campaign, fault, random):
     back_at = time.monotonic() + random.uniform(3, 10)
     random.choice(campaign.apps).webhook.status = lambda payload: 200 if time.monotonic() > back_at else 503
-    _strike(fault)
+    strike(fault)
 
 
 def stall_reader(campaign, fault, random):
-    with _mid_answer(campaign, fault) as (session, _):
+    with mid_answer(campaign, fault) as (session, _):
         session.watchers[1].stall_seconds = WRITE_DEADLINE_SECONDS + 2
-        _strike(fault)
+        strike(fault)
 
 
 def drop_readers(campaign, fault, random):
-    with _mid_answer(campaign, fault):
+    with mid_answer(campaign, fault):
         for session in list(campaign.sessions):
             random.choice(session.watchers).vanish(forgetting=random.random() < 0.5)
-        _strike(fault)
+        strike(fault)
 
 
 def cancel(campaign, fault, random):
     """While the provider is silent, which is the slowest case: no append meets the fence."""
-    with _mid_answer(campaign, fault) as (session, request):
-        run_id = session.run_of(request.turn)
-        if not session.chat.fate:
-            _strike(fault)
+    with mid_answer(campaign, fault) as (session, request):
+        with session.sending:
+            if session.chat.fate or request.turn in session.chat.removed:
+                return
+            strike(fault)
+            run_id = session.run_of(request.turn)
             session.app.post("runs/cancel", session.chat.key, operation="cancel_run", run_id=run_id)
-            wait_for(lambda: request.ended_at, "a cancelled run's request to close")
+        wait_for(lambda: request.ended_at, "a cancelled run's request to close")
 
 
 def rotate_secret(campaign, fault, random):
-    with _mid_answer(campaign, fault) as (session, _):
+    with mid_answer(campaign, fault) as (session, _):
         app, old, new = session.app, session.app.secret, random.randbytes(20).hex()
         app.operate("POST", f"connectors/{app.id}/rotate", secret=new)
-        _strike(fault)
+        strike(fault)
         keys = [each.chat.key for each in list(campaign.sessions) if each.app is app]
         app.secret = app.webhook.secret = new
         campaign.record.losses += [Loss(key, head, old) for key, _, head in _feeds(campaign, keys)]
@@ -229,16 +192,17 @@ def revoke(campaign, fault, random):
 
 def erase(campaign, fault, random):
     with _ending_a_chat(campaign, fault, "erased") as (session, path):
-        session.app.operate("DELETE", path)
+        # An erasure whose acknowledgement was lost finds nothing the second time.
+        session.app.operate("DELETE", path, tolerated=404)
 
 
 @contextmanager
 def _ending_a_chat(campaign, fault, fate):
     while True:
-        with _mid_answer(campaign, fault) as (session, _), session.sending:
+        with mid_answer(campaign, fault) as (session, _), session.sending:
             if not session.chat.fate:
                 [(_, conversation_id, _)] = _feeds(campaign, [session.chat.key])
-                _strike(fault)
+                strike(fault)
                 yield session, f"conversations/{conversation_id}"
                 session.chat.fate = fate
                 return
@@ -257,18 +221,14 @@ def _feeds(campaign, keys):
     return wait_for(read, "Postgres")[0]
 
 
-RESTARTS = [kill_worker, kill_web, rolling_deploy]
+RESTARTS = [kill_worker, kill_web, rolling_deploy, kill_in_removal, kill_in_edit]
 OUTAGES = [
-    pause_worker,
-    crash_postgres,
-    drop_connections,
-    lose_acknowledgements,
-    stop_temporal,
-    terminate_workflow,
+    *(pause_worker, crash_postgres, drop_connections, lose_acknowledgements, stop_temporal),
+    *(terminate_workflow, read_only_postgres, close_relay, hang_relay, flood),
 ]
 # These strike at any time, also in the middle of the ones above.
 MISHAPS = [
-    *(stall_provider, cut_provider, fail_provider, throttle_provider, kill_webhook),
+    *(stall_provider, cut_provider, fail_provider, throttle_provider, kill_model, kill_webhook),
     *(stall_reader, drop_readers, cancel, rotate_secret, revoke, erase),
 ]
 NAMES = [fault.__name__ for fault in (*RESTARTS, *OUTAGES, *MISHAPS)]

@@ -3,10 +3,13 @@
 from collections import Counter
 from statistics import median
 
+from tests.chaos.cast import SPARE_MODEL
+from tests.chaos.feature_checks import chat_endings
+
 # A killed worker's sockets close at once, but the provider's thread may be slow to run.
 KILL_NOTICED_SECONDS = 1
 # Until one of these is mended, a cancel may not be stored, or its worker may not be running.
-DELAYS_A_CANCEL = ("pause_worker", "crash_postgres")
+DELAYS_A_CANCEL = (*("pause_worker", "crash_postgres", "read_only_postgres", "close_relay", "hang_relay"),)
 
 
 def describe(record):
@@ -14,8 +17,9 @@ def describe(record):
     visits = [visit for chat in record.chats for visits in chat.readers for visit in visits]
     faults = Counter(fault.name for fault in record.faults if fault.struck_at)
     erased = sum(len(chat.accepted) for chat in record.chats if chat.fate == "erased")
-    yield f"Turns: {sum(len(chat.accepted) for chat in record.chats)} in {len(record.chats)} conversations"
+    yield f"Turns: {record.turn_count} in {len(record.chats) + len(record.bot_chats)} conversations"
     yield f"Endings: {_counts(Counter(f'{run.status} {run.error}'.strip() for run in runs))}, erased {erased}"
+    yield from _features(record)
     yield f"Runs that used up their attempts: {sum(run.status == 'failed' and run.most_tries > 3 for run in runs)}"
     yield f"Faults: {faults.total()} ({_counts(faults)})"
     yield f"Model requests: {len(record.requests)}. Calls of the unsafe tool: {len(record.unsafe_calls)}"
@@ -26,30 +30,53 @@ def describe(record):
     )
     yield f"From a worker's kill to the next model request: {_spread(list(_resumptions(record)))}"
     yield f"From a cancel to the model request closing: {_spread(list(_cancellations(record)))}"
+    handovers = [fault.handover for fault in record.faults if fault.handover and fault.handover.seconds]
+    yield f"From a cut to the worker last holding a step: {_spread([each.seconds for each in handovers])}"
+    yield f"Temporal histories read: {len(record.histories)} of {record.workflow_count}"
+    yield f"Runs whose requests were rebuilt from the ledger: {sum(run.rebuilt for run in runs)} of {len(runs)}"
     for name, after in record.usage_after.items():
         before = vars(record.usage_before[name])
         yield f"{name}: " + ", ".join(f"{key} {before[key]} to {value}" for key, value in vars(after).items())
 
 
-def _struck(record, *names):
-    return [fault for fault in record.faults if fault.name in names and fault.struck_at]
+def _features(record):
+    chats = record.chats
+    used = {
+        "turns edited away": sum(len(chat.removed) for chat in chats),
+        "interruptions": sum(len(chat.left_running) for chat in chats),
+        "files": sum(len(chat.uploads) for chat in chats),
+        "requests to the fallback": sum(request.model == SPARE_MODEL for request in record.requests),
+    }
+    decided = (
+        f"{chat.waits_for}s {'given' if yes else 'refused'}"
+        for chat in chats
+        for yes in chat.decisions.values()
+    )
+    yield f"Used: {_counts(Counter(decided) + Counter(used))}"
+    yield f"Turns on platforms: {_counts(Counter(chat.platform for chat in record.bot_chats for _ in chat.accepted))}"
+    yield f"Calls that a kill caught: {_counts(Counter(f'{fault.name} {kind}' for fault in record.faults for kind in fault.caught.values()))}"
+    yield f"Extra messages that a platform's limits excuse: {sum(min(extra, excused) for *_, extra, excused in chat_endings(record))}"
 
 
 def _resumptions(record):
-    for kill in _struck(record, "kill_worker"):
+    for kill in record.struck("kill_worker"):
         for lost in record.requests:
             if (
                 lost.hung_up
                 and lost.started_at < kill.struck_at < lost.ended_at < kill.struck_at + KILL_NOTICED_SECONDS
             ):
-                repeats = [each.started_at for each in record.requests if each.digest == lost.digest]
+                repeats = [
+                    each.started_at
+                    for each in record.requests
+                    if (each.turn, each.digest) == (lost.turn, lost.digest)
+                ]
                 if later := [moment for moment in repeats if moment > lost.ended_at]:
                     yield later[0] - kill.struck_at
 
 
 def _cancellations(record):
-    outages = _struck(record, *DELAYS_A_CANCEL)
-    for cancel in _struck(record, "cancel"):
+    outages = record.struck(*DELAYS_A_CANCEL)
+    for cancel in record.struck("cancel"):
         if not any(each.struck_at < cancel.ended_at and cancel.struck_at < each.ended_at for each in outages):
             for request in record.requests:
                 if request.turn == cancel.turn and request.started_at < cancel.struck_at < (

@@ -3,14 +3,16 @@
 import json
 import queue
 import random
+import re
 import select
 import threading
 import time
-from collections import deque
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
 
-from tests.chaos.record import PRIVATE, ModelRequest, digest, turn_in
+from tests.chaos.cast import BOT_ROLE, ROLES, SPARE_MODEL
+from tests.chaos.record import CODE, PRIVATE, ModelRequest, digest, turns_in
 from tests.support.provider import Call, Commentary, Exchange, FakeProvider, Gate, HttpError, Reasoning
 
 WORDS_BEFORE_A_MISHAP = 4
@@ -25,11 +27,13 @@ class Pause(Gate):
         self.seconds = seconds
 
 
-@dataclass
+@dataclass(eq=False)
 class Mishap:
-    """A step to put into the next streamed answer."""
+    """Steps to put into the next streamed answer."""
 
-    step: object
+    steps: list
+    among: object = None
+    """The turns that it may strike, or None for any."""
     victim: queue.SimpleQueue = field(default_factory=queue.SimpleQueue)
 
 
@@ -38,20 +42,31 @@ class Model(FakeProvider):
         super().__init__()
         self.server.RequestHandlerClass = _TimedExchange
         self.record, self.seed = record, seed
-        self.mishaps = deque()
+        self.mishaps = []
+        self.spare_only = set()
+        """The turns for which every model but the spare is down."""
         self.serving = threading.local()
         self._serials = count(1)
 
+    def withdraw(self, mishap):
+        with self.lock, suppress(ValueError):
+            self.mishaps.remove(mishap)
+
     def steps_for(self, body):
-        request = self.serving.request
+        request, role = self.serving.request, ROLES.get(body["model"])
+        if request.turn in self.spare_only and request.model != SPARE_MODEL:
+            request.disturbed = True
+            return [HttpError(503, PRIVATE)]
+        # The reader is shown the arguments of a call that they are to confirm.
+        query = request.turn if role and role.waits_for == "confirmation" else f"{request.turn} {PRIVATE}"
         # The same in every attempt, so that only a fault can repeat a call.
         plan = random.Random(f"{self.seed} {request.turn}")
         work = [
-            [Call("lookup", {"query": PRIVATE}), Call("refund", {"query": f"{request.turn} {PRIVATE}"})],
+            [Call("lookup", {"query": PRIVATE}), Call("refund", {"query": query})],
             *[[Call("report_progress", {"text": "Found it.", "evidence": ["r1"]})]] * plan.randint(0, 1),
             *[[Call("begin_answer", {})]] * bool(body.get("stream")),
         ]
-        receipts = json.dumps(body).count("[receipt r")
+        receipts = len(set(re.findall(r"receipt r\d+", json.dumps(body))))
         done = max(receipts - 1, 0)
         if body.get("tools") and done < len(work):
             return [Reasoning(PRIVATE), Commentary(PRIVATE), Pause(plan.uniform(0, 0.2)), *work[done]]
@@ -60,28 +75,42 @@ class Model(FakeProvider):
     def _answer(self, request, plan, *, streamed):
         serial = next(self._serials)
         words = [f"{serial}:{index}{plan.choice(' é😀')} " for index in range(plan.randint(8, 30))] + ["End."]
+        words[0] = f"{request.turn}/{words[0]}"
+        if request.model != BOT_ROLE.name and plan.random() < 0.3:
+            words[6:6] = ["\n\n", CODE[:12], CODE[12:], "\n\n"]
         request.answer = "".join(words)
-        mishap = None
-        with self.lock:
-            if streamed and self.mishaps:
-                mishap, request.disturbed = self.mishaps.popleft(), True
-        if mishap and isinstance(mishap.step, HttpError):
+        mishap = self._take_mishap(request) if streamed else None
+        if mishap and isinstance(mishap.steps[0], HttpError):
             mishap.victim.put(request)
-            yield mishap.step
+            yield from mishap.steps
         yield Reasoning(PRIVATE)
         for index, word in enumerate(words):
             if mishap and index == WORDS_BEFORE_A_MISHAP:
                 mishap.victim.put(request)
-                yield mishap.step
+                yield from mishap.steps
             yield word
             yield Pause(plan.uniform(0.01, 0.09))
         if plan.random() < 0.3:
             yield from ("<thi", f"nk>{PRIVATE}</think>")
 
+    def _take_mishap(self, request):
+        with self.lock:
+            for mishap in list(self.mishaps):
+                if mishap.among is None or request.turn in mishap.among:
+                    self.mishaps.remove(mishap)
+                    request.disturbed = True
+                    return mishap
+        return None
+
 
 class _TimedExchange(Exchange):
     def answer(self, body):
-        request = ModelRequest(turn_in(body), digest(body), time.monotonic())
+        *earlier, turn = turns_in(body)
+        request = ModelRequest(turn, digest(body), time.monotonic(), model=body["model"])
+        # A chat with a bot is long, and is never edited.
+        request.recalls = frozenset(() if request.model == BOT_ROLE.name else earlier)
+        # The fake keeps every request, which a long campaign has no use for.
+        del self.provider.requests[:], self.provider.headers[:]
         self.provider.serving.request = request
         self.provider.record.requests.append(request)
         try:

@@ -1,21 +1,33 @@
 """All that a campaign saw, as plain data. The checks read nothing else. Times are `time.monotonic()`."""
 
-import hashlib
+import base64
 import json
 import re
+import zlib
 from dataclasses import dataclass, field
 
 PRIVATE = "PRIVATE-MARKER"
 """In instructions, reasoning, commentary, tool arguments, tool results and provider errors."""
+FILE_MARKER = "BYTES-OF-A-FILE"
+FILE_FORMS = [FILE_MARKER, base64.b64encode(FILE_MARKER.encode()).decode(), FILE_MARKER.encode().hex()]
+TURN = r"turn-\d+"
+"""A message's whole text, and the start of each answer to it."""
+CODE = "```py\nif a < b: print({a})\n```"
+HANDOVER_SECONDS = 30
 
 
-def turn_in(body):
-    """The question that a model request answers. Earlier ones are in its history."""
-    return re.findall(r"turn-\d+", json.dumps(body.get("messages") or body["input"]))[-1]
+def turns_in(body):
+    """The last is the question that a model request answers. Earlier ones are in its history."""
+    return re.findall(TURN, json.dumps(body.get("messages") or body["input"]))
+
+
+def number_of(turn):
+    return int(turn.rpartition("-")[2])
 
 
 def digest(body):
-    return hashlib.sha256(json.dumps(body, sort_keys=True).encode()).hexdigest()
+    """The checksum that the ledger keeps."""
+    return zlib.crc32(json.dumps(body, sort_keys=True).encode())
 
 
 @dataclass
@@ -31,9 +43,20 @@ class Visit:
 
 
 @dataclass
+class Upload:
+    id: str
+    sent: str
+    read_back: str | None = None
+    """Both are digests."""
+
+
+@dataclass
 class Chat:
     key: str
     app: str
+    actor: str = "owner"
+    waits_for: str = ""
+    streams_code: bool = False
     accepted: dict = field(default_factory=dict)
     """Every run id that a 202 named, by message id."""
     readers: list = field(default_factory=list)
@@ -42,12 +65,56 @@ class Chat:
     """`revoked` or `erased`."""
     last_snapshot: dict | None = None
     shown_to_outsider: dict | None = None
+    removed: dict = field(default_factory=dict)
+    """For each turn that was edited away, the turn that did it."""
+    interrupted: set = field(default_factory=set)
+    """The turns that may have been unfinished when a message asked to interrupt."""
+    left_running: dict = field(default_factory=dict)
+    """For each such message, the other runs that were unfinished once it was accepted."""
+    uploads: dict = field(default_factory=dict)
+    decisions: dict = field(default_factory=dict)
+    """Whether the unsafe tool was allowed, by turn, where the server took the decision."""
+
+    has_webhook = True
+
+    @property
+    def kept(self):
+        return [turn for turn in self.accepted if turn not in self.removed]
+
+
+@dataclass
+class ChatCall:
+    """One that puts a new message or draft on a platform."""
+
+    turn: str
+    at: float
+    is_preview: bool
+
+
+@dataclass
+class BotChat:
+    """A person's chat with a bot."""
+
+    platform: str
+    accepted: dict = field(default_factory=dict)
+    """As a `Chat`'s, but a platform is told no run ids."""
+    shown: list = field(default_factory=list)
+    """Its messages at the end."""
+    calls: list = field(default_factory=list)
+    all_sent: str = ""
+    violations: list = field(default_factory=list)
+
+    fate, interrupted, has_webhook = "", (), False
+
+    @property
+    def kept(self):
+        return list(self.accepted)
 
 
 @dataclass
 class ModelRequest:
     turn: str
-    digest: str
+    digest: int
     started_at: float
     answer: str = ""
     """All the public text that it would send."""
@@ -55,6 +122,9 @@ class ModelRequest:
     """A fault made the provider misbehave, or hold it open."""
     ended_at: float | None = None
     hung_up: bool = False
+    model: str = ""
+    recalls: frozenset = frozenset()
+    """The earlier turns of which it shows any text."""
 
 
 @dataclass
@@ -68,6 +138,16 @@ class Loss:
 
 
 @dataclass
+class Handover:
+    """Of a worker that was cut off."""
+
+    seconds: float = 0
+    """When it was last seen with a step."""
+    taken: set = field(default_factory=set)
+    """The runs whose steps it took after it could have noticed."""
+
+
+@dataclass
 class Fault:
     name: str
     started_at: float
@@ -75,6 +155,12 @@ class Fault:
     struck_at: float | None = None
     """When it took effect, after whatever it had to wait for. None if it found nothing to strike."""
     turn: str | None = None
+    caught: dict = field(default_factory=dict)
+    """The platform of each turn whose call was being held."""
+    handover: Handover | None = None
+
+    def covers(self, moment):
+        return self.struck_at < moment < self.ended_at
 
 
 @dataclass
@@ -85,8 +171,12 @@ class StoredRun:
     replies: list = field(default_factory=list)
     attempts: list = field(default_factory=list)
     """The digests of the requests in its ledger."""
+    rebuilt: bool = True
+    """Its digests are of requests that were built again from the ledger, and not those that the ledger keeps."""
     most_tries: int = 1
-    """At any one inference."""
+    """At any one inference, of those that count."""
+    lost_a_call: bool = False
+    """A tool's outcome is unknown."""
 
 
 @dataclass
@@ -100,22 +190,60 @@ class Usage:
 @dataclass
 class Record:
     chats: list = field(default_factory=list)
+    bot_chats: list = field(default_factory=list)
     requests: list = field(default_factory=list)
     faults: list = field(default_factory=list)
     losses: list = field(default_factory=list)
     surprises: list = field(default_factory=list)
     """Responses that no fault excuses, and waits that ran out."""
+    stuck: set = field(default_factory=set)
+    """The turns for which a fault gave up waiting."""
 
     # Gathered at the end.
     runs: dict = field(default_factory=dict)
-    """Lists of `StoredRun`, by message id."""
+    """Lists of `StoredRun`, by turn."""
     drafts_left: int = 0
     unsafe_calls: list = field(default_factory=list)
     """The turn of each call that reached the tool that must not be repeated."""
     webhooks: list = field(default_factory=list)
     logs: str = ""
-    histories: str = ""
+    histories: list = field(default_factory=list)
+    workflow_count: int = 0
+    tables_with_files: list = field(default_factory=list)
+    exits: list = field(default_factory=list)
     usage_before: dict = field(default_factory=dict)
     usage_after: dict = field(default_factory=dict)
     open_transactions: int = 0
     backfill_complaint: str = ""
+
+    @property
+    def turn_count(self):
+        return sum(len(chat.accepted) for chat in (*self.chats, *self.bot_chats))
+
+    def struck(self, *names):
+        return [fault for fault in self.faults if fault.name in names and fault.struck_at]
+
+    def kept_turns(self):
+        """Each with its chat and its runs. Those that were erased or edited away left nothing to check."""
+        for chat in (*self.chats, *self.bot_chats):
+            if chat.fate != "erased":
+                for turn in chat.kept:
+                    yield chat, turn, self.runs.get(turn, [])
+
+    def repeated_during(self, faults):
+        """The turns of the requests that ended during one of them, undisturbed, and were made again."""
+        previous = {}
+        for request in self.requests:
+            same = previous.get((request.turn, request.digest))
+            if same and not same.disturbed and any(fault.covers(same.ended_at or 0) for fault in faults):
+                yield request.turn
+            previous[request.turn, request.digest] = request
+
+    def outlets(self):
+        """Every place that must hold nothing private, with its text."""
+        yield from (("a webhook", repr(payload)) for payload in self.webhooks)
+        yield "a log", self.logs
+        yield from (("Temporal's history", history) for history in self.histories)
+        for chat in self.chats:
+            yield f"a reader of {chat.key}", repr((chat.readers, chat.last_snapshot))
+        yield from ((chat.platform, chat.all_sent) for chat in self.bot_chats)

@@ -1,4 +1,4 @@
-"""One short round of the campaign. The slow faults that it skips are in tests/runtime/test_recovery.py."""
+"""One short round of the campaign. Most of the slow faults that it skips have tests of their own."""
 
 import subprocess
 import sys
@@ -9,7 +9,10 @@ import pytest
 from tests.chaos.checks import CHECKS
 from tests.chaos.faults import NAMES
 
-SLOW = ["rolling_deploy", "pause_worker", "stop_temporal", "stall_provider"]
+SLOW = [
+    *("rolling_deploy", "pause_worker", "stop_temporal", "stall_provider", "kill_in_removal", "kill_in_edit"),
+    *("read_only_postgres", "close_relay", "hang_relay", "flood"),
+]
 
 
 @pytest.mark.timeout(400)

@@ -32,11 +32,12 @@ class Process:
         self._arguments, self._ready_line = arguments, ready_line
         self.env, self.log = env, log
         self.popen = None
+        self.spawn = Forked
 
     def launch(self, **env):
         """Start without waiting. `env` holds for this start alone."""
         self._starts = self.output().count(self._ready_line)
-        self.popen = Forked(self._arguments, env={**self.env, **env}, log=self.log)
+        self.popen = self.spawn(self._arguments, env={**self.env, **env}, log=self.log)
         return self
 
     def wait_ready(self):

@@ -1,0 +1,100 @@
+"""The agents and connections of a campaign. They can be stored in the schema of an older release."""
+
+from dataclasses import dataclass
+
+from django.db import connection
+
+from apps.agents.models import Agent, LanguageModel
+from apps.connectors.capabilities import Capability
+from apps.connectors.models import Connector
+from apps.tools.models import ToolSource
+from tests.chaos.record import PRIVATE
+
+STALL_SECONDS = 10
+SPARE_MODEL = "spare"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Role:
+    """An agent. Its model has the same name, which tells the provider whom it is answering."""
+
+    name: str
+    api: str = "chat_completions"
+    share: int = 1
+    """Of conversations."""
+    streams: bool = True
+    streams_code: bool = False
+    has_tools: bool = False
+    waits_for: str = ""
+    """Its unsafe tool needs an `approval` or a `confirmation`."""
+    has_fallback: bool = False
+
+    @property
+    def suits_the_first_release(self):
+        return self.api != "anthropic"
+
+
+APP_ROLES = [
+    Role(name="plain", share=5),
+    Role(name="routed", api="openrouter", share=4, has_fallback=True),
+    Role(name="coder", api="anthropic", share=3, streams_code=True),
+    Role(name="tools", api="responses", share=2, has_tools=True),
+    Role(name="buffered", streams=False, has_tools=True),
+    Role(name="approved", has_tools=True, waits_for="approval"),
+    Role(name="confirmed", api="anthropic", has_tools=True, waits_for="confirmation"),
+]
+BOT_ROLE = Role(name="bot")
+ROLES = {role.name: role for role in (*APP_ROLES, BOT_ROLE)}
+
+
+class Cast:
+    """A row is stored with the columns that its table has. `switch_on` writes the rest, once they are there."""
+
+    def __init__(self, provider, tools):
+        self._provider, self._tools = provider, tools
+        self._unwritten = []
+        self._spare = self._model(SPARE_MODEL, "anthropic")
+
+    def agent(self, role):
+        model = self._model(role.name, role.api)
+        agent = Agent(slug=role.name, name="Assistant", instructions=PRIVATE, model=model)
+        agent.fallback_model = self._spare if role.has_fallback else None
+        self._store(agent)
+        if role.has_tools:
+            gate = {f"{role.waits_for}_required": ["refund"]} if role.waits_for else {}
+            self._store(ToolSource(agent=agent, name="shop", url=self._tools.url, **gate))
+        return agent
+
+    def app(self, role):
+        return self._connect(
+            self.agent(role),
+            streaming_enabled=role.streams,
+            stream_code=role.streams_code,
+            commands_enabled=True,
+            capabilities=Capability.values,
+        )
+
+    def bot(self, agent, installation):
+        fields = {"kind": installation.kind, "credentials": installation.credentials}
+        return self._connect(agent, streaming_enabled=True, allowed_actors=["*"], **fields)
+
+    def switch_on(self):
+        for row, fields in self._unwritten:
+            row.save(update_fields=fields)
+
+    def _connect(self, agent, **fields):
+        return self._store(Connector(agent=agent, name="App", **fields))
+
+    def _model(self, name, api):
+        where = {"base_url": self._provider.url, "api_key": self._provider.api_key}
+        traits = {"idle_timeout_seconds": STALL_SECONDS, "accepts": ["image"]}
+        return self._store(LanguageModel(name=name, model=name, api=api, **where, **traits))
+
+    def _store(self, row):
+        with connection.cursor() as cursor:
+            described = connection.introspection.get_table_description(cursor, row._meta.db_table)
+        columns, fields = {column.name for column in described}, row._meta.concrete_fields
+        type(row)._base_manager._insert([row], [field for field in fields if field.column in columns])
+        row._state.adding = False
+        self._unwritten.append((row, [field.name for field in fields if field.column not in columns]))
+        return row
