@@ -54,8 +54,10 @@ def _features(record):
     )
     yield f"Used: {_counts(Counter(decided) + Counter(used))}"
     yield f"Turns on platforms: {_counts(Counter(chat.platform for chat in record.bot_chats for _ in chat.accepted))}"
-    yield f"Calls that a kill caught: {_counts(Counter(f'{fault.name} {kind}' for fault in record.faults for kind in fault.caught.values()))}"
-    yield f"Extra messages that a platform's limits excuse: {sum(min(extra, excused) for *_, extra, excused in chat_endings(record))}"
+    caught = (f"{fault.name} {kind}" for fault in record.faults for kind in fault.caught.values())
+    yield f"Calls that a kill caught: {_counts(Counter(caught))}"
+    excused = sum(min(extra, excuses) for *_, extra, excuses in chat_endings(record))
+    yield f"Extra messages that a platform's limits excuse: {excused}"
 
 
 def _resumptions(record):

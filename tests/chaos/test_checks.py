@@ -4,8 +4,24 @@ import copy
 
 import pytest
 
-from tests.chaos import checks
-from tests.chaos.record import PRIVATE, Chat, Fault, Loss, ModelRequest, Record, StoredRun, Usage, Visit
+from tests.chaos import checks, feature_checks, outage_checks
+from tests.chaos.record import (
+    CODE,
+    FILE_FORMS,
+    PRIVATE,
+    BotChat,
+    Chat,
+    ChatCall,
+    Fault,
+    Handover,
+    Loss,
+    ModelRequest,
+    Record,
+    StoredRun,
+    Upload,
+    Usage,
+    Visit,
+)
 
 TURN, REPLY = "turn-1", "reply:turn-1"
 EMPTY = {"conversationId": "chat", "sequence": 0, "messages": [], "runs": []}
@@ -89,6 +105,50 @@ def snapshot_midway(record, text):
     )
 
 
+def strike(record, name, at, **fields):
+    record.faults.append(Fault(name, at, ended_at=at + 3, struck_at=at, **fields))
+
+
+def fail_in_an_outage(record):
+    end_as(record, "failed")
+    change(record.runs[TURN][0], most_tries=4)
+    change(record.requests[1], ended_at=21)
+    strike(record, "read_only_postgres", 20)
+
+
+def edit_away(record):
+    """An earlier turn, of which nothing is left."""
+    record.chats[0].accepted["turn-0"] = {"removed"}
+    record.chats[0].removed["turn-0"] = TURN
+    return record
+
+
+def show_the_removed_turn(record):
+    chat = edit_away(record).chats[0]
+    for snapshot in (chat.readers[0][0].snapshot, chat.last_snapshot):
+        snapshot["messages"].insert(0, {**reply("Old", "complete"), "id": "reply:turn-0"})
+
+
+def stream_code(record):
+    change(record.requests[0], answer="`Old` words")
+    events_of(record)[1].update(data=delta("`Old"))
+
+
+def hold_code_back(record):
+    state = {**EMPTY, "messages": [{**reply(CODE, "complete"), "id": str(number)} for number in range(5)]}
+    record.chats.append(Chat("code", "app", streams_code=True, last_snapshot=state, shown_to_outsider=EMPTY))
+
+
+def on_platform(record, platform, *also_shown, killed_at=None, **kill):
+    """A turn whose preview began at 100 and whose reply was posted at 110."""
+    calls = [ChatCall("turn-2", 100, is_preview=True), ChatCall("turn-2", 110, is_preview=False)]
+    record.bot_chats.append(BotChat(platform, {"turn-2": set()}, [*also_shown, "turn-2/ Whole"], calls))
+    record.runs["turn-2"] = [StoredRun("second", "completed", replies=["turn-2/  Whole"])]
+    if killed_at:
+        strike(record, "kill_in_edit", killed_at, **kill)
+    return record.bot_chats[0]
+
+
 DAMAGE = {
     checks.one_ending_per_message: [
         lambda record: record.runs.clear() or record.requests.clear() or record.webhooks.clear(),
@@ -123,7 +183,8 @@ DAMAGE = {
         lambda record: events_of(record)[0].update(eventId=PRIVATE),
         lambda record: record.webhooks.append({"type": "progress", "text": PRIVATE}),
         lambda record: change(record, logs=PRIVATE),
-        lambda record: change(record, histories=PRIVATE),
+        lambda record: change(record, histories=[PRIVATE]),
+        lambda record: change(on_platform(record, "teams"), all_sent=PRIVATE),
         lambda record: record.chats[0].shown_to_outsider.update(sequence=5),
     ],
     checks.every_request_is_in_the_ledger: [
@@ -138,6 +199,46 @@ DAMAGE = {
     checks.a_deploy_goes_unnoticed: [
         lambda record: record.faults.append(Fault("rolling_deploy", 1, ended_at=4, struck_at=1)),
         lambda record: record.faults.append(Fault("rolling_deploy", 8, ended_at=10, struck_at=8)),
+        lambda record: strike(record, "upgrade", 1),
+    ],
+    outage_checks.a_cut_off_worker_steps_aside: [
+        lambda record: strike(record, "hang_relay", 20, handover=Handover(31)),
+        lambda record: strike(record, "close_relay", 20, handover=Handover(16, set(range(6)))),
+    ],
+    outage_checks.no_run_fails_for_an_outage: [fail_in_an_outage],
+    outage_checks.no_process_exits: [lambda record: record.exits.append("A worker stopped.")],
+    outage_checks.a_flood_repeats_no_request: [lambda record: strike(record, "flood", 1)],
+    outage_checks.a_fallback_takes_over: [lambda record: strike(record, "kill_model", 1, turn=TURN)],
+    feature_checks.a_tool_runs_only_if_allowed: [
+        lambda record: change(record.chats[0], waits_for="approval"),
+        lambda record: change(record.chats[0], waits_for="confirmation", decisions={TURN: False}),
+        lambda record: (
+            change(record.chats[0], waits_for="confirmation", decisions={TURN: True}),
+            record.unsafe_calls.clear(),
+        ),
+    ],
+    feature_checks.an_edit_leaves_no_trace: [
+        lambda record: change(edit_away(record).requests[1], recalls={"turn-0"}),
+        lambda record: edit_away(record).runs.update({"turn-0": [StoredRun("removed", "cancelled")]}),
+        show_the_removed_turn,
+    ],
+    feature_checks.an_interruption_stops_the_line: [
+        lambda record: change(record.chats[0], left_running={TURN: ["earlier"]})
+    ],
+    feature_checks.files_come_back_whole: [
+        lambda record: change(record.chats[0], uploads={TURN: Upload("file", "sent", "another")})
+    ],
+    feature_checks.files_are_stored_once: [
+        lambda record: change(record, tables_with_files=["runtime_attempt"]),
+        *(lambda record, form=form: change(record, logs=form) for form in FILE_FORMS),
+    ],
+    feature_checks.code_streams_only_where_asked: [stream_code, hold_code_back],
+    feature_checks.a_chat_shows_each_reply_once: [
+        lambda record: on_platform(record, "telegram").shown.clear(),
+        lambda record: on_platform(record, "telegram", "turn-2/ Whole", killed_at=120),
+        lambda record: on_platform(record, "slack", "turn-2/ Whole", killed_at=111),
+        lambda record: on_platform(record, "teams", "turn-2/ Wh▌", killed_at=101, caught={"turn-2": "teams"}),
+        lambda record: on_platform(record, "slack").violations.append("a stream overflowed"),
     ],
     checks.resources_return: [
         lambda record: change(record.usage_after["web 1"], slots=1),
@@ -162,6 +263,9 @@ def test_a_sound_record_passes():
     record = sound_record()
     snapshot_midway(record, "Old ")
     record.losses.append(Loss("chat", 0, "a secret that no reader used"))
+    edit_away(record)
+    change(record.chats[0], waits_for="approval", decisions={TURN: True})
+    on_platform(record, "telegram", "turn-2/ Whole", killed_at=111)
     assert failing(record) == []
 
 
