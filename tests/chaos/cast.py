@@ -31,7 +31,8 @@ class Role:
 
     @property
     def suits_the_first_release(self):
-        return self.api != "anthropic"
+        """It has no Anthropic format, and does not ask Responses for the reasoning that the fake wants back."""
+        return self.api not in ("anthropic", "responses")
 
 
 APP_ROLES = [
@@ -94,7 +95,8 @@ class Cast:
         with connection.cursor() as cursor:
             described = connection.introspection.get_table_description(cursor, row._meta.db_table)
         columns, fields = {column.name for column in described}, row._meta.concrete_fields
-        type(row)._base_manager._insert([row], [field for field in fields if field.column in columns])
-        row._state.adding = False
+        known = [field for field in fields if field.column in columns and field is not row._meta.auto_field]
+        [(row.pk,)] = type(row)._base_manager._insert([row], known, returning_fields=[row._meta.pk])
+        row._state.adding, row._state.db = False, connection.alias
         self._unwritten.append((row, [field.name for field in fields if field.column not in columns]))
         return row
