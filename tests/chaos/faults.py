@@ -200,7 +200,8 @@ def erase(campaign, fault, random):
 def _ending_a_chat(campaign, fault, fate):
     while True:
         with mid_answer(campaign, fault) as (session, _), session.sending:
-            if not session.chat.fate:
+            # Nobody could then decide for a run that waits.
+            if not (session.chat.fate or (fate == "revoked" and session.chat.waits_for)):
                 [(_, conversation_id, _)] = _feeds(campaign, [session.chat.key])
                 strike(fault)
                 yield session, f"conversations/{conversation_id}"

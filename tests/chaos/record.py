@@ -231,11 +231,12 @@ class Record:
                     yield chat, turn, self.runs.get(turn, [])
 
     def repeated_during(self, faults):
-        """The turns of the requests that ended during one of them, undisturbed, and were made again."""
+        """The turns of the undisturbed requests that ended and were made again during one of them."""
         previous = {}
         for request in self.requests:
             same = previous.get((request.turn, request.digest))
-            if same and not same.disturbed and any(fault.covers(same.ended_at or 0) for fault in faults):
+            during = [fault for fault in faults if same and fault.covers(request.started_at)]
+            if any(fault.covers(same.ended_at or 0) for fault in during) and not same.disturbed:
                 yield request.turn
             previous[request.turn, request.digest] = request
 

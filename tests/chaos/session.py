@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import threading
+from functools import partial
 from random import Random
 
 from tests.chaos.clients import Watcher, wait_for
@@ -51,11 +52,18 @@ class Session:
             return next(iter(self.chat.accepted[turn]))
 
     def wait_for_answers(self, watchers):
+        """Patience starts again whenever the first reader receives something."""
+
         def all_are_seen():
             self._decide()
             return all(map(self._has_reached, watchers))
 
-        wait_for(all_are_seen, f"the readers of {self.chat.key} to see its runs end")
+        def has_moved_from(cursor):
+            return all_are_seen() or watchers[0].cursor != cursor
+
+        while not all_are_seen():
+            what = f"the readers of {self.chat.key} to see its runs end"
+            wait_for(partial(has_moved_from, watchers[0].cursor), what)
 
     def _has_reached(self, watcher):
         if self.chat.fate:
