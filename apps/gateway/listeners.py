@@ -92,8 +92,8 @@ class _Listener:
 
     async def _failed(self, error: Exception) -> float:
         """Say why, and return the seconds to wait."""
-        if isinstance(error, PlatformError):
-            reason = str(error)
+        if isinstance(error, PlatformError | Outage):
+            reason = str(error) if isinstance(error, PlatformError) else "Postgres was unavailable."
             logger.warning("Not receiving messages. %s", reason)
         else:
             reason = "The worker's log has the details."

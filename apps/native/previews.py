@@ -22,7 +22,7 @@ from apps.native.actions import MustWait
 from apps.native.cleanup import remove_previews
 from apps.native.models import Preview
 from apps.streaming.drafts import read_draft
-from formation.database import in_thread, persistently
+from formation.database import Outage, in_thread, persistently
 
 logger = logging.getLogger(__name__)
 
@@ -78,6 +78,8 @@ async def _present(
             await remove_previews(presenter, Q(pk=attempt_id), fence=fence)
     except (Fenced, Run.DoesNotExist, TryLater):
         pass  # The run's next owner, or its last delivery, removes what is left.
+    except Outage:
+        logger.warning("A preview stopped, as Postgres is unavailable")
     except Exception:
         logger.exception("A preview stopped unexpectedly")
 

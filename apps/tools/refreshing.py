@@ -14,6 +14,7 @@ from apps.tools.listings import Listing, known_tools, store_listing, stored_list
 from apps.tools.models import ToolSource
 from apps.tools.session import SourceError
 from formation.database import in_thread
+from formation.loops import next_round_retries
 
 T = TypeVar("T")
 
@@ -56,8 +57,9 @@ async def _refresh(source: ToolSource) -> Listing:
 async def _refresh_unless_claimed(source: ToolSource) -> None:
     """Of all the turns that found the listing old, on any worker, one asks."""
     unclaimed = ToolSource.objects.filter(pk=source.pk, listed_at=source.listed_at)
-    if await in_thread(unclaimed.update, listed_at=timezone.now()):
-        await _refresh(source)
+    with next_round_retries("Refreshing a listing"):
+        if await in_thread(unclaimed.update, listed_at=timezone.now()):
+            await _refresh(source)
 
 
 def _start(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:

@@ -8,6 +8,7 @@ import psycopg
 import pytest
 from django.db import DatabaseError, connection
 
+from apps.native.models import Preview
 from apps.runtime.models import Attempt
 from formation.database import Outage, close_pool, fetch
 from tests.chaos.relay import Relay
@@ -68,6 +69,25 @@ def test_an_answer_finished_while_postgres_is_read_only_for_everyone_is_kept(sta
         assert worker.running and "Traceback" not in worker.output()
     assert text_of(feed.state, "reply:q1") == "Before and after"
     assert len(provider.requests) == 1
+
+
+def test_an_outage_is_no_error_to_a_preview_or_a_listener(stack, slack, telegram, provider):
+    gate = Gate()
+    provider.script("One", gate, " two")
+    slack.say()
+    eventually(Preview.objects.filter(run__in=slack.runs, text="One").exists)
+    eventually(lambda: telegram.sent("getUpdates"))
+    start = len(stack.worker.output())
+    warnings = ["A preview stopped, as Postgres", "Not receiving messages. Postgres"]
+    stack.postgres.stop("immediate")
+    eventually(lambda: all(warning in stack.worker.output()[start:] for warning in warnings))
+    stack.postgres.start()
+    connection.close()
+    connection.close_pool()
+    provider.respond = lambda body: ["One two"]
+    gate.open()
+    assert slack.settled() == ["One two"]
+    assert '"level": "ERROR"' not in stack.worker.output()[start:]
 
 
 @pytest.mark.parametrize("cut", ["closes", "hangs"])

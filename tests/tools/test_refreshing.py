@@ -9,6 +9,7 @@ from django.utils import timezone
 from apps.tools import client, refreshing
 from apps.tools.models import ToolSource
 from formation.database import in_thread
+from tests.chaos.switches import read_only
 from tests.support.cast import make_source, update
 from tests.support.provider import Gate
 from tests.support.tool_server import ToolServer
@@ -84,3 +85,9 @@ async def test_the_tools_that_the_first_release_knew_are_offered_while_the_serve
     assert (tool.name, tool.repeatable, tool.parameters["properties"]) == ("lookup", True, {})
     await in_thread(source.refresh_from_db)
     assert source.last_listing == known
+
+
+async def test_a_refresh_that_nobody_awaits_raises_nothing_in_an_outage(stack, source, tools):
+    with read_only(stack.postgres):
+        await refreshing._refresh_unless_claimed(source)
+    assert tools.listings == 0
