@@ -206,7 +206,8 @@ class Campaign:
 
     def _converse(self, app, turns, random):
         key, role = f"chat-{next(self._chat_numbers)}", app.role
-        session = Session(app, Chat(key, app.slug, waits_for=role.waits_for, streams_code=role.streams_code))
+        chat = Chat(key, app.slug, waits_for=role.waits_for, streams_code=role.streams_code)
+        session = Session(app, chat, self.record.attachment_ids)
         self.record.chats.append(session.chat)
         self.sessions.add(session)
         readers = [self._start(watcher.follow) for watcher in session.watchers]

@@ -99,7 +99,7 @@ def chat_endings(record):
                 shown[turn].append(text.split())
         for call in chat.calls:
             is_near = (abs(call.at - loss.struck_at) < IN_FLIGHT_SECONDS for loss in losses)
-            in_doubt = call.turn in caught or any(is_near)
+            in_doubt = any(is_near) or (call.turn in caught and chat.platform == "telegram")
             # A preview that was caught was known to be there, and Slack can be asked about a post.
             can_be_known = call.turn in caught if call.is_preview else chat.platform == "slack"
             excused[call.turn] += in_doubt and not can_be_known

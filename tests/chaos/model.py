@@ -17,6 +17,7 @@ from tests.support.provider import Call, Commentary, Exchange, FakeProvider, Gat
 
 WORDS_BEFORE_A_MISHAP = 4
 HANG_UP_POLL_SECONDS = 0.05
+PNG_IN_BASE64 = r"iVBORw0K[A-Za-z0-9+/=]+"
 
 
 class Pause(Gate):
@@ -47,6 +48,14 @@ class Model(FakeProvider):
         """The turns for which every model but the spare is down."""
         self.serving = threading.local()
         self._serials = count(1)
+
+    def as_in_the_ledger(self, body):
+        """It names each image. One that did not arrive whole has no name, and so matches no attempt."""
+
+        def name(found):
+            return f"[the bytes of attachment {self.record.attachment_ids.get(found[0])}]"
+
+        return json.loads(re.sub(PNG_IN_BASE64, name, json.dumps(body)))
 
     def withdraw(self, mishap):
         with self.lock, suppress(ValueError):
@@ -106,7 +115,9 @@ class Model(FakeProvider):
 class _TimedExchange(Exchange):
     def answer(self, body):
         *earlier, turn = turns_in(body)
-        request = ModelRequest(turn, digest(body), time.monotonic(), model=body["model"])
+        request = ModelRequest(
+            turn, digest(self.provider.as_in_the_ledger(body)), time.monotonic(), model=body["model"]
+        )
         # A chat with a bot is long, and is never edited.
         request.recalls = frozenset(() if request.model == BOT_ROLE.name else earlier)
         # The fake keeps every request, which a long campaign has no use for.

@@ -193,6 +193,8 @@ class Record:
     bot_chats: list = field(default_factory=list)
     requests: list = field(default_factory=list)
     faults: list = field(default_factory=list)
+    attachment_ids: dict = field(default_factory=dict)
+    """By the base64 of each file that was uploaded."""
     losses: list = field(default_factory=list)
     surprises: list = field(default_factory=list)
     """Responses that no fault excuses, and waits that ran out."""

@@ -15,8 +15,8 @@ SHARE_ALLOWED = 0.7
 
 
 class Session:
-    def __init__(self, app, chat):
-        self.app, self.chat = app, chat
+    def __init__(self, app, chat, attachment_ids):
+        self.app, self.chat, self._attachment_ids = app, chat, attachment_ids
         self.watchers = [Watcher(app, chat.key), Watcher(app, chat.key)]
         chat.readers = [watcher.visits for watcher in self.watchers]
         self.sending = threading.RLock()
@@ -73,9 +73,10 @@ class Session:
     def _upload(self, turn, random):
         # The marker starts at a multiple of three, so that its base64 is known.
         name, start = random.choice([("notes.txt", b"Notes:"), ("photo.png", png().ljust(300))])
-        content = start + FILE_MARKER.encode() + random.randbytes(random.randint(1, 4000)).hex().encode()
+        content = start + f"{FILE_MARKER} {turn} {random.randbytes(random.randint(1, 4000)).hex()}".encode()
         fields = {"operation": "upload_attachment", "name": name, "data": base64.b64encode(content).decode()}
         stored, _ = self.app.post("attachments/upload", self.chat.key, **fields)
+        self._attachment_ids[fields["data"]] = stored["attachment_id"]
         self.chat.uploads[turn] = Upload(stored["attachment_id"], hashlib.sha256(content).hexdigest())
         return stored["attachment_id"]
 
