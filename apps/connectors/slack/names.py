@@ -10,10 +10,12 @@ from apps.connectors.slack.api import SlackApi
 from formation.text import storable
 
 # Also how long a scope that has just been granted may go unnoticed.
-_KEPT_SECONDS = 600
+_FRESH_SECONDS = 600
+# Erasing a person cannot reach into every process, so their name must go by itself.
+_KEPT_SECONDS = 3600
 _MOST_AT_ONCE = 20
 
-_names: LocalCache[str] = LocalCache()
+_names: LocalCache[str] = LocalCache(kept_seconds=_KEPT_SECONDS)
 
 
 async def names_of(api: SlackApi, users: Iterable[str], *, seconds: float) -> dict[str, str]:
@@ -24,7 +26,7 @@ async def names_of(api: SlackApi, users: Iterable[str], *, seconds: float) -> di
         with suppress(PlatformError, TimeoutError):
             async with asyncio.timeout(seconds):
                 if name := await _names.get(
-                    (api.token, user), lambda: _ask(api, user), newer_than=_KEPT_SECONDS
+                    (api.token, user), lambda: _ask(api, user), newer_than=_FRESH_SECONDS
                 ):
                     found[user] = name
 
