@@ -164,6 +164,18 @@ def test_a_broken_fallback_hands_back_a_turn_that_can_still_succeed(reader, prov
     assert reader.ask(message_id="q2")[0]["status"] == "failed"
     assert (len(provider.requests), len(spare.requests)) == (3, 2)
 
+    spare.respond = lambda body: [HttpError(503, "Down too")]
+    provider.script(HttpError(503, "A blip"))
+    provider.script("Done")
+    assert reader.ask(message_id="q3")[0]["status"] == "completed"
+    assert (len(provider.requests), len(spare.requests)) == (5, 4)
+
+    spare.context_window = 300
+    provider.script(THROTTLE)
+    provider.script("Done")
+    assert reader.but(key="long").ask("tide " * 1000)[0]["status"] == "completed"
+    assert (len(provider.requests), len(spare.requests)) == (7, 5)
+
 
 def test_a_fallback_is_another_model_and_cannot_be_deleted_in_use(agent, spare):
     root, path, name = Operator(is_superuser=True), f"/api/agents/{agent.slug}", agent.fallback_model.name

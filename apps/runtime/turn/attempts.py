@@ -9,7 +9,7 @@ from django.db.models.functions import Now
 from apps.connectors.platforms import has_previews
 from apps.conversations.fence import Fence, owning
 from apps.conversations.hints import topic_of
-from apps.conversations.models import Run, RunError, disclosable
+from apps.conversations.models import ErrorReason, Run, RunError, disclosable
 from apps.inference.client import build_request
 from apps.inference.types import Endpoint
 from apps.runtime.endpoints import endpoint_of
@@ -74,12 +74,21 @@ def begin_attempt(fence: Fence) -> ModelRequest:
             model=this_try.model.name,
             is_fallback=this_try.is_fallback,
         )
+        # Raised once what led to it has been committed.
+        interruption: Exception
         try:
             return _record(run, attempts, attempt, this_try)
         except MissingKey as error:
             attempt.status, attempt.error, attempt.finished_at = Attempt.Status.FAILED, str(error), Now()
             attempt.save(force_insert=True)
-    raise RunFailed(RunError.INTERNAL)
+            interruption = RunFailed(RunError.INTERNAL)
+        except RunFailed as failure:
+            if not (this_try.can_hand_back and failure.reason == ErrorReason.CONTEXT_OVERFLOW):
+                raise
+            # Nothing fits the fallback's window, which says nothing about the other model's.
+            run.attempts.filter(pk=attempts[-1].pk).update(retry_at=None)
+            interruption = MustWait(0)
+    raise interruption
 
 
 def _record(run: Run, earlier: list[Attempt], attempt: Attempt, this_try: NextTry) -> ModelRequest:

@@ -29,6 +29,8 @@ class NextTry:
     """Its number without the attempts that were throttled, or lost to an outage of Postgres."""
     model: LanguageModel
     is_fallback: bool
+    can_hand_back: bool
+    """It is the fallback's, and the agent's own model is worth another try."""
     previous: Attempt | None
     """The last attempt with this model."""
     throttled_since: datetime | None
@@ -49,7 +51,10 @@ class NextTry:
         left = (self.patience_ends(now) - now).total_seconds()
         return min(_backoff(self.number, retry_after), left) if left > 0 else None
 
-    def seconds_after_failure(self, retry_after: float | None) -> float:
+    def seconds_after_failure(self, retry_after: float | None) -> float | None:
+        """None for a fallback that keeps failing, which leaves the last attempt to the agent's own model."""
+        if self.can_hand_back and self.counted == ATTEMPTS_PER_INFERENCE - 1:
+            return None
         return _backoff(self.counted, retry_after)
 
 
@@ -59,13 +64,15 @@ def next_try(agent: Agent, attempts: Sequence[Attempt]) -> NextTry:
     throttled = [each for each in failed if each.error_reason == THROTTLED]
     fallback = agent.fallback_model if _is_handed_over(attempts) else None
     is_fallback = fallback is not None
+    latest = {each.is_fallback: each for each in attempts}
     return NextTry(
         inference=inference,
         number=len(failed) + 1,
         counted=1 + sum(each.error_reason not in NOT_COUNTED for each in failed),
         model=fallback or agent.model,
         is_fallback=is_fallback,
-        previous=next((each for each in reversed(attempts) if each.is_fallback == is_fallback), None),
+        can_hand_back=is_fallback and not _gave_up(latest[False]),
+        previous=latest.get(is_fallback),
         throttled_since=throttled[0].finished_at if throttled else None,
     )
 
