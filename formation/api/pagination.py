@@ -19,7 +19,7 @@ class Pages(CursorPagination):
     def paginate_queryset(self, queryset: Any, request: Any, view: Any = None) -> list[Any] | None:
         try:
             return super().paginate_queryset(queryset, request, view)
-        except (NotFound, ValidationError, DataError):
+        except (NotFound, ValidationError, ValueError, DataError):
             # A cursor can decode well and still hold a position that its column cannot.
             raise invalid_request("cursor: Use the next or previous link of an earlier page.") from None
 

@@ -225,9 +225,10 @@ def test_messages_are_paged_whatever_became_of_their_reader(api, connector):
     assert [(each["run_id"], each["kind"], each["text"]) for each in seen] == [
         (str(run.pk), *said) for run in runs for said in (("message", "Hello?"), ("reply", "Hello."))
     ]
-    assert "limit" in api.invalid("GET", f"{path}?limit=1") and "cursor" in api.invalid(
-        "GET", f"{path}?cursor=x"
-    )
+    assert "limit" in api.invalid("GET", f"{path}?limit=1")
+    # The second is another list's: its position is no number.
+    for cursor in ("x", "cD14"):
+        assert "cursor" in api.invalid("GET", f"{path}?cursor={cursor}")
     assert api.export(connector, "reader-7")["conversations"][0]["messages"] == seen
 
 
