@@ -21,7 +21,7 @@ from tests.support.provider import Call, Cut, Drop, FakeProvider, Finish, Gate, 
 from tests.support.waiting import eventually
 
 THROTTLE = HttpError(429, "Slow down")
-TOO_LARGE = HttpError(413, "Request too large on tokens per minute (TPM)", code="rate_limit_exceeded")
+TOO_LARGE = HttpError(413, "Rate limit reached on tokens per day (TPD)", code="rate_limit_exceeded")
 
 
 @pytest.fixture
