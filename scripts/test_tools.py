@@ -10,18 +10,19 @@ from apps.devstack.errors import DevstackError
 from scripts.node_tools import add_launcher, provide_node, provide_node_modules, works
 
 ROOT = Path(__file__).parents[1]
+SHELL = "chromium-headless-shell"
 
 
 def provide_chromium(folder: Path) -> None:
-    if os.geteuid() == 0 and shutil.which("apt-get") and not works("chromium", "--version"):
+    if os.geteuid() == 0 and shutil.which("apt-get") and not works(SHELL, "--version"):
         print("Installing Chromium with apt-get, for the browser tests.", file=sys.stderr)
         subprocess.run(["apt-get", "-qq", "update"])
         subprocess.run(
-            ["apt-get", "-qq", "install", "--no-install-recommends", "chromium"],
+            ["apt-get", "-qq", "install", "--no-install-recommends", SHELL],
             env=os.environ | {"DEBIAN_FRONTEND": "noninteractive"},
             stdout=subprocess.DEVNULL,
         )
-    if works("chromium", "--version"):
+    if works(SHELL, "--version") or works("chromium", "--version"):
         return
     download = [sys.executable, "-m", "playwright", "install", "--no-shell", "chromium"]
     if not subprocess.run(download).returncode:
@@ -32,7 +33,7 @@ def provide_chromium(folder: Path) -> None:
     if not works("chromium", "--version"):
         raise DevstackError(
             "The browser tests need Chromium, and it could not be installed. Put `chromium` on PATH; "
-            "on Debian, run: sudo apt install chromium"
+            "on Debian, run: sudo apt install chromium-headless-shell"
         )
 
 

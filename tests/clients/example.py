@@ -2,17 +2,17 @@
 
 import json
 import os
-import shutil
 import sys
 from contextlib import ExitStack
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from apps.agents.models import Agent
 from apps.devstack.services import free_port
 from tests.clients.guides import EXAMPLE, PASSWORD, serving
 from tests.support.api import Operator
+from tests.support.browser import launched_chromium
 from tests.support.cast import unique
 from tests.support.waiting import PATIENCE, eventually
 
@@ -60,15 +60,8 @@ def example(running_example, stack, agent):
 
 @pytest.fixture(scope="module")
 def caching_browser():
-    """With the back/forward cache, which people's browsers have and Playwright turns off."""
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("There is no chromium on PATH.")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=chromium,
-            args=["--disable-gpu"],
-            ignore_default_args=["--disable-back-forward-cache"],
-        )
+    with launched_chromium(caching_pages=True) as browser:
+        yield browser
 
 
 @pytest.fixture

@@ -2,15 +2,15 @@
 
 import json
 import select
-import shutil
 import threading
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests.clients.node import JS
 from tests.clients.scripted import event
+from tests.support.browser import launched_chromium
 from tests.support.waiting import PATIENCE, eventually
 
 PAGE = b"""<!doctype html><body><script type="module">
@@ -70,12 +70,7 @@ def app():
 
 @pytest.fixture
 def context(app):
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("There is no chromium on PATH.")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=chromium, ignore_default_args=["--disable-back-forward-cache"]
-        )
+    with launched_chromium(caching_pages=True) as browser:
         yield browser.new_context(base_url=f"http://127.0.0.1:{app.server_port}")
 
 

@@ -1,6 +1,7 @@
 """Real Chromium, from PATH, on the running stack."""
 
 import shutil
+from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -10,13 +11,25 @@ from tests.support.waiting import PATIENCE
 expect.set_options(timeout=PATIENCE * 1000)
 
 
+@contextmanager
+def launched_chromium(*, caching_pages=False):
+    """People's browsers have the back/forward cache, which Playwright turns off."""
+    # The shell has no toolbars to draw, and so opens a page for a sixth of the work.
+    if not (chromium := shutil.which("chromium-headless-shell") or shutil.which("chromium")):
+        pytest.skip("There is no chromium on PATH.")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=chromium,
+            args=["--disable-gpu", "--disable-quic", *["--enable-bfcache"] * caching_pages],
+            ignore_default_args=["--disable-back-forward-cache"] if caching_pages else None,
+        )
+
+
 @pytest.fixture(scope="module")
 def browser():
     """Not for the whole session: while Playwright is open, no other event loop can run on this thread."""
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("There is no chromium on PATH.")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
+    with launched_chromium() as browser:
+        yield browser
 
 
 @pytest.fixture
