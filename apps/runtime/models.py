@@ -78,6 +78,8 @@ class Attempt(models.Model):
     error = models.TextField(blank=True)
     error_detail = models.TextField(blank=True)
     OUTAGE = "outage"
+    UNEXPLAINED = "unexplained"
+    """The provider refused it, in words that we do not know."""
     # A `FailureReason`, `OUTAGE` or `UNEXPLAINED`.
     # With an overflow, the provider may also say how much of the prompt would fit.
     error_reason = models.CharField(max_length=20, blank=True, default="", db_default="")

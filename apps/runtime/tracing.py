@@ -84,7 +84,7 @@ def _error_of(attempt: Attempt) -> str:
     if attempt.rejection:
         return "invalid_reply"
     if attempt.status == Attempt.Status.FAILED:
-        return attempt.error_reason or "provider_error"
+        return "provider_error" if attempt.error_reason in ("", Attempt.UNEXPLAINED) else attempt.error_reason
     return "" if attempt.status == Attempt.Status.SUCCEEDED else "abandoned"
 
 

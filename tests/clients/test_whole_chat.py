@@ -9,7 +9,6 @@ from collections import Counter, defaultdict
 
 import pytest
 
-from apps.conversations.models import Run
 from tests.support.cast import update
 from tests.support.feed import http
 from tests.support.files import ZIP, png
@@ -87,7 +86,7 @@ def story(peers, provider, connector, source):
     return story
 
 
-def test_a_reload_shows_what_was_on_screen_after_any_mix(story, peers, provider, tools):
+def test_a_reload_shows_what_was_on_screen_after_any_mix(story, peers, provider, tools, agent):
     story.do("send", "My key is hunter2")
     story.shows("ready", "My key is hunter2", "First try to My key is hunter2")
     story.do("send", "slow, and dropped")
@@ -130,9 +129,9 @@ def test_a_reload_shows_what_was_on_screen_after_any_mix(story, peers, provider,
     story.do("edit", 1, "Refund slowly")
     said[2:] = ["Refund slowly"]
     story.shows(None, *said)
-    eventually(lambda: runs_that_are("running") == len(PAGES))
+    eventually(lambda: runs_that_are(agent, "running") == len(PAGES))
     story.do("send", "Then this")
-    eventually(lambda: runs_that_are("queued") == len(PAGES))
+    eventually(lambda: runs_that_are(agent, "queued") == len(PAGES))
     story.gates["Refund slowly"].open()
     story.shows("asking", *said, "Then this")
     story.do("confirm", True)
@@ -143,7 +142,7 @@ def test_a_reload_shows_what_was_on_screen_after_any_mix(story, peers, provider,
     story.do("send", "slow")
     story.shows(None, *said, "slow", "Third try")
     story.do("send", "Second")
-    eventually(lambda: runs_that_are("queued") == len(PAGES))
+    eventually(lambda: runs_that_are(agent, "queued") == len(PAGES))
     peers.load(PAGES)
     story.shows(None, *said, "slow", "Third try", "Second")
     story.gates["slow"].open()
@@ -160,7 +159,7 @@ def test_a_reload_shows_what_was_on_screen_after_any_mix(story, peers, provider,
     peers.shows("django_story", "Log in first.", [])
 
 
-def test_files_outlast_a_reload_an_edit_and_a_regeneration(story, peers, provider):
+def test_files_outlast_a_reload_an_edit_and_a_regeneration(story, peers, provider, agent):
     def picked(name, media_type, data):
         return [name, media_type, base64.b64encode(data).decode()]
 
@@ -185,8 +184,8 @@ def test_files_outlast_a_reload_an_edit_and_a_regeneration(story, peers, provide
     story.take = "Third try"
     story.do("sendFiles", "", image, image)
     rests_with([*stored, image], "How?", "Second try", "Third try")
-    assert runs_that_are("completed") == 2 * len(PAGES)
+    assert runs_that_are(agent, "completed") == 2 * len(PAGES)
 
 
-def runs_that_are(status):
-    return Run.objects.filter(conversation__key__endswith="_story", status=status).count()
+def runs_that_are(agent, status):
+    return agent.runs.filter(conversation__key__endswith="_story", status=status).count()

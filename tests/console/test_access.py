@@ -116,7 +116,8 @@ def test_selects_offer_only_the_operators_agents_and_do_not_grow_with_conversati
     after = options()
     # Models belong to no agent, and any operator may choose one.
     for url in ("/admin/agents/agent/add/", url_of(rows.agent)):
-        after[url].remove(str(stranger.model_id))
+        for _ in ("model", "fallback_model"):
+            after[url].remove(str(stranger.model_id))
     assert after == before
     assert client.get("/admin/autocomplete/").status_code == 404
     assert not [page for page in admin.site._registry.values() if page.actions is not None]

@@ -14,9 +14,6 @@ from apps.runtime.prompt.work import Work
 from apps.runtime.turn.interruptions import RunFailed
 from apps.runtime.turn.retries import ATTEMPTS_PER_INFERENCE, NOT_COUNTED, NextTry
 
-UNEXPLAINED = "unexplained"
-"""The `error_reason` of an attempt that the provider refused in words that we do not know."""
-
 
 def next_plan(
     run: Run, work: Work, endpoint: Endpoint, this_try: NextTry, last: Attempt | None
@@ -37,7 +34,7 @@ def next_plan(
         plan = _or_fail(shorter, last)
     elif last.error_reason == ErrorReason.CONTENT_FILTERED:
         plan = _or_fail(builder.without_history(recipe.plan), last)
-    elif last.error_reason == UNEXPLAINED:
+    elif last.error_reason == Attempt.UNEXPLAINED:
         plan = builder.without_history(recipe.plan) or recipe.plan
     elif last.error_reason == "file_refused":
         plan = builder.without_earlier_media(recipe.plan) or builder.without_media(recipe.plan)
@@ -78,7 +75,7 @@ def was_refused_before(run: Run) -> bool:
         run__number=run.number - 1,
         run__number__gte=run.history_from,
         run__status=RunStatus.FAILED,
-        error_reason=UNEXPLAINED,
+        error_reason=Attempt.UNEXPLAINED,
     ).exists()
 
 

@@ -15,7 +15,7 @@ from apps.conversations.locking import is_disclosable
 from apps.conversations.models import ErrorReason, Message, Run, RunError
 from apps.inference.types import AssistantMessage, ProviderError, Usage
 from apps.runtime.models import Attempt, RemovedAttempt
-from apps.runtime.prompt.planning import UNEXPLAINED, history_may_be_at_fault, keep_cuts, was_refused_before
+from apps.runtime.prompt.planning import history_may_be_at_fault, keep_cuts, was_refused_before
 from apps.runtime.replies.validation import InvalidReply, ValidReply, validate_reply
 from apps.runtime.temporal.workflows import CARRY_ON, DONE, Next
 from apps.runtime.tools.ledger import record_calls
@@ -120,7 +120,7 @@ def _record_failure(fence: Fence, request: ModelRequest, error: ProviderError, u
 
 def _cause_of(error: ProviderError) -> str:
     is_refusal = error.code == RunError.PROVIDER_ERROR and not error.retryable
-    return error.reason or (UNEXPLAINED if is_refusal else "")
+    return error.reason or (Attempt.UNEXPLAINED if is_refusal else "")
 
 
 def _partial_reply(request: ModelRequest, error: ProviderError) -> ValidReply | None:
@@ -144,8 +144,8 @@ def _seconds_until_retry(
         return 0
     if error.reason == ErrorReason.CONTENT_FILTERED:
         return 0 if history_may_be_at_fault(run, answer_began=bool(usage and usage.output_tokens)) else None
-    if _cause_of(error) == UNEXPLAINED:
-        first = not run.attempts.filter(error_reason=UNEXPLAINED).exists()
+    if _cause_of(error) == Attempt.UNEXPLAINED:
+        first = not run.attempts.filter(error_reason=Attempt.UNEXPLAINED).exists()
         return 0 if first and was_refused_before(run) else None
     return request.this_try.seconds_after_failure(error.retry_after) if error.retryable else None
 
