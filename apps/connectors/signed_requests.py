@@ -40,8 +40,9 @@ _INSTALLATION = """
         (SELECT enabled FROM agents_agent WHERE id = agent_id)
     FROM connectors_connector WHERE id = %s AND kind = 'generic' AND removed_at IS NULL
 """
-# A large body is in memory only from being verified to being stored, a few times over. The others wait on disk.
-_large_bodies_in_memory = asyncio.Semaphore(2)
+# A large body is in memory only from being verified to being stored, a few times over. The others wait on disk:
+# parsing holds the interpreter, so two at once would double every other reader's delay.
+_large_body_in_memory = asyncio.Lock()
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -146,7 +147,7 @@ async def _serve_large(
             body = file.read()
             return _authenticate(exchange, body, install_id, row), _parse(body, serializer)
 
-        async with _large_bodies_in_memory:
+        async with _large_body_in_memory:
             # The secret may have been replaced while the body arrived.
             install_id, row = await _claimed_installation(exchange.scope["headers"])
             async with noting_refusals(install_id):

@@ -180,7 +180,7 @@ def test_a_broken_fallback_hands_back_a_turn_that_can_still_succeed(reader, prov
 def test_a_fallback_is_another_model_and_cannot_be_deleted_in_use(agent, spare):
     root, path, name = Operator(is_superuser=True), f"/api/agents/{agent.slug}", agent.fallback_model.name
     assert root.ok("GET", path)["fallback_model"] == name
-    for body in ({"model": name}, {"fallback_model": agent.model.name}, {"fallback_model": "unheard-of"}):
+    for body in ({"model": name}, *({"fallback_model": bad} for bad in (agent.model.name, "unheard-of", ""))):
         assert root.invalid("PATCH", path, body).startswith("fallback_model: ")
     assert code_of(root.send("DELETE", f"/api/models/{name}")) == (409, "in_use")
     admin = client_of(make_operator(is_superuser=True))

@@ -2,6 +2,7 @@ from typing import Any
 
 from django.contrib.auth.models import User
 from rest_framework import exceptions, serializers
+from rest_framework.fields import empty
 
 from apps.agents.models import Agent, LanguageModel, validate_parameters, validate_reply_schema
 from formation.api.serializers import StrictModel, validate_credential
@@ -37,8 +38,16 @@ class ModelSerializer(StrictModel):
         ]
 
 
+class _NameField(serializers.SlugRelatedField):
+    def run_validation(self, data: Any = empty) -> Any:
+        # DRF would take it for null.
+        if data == "":
+            self.fail("does_not_exist")
+        return super().run_validation(data)
+
+
 def _model_by_name(**options: Any) -> serializers.SlugRelatedField:
-    return serializers.SlugRelatedField(
+    return _NameField(
         "name",
         queryset=LanguageModel.objects.all(),
         error_messages={"does_not_exist": "No model has this name."},
