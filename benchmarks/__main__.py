@@ -19,26 +19,35 @@ from benchmarks.machine import Machine, run
 from benchmarks.peers.contenders import installed
 from benchmarks.product import formation
 from benchmarks.report import medians, report
-from benchmarks.suite import ROWS, Suite
+from benchmarks.suite import ROWS, RUSH, WHOLE_TURNS, Suite
 from formation.process import prepare_to_serve
 
+WHOLE = "whole"
 SOAK = "soak"
 SOAK_MINUTES = 10
 SOAK_ANSWERS = 20
 
 
 def parse_arguments() -> argparse.Namespace:
-    listed = "\n".join(f"  {name:10}{title}" for name, title in ROWS.items())
+    titles = {
+        WHOLE: f"Short for {' '.join(WHOLE_TURNS)}",
+        **ROWS,
+        SOAK: f"The journal's size over {SOAK_MINUTES} minutes",
+    }
+    listed = "\n".join(f"  {name:10}{title}" for name, title in titles.items())
     parser = argparse.ArgumentParser(
         prog="scripts/bench",
         description=__doc__,
-        epilog=f"rows:\n{listed}\n  {SOAK:10}The journal's size over {SOAK_MINUTES} minutes. Only when named.",
+        epilog=f"rows:\n{listed}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
+    usual = [row for row in ROWS if row != RUSH]
     parser.add_argument(
-        "rows", nargs="*", default=list(ROWS), metavar="ROW", help="Default: all but the soak."
+        "rows", nargs="*", default=usual, metavar="ROW", help=f"Default: all but {RUSH} and {SOAK}."
     )
-    parser.add_argument("--runs", type=int, default=3, help="Report the median of this many. Default: 3.")
+    parser.add_argument(
+        "--runs", type=int, default=3, help="Report the median and range of this many. Default: 3."
+    )
     parser.add_argument(
         "--scale", type=float, default=1, help="Shrink the work, as by 0.05 for a quick look."
     )
@@ -46,12 +55,16 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--data", type=Path, help="Keep logs, runs.json and the large database in this folder."
     )
-    parser.add_argument("--plot", type=Path, help="Draw the rows that have peers into this SVG file.")
+    parser.add_argument(
+        "--plot", type=Path, help="Draw the streaming rows that have peers into this SVG file."
+    )
     options = parser.parse_args()
-    if unknown := set(options.rows) - {*ROWS, SOAK}:
+    if unknown := set(options.rows) - set(titles):
         parser.error(f"no such row: {', '.join(unknown)}")
     if options.runs < 1 or not 0 < options.scale <= 1:
         parser.error("--runs must be at least 1, and --scale above 0 and at most 1")
+    if WHOLE in options.rows:
+        options.rows += WHOLE_TURNS
     return options
 
 
@@ -69,11 +82,11 @@ async def measure(options: argparse.Namespace, folder: Path) -> bool:
             if SOAK in options.rows:
                 with formation(machine) as product:
                     print(*await streams.soak(product, SOAK_MINUTES * options.scale, SOAK_ANSWERS), sep="\n")
-    (folder / "runs.json").write_text(json.dumps(suite.runs))
+    all_met = report(suite.runs, ROWS)
     if options.plot:
         figures = {ROWS[row]: by_contender for row, by_contender in medians(suite.runs).items()}
         run(installed() / "bin/python", "-m", "benchmarks.peers.plot", json.dumps(figures), options.plot)
-    return report(suite.runs, ROWS)
+    return all_met
 
 
 def main() -> None:

@@ -22,6 +22,11 @@ PHASES = 20
 LAST_WORD = " finis"
 PATIENCE = 120
 
+ToolCall = tuple[str, dict[str, Any]]
+"""A tool's name, and its arguments."""
+Piece = tuple[str, float]
+"""Some text, and when it was read."""
+
 _HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n"
 
 
@@ -34,10 +39,20 @@ def _chunk(data: str) -> bytes:
     return b"%x\r\n%b\r\n" % (len(frame), frame)
 
 
-def _event(delta: dict[str, str], finish_reason: str | None = None) -> bytes:
+def _event(delta: dict[str, Any], finish_reason: str | None = None) -> bytes:
     choice = {"index": 0, "delta": delta, "logprobs": None, "finish_reason": finish_reason}
     envelope = {"id": "chatcmpl-0", "object": "chat.completion.chunk", "created": 0, "model": "bench"}
     return _chunk(json.dumps({**envelope, "choices": [choice]}))
+
+
+def _ending(finish_reason: str) -> bytes:
+    return _event({}, finish_reason) + _chunk("[DONE]") + b"0\r\n\r\n"
+
+
+def _tool_call(name: str, arguments: dict[str, Any]) -> bytes:
+    function = {"name": name, "arguments": json.dumps(arguments)}
+    call = {"index": 0, "id": f"call_{uuid4().hex}", "type": "function", "function": function}
+    return _event({"role": "assistant", "tool_calls": [call]}) + _ending("tool_calls")
 
 
 class Script:
@@ -45,14 +60,21 @@ class Script:
 
     def __init__(self, tokens: int, width: int = 0) -> None:
         self.words = [f" w{number}".ljust(width, "x") for number in range(tokens - 1)] + [LAST_WORD]
+        # A server may trim a finished reply.
+        self.words[0] = self.words[0].lstrip()
         self.events = [_event({"content": word}) for word in self.words]
 
 
 class Answer:
-    """One request that the provider expects. It stays silent until it is played."""
+    """One request that the provider expects. It stays silent until it is played.
 
-    def __init__(self, script: Script) -> None:
+    Requests before it are answered at once, each with the next of `calls`, if the request offers that tool.
+    """
+
+    def __init__(self, script: Script, calls: Sequence[ToolCall] = ()) -> None:
         self.script = script
+        self.calls = list(calls)
+        self.after_prompt = b""
         self.prompt = f"prompt-{uuid4().hex}"
         self.requested: asyncio.Future[float] = asyncio.get_running_loop().create_future()
         self.written_at: list[float] = []
@@ -64,8 +86,26 @@ class Answer:
         self.transport.write(event)
 
     def finish(self) -> None:
-        rest = b"".join(self.script.events[len(self.written_at) :])
-        self.transport.write(rest + _event({}, "stop") + _chunk("[DONE]") + b"0\r\n\r\n")
+        rest = self.script.events[len(self.written_at) :]
+        self.written_at += [time.monotonic()] * len(rest)
+        self.transport.write(b"".join(rest) + _ending("stop"))
+
+    def play_alone(self) -> None:
+        """The first token now, and the others on a schedule that no slow reader holds back."""
+        self.write_token()
+        if len(self.written_at) == len(self.script.events):
+            self.finish()
+        else:
+            due = self.written_at[0] + len(self.written_at) * TOKEN_SECONDS
+            asyncio.get_running_loop().call_later(due - time.monotonic(), self.play_alone)
+
+    def read_times(self, pieces: Sequence[Piece]) -> list[float] | None:
+        """When each token was read, or None if the pieces are not this answer's text."""
+        if "".join(text for text, _ in pieces) != "".join(self.script.words):
+            return None
+        piece_ends = list(accumulate(len(text) for text, _ in pieces))
+        word_ends = accumulate(map(len, self.script.words))
+        return [pieces[bisect_right(piece_ends, end - 1)][1] for end in word_ends]
 
 
 async def play(answers: Sequence[Answer]) -> None:
@@ -89,8 +129,8 @@ class Provider:
         self._server = await loop.create_server(lambda: _Request(self.expected), HOST, 0, backlog=1024)
         self.url = f"http://{HOST}:{self._server.sockets[0].getsockname()[1]}/v1"
 
-    def expect(self, script: Script) -> Answer:
-        answer = Answer(script)
+    def expect(self, script: Script, calls: Sequence[ToolCall] = ()) -> Answer:
+        answer = Answer(script, calls)
         self.expected[answer.prompt] = answer
         return answer
 
@@ -109,7 +149,13 @@ class _Request(asyncio.Protocol):
         length = re.search(rb"content-length: *(\d+)", head, re.IGNORECASE)
         if length and len(body) == int(length[1]):
             self._unread = b""
-            answer = self._expected.pop(re.findall(rb"prompt-\w{32}", body)[-1].decode())
+            prompt = re.findall(rb"prompt-\w{32}", body)[-1]
+            answer = self._expected[prompt.decode()]
+            if answer.calls and answer.calls[0][0].encode() in body:
+                self._transport.write(_HEAD + _tool_call(*answer.calls.pop(0)))
+                return
+            del self._expected[answer.prompt]
+            answer.after_prompt = body.rpartition(prompt)[2]
             answer.transport = self._transport
             answer.requested.set_result(time.monotonic())
             self._transport.write(_HEAD)
@@ -127,12 +173,24 @@ class Watcher(asyncio.Protocol):
         self.closed = False
 
     @classmethod
-    async def open(cls, port: int, request: bytes) -> "Watcher":
+    async def connect(cls, port: int, request: bytes = b"") -> "Watcher":
         watcher = cls(request)
         await asyncio.get_running_loop().create_connection(lambda: watcher, HOST, port)
+        return watcher
+
+    @classmethod
+    async def open(cls, port: int, request: bytes) -> "Watcher":
+        watcher = await cls.connect(port, request)
         await watcher._found
         if not watcher._reads[1].startswith(b"HTTP/1.1 200"):
             raise Failed(f"A subscription was refused: {watcher._reads[1]!r}")
+        return watcher
+
+    def followed_by(self, request: bytes) -> "Watcher":
+        """Make another request on this connection, once this response has ended."""
+        watcher = Watcher(request)
+        self._transport.set_protocol(watcher)
+        watcher.connection_made(self._transport)
         return watcher
 
     def sees(self, wanted: str) -> asyncio.Future[float]:
@@ -141,6 +199,7 @@ class Watcher(asyncio.Protocol):
         return self._found
 
     def close(self) -> None:
+        self._found.cancel()
         self._transport.close()
 
     def connection_made(self, transport: Any) -> None:
@@ -160,17 +219,13 @@ class Watcher(asyncio.Protocol):
 
     def latencies(self, answer: Answer, text_of: Callable[[str, str], str]) -> list[float]:
         """Each token's seconds from write to read. `text_of` takes a frame's event name and data."""
-        frames = [(text_of(name, data), read_at) for name, data, read_at in self._frames()]
-        if "".join(text for text, _ in frames) != "".join(answer.script.words):
+        read = answer.read_times([(text_of(name, data), read_at) for name, data, read_at in self.frames()])
+        if not read:
             raise Failed("A reader's text is not the provider's.")
-        frame_ends = list(accumulate(len(text) for text, _ in frames))
-        word_ends = accumulate(map(len, answer.script.words))
-        return [
-            frames[bisect_right(frame_ends, end - 1)][1] - written_at
-            for end, written_at in zip(word_ends, answer.written_at, strict=True)
-        ]
+        return [read_at - written_at for read_at, written_at in zip(read, answer.written_at, strict=True)]
 
-    def _frames(self) -> Iterator[tuple[str, str, float]]:
+    def frames(self) -> Iterator[tuple[str, str, float]]:
+        """Each frame's event name, its data, and when it was read."""
         raw, read_ends = b"".join(self._reads), list(accumulate(map(len, self._reads)))
         unread, position = "", raw.index(b"\r\n\r\n") + 4
         while (line_end := raw.find(b"\r\n", position)) > 0:
@@ -178,7 +233,7 @@ class Watcher(asyncio.Protocol):
             end = min(start + int(raw[position:line_end], 16), len(raw))
             *frames, unread = (unread + raw[start:end].decode()).split("\n\n")
             for frame in frames:
-                fields = dict(line.split(":", 1) for line in frame.splitlines())
+                fields = dict(line.split(":", 1) for line in frame.splitlines() if line)
                 read_at = self._read_at[bisect_right(read_ends, end - 1)]
                 yield fields.get("event", "").strip(), fields.get("data", ""), read_at
             position = end + 2

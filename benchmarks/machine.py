@@ -72,22 +72,35 @@ def run(*command: str | Path, env: dict[str, str] | None = None) -> str:
     return subprocess.run(command, env=env, cwd=ROOT, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-def _cpu_seconds(pid: int) -> float:
+def _children(pid: int) -> list[int]:
+    return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+
+def cpu_seconds(pid: int) -> float:
     """With its children's, alive or not."""
     seconds = 0.0
     with suppress(OSError):
         ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:15]
         seconds += sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
-        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-        seconds += sum(_cpu_seconds(int(child)) for child in children)
+        seconds += sum(map(cpu_seconds, _children(pid)))
     return seconds
+
+
+def megabytes(pid: int) -> float:
+    """With its children's. This is PSS, which counts a shared page once among those who share it."""
+    try:
+        lines = Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()
+        own = sum(int(line.split()[1]) for line in lines if line.startswith("Pss:")) / 1000
+        return own + sum(map(megabytes, _children(pid)))
+    except (FileNotFoundError, ProcessLookupError):
+        return 0
 
 
 def cpu_meter(pids: dict[str, int]) -> Callable[[], dict[str, float]]:
     """Returns a function that gives each process's use since now, in percent of one core."""
 
     def used() -> dict[str, float]:
-        return {name: _cpu_seconds(pid) for name, pid in pids.items()} | {"load": time.process_time()}
+        return {name: cpu_seconds(pid) for name, pid in pids.items()} | {"load": time.process_time()}
 
     started, before = time.monotonic(), used()
     return lambda: {

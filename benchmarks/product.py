@@ -24,10 +24,13 @@ UVICORN_OPTIONS = ("--host", HOST, "--no-access-log", "--log-level", "warning", 
 
 # Constants, so that a kept database stays readable. They guard only made-up text on loopback.
 _AGENT, _CONNECTOR, _SECRET = UUID(int=1), UUID(int=2), "benchmark" * 5
+CONNECTOR_WITH_TOOLS = UUID(int=3)
 _ENV = {
     "SECRET_KEY": "benchmark" * 6,
     "FORMATION_ENCRYPTION_KEYS": "A" * 43 + "=",
     "FORMATION_METRICS_TOKEN": _SECRET,
+    # The tool server is on loopback.
+    "FORMATION_ALLOW_PRIVATE_URLS": "true",
     "MESH_GENERIC_MAX_STREAMS": "20000",
     "MESH_GENERIC_MAX_STREAMS_PER_INSTALL": "20000",
     "TEMPORAL_CONFIG_FILE": os.devnull,
@@ -37,6 +40,9 @@ from apps.agents.models import Agent, LanguageModel
 model = LanguageModel.objects.create(name="Model", base_url="http://{HOST}", model="bench", api_key="key")
 agent = Agent.objects.create(id="{_AGENT}", slug="agent", name="Agent", model=model)
 agent.connectors.create(id="{_CONNECTOR}", name="App", secret="{_SECRET}", streaming_enabled=True)
+agent = Agent.objects.create(slug="with-tools", name="Agent with tools", model=model)
+agent.connectors.create(id="{CONNECTOR_WITH_TOOLS}", name="App", secret="{_SECRET}", streaming_enabled=True)
+agent.tool_sources.create(name="shop", url="http://{HOST}", allowed_tools=["look_up_order"])
 """
 # What finished turns leave behind, beyond their messages and runs.
 _TRACES = """
@@ -83,6 +89,8 @@ class Formation:
     temporal: Temporal
     port: int
     pids: dict[str, int]
+    connector: UUID = _CONNECTOR
+    actor: str = "reader"
 
     async def ask(self, key: str, prompt: str) -> None:
         await self._post("events", key, message_id=uuid4().hex, text=prompt)
@@ -93,7 +101,7 @@ class Formation:
     async def watch(self, key: str, cursor: int | None = None) -> Watcher:
         if cursor is None:
             cursor = json.loads(await self.snapshot(key, limit=1))["sequence"]
-        body, headers = signed(key, operation="stream_conversation", after_sequence=cursor)
+        body, headers = self._signed(key, operation="stream_conversation", after_sequence=cursor)
         request = http_request("POST", "/generic/conversations/stream", headers, body)
         return await Watcher.open(self.port, request)
 
@@ -113,8 +121,11 @@ class Formation:
         unfinished = "SELECT FROM conversations_run WHERE status IN ('queued', 'running') LIMIT 1"
         return not self.machine.sql(self.database, f"SELECT EXISTS ({unfinished})")[0][0]
 
+    def _signed(self, key: str, **fields: Any) -> tuple[bytes, dict[str, str]]:
+        return signed(key, self.connector, actor_id=self.actor, **fields)
+
     async def _post(self, path: str, key: str, **fields: Any) -> bytes:
-        body, headers = signed(key, **fields)
+        body, headers = self._signed(key, **fields)
         url = f"http://{HOST}:{self.port}/generic/{path}"
         async with self.machine.http.post(url, data=body, headers=headers) as response:
             if not response.ok:
@@ -122,9 +133,9 @@ class Formation:
             return await response.read()
 
 
-def signed(key: str, **fields: Any) -> tuple[bytes, dict[str, str]]:
+def signed(key: str, connector: UUID = _CONNECTOR, **fields: Any) -> tuple[bytes, dict[str, str]]:
     body = json.dumps({"conversation_key": key, "actor_id": "reader", **fields}).encode()
-    return body, signed_headers(_CONNECTOR, _SECRET, "in", body)
+    return body, signed_headers(connector, _SECRET, "in", body)
 
 
 @contextmanager

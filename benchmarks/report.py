@@ -1,41 +1,77 @@
 """Each figure beside its target."""
 
 from collections.abc import Iterator
-from statistics import median
 
+from benchmarks.peers.aegra import AEGRA, AEGRA_TWICE
 from benchmarks.peers.contenders import PEERS
 from benchmarks.product import DAPHNE, NO_HINTS, STREAM_CODE, UVICORN
+from benchmarks.spread import Spread
 
 Runs = dict[str, dict[str, list[dict[str, float]]]]
 """Each run's figures, by row and then by contender."""
-Medians = dict[str, dict[str, float]]
-Target = tuple[str, float, float]
+Row = dict[str, dict[str, Spread]]
+Target = tuple[str, Spread, float]
 """What must hold, the figure, and the most that it may be."""
 
 BARE = "Bare workflow"
 EMPTY, LONG, LARGE = "Empty database", "Long conversation", "Large database"
 
 
-def medians(runs: Runs) -> dict[str, Medians]:
+# The one figure of which more is better.
+RATE = "a second"
+# By row: the figures that are compared with the best peer's, and the most that ours may be as a multiple of it.
+AGAINST_PEERS: dict[str, dict[str, tuple[float, ...]]] = {
+    "first": {"first token ms": (1,), "last word ms": ()},
+    "tool": {"first token ms": (), "last word ms": ()},
+    "short": {RATE: (1 / 1.5,), "CPU ms a turn": ()},
+    "chat": {
+        "first token p50 ms": (),
+        "first token p99 ms": (0.2,),
+        "lag p50 ms": (1,),
+        "lag p99 ms": (),
+        "MB": (),
+    },
+    "rush": {"first token p50 ms": (), "first token p99 ms": (), "lag p50 ms": ()},
+    "one": {"p50 ms": (1.25,), "p99 ms": ()},
+    "many": {"p50 ms": (0.2, 0.1), "p99 ms": (0.2, 0.1)},
+    "readers": {"p50 ms": (), "p99 ms": (1,)},
+}
+
+
+def _spreads(runs: Runs) -> dict[str, Row]:
     return {
-        row: {who: {name: median(run[name] for run in some) for name in some[0]} for who, some in by.items()}
+        row: {
+            who: {name: Spread.of([run[name] for run in some]) for name in some[0]}
+            for who, some in by.items()
+        }
         for row, by in runs.items()
     }
 
 
-def _best_peer(row: Medians, name: str) -> float | None:
-    return min((row[peer][name] for peer in PEERS if peer in row), default=None)
+def medians(runs: Runs) -> dict[str, dict[str, dict[str, float]]]:
+    return {
+        row: {who: {name: spread.median for name, spread in figures.items()} for who, figures in by.items()}
+        for row, by in _spreads(runs).items()
+    }
 
 
-def _own_targets(name: str, who: str, rows: dict[str, Medians]) -> Iterator[Target]:
+def _against_best_peer(name: str, who: str, row: Row) -> Iterator[tuple[str, str, Spread]]:
+    """Each compared figure, the peer that is best at it, and a ratio that is under 1 if ours is better."""
+    peers = [peer for peer in (*PEERS, AEGRA, AEGRA_TWICE) if peer in row]
+    for figure in AGAINST_PEERS.get(name, {}) if peers and who in (DAPHNE, UVICORN) else ():
+        ours = row[who][figure]
+        ratios = {
+            peer: row[peer][figure] / ours if figure == RATE else ours / row[peer][figure] for peer in peers
+        }
+        best = max(ratios, key=lambda peer: ratios[peer].median)
+        yield figure, best, ratios[best]
+
+
+def _own_targets(name: str, who: str, rows: dict[str, Row]) -> Iterator[Target]:
     row, ours = rows[name], rows[name][who]
-    for rank, factor in {
-        "one": [("p50", 1.25)],
-        "many": [("p50", 0.2), ("p99", 0.2)],
-        "readers": [("p99", 1)],
-    }.get(name, []):
-        if best := _best_peer(row, f"{rank} ms"):
-            yield f"{rank} over the best peer's", ours[f"{rank} ms"] / best, factor
+    for figure, _, ratio in _against_best_peer(name, who, row):
+        claim = "the best peer's rate over ours" if figure == RATE else f"{figure} over the best peer's"
+        yield from ((claim, ratio, most) for most in AGAINST_PEERS[name][figure])
     if name == "one" and NO_HINTS in row:
         yield "p50 over ours with hints off", ours["p50 ms"] / row[NO_HINTS]["p50 ms"], 0.1
     if name == "readers" and "one" in rows:
@@ -61,7 +97,7 @@ def _own_targets(name: str, who: str, rows: dict[str, Medians]) -> Iterator[Targ
         yield "bare workflows per turn, in the same time", row[BARE]["a second"] / ours["a second"], 3
 
 
-def _targets(name: str, rows: dict[str, Medians]) -> Iterator[tuple[str, Target]]:
+def _targets(name: str, rows: dict[str, Row]) -> Iterator[tuple[str, Target]]:
     row = rows[name]
     for who in row:
         if who in (DAPHNE, UVICORN):
@@ -73,19 +109,34 @@ def _targets(name: str, rows: dict[str, Medians]) -> Iterator[tuple[str, Target]
             yield who, ("a turn's time over one in an empty database", ratio, 2)
 
 
+def _print_table(row: Row) -> None:
+    """Figures run down the page, as there are more of them than of contenders."""
+    print(f"| | {' | '.join(row)} |\n{'|---' * (len(row) + 1)}|")
+    for name in dict.fromkeys(name for figures in row.values() for name in figures):
+        cells = (f"{figures[name]:,.1f}" if name in figures else "" for figures in row.values())
+        print(f"| {name} | {' | '.join(cells)} |")
+
+
+def _standing(ratio: Spread) -> str:
+    return "Tie" if ratio.spans(1) else "Ahead" if ratio.median < 1 else "Behind"
+
+
 def report(runs: Runs, titles: dict[str, str]) -> bool:
     """Returns whether every target that could be judged was met."""
-    rows, all_met = medians(runs), True
+    rows, all_met = _spreads(runs), True
+    print("Each figure is the median of its runs, then their range. Two figures whose ranges overlap tie.")
     for name, title in titles.items():
         if name not in rows:
             continue
-        columns = list(dict.fromkeys(column for figures in rows[name].values() for column in figures))
-        print(f"\n## {title}\n\n| | {' | '.join(columns)} |\n{'|---' * (len(columns) + 1)}|")
-        for who, figures in rows[name].items():
-            cells = (f"{figures[column]:,.1f}" if column in figures else "" for column in columns)
-            print(f"| {who} | {' | '.join(cells)} |")
+        print(f"\n## {title}\n")
+        _print_table(rows[name])
         print()
+        for who in rows[name]:
+            for compared, peer, ratio in _against_best_peer(name, who, rows[name]):
+                print(f"- {_standing(ratio)}. {who} against {peer}: {compared}")
         for who, (claim, figure, most) in _targets(name, rows):
-            all_met &= figure <= most
-            print(f"- {'Met' if figure <= most else 'MISSED'}. {who}: {claim}: {figure:.2f}, at most {most}")
+            met = figure.median <= most
+            all_met &= met
+            doubt = ", but within the spread" if figure.low <= most < figure.high else ""
+            print(f"- {'Met' if met else 'MISSED'}{doubt}. {who}: {claim}: {figure:.2f}, at most {most:.3g}")
     return all_met

@@ -1,24 +1,38 @@
 """Which processes each row needs, and in what order they run. Only one contender is up at a time."""
 
+import json
 import os
 import sys
 from collections.abc import Awaitable, Callable, Collection
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import partial
 
-from benchmarks import streams, turns, uploads
+from benchmarks import streams, turns, uploads, whole_turns
 from benchmarks.backfill import SHAPE
+from benchmarks.chats import Server, formation_server
 from benchmarks.machine import Machine
+from benchmarks.peers.aegra import AEGRA, AEGRA_TWICE, aegra
 from benchmarks.peers.contenders import PEERS, Peer, peer
 from benchmarks.product import DAPHNE, NO_HINTS, STREAM_CODE, UVICORN, Formation, formation, seed
 from benchmarks.report import BARE, EMPTY, LARGE, LONG, Runs
 from benchmarks.streams import Figures
+from benchmarks.tool_server import tool_server
 
+WHOLE_TURNS = {
+    "first": "Whole turns, idle: from Send, with 10 tokens at 50 a second",
+    "tool": "Whole turns, idle: the same after one tool call",
+    "short": "Whole turns: 16 users, with 10 tokens at once",
+    "chat": "Whole turns: 50 users chatting without pause, with 200 tokens at 50 a second",
+}
+RUSH = "rush"
 ROWS = {
+    **WHOLE_TURNS,
+    RUSH: "Whole turns: 50 users who all send at one moment, with 200 tokens at 50 a second",
     "one": "1 answer, 1 reader",
-    "many": "100 answers at once",
-    "readers": "1 answer, 200 readers",
-    "crowd": "300 answers at once on one worker",
+    "many": "100 answers at once, their turns already started",
+    "readers": "1 answer, 200 readers: one actor's 200 tabs, with the stream caps raised",
+    "crowd": "300 answers at once on one worker, their turns already started",
     "idle": "10,000 idle subscriptions in one process",
     "start": "Accepted message to provider request, idle",
     "turns": "Short turns completed a second",
@@ -28,6 +42,7 @@ ROWS = {
     "history": "A turn in a 10,000-message conversation, and in a database of 1,000,000",
 }
 TOKENS = 200
+CHAT_SECONDS = 12
 
 
 @dataclass
@@ -39,6 +54,8 @@ class Suite:
     runs: Runs = field(default_factory=dict)
 
     async def run(self, *, with_peers: bool) -> None:
+        if self._wants(*WHOLE_TURNS, RUSH):
+            await self._servers(with_peers=with_peers)
         for name in PEERS if with_peers and self._wants("one", "many", "readers") else ():
             with peer(self.machine, name) as system:
                 await self._latencies(name, system, ["one", "readers", "many"])
@@ -60,7 +77,7 @@ class Suite:
         if self._wants("idle"):
             await self._idle()
         for variant in (DAPHNE, UVICORN):
-            await self._measure("uploads", variant, partial(self._uploads, variant))
+            await self._measure("uploads", variant, partial(self._uploads, variant), slow=variant == UVICORN)
 
     def _wants(self, *rows: str) -> bool:
         return any(row in self.rows for row in rows)
@@ -68,12 +85,49 @@ class Suite:
     def _sized(self, number: int) -> int:
         return max(2, round(number * self.scale))
 
-    async def _measure(self, row: str, who: str, once: Callable[[], Awaitable[Figures]]) -> None:
-        for _ in range(self.repeats if row in self.rows else 0):
+    async def _measure(
+        self, row: str, who: str, once: Callable[[], Awaitable[Figures]], *, slow: bool = False
+    ) -> None:
+        """What is `slow`, and only repeats a row on the other web server, runs once."""
+        if row not in self.rows:
+            return
+        for _ in range(1 if slow else self.repeats):
             figures = await once() | {"load average": os.getloadavg()[0]}
             self.runs.setdefault(row, {}).setdefault(who, []).append(figures)
+            (self.machine.folder / "runs.json").write_text(json.dumps(self.runs))
             listed = ", ".join(f"{name} {figure:.1f}" for name, figure in figures.items())
             print(f"{row}, {who}: {listed}", file=sys.stderr, flush=True)
+
+    async def _servers(self, *, with_peers: bool) -> None:
+        idle, busy = ["first", "tool"], ["short", "chat", RUSH]
+        with tool_server(self.machine) as tools_url:
+            await self._whole_turns(DAPHNE, formation_server(self.machine, tools_url), idle + busy)
+            if with_peers:
+                await self._whole_turns(AEGRA, aegra(self.machine, tools_url, instances=1), idle + busy)
+                # One instance can use only one core, where Formation's processes use more.
+                await self._whole_turns(AEGRA_TWICE, aegra(self.machine, tools_url, instances=2), busy)
+
+    async def _whole_turns(self, who: str, starting: AbstractContextManager[Server], rows: list[str]) -> None:
+        if not self._wants(*rows):
+            return
+        # So that its memory holds nothing of the last contender's.
+        self.machine.postgres.stop()
+        self.machine.postgres.start()
+        with starting as server:
+            crowd = {"users": self._sized(50), "tokens": self._sized(TOKENS)}
+            work = {
+                "first": partial(whole_turns.idle, server, self._sized(10)),
+                "tool": partial(whole_turns.idle, server, self._sized(10), with_tool=True),
+                "short": partial(whole_turns.short, server, users=16, turns=self._sized(6)),
+                "chat": partial(whole_turns.chat, server, **crowd, seconds=CHAT_SECONDS * self.scale),
+                RUSH: partial(whole_turns.rush, server, **crowd),
+            }
+            # Opens pools, makes plans, and loads what is imported late.
+            await whole_turns.short(server, users=self._sized(16), turns=2)
+            if "tool" in rows and self._wants("tool"):
+                await whole_turns.idle(server, 3, with_tool=True)
+            for row in rows:
+                await self._measure(row, who, work[row])
 
     async def _latencies(self, who: str, system: Formation | Peer, rows: list[str]) -> None:
         latency = partial(streams.latency, system, tokens=self._sized(TOKENS))
@@ -128,7 +182,7 @@ class Suite:
                 return await streams.idle(product, subscriptions)
 
         for variant in (DAPHNE, UVICORN):
-            await self._measure("idle", variant, partial(in_a_new_process, variant))
+            await self._measure("idle", variant, partial(in_a_new_process, variant), slow=variant == UVICORN)
 
     async def _uploads(self, variant: str) -> Figures:
         with formation(self.machine, variant) as product:

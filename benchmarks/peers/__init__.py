@@ -1,1 +1,1 @@
-"""The peers. `contenders` installs and starts them; the other files run in the peers' own environment."""
+"""The peers. `contenders` and `aegra` start them; the rest runs in the peers' own environments."""

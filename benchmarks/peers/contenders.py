@@ -1,21 +1,20 @@
-"""Installing the peers outside the checkout, and running each as a server and a writer."""
+"""The stream libraries, each run as a server and a writer."""
 
 import json
-import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
-from apps.devstack.binaries import Bundle, cache_dir, fetch
 from apps.devstack.services import HOST, free_port, is_listening
 from benchmarks.load import Watcher, http_request
-from benchmarks.machine import Machine, run
+from benchmarks.machine import Machine
+from benchmarks.peers.collector import collector_settings
+from benchmarks.peers.installing import environment, redis
 from benchmarks.product import UVICORN_OPTIONS
 
-DURABLE_STREAMS, EVENTSTREAM, DBOS = "Durable Streams", "django-eventstream", "DBOS"
+DURABLE_STREAMS, EVENTSTREAM, DBOS = "Durable Streams, development server", "django-eventstream", "DBOS"
 PEERS = (DURABLE_STREAMS, EVENTSTREAM, DBOS)
 
 _PYPI = (
@@ -23,25 +22,12 @@ _PYPI = (
     *("aiohttp", "starlette", "uvicorn[standard]", "matplotlib"),
 )
 _NPM = "@durable-streams/server@0.3.7"
-_REDIS = Bundle("redis", "Redis", ("redis-server",))
 _HERE = Path(__file__).parent
 
 
-@cache
 def installed() -> Path:
     """The peers' folder, which holds a virtual environment and node_modules."""
-    folder = cache_dir() / "benchmark-peers"
-    finished, wanted = folder / ".finished", " ".join([*_PYPI, _NPM])
-    if not finished.exists() or finished.read_text() != wanted:
-        if not shutil.which("npm"):
-            sys.exit("The peers need Node.js and npm. Install them, or pass --no-peers.")
-        print(f"Installing the peers into {folder}. This happens once.", file=sys.stderr)
-        uv = Path(sys.executable).with_name("uv")
-        run(uv, "venv", "--quiet", "--allow-existing", "--python", sys.executable, folder)
-        run(uv, "pip", "install", "--quiet", "--system-certs", "--python", folder / "bin/python", *_PYPI)
-        run("npm", "install", "--prefix", folder, "--ignore-scripts", "--no-audit", "--no-fund", _NPM)
-        finished.write_text(wanted)
-    return folder
+    return environment("benchmark-peers", sys.executable, _PYPI, [_NPM])
 
 
 @dataclass(frozen=True)
@@ -74,6 +60,7 @@ def peer(machine: Machine, name: str) -> Iterator[Peer]:
         "PORT": str(port),
         "WRITER_PORT": str(writer_port),
         "REDIS_PORT": str(redis_port),
+        **collector_settings(),
     }
     pids = {"Postgres": machine.postgres_pid}
     with ExitStack() as running:
@@ -84,8 +71,7 @@ def peer(machine: Machine, name: str) -> Iterator[Peer]:
             pids[title] = child.process.pid
 
         if name == EVENTSTREAM:
-            options = ("--bind", HOST, "--port", str(redis_port), "--save", "")
-            start("Redis", redis_port, fetch(_REDIS) / "redis-server", *options)
+            pids["Redis"] = running.enter_context(redis(machine, redis_port))
         module = {DURABLE_STREAMS: "durable_streams", EVENTSTREAM: "eventstream", DBOS: "dbos_streams"}[name]
         start("writer", writer_port, python, "-m", f"benchmarks.peers.{module}")
         if name == DURABLE_STREAMS:

@@ -1,6 +1,5 @@
 """DBOS streams: written from a step, which is the cheaper way, and read by a client that uses LISTEN."""
 
-import gc
 import json
 import os
 from collections.abc import AsyncIterator
@@ -11,6 +10,7 @@ from starlette.requests import Request
 from starlette.responses import StreamingResponse
 from starlette.routing import Route
 
+from benchmarks.peers.collector import tune_collector
 from benchmarks.peers.relay import relay, serve_writer
 
 URL = os.environ["DATABASE_URL"].replace("postgres://", "postgresql://")
@@ -45,7 +45,7 @@ def application() -> Starlette:
     async def watch(request: Request) -> StreamingResponse:
         return StreamingResponse(frames(request.path_params["key"]), media_type="text/event-stream")
 
-    gc.freeze()
+    tune_collector()
     return Starlette(routes=[Route("/{key}", watch)])
 
 

@@ -1,4 +1,5 @@
-// The Durable Streams server, file-backed: it syncs each append to disk before readers see it.
+// Durable Streams' development server, which its makers say is not for production.
+// It is file-backed: it syncs each append to disk before readers see it.
 const { DurableStreamTestServer, FileBackedStreamStore } = require("@durable-streams/server");
 
 const server = new DurableStreamTestServer({ host: "127.0.0.1", port: Number(process.env.PORT), compression: false });

@@ -1,7 +1,6 @@
 """django-eventstream, set up as its README says for several processes: stored in Postgres, announced by Redis."""
 
 import asyncio
-import gc
 import os
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -13,6 +12,7 @@ from django.core.asgi import get_asgi_application
 from django.core.management import call_command
 from django.urls import path
 
+from benchmarks.peers.collector import tune_collector
 from benchmarks.peers.relay import in_background, relay, serve_writer
 
 WRITING_THREADS = 4
@@ -46,7 +46,7 @@ threads = ThreadPoolExecutor(WRITING_THREADS)
 
 
 def application() -> Any:
-    gc.freeze()
+    tune_collector()
     return get_asgi_application()
 
 

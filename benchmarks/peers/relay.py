@@ -1,7 +1,6 @@
 """What the peers' writers share: read the provider, and merge the tokens that arrive while a write is in flight."""
 
 import asyncio
-import gc
 import json
 import os
 from collections.abc import Awaitable, Callable, Coroutine
@@ -11,6 +10,8 @@ from typing import Any
 import aiohttp
 import uvloop
 from aiohttp import web
+
+from benchmarks.peers.collector import tune_collector
 
 _running: set[asyncio.Task[None]] = set()
 
@@ -59,7 +60,6 @@ def serve_writer(begin: Callable[[str, str], Awaitable[None]]) -> None:
 
     app = web.Application()
     app.router.add_post("/{key}", handle)
-    # As Formation's processes do.
-    gc.freeze()
+    tune_collector()
     port = int(os.environ["WRITER_PORT"])
     web.run_app(app, host="127.0.0.1", port=port, access_log=None, loop=uvloop.new_event_loop())
