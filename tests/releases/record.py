@@ -1,24 +1,34 @@
-"""Saves what this release stores, for later ones to open. It runs only when named, and only once for a version:
+"""Saves what this release stores, for later ones to open. It runs only when named:
 
-scripts/test tests/releases/record.py
+    scripts/test tests/releases/record.py
+
+Until a version is released, set RECORD_AGAIN to its number to replace its recording.
 """
 
 import json
+import os
+import shutil
 import tomllib
 from pathlib import Path
 
-from apps.conversations.models import Conversation, Run
+import pytest
+
+from apps.connectors.capabilities import Capability
+from apps.conversations.models import UNFINISHED, Conversation, Run
 from apps.delivery.models import Delivery
 from apps.gateway.models import ToldStranger
-from apps.runtime.models import Approval
+from apps.runtime.models import Approval, Attempt
+from apps.runtime.prompt.recipe import request_as_sent
 from apps.runtime.temporal.workflows import RetentionWorkflow
-from tests.releases.saved import FOLDER, own_models, postgres_tool
+from tests.releases.saved import FOLDER, files_in, own_models, postgres_tool
 from tests.support.api import Operator
 from tests.support.cast import make_agent, make_connector, update
 from tests.support.chat import KINDS
 from tests.support.chat_server import Throttle
 from tests.support.feed import Reader
-from tests.support.provider import Call, Cut, Gate, HttpError, Reasoning
+from tests.support.files import PDF, png
+from tests.support.provider import Call, Cut, Finish, Gate, HttpError, Reasoning
+from tests.support.scratch import sql
 from tests.support.waiting import eventually
 
 HANDOFF = Call("begin_answer", {})
@@ -36,14 +46,78 @@ def anonymous(history):
     return '{"events": [\n' + ",\n".join(map(json.dumps, events)) + "\n]}\n"
 
 
+def wait_for_timers(stack, run_id, count):
+    eventually(lambda: stack.history_of(run_id).to_json().count("EVENT_TYPE_TIMER_STARTED") == count)
+
+
 def wait_for_approval(stack, reader, provider):
     """The turn waits out a retry first."""
     provider.script(HttpError(429, "Slow down"))
     provider.script(Reasoning("A refund, then."), Call("refund", {"query": "order 9"}))
     run_id = reader.send("Refund order 9.")
     approval = eventually(Approval.objects.filter(run=run_id).first)
-    eventually(lambda: stack.history_of(run_id).to_json().count("EVENT_TYPE_TIMER_STARTED") == 2)
+    wait_for_timers(stack, run_id, 2)
     return approval
+
+
+def wait_for_confirmation(stack, reader, provider, message_id):
+    provider.script(Call("cancel", {"query": "order 7"}))
+    files = [reader.attach("order.png", png(red=200)), reader.attach("order.log", "Größe: 7\n".encode())]
+    with reader.subscribe() as feed:
+        run_id = reader.send("Cancel order 7.", message_id, context={"plan": "pro"}, attachments=files)
+        feed.until(lambda state: state["inputs"] and state["inputs"][-1]["runId"] == run_id)
+    wait_for_timers(stack, run_id, 1)
+    return feed.state["inputs"][-1]
+
+
+def hold_a_whole_chat(stack, reader, provider):
+    """An edit that removes a confirmed call, then a fallback, a denial, a cut answer and ratings."""
+
+    def decide(message_id, approved, *answer):
+        asked = wait_for_confirmation(stack, reader, provider, message_id)
+        provider.script(HANDOFF)
+        provider.script(*answer)
+        with reader.subscribe() as feed:
+            reader.respond(asked["id"], approved).raise_for_status()
+            assert feed.until_finished(asked["runId"])["status"] == "completed"
+
+    decide("removed", True, "Cancelled.")
+    provider.script(HttpError(503, "Down"))
+    provider.script(Reasoning("An invoice."), HANDOFF)
+    provider.script("Run this:\n\n```sh\n", "pay --order 7\n```")
+    invoice = reader.attach("invoice.pdf", PDF)
+    with reader.subscribe() as feed:
+        reader.send("How do I pay this?", "edited", replaces="removed", attachments=[invoice])
+        feed.until_closed()
+    eventually(lambda: reader.snapshot()["runs"][-1]["status"] == "completed")
+    decide("denied", False, "It stands.")
+    provider.script(HANDOFF)
+    provider.script("A long story", Finish("length"))
+    assert reader.ask("Tell me all.", "cut")[0]["error"]["code"] == "truncated"
+    provider.script(Finish("content_filter"))
+    assert reader.ask("Be rude.", "filtered")[0]["error"]["reason"] == "content_filtered"
+    reader.rate("reply:edited", "up").raise_for_status()
+    reader.rate("reply:denied", "down", comment="Too curt.").raise_for_status()
+    reader.post("conversations/rename", operation="rename_conversation", title="Order 7").raise_for_status()
+    reader.attach("unsent.txt", b"No message names this.")
+
+
+def reader_with_everything(stack, agent, provider):
+    spare = make_agent(provider)
+    update(spare.model, api="anthropic", headers={"X-Gateway": "gateway-key"}, accepts=["image", "pdf"])
+    update(agent.model, accepts=["image"])
+    update(agent, fallback_model=spare.model, daily_tokens_per_actor=1_000_000)
+    spare.delete()
+    switches = {"capabilities": Capability.values, "stream_code": True, "max_unfinished_per_actor": 9}
+    return Reader(stack.web.url, make_connector(agent, **switches), key="whole chat")
+
+
+def wait_out_a_throttle(stack, reader, provider):
+    provider.script(HttpError(429, "Later", retry_after=100))
+    run_id = reader.send()
+    eventually(Attempt.objects.filter(run=run_id, status="failed").exists)
+    wait_for_timers(stack, run_id, 1)
+    return run_id
 
 
 def chat_on_every_platform(install, agent, provider):
@@ -63,15 +137,27 @@ def chat_on_every_platform(install, agent, provider):
     throttled.say()
     assert throttled.settled() == ["In a moment."]
 
+    slack = install("slack", agent, streaming_enabled=False, capabilities=["attachments"])
+    provider.script("Line 7.")
+    slack.send_file("build.log", b"Failed at line 7", "Where?")
+    slack.settled()
+    slack.say("new chat")
+    provider.script("I see.")
+    slack.say_in_group("Why?", where="channel", thread_ts=slack.event("The shop is down", user="U2")["ts"])
+    slack.settled(2)
+
 
 def public_readings(operator, readers):
     api = {}
     pending = ["/api/models", "/api/agents"]
     for agent in operator.ok("GET", "/api/agents")["results"]:
-        pending += [
-            f"/api/agents/{agent['slug']}/{name}"
-            for name in ("connectors", "tool-sources", "conversations", "runs")
-        ]
+        names = ["connectors", "tool-sources", "conversations", "runs"]
+        names += [f"usage?by={key}" for key in ("day", "model", "actor")]
+        pending += [f"/api/agents/{agent['slug']}/{name}" for name in names]
+    pending += [
+        f"/api/agents/{each.connector.agent.slug}/conversations/{each.id}/messages"
+        for each in Conversation.objects.all()
+    ]
     pending += [f"/api/agents/{run.agent.slug}/runs/{run.id}" for run in Run.objects.all()]
     for path in pending:
         api[path] = operator.ok("GET", path)
@@ -80,17 +166,21 @@ def public_readings(operator, readers):
         for each in readers
     ]
     rows = {model._meta.label: model.objects.count() for model in own_models()}
-    return {"token": operator.token, "rows": rows, "api": api, "feeds": feeds}
+    files = {id: digest for each in readers for id, digest in files_in(each).items()}
+    return {"token": operator.token, "rows": rows, "api": api, "feeds": feeds, "files": files}
 
 
-def test_record(stack, provider, agent, reader, source, webhook, install):
+@pytest.mark.timeout(900)
+def test_record(stack, provider, agent, reader, source, tools, webhook, install):
     version = tomllib.loads(Path("pyproject.toml").read_text())["project"]["version"]
     folder = FOLDER / version
-    assert not folder.exists(), "This version has been recorded."
+    assert not folder.exists() or os.environ.get("RECORD_AGAIN") == version, "This version has been recorded."
     operator = Operator(agent, is_superuser=True)
     routes = f"/api/agents/{agent.slug}"
     plain = make_agent(provider)
     update(source, approval_required=["refund"], headers={"Authorization": "Bearer shop-key"})
+    update(source, confirmation_required=["cancel"], allowed_tools=["refund", "cancel"])
+    tools.behave("cancel", lambda **arguments: "cancelled")
 
     approval = wait_for_approval(stack, reader, provider)
     provider.script(Call("report_progress", {"text": "Refunded.", "evidence": ["r1"]}))
@@ -106,6 +196,14 @@ def test_record(stack, provider, agent, reader, source, webhook, install):
     shared.send(audience="shared")
     webhook.wait_for("run_failed")
     chat_on_every_platform(install, plain, provider)
+    assert reader.but(secret="wrong").post("events").status_code == 401
+
+    chatting = reader_with_everything(stack, agent, provider)
+    hold_a_whole_chat(stack, chatting, provider)
+    confirming = chatting.but(key="confirming")
+    confirming_run = wait_for_confirmation(stack, confirming, provider, "q1")["runId"]
+    # What follows stays unfolded.
+    sql("SELECT usage_fold_v1()")
 
     in_flight = Reader(stack.web.url, make_connector(plain, commands_enabled=True), key="in flight")
     erased = in_flight.but(key="erased")
@@ -114,6 +212,10 @@ def test_record(stack, provider, agent, reader, source, webhook, install):
     operator.ok(
         "DELETE", f"/api/agents/{plain.slug}/conversations/{Conversation.objects.get(key='erased').id}"
     )
+    provider.script("Soon forgotten.")
+    in_flight.but(key="forgotten", actor="reader-8").ask()
+    actor = {"connector_id": str(in_flight.connector.id), "actor_id": "reader-8"}
+    operator.ok("POST", f"/api/agents/{plain.slug}/actors/erase", actor)
     provider.script("Cut", Cut())
     provider.script("Stopped half", Gate())
     provider.script("Half an", Gate())
@@ -125,6 +227,7 @@ def test_record(stack, provider, agent, reader, source, webhook, install):
         feed.until_text("reply:running", "Half an")
     in_flight.send(message_id="queued")
     eventually(lambda: not Delivery.objects.filter(status=Delivery.Status.PENDING).exists())
+    throttled_run = wait_out_a_throttle(stack, in_flight.but(key="throttled"), provider)
 
     async def retain(client):
         handle = await client.start_workflow(RetentionWorkflow.run, id="retention", task_queue="formation")
@@ -134,12 +237,18 @@ def test_record(stack, provider, agent, reader, source, webhook, install):
     histories = {
         "turn-finished": stack.history_of(approval.run_id),
         "turn-waiting": stack.history_of(waiting_run),
+        "turn-confirming": stack.history_of(confirming_run),
+        "turn-throttled": stack.history_of(throttled_run),
         "turn-answering": stack.history_of(running),
         "retention": stack.ask_temporal(retain),
     }
     stack.worker.kill()
-    readings = public_readings(operator, [reader, waiting, in_flight])
+    readings = public_readings(operator, [reader, waiting, chatting, confirming, in_flight])
     assert [label for label, count in readings["rows"].items() if not count] == []
+    assert Run.objects.filter(status__in=UNFINISHED).count() == 5
+    assert Attempt.objects.filter(is_fallback=True, status="succeeded").exists()
+    assert all(request_as_sent(attempt).exact for attempt in Attempt.objects.all())
+    shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
     for name, history in histories.items():
         (folder / f"{name}.history.json").write_text(anonymous(history))

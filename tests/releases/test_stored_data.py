@@ -12,14 +12,15 @@ from django.test import Client
 
 from apps.agents.models import LanguageModel
 from apps.connectors.models import Connector, Kind
-from apps.conversations.models import ACTIVE, UNFINISHED, Run
+from apps.conversations.models import ACTIVE, UNFINISHED, Confirmation, Run
 from apps.runtime.actions import decide_approval
 from apps.runtime.models import Approval, Attempt
+from apps.runtime.prompt.recipe import request_as_sent
 from apps.runtime.temporal.client import workflow_id
 from apps.runtime.temporal.workflows import TURN
 from apps.tools.models import ToolSource
 from apps.usage.models import DailyRuns, DailyUsage
-from tests.releases.saved import RELEASES, own_models, postgres_tool
+from tests.releases.saved import RELEASES, files_in, own_models, postgres_tool
 from tests.support.cast import unique, update
 from tests.support.feed import Reader, text_of
 from tests.support.scratch import scratch_database
@@ -43,6 +44,7 @@ def reader_of(url, feed):
 def point_at(provider, tools):
     for model in LanguageModel.objects.all():
         update(model, base_url=provider.url, api_key=provider.api_key)
+    tools.behave("cancel", lambda **arguments: "cancelled")
     ToolSource.objects.update(url=tools.url)
     Connector.objects.update(webhook_url="")
     Connector.objects.exclude(kind=Kind.GENERIC).update(removed_at=Now())
@@ -52,9 +54,31 @@ def hand_over_runs(stack, queue):
     """Stands in for the Temporal that had their workflows. New ones count their steps from the start."""
     active = Run.objects.filter(status__in=ACTIVE)
     active.update(step=0)
+    # In a fresh recording, a throttle has yet to end.
+    Attempt.objects.filter(retry_at__gt=Now()).update(retry_at=Now())
     for run_id in active.values_list("id", flat=True):
         options = {"id": workflow_id(run_id), "task_queue": queue}
         stack.ask_temporal(lambda client: client.start_workflow(TURN, str(run_id), **options))  # noqa: B023
+
+
+def check_that_the_roll_up_was_filled():
+    tokens = Sum("input_tokens") + Sum("output_tokens")
+    assert DailyUsage.objects.aggregate(all=tokens) == Attempt.objects.aggregate(all=tokens) != {"all": None}
+    assert DailyRuns.objects.aggregate(all=Sum("runs")) == {"all": Run.objects.count()}
+
+
+def allow_what_waits(readers):
+    """Returns the arguments and the app's context of each call that must then run."""
+    for decision in (Approval, Confirmation):
+        decision.objects.filter(status="pending").update(expires_at=Now() + timedelta(hours=1))
+    assert decide_approval(Approval.objects.get(status="pending"), approved=True, user=None)
+    calls = [({"query": "order 9"}, None)]
+    for reader in readers:
+        for asked in reader.snapshot()["inputs"]:
+            if asked["status"] == "pending":
+                reader.respond(asked["id"], True).raise_for_status()
+                calls.append((asked["arguments"], {"plan": "pro"}))
+    return calls
 
 
 def test_every_change_to_a_model_has_its_migration(database, capsys):
@@ -72,11 +96,10 @@ def test_a_releases_database_reads_as_it_did_and_its_runs_finish(database, relea
         # Loading a row decrypts its credentials.
         rows = {model._meta.label: len(model.objects.all()) for model in own_models()}
         assert as_known_to(saved["rows"], rows) == saved["rows"]
-        tokens = Sum("input_tokens") + Sum("output_tokens")
-        assert (
-            DailyUsage.objects.aggregate(all=tokens) == Attempt.objects.aggregate(all=tokens) != {"all": None}
-        )
-        assert DailyRuns.objects.aggregate(all=Sum("runs")) == {"all": Run.objects.count()}
+        if DailyUsage._meta.label not in saved["rows"]:
+            check_that_the_roll_up_was_filled()
+        for attempt in Attempt.objects.all():
+            assert attempt.run.question.text in json.dumps(request_as_sent(attempt).body, ensure_ascii=False)
         operator = Client(headers={"Authorization": f"Bearer {saved['token']}"})
         for path, body in saved["api"].items():
             assert as_known_to(body, operator.get(path).json()) == body, path
@@ -87,17 +110,20 @@ def test_a_releases_database_reads_as_it_did_and_its_runs_finish(database, relea
             readers = [reader_of(web.url, feed) for feed in saved["feeds"]]
             for reader, feed in zip(readers, saved["feeds"], strict=True):
                 assert as_known_to(feed, reader.snapshot()) == feed
+            files = {id: digest for reader in readers for id, digest in files_in(reader).items()}
+            assert files == saved.get("files", {})
 
             provider.respond = lambda body: ["Finished."]
             point_at(provider, tools)
-            Approval.objects.update(expires_at=Now() + timedelta(hours=1))
-            assert decide_approval(Approval.objects.get(status="pending"), approved=True, user=None)
+            owed = allow_what_waits(readers)
             unfinished = list(Run.objects.filter(status__in=UNFINISHED).values_list("id", flat=True))
             hand_over_runs(database, queue)
             # From the cursor that a reader held before the upgrade.
             with database.another_worker(**env), readers[-1].subscribe(saved["feeds"][-1]) as feed:
                 assert text_of(feed.state, "reply:running") == "Half an"
                 feed.until_text("reply:queued", "Finished.")
-                eventually(lambda: Run.objects.filter(id__in=unfinished, status="completed").count() == 3)
+                eventually(lambda: not Run.objects.filter(status__in=UNFINISHED).exists())
+            assert {run.status for run in Run.objects.filter(id__in=unfinished)} == {"completed"}
             assert text_of(feed.state, "reply:running") == "Finished."
-            assert [call.arguments for call in tools.calls] == [{"query": "order 9"}]
+            made = [(call.arguments, call.meta.get("formation/context")) for call in tools.calls]
+            assert sorted(made, key=str) == sorted(owed, key=str)
