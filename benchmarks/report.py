@@ -124,7 +124,7 @@ def _standing(ratio: Spread) -> str:
 def report(runs: Runs, titles: dict[str, str]) -> bool:
     """Returns whether every target that could be judged was met."""
     rows, all_met = _spreads(runs), True
-    print("Each figure is the median of its runs, then their range. Two figures whose ranges overlap tie.")
+    print("Each figure is the median of its runs, then their range if they differ. Ranges that overlap tie.")
     for name, title in titles.items():
         if name not in rows:
             continue

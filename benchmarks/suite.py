@@ -43,6 +43,14 @@ ROWS = {
 }
 TOKENS = 200
 CHAT_SECONDS = 12
+# These are slow and are compared with no peer, so repeating them would add more minutes than knowledge.
+RUN_ONCE = {
+    "many": (NO_HINTS,),
+    "readers": (NO_HINTS,),
+    "crowd": (DAPHNE, UVICORN),
+    "idle": (UVICORN,),
+    "uploads": (UVICORN,),
+}
 
 
 @dataclass
@@ -77,7 +85,7 @@ class Suite:
         if self._wants("idle"):
             await self._idle()
         for variant in (DAPHNE, UVICORN):
-            await self._measure("uploads", variant, partial(self._uploads, variant), slow=variant == UVICORN)
+            await self._measure("uploads", variant, partial(self._uploads, variant))
 
     def _wants(self, *rows: str) -> bool:
         return any(row in self.rows for row in rows)
@@ -85,13 +93,10 @@ class Suite:
     def _sized(self, number: int) -> int:
         return max(2, round(number * self.scale))
 
-    async def _measure(
-        self, row: str, who: str, once: Callable[[], Awaitable[Figures]], *, slow: bool = False
-    ) -> None:
-        """What is `slow`, and only repeats a row on the other web server, runs once."""
+    async def _measure(self, row: str, who: str, once: Callable[[], Awaitable[Figures]]) -> None:
         if row not in self.rows:
             return
-        for _ in range(1 if slow else self.repeats):
+        for _ in range(1 if who in RUN_ONCE.get(row, ()) else self.repeats):
             figures = await once() | {"load average": os.getloadavg()[0]}
             self.runs.setdefault(row, {}).setdefault(who, []).append(figures)
             (self.machine.folder / "runs.json").write_text(json.dumps(self.runs))
@@ -182,7 +187,7 @@ class Suite:
                 return await streams.idle(product, subscriptions)
 
         for variant in (DAPHNE, UVICORN):
-            await self._measure("idle", variant, partial(in_a_new_process, variant), slow=variant == UVICORN)
+            await self._measure("idle", variant, partial(in_a_new_process, variant))
 
     async def _uploads(self, variant: str) -> Figures:
         with formation(self.machine, variant) as product:

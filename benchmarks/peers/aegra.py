@@ -92,7 +92,7 @@ class Aegra:
         return AegraChat(thread, with_tool, await Watcher.connect(port))
 
     def on_wrong_text(self) -> None:
-        """Its reader misses what is published between its replay and its subscription. Such turns are counted."""
+        """Its reader can miss what is published between its replay and its subscription. Such turns are counted."""
 
 
 @contextmanager
