@@ -1,5 +1,6 @@
 """Django's Postgres backend, made to outlast a frozen client and a restarted server."""
 
+import select
 from functools import cached_property
 from typing import Any
 
@@ -23,7 +24,8 @@ class DatabaseWrapper(base.DatabaseWrapper):
         for _ in range(self.pool.max_size if self.pool else 0):
             connection = self._take_connection(conn_params)
             try:
-                ConnectionPool.check_connection(connection)
+                if _has_news(connection):
+                    ConnectionPool.check_connection(connection)
             except psycopg.Error:
                 connection.close()
                 self.pool.putconn(connection)
@@ -36,18 +38,23 @@ class DatabaseWrapper(base.DatabaseWrapper):
         track(connection)
         return connection
 
-    def _set_autocommit(self, autocommit: bool) -> None:
-        super()._set_autocommit(autocommit)  # type: ignore[misc]
-        if not autocommit:
-            # LOCAL, because a transaction pool keeps no session.
-            with self.wrap_database_errors:
-                self.connection.execute(
-                    f"SET LOCAL idle_in_transaction_session_timeout = '{IDLE_TRANSACTION_SECONDS}s'"
-                )
+    def _start_transaction_under_autocommit(self) -> None:
+        """`atomic` calls this where a backend has it. LOCAL, because a transaction pool keeps no session."""
+        with self.wrap_database_errors:
+            self.connection.execute(
+                f"BEGIN; SET LOCAL idle_in_transaction_session_timeout = '{IDLE_TRANSACTION_SECONDS}s'"
+            )
 
     @cached_property
     def wrap_database_errors(self) -> DatabaseErrorWrapper:
         return _ErrorWrapper(self)
+
+
+def _has_news(connection: psycopg.Connection[Any]) -> bool:
+    """A live connection that is idle has nothing to read, and seeing that takes no round trip."""
+    poller = select.poll()
+    poller.register(connection, select.POLLIN)
+    return bool(poller.poll(0))
 
 
 class _ErrorWrapper(DatabaseErrorWrapper):

@@ -91,7 +91,7 @@ class _Connection(socketserver.BaseRequestHandler):
                         return
 
     def _forward(self, data, database):
-        if self._transaction or b"BEGIN\0" in data:
+        if self._transaction or data[5:].startswith(b"BEGIN"):
             self._transaction += data
         trap = None
         # A statement outside a transaction commits by itself.

@@ -48,7 +48,7 @@ def test_a_connection_that_a_pooler_loses_in_a_transaction_is_an_outage(database
             {**connection.settings_dict, "PORT": pooler.port, "OPTIONS": {}}, "pooled"
         )
         with closing(pooled), connection.cursor() as operator:
-            pooled.set_autocommit(False)
+            pooled.set_autocommit(False, force_begin_transaction_with_broken_autocommit=True)
             operator.execute("SELECT pg_terminate_backend(%s, 10000)", [pooled.connection.info.backend_pid])
             with pytest.raises(OperationalError):
                 getattr(pooled, ending)()
