@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from apps.conversations.locking import lock
 from apps.conversations.models import ACTIVE, Conversation, Run, RunStatus
+from formation.database.compiled import Compiled
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,9 +41,14 @@ def owning(fence: Fence) -> Iterator[Run]:
     """A transaction that holds the conversation's lock, entered only by the owner of an open run."""
     with transaction.atomic():
         try:
-            conversation = lock(pk=fence.conversation_id)
-            run = Run.objects.get(pk=fence.run_id, generation=fence.generation, status__in=ACTIVE)
+            conversation = lock(fence.conversation_id)
+            run = _owned.get(fence.run_id, fence.generation)
         except (Conversation.DoesNotExist, Run.DoesNotExist):
             raise Fenced from None
         run.conversation = conversation
         yield run
+
+
+@Compiled
+def _owned(run_id: UUID, generation: int) -> QuerySet[Run]:
+    return Run.objects.filter(pk=run_id, generation=generation, status__in=ACTIVE)

@@ -6,7 +6,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Max, QuerySet, Subquery
+from django.db.models import Exists, Func, IntegerField, QuerySet
 from django.db.models.functions import Coalesce, Now
 
 from apps.connectors.models import Scope
@@ -14,8 +14,17 @@ from apps.conversations import albums
 from apps.conversations.attachments import name_uploads
 from apps.conversations.disclosure import feed_unavailable
 from apps.conversations.files import File, as_stored, files_of
-from apps.conversations.locking import is_disclosable, lock
-from apps.conversations.models import UNFINISHED, Audience, Conversation, Message, Run
+from apps.conversations.locking import lock_by_key
+from apps.conversations.models import (
+    UNFINISHED,
+    Audience,
+    Conversation,
+    Message,
+    RemovedMessage,
+    Run,
+    disclosable,
+)
+from formation.database.compiled import Compiled
 from formation.errors import Refusal
 
 MAX_UNFINISHED_RUNS = 50
@@ -50,21 +59,24 @@ class Accepted:
     duplicate: bool
     """It made no run: it is a repeat, or one more part of an album."""
     first_in_line: bool
-    """The caller should start the run. Any other is started when the one before it ends."""
+    """Any other is started when the one before it ends."""
 
 
-@transaction.atomic
+@transaction.atomic(savepoint=False)
 def accept_message(
     *, agent_id: UUID, connector_id: UUID, incoming: Incoming, queues: bool = True
 ) -> Accepted:
     """Without `queues` the line may be full, as the caller goes on to shorten it or to refuse the message."""
     conversation = _lock_or_create(connector_id, incoming)
-    _check_sender(conversation, incoming)
-    if known := _joined_run(connector_id, incoming) or _repeated_run(conversation, incoming):
+    standing = _standing.get(conversation.pk, incoming.message_id)
+    _check_sender(conversation, incoming, may_disclose=standing.disclosable)
+    known = _joined_run(connector_id, incoming)
+    if not known and (standing.id_was_sent or standing.id_was_removed):
+        known = _repeated_run(conversation, incoming)
+    if known:
         return Accepted(run_id=known, duplicate=True, first_in_line=False)
 
-    ahead = conversation.runs.filter(status__in=UNFINISHED).count()
-    if queues and ahead >= MAX_UNFINISHED_RUNS:
+    if queues and standing.unfinished >= MAX_UNFINISHED_RUNS:
         raise Refusal(
             429,
             "too_many_queued",
@@ -72,17 +84,16 @@ def accept_message(
             retry_after=5,
         )
     question = _store(conversation, incoming)
-    last_number = Subquery(conversation.runs.order_by("-number").values("number")[:1])
     run = Run.objects.create(
         conversation=conversation,
         agent_id=agent_id,
         question=question,
-        number=Coalesce(last_number, 0) + 1,
+        number=standing.last_number + 1,
         history_from=conversation.history_from,
         traceparent=incoming.traceparent,
     )
     Conversation.objects.filter(pk=conversation.pk).update(updated_at=Now())
-    return Accepted(run_id=run.id, duplicate=False, first_in_line=not ahead)
+    return Accepted(run_id=run.id, duplicate=False, first_in_line=not standing.unfinished)
 
 
 def accept_new_chat(*, connector_id: UUID, incoming: Incoming) -> Message | None:
@@ -91,11 +102,12 @@ def accept_new_chat(*, connector_id: UUID, incoming: Incoming) -> Message | None
     The message is stored with no run, so that its repeat is known however much has been said since.
     """
     conversation = _lock_or_create(connector_id, incoming)
-    _check_sender(conversation, incoming)
-    if conversation.messages.filter(kind=Message.Kind.INCOMING, key=incoming.message_id).exists():
+    standing = _standing.get(conversation.pk, incoming.message_id)
+    _check_sender(conversation, incoming, may_disclose=standing.disclosable)
+    if standing.id_was_sent:
         return None
-    last_number = conversation.runs.aggregate(last=Max("number", default=0))["last"]
-    Conversation.objects.filter(pk=conversation.pk).update(history_from=last_number + 1, updated_at=Now())
+    following = standing.last_number + 1
+    Conversation.objects.filter(pk=conversation.pk).update(history_from=following, updated_at=Now())
     return _store(conversation, incoming)
 
 
@@ -118,7 +130,7 @@ def _store(conversation: Conversation, incoming: Incoming) -> Message:
 def _lock_or_create(connector_id: UUID, incoming: Incoming) -> Conversation:
     while True:
         try:
-            return lock(connector_id=connector_id, key=incoming.conversation_key)
+            return lock_by_key(connector_id, incoming.conversation_key)
         except Conversation.DoesNotExist:
             new = Conversation(
                 connector_id=connector_id,
@@ -130,7 +142,7 @@ def _lock_or_create(connector_id: UUID, incoming: Incoming) -> Conversation:
             Conversation.objects.bulk_create([new], ignore_conflicts=True)
 
 
-def _check_sender(conversation: Conversation, incoming: Incoming) -> None:
+def _check_sender(conversation: Conversation, incoming: Incoming, *, may_disclose: bool) -> None:
     private = conversation.audience == Audience.PRIVATE
     if conversation.audience != incoming.audience or (private and conversation.actor_id != incoming.actor_id):
         raise Refusal(
@@ -138,7 +150,7 @@ def _check_sender(conversation: Conversation, incoming: Incoming) -> None:
             "conversation_unavailable",
             "conversation_key is in use with another actor or audience. Use another key.",
         )
-    if private and not is_disclosable(conversation.pk):
+    if private and not may_disclose:
         raise feed_unavailable()
 
 
@@ -149,7 +161,7 @@ def _joined_run(connector_id: UUID, incoming: Incoming) -> UUID | None:
     return albums.join(album, part_id=incoming.message_id, text=incoming.text, files=incoming.downloads)
 
 
-def _repeated_run(conversation: Conversation, incoming: Incoming) -> UUID | None:
+def _repeated_run(conversation: Conversation, incoming: Incoming) -> UUID:
     earlier = conversation.messages.filter(kind=Message.Kind.INCOMING, key=incoming.message_id)
     for text, actor_id, files, run_id in earlier.values_list("text", "actor_id", "files", "answering_run"):
         named = [] if incoming.downloads else [file.attachment_id for file in files_of(files)]
@@ -157,6 +169,24 @@ def _repeated_run(conversation: Conversation, incoming: Incoming) -> UUID | None
         if not same or run_id is None:
             raise Refusal(409, "message_conflict", "message_id already names another message. Use a new one.")
         return run_id
-    if conversation.removed_messages.filter(key=incoming.message_id).exists():
-        raise Refusal(409, "message_conflict", "message_id named a message that was replaced. Use a new one.")
-    return None
+    raise Refusal(409, "message_conflict", "message_id named a message that was replaced. Use a new one.")
+
+
+@Compiled
+def _standing(conversation_id: UUID, message_id: str) -> QuerySet[Conversation, Any]:
+    """What decides whether a message is accepted, in one statement."""
+    runs = Run.objects.filter(conversation=conversation_id)
+    with_its_id = {"conversation": conversation_id, "key": message_id}
+    return (
+        Conversation.objects.filter(pk=conversation_id)
+        .annotate(
+            disclosable=disclosable(),
+            id_was_sent=Exists(Message.objects.filter(kind=Message.Kind.INCOMING, **with_its_id)),
+            id_was_removed=Exists(RemovedMessage.objects.filter(**with_its_id)),
+            unfinished=runs.filter(status__in=UNFINISHED).values(
+                count=Func("pk", function="count", output_field=IntegerField())
+            ),
+            last_number=Coalesce(runs.order_by("-number").values("number")[:1], 0),
+        )
+        .values_list("disclosable", "id_was_sent", "id_was_removed", "unfinished", "last_number", named=True)
+    )

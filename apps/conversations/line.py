@@ -9,17 +9,28 @@ from django.db.models.functions import Greatest, Now
 
 from apps.connectors.models import Connector
 from apps.conversations.models import UNFINISHED, Run, RunStatus
+from formation.database.compiled import Compiled
 from formation.errors import Refusal
 
 
 def first_in_line(conversation_id: UUID) -> UUID | None:
+    return _line.first(conversation_id)
+
+
+@Compiled
+def _line(conversation_id: UUID) -> QuerySet[Run, UUID]:
     line = Run.objects.filter(conversation_id=conversation_id, status__in=UNFINISHED)
-    return line.order_by("number").values_list("pk", flat=True).first()
+    return line.order_by("number").values_list("pk", flat=True)
+
+
+@Compiled
+def _most_for_an_actor(connector_id: UUID) -> QuerySet[Connector, int | None]:
+    return Connector.objects.filter(pk=connector_id).values_list("max_unfinished_per_actor", flat=True)
 
 
 def check_actors_limit(*, connector_id: UUID, actor_id: str) -> None:
     """Call it last in the transaction that adds a run."""
-    most = Connector.objects.values_list("max_unfinished_per_actor", flat=True).get(pk=connector_id)
+    most = _most_for_an_actor.get(connector_id)
     if most is None:
         return
     # Sends to different conversations share no row to lock. This lock ends with the transaction.

@@ -13,6 +13,7 @@ from apps.connectors.models import Kind
 from apps.conversations.models import Message, disclosable
 from apps.delivery.models import Delivery
 from apps.delivery.outcomes import Postponed, Withheld
+from formation.database.compiled import Compiled
 from formation.traces import RunTrace
 
 LEASE = timedelta(seconds=8)
@@ -43,8 +44,18 @@ class Claim:
         return Delivery.objects.filter(pk=self.delivery_id, tries=self.tries, status=Delivery.Status.PENDING)
 
 
-@transaction.atomic
 def claim_due(*, most: int, busy_connectors: Collection[UUID], in_hand: Collection[UUID]) -> list[Claim]:
+    return _claim(most, busy_connectors, in_hand) if _any_due.all() else []
+
+
+@Compiled
+def _any_due() -> QuerySet[Delivery, UUID]:
+    due = Delivery.objects.filter(status=Delivery.Status.PENDING, due_at__lte=Now())
+    return due.order_by("due_at").values_list("pk", flat=True)[:1]
+
+
+@transaction.atomic
+def _claim(most: int, busy_connectors: Collection[UUID], in_hand: Collection[UUID]) -> list[Claim]:
     pending = Delivery.objects.filter(status=Delivery.Status.PENDING)
     earlier = pending.filter(conversation=OuterRef("conversation"), created_at__lt=OuterRef("created_at"))
     # A chat reads in order, whatever that takes. A webhook that keeps refusing one delivery still gets the next.

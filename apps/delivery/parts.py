@@ -20,7 +20,7 @@ from apps.native.models import Preview
 def _lock_conversation_of(delivery_id: UUID) -> None:
     """First, as an erasure does. Once that has happened there is nothing to lock, and nothing to write to."""
     with suppress(Conversation.DoesNotExist):
-        lock(pk__in=Delivery.objects.filter(pk=delivery_id).values("conversation"))
+        lock(Delivery.objects.filter(pk=delivery_id).values_list("conversation", flat=True).first())
 
 
 def _lock_held(claim: Claim) -> Delivery:

@@ -31,6 +31,16 @@ POSTGRES_SETTINGS = {
     "log_min_error_statement": "panic",
     "log_error_verbosity": "terse",
 }
+TEMPORAL_SETTINGS = {
+    # One actor's backlog then keeps nobody else waiting.
+    "matching.useNewMatcher": "true",
+    "matching.enableFairness": "true",
+    # A worker with room then gets a run's first step without waiting in a queue.
+    "system.enableEagerWorkflowStart": "true",
+    "system.enableActivityEagerExecution": "true",
+    # As on a production server. The development server would read its own settings six times a turn.
+    "system.forceSearchAttributesCacheRefreshOnRead": "false",
+}
 
 
 def free_port() -> int:
@@ -201,9 +211,7 @@ class Temporal:
                 *("--db-filename", "temporal.sqlite3"),
                 # Three times the workflows a second of SQLite's defaults.
                 *("--sqlite-pragma", "journal_mode=wal", "--sqlite-pragma", "synchronous=normal"),
-                # One actor's backlog then keeps nobody else waiting.
-                *("--dynamic-config-value", "matching.useNewMatcher=true"),
-                *("--dynamic-config-value", "matching.enableFairness=true"),
+                *(f"--dynamic-config-value={name}={value}" for name, value in TEMPORAL_SETTINGS.items()),
             ],
             pid_file=self.data_dir / "pid",
             log=self.data_dir / "log",

@@ -21,7 +21,6 @@ from apps.gateway.chat_notices import post_notice, tell_stranger
 from apps.gateway.models import IgnoredMessage
 from apps.gateway.presses import take_press
 from apps.runtime.sending import NewChat, send_message, start_new_chat
-from apps.runtime.temporal.client import start_turn
 from formation.database import in_thread
 from formation.errors import Refusal
 from formation.limits import ID_CHARACTERS, TEXT_CHARACTERS
@@ -46,10 +45,8 @@ async def take_in(connector: Connector, payload: Payload) -> dict[str, Any]:
 
 async def _take_message(connector: Connector, inbound: Inbound) -> None:
     match await in_thread(_store, connector, inbound):
-        case Accepted(duplicate=False) as accepted:
+        case Accepted(duplicate=False):
             MESSAGES_ACCEPTED.inc()
-            if accepted.first_in_line:
-                start_turn(accepted.run_id, connector_id=connector.pk, actor_id=inbound.actor_id)
         case NewChat(acknowledged=False):
             await post_notice(connector, inbound, NEW_CHAT)
         case Reason.ACTOR_NOT_ALLOWED if PLATFORMS[connector.kind].open_to_strangers:

@@ -13,7 +13,6 @@ from apps.gateway import file_routes, reader_routes
 from apps.gateway.serializers import CancelRequestSerializer, MessageRequestSerializer
 from apps.runtime import sending
 from apps.runtime.actions import cancel_run
-from apps.runtime.temporal.client import start_turn
 from apps.streaming import routes
 from formation.database import in_thread
 from formation.errors import Refusal
@@ -45,8 +44,6 @@ async def send_message(exchange: Exchange, installation: Installation, fields: d
         incoming=Incoming(**fields, traceparent=traceparent_to_keep(exchange.header(b"traceparent"))),
         **options,
     )
-    if accepted.first_in_line:
-        start_turn(accepted.run_id, connector_id=installation.id, actor_id=fields["actor_id"])
     if not accepted.duplicate:
         MESSAGES_ACCEPTED.inc()
     receipt = {

@@ -23,7 +23,7 @@ from apps.streaming.actions import drop_feed
 def _if_unfinished(run: Run) -> Iterator[bool]:
     with transaction.atomic():
         try:
-            lock(pk=run.conversation_id)
+            lock(run.conversation_id)
             run.refresh_from_db()
         except (Conversation.DoesNotExist, Run.DoesNotExist):
             unfinished = False

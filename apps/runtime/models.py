@@ -13,6 +13,7 @@ from django.db.models.functions import Now
 from apps.conversations.models import Conversation, Decision, Run, cascading
 from apps.tools.models import ToolSource
 from apps.usage.models import counting
+from formation.database.compiled import Compiled
 
 HANDOFF = "begin_answer"
 _TOKENS = ("{}.input_tokens", "{}.output_tokens")
@@ -210,7 +211,12 @@ class AppContext(models.Model):
 
     @classmethod
     def of(cls, run: Run) -> dict[str, Any] | None:
-        return cls.objects.filter(run=run).values_list("value", flat=True).first()
+        return _app_context.first(run.pk)
+
+
+@Compiled
+def _app_context(run_id: uuid.UUID) -> models.QuerySet[AppContext, dict[str, Any]]:
+    return AppContext.objects.filter(run=run_id).values_list("value", flat=True)
 
 
 class RemovedCall(models.Model):

@@ -11,7 +11,7 @@ from django.db import transaction
 from apps.connectors.capabilities import Capability, require
 from apps.connectors.models import Connector
 from apps.conversations.disclosure import feed_unavailable
-from apps.conversations.locking import is_disclosable, lock
+from apps.conversations.locking import is_disclosable, lock, lock_by_key
 from apps.conversations.models import Attachment, Audience, Confirmation, Conversation, Message
 from apps.runtime.actions import decide_and_wake, erase_conversation
 from apps.streaming.actions import keep_failed_draft
@@ -30,7 +30,7 @@ class OwnConversation:
     def locked(self) -> Iterator[Conversation]:
         with transaction.atomic():
             try:
-                conversation = lock(connector_id=self.connector_id, key=self.key)
+                conversation = lock_by_key(self.connector_id, self.key)
             except Conversation.DoesNotExist:
                 raise feed_unavailable() from None
             owner = (conversation.audience, conversation.actor_id)
@@ -84,7 +84,7 @@ def decide_confirmation(
     try:
         with transaction.atomic():
             asked = Confirmation.objects.filter(pk=input_id, **scope)
-            conversation = lock(pk=asked.get().conversation_id)
+            conversation = lock(asked.get().conversation_id)
             if not is_disclosable(conversation.pk):
                 raise feed_unavailable()
             decide_and_wake(asked.get().run, asked, approved=approved)

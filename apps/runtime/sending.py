@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -16,6 +17,7 @@ from apps.delivery.models import Delivery
 from apps.runtime.actions import cancel_runs, decide_and_wake
 from apps.runtime.models import AppContext
 from apps.runtime.rewriting import remove_exchanges
+from apps.runtime.temporal.starter import start_turn
 from apps.usage.budget import check_budget
 from formation.errors import Refusal
 
@@ -57,6 +59,9 @@ def send_message(
         if if_busy == IfBusy.INTERRUPT:
             cancel_runs(ahead)
     check_actors_limit(connector_id=connector_id, actor_id=incoming.actor_id)
+    if accepted.first_in_line:
+        start = partial(start_turn, accepted.run_id, connector_id=connector_id, actor_id=incoming.actor_id)
+        transaction.on_commit(start)
     return accepted
 
 

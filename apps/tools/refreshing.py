@@ -28,6 +28,13 @@ HUNG_SECONDS = 2
 _refreshes: set[asyncio.Task[Any]] = set()
 
 
+def fresh_listing(source: ToolSource) -> Listing | None:
+    """The stored one, unless its server is due to be asked again."""
+    is_fresh = source.listed_at and timezone.now() - source.listed_at <= FRESH_FOR
+    listing = stored_listing(source) if is_fresh else None
+    return listing if listing and not listing.error else None
+
+
 async def current_listing(source: ToolSource) -> Listing:
     listing = stored_listing(source)
     if listing is None or (listing.error and not listing.hung):

@@ -21,6 +21,8 @@ T = TypeVar("T")
 
 OUTAGE_SECONDS = 120
 
+_calls: set[asyncio.Future[Any]] = set()
+
 
 @cache
 def _threads() -> ThreadPoolExecutor:
@@ -37,7 +39,17 @@ async def in_thread(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwar
             # Outside a request, nothing else hands this thread's connection back to the pool.
             django.db.connection.close()
 
-    return await asyncio.get_running_loop().run_in_executor(_threads(), contextvars.copy_context().run, work)
+    call = asyncio.get_running_loop().run_in_executor(_threads(), contextvars.copy_context().run, work)
+    _calls.add(call)
+    try:
+        return await call
+    finally:
+        _calls.remove(call)
+
+
+def calls_in_threads() -> int:
+    """How many `in_thread` calls are running or waiting."""
+    return len(_calls)
 
 
 async def thread_is_free() -> None:

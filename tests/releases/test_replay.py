@@ -10,7 +10,6 @@ from temporalio import workflow
 from temporalio.client import WorkflowHistory
 from temporalio.worker import Replayer, UnsandboxedWorkflowRunner
 
-from apps.runtime.temporal.worker import SANDBOX
 from apps.runtime.temporal.workflows import TURN, RetentionWorkflow, TurnWorkflow
 from tests.releases.saved import FOLDER, HISTORIES
 
@@ -21,7 +20,7 @@ def load(path):
 
 @pytest.mark.parametrize("path", HISTORIES, ids=lambda path: str(path.relative_to(FOLDER)))
 async def test_a_saved_history_replays(path):
-    replayer = Replayer(workflows=[TurnWorkflow, RetentionWorkflow], workflow_runner=SANDBOX)
+    replayer = Replayer(workflows=[TurnWorkflow, RetentionWorkflow])
     assert (await replayer.replay_workflow(load(path))).replay_failure is None
 
 

@@ -16,6 +16,7 @@ from apps.runtime.models import RemovedCall, ToolCall
 from apps.runtime.prompt.files import Files
 from apps.runtime.prompt.wording import FILTERED, CallRecord, inert, paragraphs
 from apps.streaming.drafts import failed_draft_text
+from formation.database.compiled import Compiled
 
 _EXCHANGES_PER_QUERY = 100
 
@@ -42,10 +43,10 @@ def newest_first(run: Run, *, since: int, read_files: ReadFiles) -> Iterator[Pas
     """From the run before this one, back to the one numbered `since`."""
     since, before = max(since, run.history_from, 1), run.number
     while before > since:
-        page = list(_exchange_rows(run).filter(number__gte=since, number__lt=before)[:_EXCHANGES_PER_QUERY])
+        page = _page.all(run.conversation_id, since, before)
         calls = defaultdict(list)
         with_calls = [row["id"] for row in page if row["has_calls"]]
-        for call in _calls(run).filter(run__in=with_calls):
+        for call in _calls(run).filter(run__in=with_calls) if with_calls else ():
             calls[call.run_id].append(call)
         for row in page:
             yield _exchange(run, row, calls[row["id"]], read_files)
@@ -64,14 +65,23 @@ def side_effects_before(run: Run, number: int) -> Counter[tuple[str, str]]:
 
 def removed_calls(run: Run) -> list[RemovedCall]:
     """The calls with side effects of the exchanges before this one that were edited away."""
-    before = RemovedCall.objects.filter(conversation_id=run.conversation_id, after_run_number__lt=run.number)
-    return list(before.filter(after_run_number__gte=run.history_from - 1)) if run.number > 1 else []
+    return (
+        _removed_between.all(run.conversation_id, run.history_from - 1, run.number) if run.number > 1 else []
+    )
 
 
-def _exchange_rows(run: Run) -> QuerySet[Run, Any]:
+@Compiled
+def _removed_between(conversation_id: UUID, first: int, before: int) -> QuerySet[RemovedCall]:
+    return RemovedCall.objects.filter(
+        conversation_id=conversation_id, after_run_number__gte=first, after_run_number__lt=before
+    )
+
+
+@Compiled
+def _page(conversation_id: UUID, since: int, before: int) -> QuerySet[Run, Any]:
     reply = Message.objects.filter(run=OuterRef("pk"), kind=Message.Kind.REPLY).values("text")[:1]
     return (
-        Run.objects.filter(conversation_id=run.conversation_id)
+        Run.objects.filter(conversation_id=conversation_id, number__gte=since, number__lt=before)
         .annotate(
             seen=Coalesce(Subquery(reply), failed_draft_text()),
             has_calls=Exists(ToolCall.objects.filter(run=OuterRef("pk"), source__isnull=False)),
@@ -81,7 +91,7 @@ def _exchange_rows(run: Run) -> QuerySet[Run, Any]:
             *("id", "number", "status", "error_reason", "seen", "has_calls", "turn__bodies_erased"),
             *("question__actor_id", "question__actor_name", "question__text"),
             *("question__thread", "question__files"),
-        )
+        )[:_EXCHANGES_PER_QUERY]
     )
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from typing import Any
 from uuid import UUID
 
@@ -22,13 +23,18 @@ from formation.metrics import STEPS_RUNNING
 logger = logging.getLogger(__name__)
 
 HEARTBEAT_SECONDS = 1
+# After this a step makes no further model request, so that a long turn queues again behind those that wait.
+GO_ON_SECONDS = 30
 
 
 class TurnActivities:
-    def __init__(self, writer: Writer, fences: FenceWatch, database: DatabaseWatch) -> None:
+    def __init__(
+        self, writer: Writer, fences: FenceWatch, database: DatabaseWatch, stopping: asyncio.Event
+    ) -> None:
         self._writer = writer
         self._fences = fences
         self._database = database
+        self._stopping = stopping
         self._running: set[asyncio.Task[Any]] = set()
 
     @activity.defn(name=ADVANCE)
@@ -69,9 +75,16 @@ class TurnActivities:
         return running.result() if running.done() else Outage()
 
     async def _run(self, run_id: UUID, execution: Execution) -> Next | Exception:
+        cut_off, hand_back_at = self._database.cut_off, time.monotonic() + GO_ON_SECONDS
+
+        def may_go_on() -> bool:
+            return time.monotonic() < hand_back_at and not (cut_off.done() or self._stopping.is_set())
+
         with STEPS_RUNNING.track_inprogress():
             try:
-                return await run_step(run_id, execution, writer=self._writer, fences=self._fences)
+                return await run_step(
+                    run_id, execution, writer=self._writer, fences=self._fences, may_go_on=may_go_on
+                )
             except Outage as outage:
                 logger.warning("Postgres is unavailable, so the step will be repeated")
                 return outage

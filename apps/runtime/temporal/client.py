@@ -19,7 +19,7 @@ from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
 from temporalio.client import Client
 from temporalio.common import Priority, WorkflowIDConflictPolicy
 from temporalio.envconfig import ClientConfig
-from temporalio.service import RPCError
+from temporalio.service import GrpcCompression, RPCError
 
 from apps.runtime.temporal.workflows import TURN, WAKE
 
@@ -35,7 +35,12 @@ POLLER_SILENCE_SECONDS = 75
 
 
 def connection_options() -> dict[str, Any]:
-    return {"target_host": "localhost:7233", **ClientConfig.load_client_connect_config()}
+    # Messages hold only ids, so compressing them costs both sides more than it saves.
+    return {
+        "target_host": "localhost:7233",
+        "grpc_compression": GrpcCompression.NONE,
+        **ClientConfig.load_client_connect_config(),
+    }
 
 
 def workflow_id(run_id: UUID) -> str:
@@ -47,8 +52,11 @@ def fairness_key(connector_id: UUID, actor_id: str) -> str:
     return salted_hmac("formation.fairness", f"{connector_id}{actor_id}", algorithm="sha256").hexdigest()[:16]
 
 
-async def start_workflow(client: Client, *, run_id: UUID, sender: str) -> None:
-    """Safe to repeat at any time: a workflow for a finished run does nothing."""
+async def start_workflow(client: Client, *, run_id: UUID, sender: str, eagerly: bool = False) -> None:
+    """Safe to repeat at any time: a workflow for a finished run does nothing.
+
+    `eagerly` asks that the client's own worker get the workflow at once. A Temporal with that turned off queues it.
+    """
     await client.start_workflow(
         TURN,
         str(run_id),
@@ -56,6 +64,7 @@ async def start_workflow(client: Client, *, run_id: UUID, sender: str) -> None:
         task_queue=settings.FORMATION_TASK_QUEUE,
         id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
         priority=Priority(fairness_key=sender),
+        request_eager_start=eagerly,
         rpc_timeout=timedelta(seconds=CALL_SECONDS),
     )
 
@@ -66,9 +75,9 @@ async def signal_workflow(client: Client, *, run_id: UUID) -> None:
     )
 
 
-def start_turn(run_id: UUID, *, connector_id: UUID, actor_id: str) -> None:
+def queue_turn(run_id: UUID, *, sender: str) -> None:
     """Returns at once and never raises, from any thread."""
-    _caller().hint(partial(start_workflow, run_id=run_id, sender=fairness_key(connector_id, actor_id)))
+    _caller().hint(partial(start_workflow, run_id=run_id, sender=sender))
 
 
 def wake_turn(run_id: UUID) -> None:

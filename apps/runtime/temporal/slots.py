@@ -1,4 +1,4 @@
-"""When a worker asks Temporal for another step.
+"""When a worker takes another step from Temporal.
 
 A step's heartbeat clock runs from the moment it is handed over, even while it waits here to be started. So a worker
 asks only when it could start at once. The backlog then stays with Temporal, which shares it out fairly.
@@ -6,6 +6,7 @@ asks only when it could start at once. The backlog then stays with Temporal, whi
 
 import asyncio
 import threading
+import time
 
 from temporalio.worker import (
     CustomSlotSupplier,
@@ -16,31 +17,46 @@ from temporalio.worker import (
 )
 
 from apps.runtime.temporal.database_watch import DatabaseWatch
-from formation.database import thread_is_free
+from formation.database import calls_in_threads, thread_is_free
 
 RECHECK_SECONDS = 0.02
+# A request for work that has gone unanswered for this long shows that Temporal's queue is empty.
+EMPTY_QUEUE_SECONDS = 0.25
+# Running or waiting. A step that is taken behind this many starts a few tenths of a second late.
+MOST_CALLS_IN_THREADS = 24
 
 
 class StepSlots(CustomSlotSupplier):
+    """The SDK calls all but `reserve_slot` from threads of its own."""
+
     def __init__(self, count: int, database: DatabaseWatch) -> None:
-        # The SDK gives slots back from threads of its own.
         self._free = threading.Semaphore(count)
         self._database = database
         self._one_at_a_time = asyncio.Lock()
+        self._asking_since: dict[SlotPermit, float] = {}
+
+    @property
+    def has_room(self) -> bool:
+        """Whether a step may be handed over unasked. It skips the queue, so nothing may be waiting there."""
+        now = time.monotonic()
+        queue_is_empty = now - min(self._asking_since.copy().values(), default=now) > EMPTY_QUEUE_SECONDS
+        return queue_is_empty and self._database.takes_work and calls_in_threads() < MOST_CALLS_IN_THREADS
 
     async def reserve_slot(self, ctx: SlotReserveContext) -> SlotPermit:
         async with self._one_at_a_time:
             await thread_is_free()
             while not (self._database.takes_work and self._free.acquire(blocking=False)):
                 await asyncio.sleep(RECHECK_SECONDS)
-        return SlotPermit()
+        permit = SlotPermit()
+        self._asking_since[permit] = time.monotonic()
+        return permit
 
     def try_reserve_slot(self, ctx: SlotReserveContext) -> SlotPermit | None:
-        """A step that is handed over unasked would jump the queue."""
-        return None
+        return SlotPermit() if self.has_room and self._free.acquire(blocking=False) else None
 
     def mark_slot_used(self, ctx: SlotMarkUsedContext) -> None:
-        pass
+        self._asking_since.pop(ctx.permit, None)
 
     def release_slot(self, ctx: SlotReleaseContext) -> None:
+        self._asking_since.pop(ctx.permit, None)
         self._free.release()

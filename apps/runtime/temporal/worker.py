@@ -7,14 +7,14 @@ from datetime import timedelta
 
 from django.conf import settings
 from temporalio.client import Client
-from temporalio.worker import FixedSizeSlotSupplier, Worker, WorkerTuner
-from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
+from temporalio.worker import FixedSizeSlotSupplier, UnsandboxedWorkflowRunner, Worker, WorkerTuner
 
 from apps.runtime.temporal.activities import HEARTBEAT_SECONDS, TurnActivities, erase_expired_bodies
 from apps.runtime.temporal.client import TEMPORAL_UNREACHABLE, connection_options
 from apps.runtime.temporal.database_watch import DatabaseWatch
 from apps.runtime.temporal.schedule import ensure_schedule
 from apps.runtime.temporal.slots import StepSlots
+from apps.runtime.temporal.starter import Starter
 from apps.runtime.temporal.sweeper import Sweeper
 from apps.runtime.temporal.workflows import RetentionWorkflow, TurnWorkflow
 from apps.runtime.turn.fence_watch import FenceWatch
@@ -25,11 +25,8 @@ logger = logging.getLogger(__name__)
 RECONNECT_SECONDS = 2
 # A workflow task's clock runs from when a worker takes it. One that is short of CPU must leave the rest with Temporal,
 # or they all time out while they wait here, and are retried for ever.
-WORKFLOW_TASKS_AT_ONCE = 6
-# Importing the module afresh for each run costs more than all that its workflows do, and it keeps no state.
-SANDBOX = SandboxedWorkflowRunner(
-    restrictions=SandboxRestrictions.default.with_passthrough_modules(TurnWorkflow.__module__)
-)
+# Each open request for one holds a slot too, and the rest are for eager starts.
+WORKFLOW_TASKS_AT_ONCE = 20
 
 
 async def run_turns(stopping: asyncio.Event) -> None:
@@ -38,16 +35,18 @@ async def run_turns(stopping: asyncio.Event) -> None:
     if client is None:
         return
     writer, fences, database = Writer(), FenceWatch(), DatabaseWatch()
-    turns = TurnActivities(writer, fences, database)
+    slots = StepSlots(settings.FORMATION_WORKER_CONCURRENCY, database)
+    turns = TurnActivities(writer, fences, database, stopping)
     worker = Worker(
         client,
         task_queue=settings.FORMATION_TASK_QUEUE,
         workflows=[TurnWorkflow, RetentionWorkflow],
         activities=[turns.advance, erase_expired_bodies],
-        workflow_runner=SANDBOX,
+        # A sandbox for each run would cost more than all that its workflow does. The replay tests use one.
+        workflow_runner=UnsandboxedWorkflowRunner(),
         tuner=WorkerTuner.create_composite(
             workflow_supplier=FixedSizeSlotSupplier(WORKFLOW_TASKS_AT_ONCE),
-            activity_supplier=StepSlots(settings.FORMATION_WORKER_CONCURRENCY, database),
+            activity_supplier=slots,
             # Neither kind is used.
             local_activity_supplier=FixedSizeSlotSupplier(1),
             nexus_supplier=FixedSizeSlotSupplier(1),
@@ -64,7 +63,10 @@ async def run_turns(stopping: asyncio.Event) -> None:
         ]
         async with worker:
             logger.info("Worker is polling task queue %s", settings.FORMATION_TASK_QUEUE)
+            starting = group.create_task(Starter(client, slots).run())
             await stopping.wait()
+            starting.cancel()
+            await asyncio.wait([starting])
         for loop in loops:
             loop.cancel()
 

@@ -90,11 +90,11 @@ def reserve_calls(fence: Fence) -> list[Reservation]:
             return []
         expire(run, Q(expires_at__lte=Now()))
         undisclosable = why_undisclosable(run.conversation_id)
-        sources = {} if undisclosable else usable_sources(run).in_bulk()
+        sources = [] if undisclosable else usable_sources(run)
         decisions, identity = RunDecisions(run), _identity(run)
         reservations, waiting = [], {}
         for call in calls:
-            source = sources.get(call.source_id)
+            source = next((each for each in sources if each.pk == call.source_id), None)
             if source and not source.allows(call.tool):
                 source = None
             try:

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 from uuid import UUID
 
+from django.db import transaction
+from django.db.models import QuerySet
 from django.db.models.functions import Now
 
 from apps.connectors.platforms import has_previews
@@ -13,14 +15,17 @@ from apps.conversations.models import ErrorReason, Run, RunError, disclosable
 from apps.inference.client import build_request
 from apps.inference.types import Endpoint
 from apps.runtime.endpoints import endpoint_of
-from apps.runtime.models import Attempt, Turn
+from apps.runtime.models import Attempt, ToolCall, Turn
 from apps.runtime.prompt.history import HistoryCuts
 from apps.runtime.prompt.planning import cuts_to_hand_on, next_plan
 from apps.runtime.prompt.recipe import Recipe
 from apps.runtime.prompt.work import Work
 from apps.runtime.turn.interruptions import MustWait, RunFailed
+from apps.runtime.turn.loading import load_parties
 from apps.runtime.turn.retries import ATTEMPTS_PER_INFERENCE, NextTry, next_try
 from apps.streaming.drafts import has_draft, open_draft
+from formation.database import Outage
+from formation.database.compiled import Compiled
 from formation.encryption import MissingKey
 
 
@@ -48,53 +53,68 @@ class ModelRequest:
 
 def begin_attempt(fence: Fence) -> ModelRequest:
     """Raises `MustWait` until a retry is due, and `RunFailed` if the model may not be asked again."""
-    with owning(fence):
-        run = (
-            Run.objects.select_related("turn", "question", "agent__model", "conversation__connector")
-            .annotate(disclosable=disclosable("conversation_id"), now=Now())
-            .get(pk=fence.run_id)
-        )
-        attempts = list(run.attempts.all())
-        this_try = next_try(run.agent, attempts)
+    with owning(fence) as run:
+        load_parties(run)
+        begun = _begin(run, _attempts.all(run.pk))
+    if isinstance(begun, Exception):
+        raise begun
+    return begun
 
-        if not run.disclosable:
-            raise RunFailed(RunError.DISCLOSURE_DENIED)
-        if this_try.inference > run.agent.max_inferences:
-            raise RunFailed(RunError.STEP_LIMIT)
-        if this_try.counted > ATTEMPTS_PER_INFERENCE:
-            # Had the last attempt failed, the run would have ended with it. So it was lost with its worker.
-            raise RunFailed(RunError.INTERNAL)
-        if this_try.due and this_try.due > run.now:
-            raise MustWait((this_try.due - run.now).total_seconds())
 
-        attempt = Attempt(
-            run=run,
-            inference=this_try.inference,
-            number=this_try.number,
-            model=this_try.model.name,
-            is_fallback=this_try.is_fallback,
-        )
-        # Raised once what led to it has been committed.
-        interruption: Exception
-        try:
-            return _record(run, attempts, attempt, this_try)
-        except MissingKey as error:
-            attempt.status, attempt.error, attempt.finished_at = Attempt.Status.FAILED, str(error), Now()
-            attempt.save(force_insert=True)
-            interruption = RunFailed(RunError.INTERNAL)
-        except RunFailed as failure:
-            if not (this_try.can_hand_back and failure.reason == ErrorReason.CONTEXT_OVERFLOW):
-                raise
-            # Nothing fits the fallback's window, which says nothing about the other model's.
-            run.attempts.filter(pk=attempts[-1].pk).update(retry_at=None)
-            interruption = MustWait(0)
-    raise interruption
+def try_first_attempt(run: Run) -> ModelRequest | None:
+    """For the transaction that opens the turn. A failure is left for `begin_attempt` to meet, which can end the run."""
+    try:
+        with transaction.atomic():
+            begun = _begin(run, [])
+            if isinstance(begun, Exception):
+                raise begun
+            return begun
+    except Outage:
+        raise
+    except Exception:
+        return None
+
+
+def _begin(run: Run, attempts: list[Attempt]) -> ModelRequest | Exception:
+    """An exception that is returned is to be raised once what led to it has been committed."""
+    run.turn = turn = _turn.get(run.pk)
+    this_try = next_try(run.agent, attempts)
+
+    if not turn.disclosable:
+        raise RunFailed(RunError.DISCLOSURE_DENIED)
+    if this_try.inference > run.agent.max_inferences:
+        raise RunFailed(RunError.STEP_LIMIT)
+    if this_try.counted > ATTEMPTS_PER_INFERENCE:
+        # Had the last attempt failed, the run would have ended with it. So it was lost with its worker.
+        raise RunFailed(RunError.INTERNAL)
+    if this_try.due and this_try.due > turn.now:
+        raise MustWait((this_try.due - turn.now).total_seconds())
+
+    attempt = Attempt(
+        run=run,
+        inference=this_try.inference,
+        number=this_try.number,
+        model=this_try.model.name,
+        is_fallback=this_try.is_fallback,
+    )
+    try:
+        return _record(run, attempts, attempt, this_try)
+    except MissingKey as error:
+        attempt.status, attempt.error, attempt.finished_at = Attempt.Status.FAILED, str(error), Now()
+        attempt.save(force_insert=True)
+        return RunFailed(RunError.INTERNAL)
+    except RunFailed as failure:
+        if not (this_try.can_hand_back and failure.reason == ErrorReason.CONTEXT_OVERFLOW):
+            raise
+        # Nothing fits the fallback's window, which says nothing about the other model's.
+        run.attempts.filter(pk=attempts[-1].pk).update(retry_at=None)
+        return MustWait(0)
 
 
 def _record(run: Run, earlier: list[Attempt], attempt: Attempt, this_try: NextTry) -> ModelRequest:
     turn, model = run.turn, this_try.model
     succeeded = [each for each in earlier if each.status == Attempt.Status.SUCCEEDED]
-    calls = list(run.tool_calls.defer("arguments")) if succeeded else []
+    calls = _calls.all(run.pk) if succeeded else []
     work = Work(succeeded, calls)
     refused = next((each for each in succeeded if each.rejection), None)
     # Shown its calls and the tools again, it would most likely repeat itself.
@@ -145,3 +165,18 @@ def _record(run: Run, earlier: list[Attempt], attempt: Attempt, this_try: NextTr
         topic=topic_of(run.conversation.connector_id, run.conversation.key),
         history_cuts=cuts_to_hand_on(run, builder, plan, this_try),
     )
+
+
+@Compiled
+def _turn(run_id: UUID) -> QuerySet[Any]:
+    return Turn.objects.filter(pk=run_id).annotate(disclosable=disclosable("run__conversation_id"), now=Now())
+
+
+@Compiled
+def _attempts(run_id: UUID) -> QuerySet[Attempt]:
+    return Attempt.objects.filter(run=run_id)
+
+
+@Compiled
+def _calls(run_id: UUID) -> QuerySet[ToolCall]:
+    return ToolCall.objects.filter(run=run_id).defer("arguments")

@@ -1,8 +1,11 @@
 """The start of each step, and of the turn: take the run, and decide what the turn may do."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from uuid import UUID
+
+from django.db.models import QuerySet
 
 from apps.connectors.platforms import previews_in_groups
 from apps.conversations import albums
@@ -14,14 +17,17 @@ from apps.runtime.models import Attempt, Turn
 from apps.runtime.tools.builtin import BEGIN_ANSWER, BUILTIN_NAMES, REPORT_PROGRESS
 from apps.runtime.tools.decisions import can_confirm
 from apps.runtime.turn import finish
+from apps.runtime.turn.attempts import ModelRequest, try_first_attempt
 from apps.runtime.turn.gathering import needs_gathering
 from apps.runtime.turn.instructions import instructions_for
 from apps.runtime.turn.interruptions import MustWait
+from apps.runtime.turn.loading import load_parties
 from apps.tools.listings import Listing
-from apps.tools.models import ToolSource, ToolSourceQuerySet
+from apps.tools.models import ToolSource
 from apps.tools.offering import offer_tools
-from apps.tools.refreshing import current_listing
+from apps.tools.refreshing import current_listing, fresh_listing
 from formation.database import in_thread
+from formation.database.compiled import Compiled
 
 
 @dataclass(frozen=True)
@@ -37,24 +43,41 @@ class Execution:
 @dataclass(frozen=True, kw_only=True)
 class ClaimedRun:
     fence: Fence
-    sources_to_list: list[ToolSource]
+    sources_to_list: Sequence[ToolSource] = ()
     must_gather: bool = False
     """While either is set, the turn has yet to be opened."""
-    may_have_calls: bool
+    may_have_calls: bool = False
+    first_request: ModelRequest | None = None
+    """A turn that needs no network to open is opened by the claim's transaction, which records this too."""
 
 
-def usable_sources(run: Run) -> ToolSourceQuerySet:
+def usable_sources(run: Run) -> list[ToolSource]:
     conversation = run.conversation
-    return ToolSource.objects.filter(agent_id=run.agent_id).usable_in(
-        audience=conversation.audience, connector_id=conversation.connector_id, actor_id=conversation.actor_id
-    )
+    return _usable.all(run.agent_id, conversation.audience, conversation.connector_id, conversation.actor_id)
+
+
+@Compiled
+def _usable(agent_id: UUID, audience: str, connector_id: UUID, actor_id: str) -> QuerySet[ToolSource]:
+    sources = ToolSource.objects.filter(agent_id=agent_id).order_by("created_at")
+    return sources.usable_in(audience=audience, connector_id=connector_id, actor_id=actor_id)
+
+
+@Compiled
+def _conversation_of(run_id: UUID) -> QuerySet[Run, UUID]:
+    return Run.objects.filter(pk=run_id).values_list("conversation_id", flat=True)
+
+
+@Compiled
+def _run(run_id: UUID) -> QuerySet[Run]:
+    return Run.objects.filter(pk=run_id)
 
 
 def claim_run(run_id: UUID, execution: Execution) -> ClaimedRun:
     try:
-        with locked(Run.objects.values_list("conversation_id", flat=True).get(pk=run_id)) as conversation:
-            run = Run.objects.select_related("question").defer("question__text").get(pk=run_id)
+        with locked(_conversation_of.get(run_id)) as conversation:
+            run = _run.get(run_id)
             run.conversation = conversation
+            load_parties(run)
             starting = run.status == RunStatus.QUEUED
             if starting and first_in_line(conversation.pk) != run_id:
                 raise Fenced
@@ -68,24 +91,25 @@ def claim_run(run_id: UUID, execution: Execution) -> ClaimedRun:
                 else:
                     finish.abandon_attempts(run, "Its worker was lost.")
                 if Turn.objects.filter(pk=run_id).exists():
-                    return ClaimedRun(fence=fence, sources_to_list=[], may_have_calls=True)
-            sources = list(usable_sources(run).order_by("created_at"))
+                    return ClaimedRun(fence=fence, may_have_calls=True)
+            sources = usable_sources(run)
             must_gather = needs_gathering(run.question)
-            if not (sources or must_gather):
-                _create_turn(run, [])
-            return ClaimedRun(
-                fence=fence, sources_to_list=sources, must_gather=must_gather, may_have_calls=False
-            )
+            listings = [(source, listing) for source in sources if (listing := fresh_listing(source))]
+            if must_gather or len(listings) < len(sources):
+                return ClaimedRun(fence=fence, sources_to_list=sources, must_gather=must_gather)
+            _create_turn(run, listings)
+            return ClaimedRun(fence=fence, first_request=try_first_attempt(run))
     except (Conversation.DoesNotExist, Run.DoesNotExist):
         raise Fenced from None
 
 
-async def open_turn(fence: Fence, sources: list[ToolSource]) -> None:
+async def open_turn(fence: Fence, sources: Sequence[ToolSource]) -> None:
     """Listing tools may take the network, so it is done between transactions."""
     listings = await asyncio.gather(*map(current_listing, sources))
 
     def create() -> None:
         with owning(fence) as run:
+            load_parties(run)
             _create_turn(run, list(zip(sources, listings, strict=True)))
 
     await in_thread(create)

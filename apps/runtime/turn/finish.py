@@ -12,7 +12,7 @@ from apps.conversations.models import Message, Run, RunError, RunStatus
 from apps.delivery.actions import enqueue
 from apps.delivery.models import Delivery
 from apps.runtime.models import Attempt, ToolCall
-from apps.runtime.temporal.client import start_turn
+from apps.runtime.temporal.starter import start_turn
 from apps.runtime.tools import decisions
 from apps.runtime.tracing import trace_ending
 from formation.metrics import RUNS_FINISHED

@@ -21,6 +21,7 @@ from apps.runtime.temporal.workflows import CARRY_ON, DONE, Next
 from apps.runtime.tools.ledger import record_calls
 from apps.runtime.turn import finish
 from apps.runtime.turn.attempts import ModelRequest
+from apps.runtime.turn.loading import load_parties
 from apps.runtime.turn.retries import ATTEMPTS_PER_INFERENCE, THROTTLED, next_try
 from apps.usage.actions import count_erased
 from formation.text import storable
@@ -79,6 +80,7 @@ def _accept_or_refuse(run: Run, request: ModelRequest, reply: str) -> Next:
     if not is_disclosable(run.conversation_id):
         finish.fail(run, RunError.DISCLOSURE_DENIED)
     elif reply:
+        load_parties(run)
         finish.complete(run, reply=reply, format=_format(request))
     elif request.is_continuation:
         finish.fail(run, RunError.INVALID_REPLY)

@@ -1,13 +1,13 @@
 """One step of a turn. The workflow repeats it until the run has ended."""
 
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from uuid import UUID
 
 from apps.conversations.fence import Fence, Fenced, owning
 from apps.conversations.models import RunError
-from apps.runtime.temporal.workflows import DONE, Next
+from apps.runtime.temporal.workflows import CARRY_ON, DONE, Next
 from apps.runtime.tools.execute import run_owed_tools
 from apps.runtime.turn import finish
 from apps.runtime.turn.attempts import begin_attempt
@@ -24,8 +24,13 @@ from formation.logs import log_ids
 logger = logging.getLogger(__name__)
 
 
-async def run_step(run_id: UUID, execution: Execution, *, writer: Writer, fences: FenceWatch) -> Next:
-    """Claim the run, run the tool calls that are owed, ask the model once, and record what came of it."""
+async def run_step(
+    run_id: UUID, execution: Execution, *, writer: Writer, fences: FenceWatch, may_go_on: Callable[[], bool]
+) -> Next:
+    """Claim the run, run the tool calls that are owed, ask the model, and record what came of it.
+
+    While there is more to do at once, it goes round again, which spares the turn a trip through Temporal.
+    """
     try:
         claimed = await in_thread(claim_run, run_id, execution)
         fence = claimed.fence
@@ -36,10 +41,15 @@ async def run_step(run_id: UUID, execution: Execution, *, writer: Writer, fences
                 await open_turn(fence, claimed.sources_to_list)
             if claimed.may_have_calls:
                 await run_owed_tools(fence)
-            request = await in_thread(begin_attempt, fence)
-            async with ModelCall(fence, request, writer) as call:
-                outcome = await call.ask()
-                return await persistently(record_outcome, fence, request, outcome)
+            request = claimed.first_request or await in_thread(begin_attempt, fence)
+            while True:
+                async with ModelCall(fence, request, writer) as call:
+                    outcome = await call.ask()
+                    following = await persistently(record_outcome, fence, request, outcome)
+                if following != CARRY_ON or not may_go_on():
+                    return following
+                await run_owed_tools(fence)
+                request = await in_thread(begin_attempt, fence)
     except MustWait as wait:
         return Next(wait_seconds=wait.seconds)
     except (Fenced, RunFailed):
