@@ -7,6 +7,7 @@ from django.db import connection
 from apps.conversations.models import UNFINISHED, Run
 from apps.delivery.models import Delivery
 from apps.runtime.actions import cancel_run
+from formation.database import _pool
 from tests.support.cast import make_agent, make_connector, make_source, update
 from tests.support.feed import Reader
 from tests.support.provider import FakeProvider
@@ -50,6 +51,8 @@ def database(services, monkeypatch):
     yield services
     services.postgres.start()
     connection.close()
+    # It belongs to the event loop that opened it, and the next test has another.
+    _pool.cache_clear()
     # So that nothing of this test's is still retrying during the next.
     for run in Run.objects.filter(status__in=UNFINISHED).order_by("-number"):
         cancel_run(run)

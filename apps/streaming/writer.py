@@ -48,7 +48,8 @@ class DraftStream:
     async def flush(self) -> None:
         """Wait until all that was pushed is committed, or has been refused."""
         try:
-            await asyncio.wait_for(self._flushed.wait(), OUTAGE_SECONDS)
+            async with asyncio.timeout(OUTAGE_SECONDS):
+                await self._flushed.wait()
         except TimeoutError:
             raise Outage("The draft could not be committed.") from None
 

@@ -84,6 +84,18 @@ def _pool() -> AsyncConnectionPool:
 
 async def fetch(statement: LiteralString, parameters: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
     """Run one statement, which must be safe to repeat, as its own transaction."""
+    task = asyncio.current_task()
+    assert task
+    cancellations = task.cancelling()
+    try:
+        return await _fetch(statement, parameters)
+    finally:
+        # The pool drops a cancellation that arrives with a connection, and psycopg one that arrives with an error.
+        if task.cancelling() > cancellations:
+            raise asyncio.CancelledError
+
+
+async def _fetch(statement: LiteralString, parameters: Sequence[Any]) -> list[tuple[Any, ...]]:
     pool = _pool()
     if pool.closed:
         await pool.open()

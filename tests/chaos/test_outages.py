@@ -119,10 +119,10 @@ def test_a_worker_that_is_cut_off_leaves_its_runs_to_another_and_returns(stack, 
 def test_a_background_loop_outlasts_an_error_that_is_no_outage(stack, reader, provider, webhook):
     provider.respond = lambda body: ["Done"]
     with connection.cursor() as cursor:
-        cursor.execute("ALTER TABLE delivery_delivery RENAME claimed_until TO mislaid")
+        cursor.execute("ALTER TABLE delivery_delivery RENAME due_at TO mislaid")
         try:
             eventually(lambda: "Claiming deliveries failed" in stack.worker.output())
         finally:
-            cursor.execute("ALTER TABLE delivery_delivery RENAME mislaid TO claimed_until")
+            cursor.execute("ALTER TABLE delivery_delivery RENAME mislaid TO due_at")
     reader.send()
     assert webhook.wait_for("reply")["text"] == "Done"

@@ -2,9 +2,11 @@
 
 import ast
 import tomllib
+from itertools import takewhile
 from pathlib import Path
 
 from django.apps import apps
+from django.db.models import JSONField
 
 ROOT = Path(__file__).parents[2]
 MANAGER_METHODS = {
@@ -33,13 +35,14 @@ def layers():
     ]
 
 
-def relations_followed(source):
+def relations_followed(source, json_fields):
     for node in ast.walk(ast.parse(source)):
         match node:
             case ast.Attribute(value=ast.Attribute(attr=name), attr=method) if method in MANAGER_METHODS:
                 yield name
             case ast.keyword(arg=str(lookup)) if "__" in lookup:
-                yield from lookup.split("__")
+                # What follows a JSON field is a key in it.
+                yield from takewhile(lambda name: name not in json_fields, lookup.split("__"))
 
 
 def test_no_app_follows_a_reverse_relation_into_an_app_above_it():
@@ -50,11 +53,13 @@ def test_no_app_follows_a_reverse_relation_into_an_app_above_it():
             if (owner := relation.related_model._meta.app_label) in order:
                 name = relation.get_accessor_name()
                 lowest_owner[name] = max(order.index(owner), lowest_owner.get(name, 0))
+    fields = [field for model in apps.get_models() for field in model._meta.fields]
+    json_fields = {field.name for field in fields if isinstance(field, JSONField)}
     upward = {
         (path.relative_to(ROOT).as_posix(), name)
         for depth, app in enumerate(order)
         for path in (ROOT / "apps" / app).rglob("*.py")
-        for name in relations_followed(path.read_text())
+        for name in relations_followed(path.read_text(), json_fields)
         if lowest_owner.get(name, depth) < depth
     }
     assert upward - KNOWN == set()
