@@ -59,6 +59,8 @@ services:
       server start-dev --headless --ip 0.0.0.0 --db-filename /data/temporal.sqlite3
       --sqlite-pragma journal_mode=wal --sqlite-pragma synchronous=normal
       --dynamic-config-value matching.useNewMatcher=true --dynamic-config-value matching.enableFairness=true
+      --dynamic-config-value matching.numTaskqueueReadPartitions=1
+      --dynamic-config-value matching.numTaskqueueWritePartitions=1
       --dynamic-config-value system.enableEagerWorkflowStart=true
       --dynamic-config-value system.enableActivityEagerExecution=true
     volumes: [temporal:/data]

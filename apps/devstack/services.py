@@ -35,6 +35,9 @@ TEMPORAL_SETTINGS = {
     # One actor's backlog then keeps nobody else waiting.
     "matching.useNewMatcher": "true",
     "matching.enableFairness": "true",
+    # Fairness holds only within a partition, and one carries far more than a worker can take.
+    "matching.numTaskqueueReadPartitions": "1",
+    "matching.numTaskqueueWritePartitions": "1",
     # A worker with room then gets a run's first step without waiting in a queue.
     "system.enableEagerWorkflowStart": "true",
     "system.enableActivityEagerExecution": "true",
