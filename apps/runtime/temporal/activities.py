@@ -42,6 +42,9 @@ class TurnActivities:
         info = activity.info()
         # An execution that ends in an outage tells the next one, through its last heartbeat.
         outage_since = next(iter(info.heartbeat_details), info.attempt)
+        # On a busy worker, much of the time allowed for the first heartbeat may have gone already.
+        if time.time() - info.started_time.timestamp() > HEARTBEAT_SECONDS:
+            activity.heartbeat()
         heartbeats = asyncio.create_task(_keep_beating())
         try:
             with log_ids(run_id=step.run_id):

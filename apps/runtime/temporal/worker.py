@@ -7,13 +7,19 @@ from datetime import timedelta
 
 from django.conf import settings
 from temporalio.client import Client
-from temporalio.worker import FixedSizeSlotSupplier, UnsandboxedWorkflowRunner, Worker, WorkerTuner
+from temporalio.worker import (
+    FixedSizeSlotSupplier,
+    PollerBehaviorSimpleMaximum,
+    UnsandboxedWorkflowRunner,
+    Worker,
+    WorkerTuner,
+)
 
 from apps.runtime.temporal.activities import HEARTBEAT_SECONDS, TurnActivities, erase_expired_bodies
 from apps.runtime.temporal.client import TEMPORAL_UNREACHABLE, connection_options
 from apps.runtime.temporal.database_watch import DatabaseWatch
 from apps.runtime.temporal.schedule import ensure_schedule
-from apps.runtime.temporal.slots import StepSlots
+from apps.runtime.temporal.slots import MOST_ASKED_FOR, StepSlots
 from apps.runtime.temporal.starter import Starter
 from apps.runtime.temporal.sweeper import Sweeper
 from apps.runtime.temporal.workflows import RetentionWorkflow, TurnWorkflow
@@ -51,6 +57,7 @@ async def run_turns(stopping: asyncio.Event) -> None:
             local_activity_supplier=FixedSizeSlotSupplier(1),
             nexus_supplier=FixedSizeSlotSupplier(1),
         ),
+        activity_task_poller_behavior=PollerBehaviorSimpleMaximum(MOST_ASKED_FOR),
         graceful_shutdown_timeout=timedelta(seconds=settings.FORMATION_WORKER_GRACE_SECONDS),
         # The default sends a heartbeat only when four fifths of its timeout have passed.
         max_heartbeat_throttle_interval=timedelta(seconds=3 * HEARTBEAT_SECONDS),
