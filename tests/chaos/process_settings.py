@@ -1,19 +1,26 @@
 """The product's settings, and one more gauge, so that a campaign can see tasks leak."""
 
 import asyncio
-import gc
 
 from prometheus_client import Gauge
 from temporalio.worker import WorkflowInstance
 
 from formation.settings import *  # noqa: F403
 
+# A scrape runs on a thread that has no loop. It must not look for them with `gc.get_objects`,
+# which makes another thread raise SystemError if that is building a tuple.
+_loops = set()
+_create_task = asyncio.create_task
 
-def _count_tasks():
-    # `asyncio.all_tasks` sees one loop, and a scrape runs on a thread that has none.
-    unfinished = (each for each in gc.get_objects() if type(each) is asyncio.Task and not each.done())
+
+def _note_the_loop_and_create_task(*arguments, **options):
     # A workflow that ended on another worker stays in this one's cache, which the SDK bounds.
-    return sum(not isinstance(task.get_loop(), WorkflowInstance) for task in unfinished)
+    if not isinstance(loop := asyncio.get_running_loop(), WorkflowInstance):
+        _loops.add(loop)
+    return _create_task(*arguments, **options)
 
 
-Gauge("chaos_tasks", "Unfinished asyncio tasks").set_function(_count_tasks)
+asyncio.create_task = _note_the_loop_and_create_task
+Gauge("chaos_tasks", "Unfinished asyncio tasks").set_function(
+    lambda: sum(len(asyncio.all_tasks(loop)) for loop in list(_loops))
+)
