@@ -5,7 +5,6 @@ import json
 import re
 import time
 import uuid
-from functools import cache
 from urllib.parse import parse_qsl, unquote
 
 import jwt
@@ -27,9 +26,12 @@ _ENDORSEMENTS = {"teams": ["msteams", "skype"], "other-channel": ["webchat"]}
 _ids = itertools.count(1_800_000_000_000)
 
 
-@cache
+_private_keys = {}
+
+
 def private_key(name):
-    return rsa.generate_private_key(65537, 2048)
+    # Threads that make one at the same moment must all get the same, which `functools.cache` does not promise.
+    return _private_keys.get(name) or _private_keys.setdefault(name, rsa.generate_private_key(65537, 2048))
 
 
 def error(status, code, message=""):

@@ -21,6 +21,8 @@ class Webhook:
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
                 body = self.rfile.read(int(self.headers["Content-Length"]))
+                if len(body) < int(self.headers["Content-Length"]):
+                    return  # The sender was killed.
                 payload = json.loads(body)
                 webhook.tries.append((self.headers, payload))
                 timestamp = self.headers["X-Mesh-Timestamp"]
