@@ -5,7 +5,7 @@ from collections import Counter
 from tests.chaos.cast import SPARE_MODEL
 from tests.chaos.record import HANDOVER_SECONDS
 
-# The SDK's default. A request for work that is already with Temporal cannot be taken back.
+# A request for work that is already with Temporal cannot be taken back.
 OPEN_POLLS = 5
 OUTAGES = ("read_only_postgres", "close_relay", "hang_relay")
 
