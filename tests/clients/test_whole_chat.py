@@ -130,6 +130,8 @@ def test_a_reload_shows_what_was_on_screen_after_any_mix(story, peers, provider,
     said[2:] = ["Refund slowly"]
     story.shows(None, *said)
     eventually(lambda: runs_that_are(agent, "running") == len(PAGES))
+    # `useChat` gives an answer its place when the response begins.
+    eventually(lambda: all(peers.latest[page]["all"][-1]["role"] == "assistant" for page in PAGES[:2]))
     story.do("send", "Then this")
     eventually(lambda: runs_that_are(agent, "queued") == len(PAGES))
     story.gates["Refund slowly"].open()
