@@ -188,8 +188,16 @@ globalThis.fetch = (url, init = {}) => {
   for (const signal of [init.signal, pages.get(id).leaving.signal]) {
     signal?.addEventListener("abort", () => request.abort());
   }
-  return fetch(KINDS[kind].origin + url, { ...init, headers, signal: request.signal });
+  const send = () => fetch(KINDS[kind].origin + url, { ...init, headers, signal: request.signal });
+  const held = init.method === "POST" && pages.get(id).holds.shift();
+  if (!held) return send();
+  return held.part === "request" ? held.released.then(send) : send().then((got) => held.released.then(() => got));
 };
+
+/** A slow network: the page's next POST, or its response, waits for `release`. */
+function hold(page, part) {
+  page.holds.push({ part, released: new Promise((resolve) => (page.release = resolve)) });
+}
 
 function leave(id) {
   const page = pages.get(id);
@@ -200,7 +208,7 @@ function leave(id) {
 
 async function open(id) {
   leave(id);
-  const page = { leaving: new AbortController() };
+  const page = { leaving: new AbortController(), holds: [] };
   pages.set(id, page);
   const show = (status, texts, more) => {
     if (!page.leaving.signal.aborted)
@@ -214,6 +222,8 @@ for await (const line of createInterface({ input: process.stdin })) {
   const { id, action, args } = JSON.parse(line);
   if (action === "open") await open(id);
   else if (action === "leave") leave(id);
+  else if (action === "hold") hold(pages.get(id), ...args);
+  else if (action === "release") pages.get(id).release();
   else {
     const report = (result) => console.log(JSON.stringify({ id, result }));
     const done = Promise.resolve(pages.get(id).controls[action](...args));

@@ -21,6 +21,7 @@ PAGES = [f"{kind}_story" for kind in ("sdk7", "sdk6", "agui", "django", "node")]
 class Story:
     def __init__(self, peers, provider):
         self.peers = peers
+        self.pages = PAGES
         self.gates = defaultdict(Gate)
         self.take = "First try"
         provider.respond = self.respond
@@ -44,12 +45,12 @@ class Story:
         return [self.gates[question]] if "slow" in question else []
 
     def do(self, action, *args):
-        for page in PAGES:
+        for page in self.pages:
             self.peers.do(page, action, *args)
 
     def shows(self, status, *texts):
         """In any order: `useChat` puts each answer after its question, and the others go by time."""
-        for page in PAGES:
+        for page in self.pages:
             views = self.peers.views[page]
             try:
                 eventually(
@@ -62,10 +63,10 @@ class Story:
 
     def rests_at(self, status, *texts):
         self.shows(status, *texts)
-        before = {page: self.peers.latest[page] for page in PAGES}
-        self.peers.load(PAGES)
+        before = {page: self.peers.latest[page] for page in self.pages}
+        self.peers.load(self.pages)
         self.shows(status, *texts)
-        for page in PAGES:
+        for page in self.pages:
             assert comparable(self.peers.latest[page]) == comparable(before[page])
 
 
@@ -130,8 +131,6 @@ def test_a_reload_shows_what_was_on_screen_after_any_mix(story, peers, provider,
     said[2:] = ["Refund slowly"]
     story.shows(None, *said)
     eventually(lambda: runs_that_are(agent, "running") == len(PAGES))
-    # `useChat` gives an answer its place when the response begins.
-    eventually(lambda: all(peers.latest[page]["all"][-1]["role"] == "assistant" for page in PAGES[:2]))
     story.do("send", "Then this")
     eventually(lambda: runs_that_are(agent, "queued") == len(PAGES))
     story.gates["Refund slowly"].open()
@@ -159,6 +158,25 @@ def test_a_reload_shows_what_was_on_screen_after_any_mix(story, peers, provider,
     site = {"Cookie": peers.env["COOKIE"], "X-CSRFToken": peers.env["CSRF_TOKEN"]}
     http.post(f"{peers.env['DJANGO_URL']}/logout", headers=site)
     peers.shows("django_story", "Log in first.", [])
+
+
+@pytest.mark.parametrize("held", ["request", "response"])
+def test_a_message_sent_before_the_last_ones_response_began_keeps_its_place(story, peers, agent, held):
+    story.pages = PAGES[:2]
+    story.do("send", "Hi")
+    story.shows("ready", "Hi", "First try to Hi")
+    story.do("hold", held)
+    story.do("send", "One")
+    if held == "response":
+        eventually(lambda: runs_that_are(agent, "completed") == 2 * len(story.pages))
+    story.do("send", "Two")
+    for page in story.pages:
+        eventually(lambda page=page: "First try to Two" in peers.latest[page]["texts"])
+    story.do("release")
+    accepted = ("Hi", "Two", "One") if held == "request" else ("Hi", "One", "Two")
+    said = [text for question in accepted for text in (question, f"First try to {question}")]
+    story.rests_at("ready", *said)
+    assert [peers.latest[page]["texts"] for page in story.pages] == [said, said]
 
 
 def test_files_outlast_a_reload_an_edit_and_a_regeneration(story, peers, provider, agent):

@@ -26,6 +26,8 @@ import { answerOf, filesOf, isFinished, replyId, sentId, textOf } from "./state.
 export const REWRITTEN = "The answer is being rewritten.";
 /** The transient part that carries a message other than the one that is streaming. */
 export const UPDATE = "data-formation-message";
+/** The transient part that orders overlapping exchanges, each given as the ids of a question and its answer. */
+export const ORDER = "data-formation-order";
 
 // `useChat` keeps a message's id through an edit, and Formation needs a new one. So it is sent as `<id>~v2`, and so on.
 const VERSION = /~v(\d+)$/;
@@ -127,11 +129,29 @@ export function resumeAfter(messages) {
 }
 
 /**
- * For `onData`: the messages, with one that an `UPDATE` part carries in the place of its old self.
+ * For `onData`: the messages, with what an `UPDATE` or an `ORDER` part says about them.
  * @template {PageMessage} M @param {M[]} messages @param {{ type: string, data?: any }} part @returns {M[]}
  */
-export const withUpdate = (messages, { type, data }) =>
-  type === UPDATE ? messages.map((message) => (message.id === data.id ? data : message)) : messages;
+export function withUpdate(messages, { type, data }) {
+  if (type === ORDER) return inOrder(messages, data);
+  return type === UPDATE ? messages.map((message) => (message.id === data.id ? data : message)) : messages;
+}
+
+/**
+ * An answer whose response has not begun gets an empty message, which `useChat` then finds by its id.
+ * @template {PageMessage} M @param {M[]} messages @param {[string, string][]} exchanges @returns {M[]}
+ */
+function inOrder(messages, exchanges) {
+  const byId = new Map(messages.map((message) => [message.id, message]));
+  const ordered = exchanges
+    .filter(([question]) => byId.has(question))
+    .flat()
+    .map((id) => byId.get(id) ?? /** @type {any} */ ({ id, role: "assistant", parts: [] }));
+  const first = messages.findIndex((message) => ordered.includes(message));
+  if (first < 0) return messages;
+  const later = messages.slice(first).filter((message) => !ordered.includes(message));
+  return [...messages.slice(0, first), ...ordered, ...later];
+}
 
 /**
  * For `sendAutomaticallyWhen`. Unlike the SDK's own test, it also finds decisions that a queued message follows.

@@ -46,7 +46,13 @@ export async function submit(chat, { messages, messageId, trigger }, sending, ma
       trigger === "regenerate-message" ? "regenerate" : messageId === last.id ? "edit" : undefined;
     const question = await questionOf(chat, last, maxFileBytes);
     const runId = await ask(chat, question, again, await sending());
-    return { streamed: [runId], others, withFiles: question.attachments.length ? last.id : undefined };
+    const withFiles = question.attachments.length ? last.id : undefined;
+    return {
+      streamed: [runId],
+      others,
+      withFiles,
+      pageIds: messages.map((/** @type {any} */ each) => each?.id),
+    };
   }
   const continued = underWay.find(({ id }) => id === (messageId ?? last.id));
   if (!continued || !decided.length)

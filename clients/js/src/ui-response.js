@@ -2,13 +2,13 @@
 import { RECENT_MESSAGES, states } from "./feed.js";
 import { success } from "./lifecycle.js";
 import { eventStream } from "./serving.js";
-import { answerOf, isFinished } from "./state.js";
+import { answerOf, isFinished, replyId } from "./state.js";
 import { ChunkWriter, lastChunk } from "./ui-chunks.js";
-import { assistantMessage, awaitsReader, UPDATE, userMessage } from "./ui-messages.js";
+import { assistantMessage, awaitsReader, ORDER, pageId, UPDATE, userMessage } from "./ui-messages.js";
 
 /** @import { Conversation } from "./conversation.js" */
 /** @import { Link } from "./link.js" */
-/** @import { Answer, State } from "./state.js" */
+/** @import { Answer, Run, State } from "./state.js" */
 /** @import { Chunk } from "./ui-chunks.js" */
 /** @import { Drafts, PageMessage } from "./ui-messages.js" */
 /**
@@ -18,6 +18,7 @@ import { assistantMessage, awaitsReader, UPDATE, userMessage } from "./ui-messag
  * @property {PageMessage["parts"]} [parts] What the page already has of the first streamed answer.
  * @property {string} [withFiles] The page's id of the question, if that has files. It is sent back with their URLs in
  *   place of their bytes, which the page would otherwise post again with every later message.
+ * @property {string[]} [pageIds] The ids of the page's messages when it sent the question.
  */
 
 const HEARTBEAT_MS = 15_000;
@@ -75,22 +76,37 @@ function holds({ runs, messages }, runId) {
   return messages.some(({ id }) => id === run?.messageId);
 }
 
+/**
+ * `useChat` puts an answer last when its response begins, though another question may have been sent by then.
+ * These are the latest runs, which the page may show out of order for that reason.
+ * @param {Run[]} runs @param {string[]} pageIds
+ */
+function unplaced(runs, pageIds) {
+  const following = new Map(pageIds.map((id, index) => [id, pageIds[index + 1]]));
+  const placed = runs.findLastIndex((run) => following.get(pageId(run.messageId)) === replyId(run));
+  if (placed >= 0) return runs.slice(placed + 1);
+  // The page may have left its history out of the request.
+  return runs.slice(runs.findIndex((run) => !isFinished(run) || following.has(pageId(run.messageId))));
+}
+
 class ResponseWriter {
   /** Nothing may follow what was last written. */
   done = false;
   #drafts;
   #chatUrl;
   #withFiles;
+  #pageIds;
   #streamed;
   #writer;
   /** @type {Map<string, string>} For each of the other runs, the statuses that were last sent. */
   #others;
 
   /** @param {Plan} plan @param {Drafts} drafts @param {string} chatUrl */
-  constructor({ streamed, others = [], parts, withFiles }, drafts, chatUrl) {
+  constructor({ streamed, others = [], parts, withFiles, pageIds }, drafts, chatUrl) {
     this.#drafts = drafts;
     this.#chatUrl = chatUrl;
     this.#withFiles = withFiles;
+    this.#pageIds = pageIds;
     this.#streamed = [...streamed];
     this.#others = new Map(others.filter((id) => !streamed.includes(id)).map((id) => [id, ""]));
     this.#writer = new ChunkWriter(drafts, parts);
@@ -112,7 +128,8 @@ class ResponseWriter {
     }
     const question = this.#withFiles && state.messages.findLast(({ id }) => id === answer.run.messageId);
     if (question) yield update({ ...userMessage(question, this.#chatUrl), id: this.#withFiles });
-    this.#withFiles = undefined;
+    if (this.#pageIds) yield* this.#order(unplaced(state.runs, this.#pageIds), this.#pageIds);
+    this.#withFiles = this.#pageIds = undefined;
     yield* this.#writer.write(answer);
     if ((this.done = this.#writer.gaveUp)) return;
     if (isFinished(answer.run) && this.#streamed.length > 1) {
@@ -125,6 +142,14 @@ class ResponseWriter {
     const all = [answer, ...others];
     this.done = all.some(awaitsReader) || all.every(({ run }) => isFinished(run));
     if (this.done) yield lastChunk(answer.run);
+  }
+
+  /** @param {Run[]} runs @param {string[]} pageIds @returns {Generator<Chunk>} */
+  *#order(runs, pageIds) {
+    if (runs.length < 2) return;
+    yield { type: ORDER, data: runs.map((run) => [pageId(run.messageId), replyId(run)]), transient: true };
+    for (const { id, messageId } of runs)
+      if (id !== this.#streamed[0] && pageIds.includes(pageId(messageId))) this.#others.set(id, "");
   }
 
   /** @param {Answer} answer @returns {Generator<Chunk>} */

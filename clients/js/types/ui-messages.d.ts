@@ -84,6 +84,8 @@ export type PageMessage = {
 export declare const REWRITTEN = "The answer is being rewritten.";
 /** The transient part that carries a message other than the one that is streaming. */
 export declare const UPDATE = "data-formation-message";
+/** The transient part that orders overlapping exchanges, each given as the ids of a question and its answer. */
+export declare const ORDER = "data-formation-order";
 /** The id that the page knows a question by. @param {string} feedId */
 export declare const pageId: (feedId: string) => string;
 /** The id to send a question's replacement with. @param {string} feedId */
@@ -119,13 +121,13 @@ export declare const isUnderWay: ({ metadata }: PageMessage) => boolean;
  */
 export declare function resumeAfter(messages: PageMessage[]): string;
 /**
- * For `onData`: the messages, with one that an `UPDATE` part carries in the place of its old self.
+ * For `onData`: the messages, with what an `UPDATE` or an `ORDER` part says about them.
  * @template {PageMessage} M @param {M[]} messages @param {{ type: string, data?: any }} part @returns {M[]}
  */
-export declare const withUpdate: <M extends PageMessage>(messages: M[], { type, data }: {
+export declare function withUpdate<M extends PageMessage>(messages: M[], { type, data }: {
     type: string;
     data?: any;
-}) => M[];
+}): M[];
 /**
  * For `sendAutomaticallyWhen`. Unlike the SDK's own test, it also finds decisions that a queued message follows.
  * @param {{ messages: PageMessage[] }} chat

@@ -18,6 +18,10 @@ export type Plan = {
      * place of their bytes, which the page would otherwise post again with every later message.
      */
     withFiles?: string;
+    /**
+     * The ids of the page's messages when it sent the question.
+     */
+    pageIds?: string[];
 };
 /**
  * @param {Request} request @param {Conversation} chat @param {Plan} plan
