@@ -31,6 +31,8 @@ async def at_once(system: Formation, uploads: int) -> Figures:
         system.database, """UPDATE connectors_connector SET capabilities = '["attachments"]'"""
     )
     requests = [_request(uuid4().hex) for _ in range(uploads)]
+    # Or a commit would wait for the disk to take the set-up's files, and to free the last run's database.
+    os.sync()
     await latency(system, tokens=50)
     memory = process_status(system.pids["web"], "VmRSS")
     seconds = 0.0

@@ -2,6 +2,7 @@
 
 import binascii
 import re
+import time
 from typing import Any
 
 from drf_spectacular.utils import extend_schema_field
@@ -58,6 +59,8 @@ class Base64Field(serializers.Field):
                 whole = len(piece) - len(piece) % 4
                 pieces.append(binascii.a2b_base64(piece[:whole], strict_mode=True))
                 left_over = piece[whole:]
+                # Hands the interpreter over. The event loop would otherwise wait 5 ms for it after each system call.
+                time.sleep(0)
             pieces.append(binascii.a2b_base64(left_over + b"=" * (-len(left_over) % 4), strict_mode=True))
         except ValueError:
             raise serializers.ValidationError("Must be the file's bytes in base64.") from None

@@ -26,8 +26,7 @@ App = Callable[[Scope, Receive, Send], Awaitable[None]]
 
 # The write deadline applies to each piece, so a large response may be slow as long as it moves.
 _PIECE_BYTES = 64 * 1024
-
-
+_one_upload_a_round = asyncio.Lock()
 # The key in a scope under which `serve` hands over a large body, which it has already written to a file.
 SPOOLED_BODY = "formation.spooled_body"
 
@@ -49,6 +48,12 @@ class ReaderStalled(Exception):
 
 class ClientLeft(Exception):
     pass
+
+
+async def turn_to_read() -> None:
+    """A token needs several rounds of the event loop, and a piece from every upload would make each of them long."""
+    async with _one_upload_a_round:
+        await asyncio.sleep(0)
 
 
 def header_in(headers: Headers, name: bytes) -> str | None:
@@ -98,6 +103,8 @@ class Exchange:
                         raise limit.exceeded()
                     if not message.get("more_body"):
                         return
+                    if limit is LARGE:
+                        await turn_to_read()
         except TimeoutError:
             raise request_timeout(limit.seconds) from None
 

@@ -23,7 +23,7 @@ from twisted.web import http
 
 from formation.errors import Refusal, request_timeout
 from formation.limits import BODY_BYTES, WRITE_DEADLINE_SECONDS
-from formation.plain_http import LARGE, ORDINARY, SPOOLED_BODY, App, Headers
+from formation.plain_http import LARGE, ORDINARY, SPOOLED_BODY, App, Headers, turn_to_read
 
 _reactor: Any = reactor
 
@@ -83,7 +83,7 @@ class _Channel(http.HTTPChannel):
     _answering = False
     _limit = ORDINARY
     _admit: Admit | None = None
-    _admission: asyncio.Future[None] | None = None
+    _resuming: asyncio.Future[None] | None = None
     _deadline: Any = None
     _discarded: int | None = None
     """Bytes thrown away since a refusal."""
@@ -109,16 +109,21 @@ class _Channel(http.HTTPChannel):
             super().allHeadersReceived()
 
     def has_room_for(self, size: int) -> bool:
-        """If not, the request has been refused. Past the ordinary limit, reading waits for the sender's admission."""
+        """If not, the request has been refused. Past the ordinary limit, reading waits: to be admitted, or its turn."""
         if size > self._limit.size:
             self.refuse(self._limit.exceeded())
             return False
         if size > ORDINARY.size and self._admit:
             headers = self.requests[-1].requestHeaders.getAllRawHeaders()
             verdict, self._admit = self._admit([(name.lower(), values[0]) for name, values in headers]), None
-            self.transport.pauseProducing()
-            self._admission = asyncio.ensure_future(self._resume_after(verdict))
+            self._pause_until(verdict)
+        elif size > ORDINARY.size and not self._resuming:
+            self._pause_until(turn_to_read())
         return True
+
+    def _pause_until(self, verdict: Awaitable[None]) -> None:
+        self.transport.pauseProducing()
+        self._resuming = asyncio.ensure_future(self._resume_after(verdict))
 
     async def _resume_after(self, verdict: Awaitable[None]) -> None:
         try:
@@ -128,6 +133,7 @@ class _Channel(http.HTTPChannel):
             if self.transport.connected and not self._answering:
                 self.refuse(refusal)
         finally:
+            self._resuming = None
             self.transport.resumeProducing()
 
     def _await_request(self) -> None:

@@ -11,8 +11,9 @@ CLOCK_TOLERANCE_SECONDS = 300
 
 
 def signature(secret: str, direction: Direction, timestamp: str, body: bytes) -> str:
-    signed = f"v1:{direction}:{timestamp}:".encode() + body
-    return "v1=" + hmac.digest(secret.encode(), signed, "sha256").hex()
+    signed = hmac.new(secret.encode(), f"v1:{direction}:{timestamp}:".encode(), "sha256")
+    signed.update(body)
+    return f"v1={signed.hexdigest()}"
 
 
 def signed_headers(install_id: UUID | str, secret: str, direction: Direction, body: bytes) -> dict[str, str]:
