@@ -2,11 +2,12 @@
 
 from collections import Counter
 
+from apps.runtime.temporal.slots import MOST_ASKED_FOR, MOST_UNASKED
 from tests.chaos.cast import SPARE_MODEL
 from tests.chaos.record import HANDOVER_SECONDS
 
 # A request for work that is already with Temporal cannot be taken back.
-OPEN_POLLS = 5
+OPEN_POLLS = MOST_ASKED_FOR + MOST_UNASKED
 OUTAGES = ("read_only_postgres", "close_relay", "hang_relay")
 
 

@@ -74,9 +74,14 @@ class Sweeper:
         page: list[Run] = await in_thread(list, runs.filter(pk__gt=after).order_by("pk")[:most])
         if len(page) == most:
             self._swept_to[name] = page[-1].pk
+        stale_at = time.monotonic() + SWEEP_SECONDS
         for run in page:
             with log_ids(run_id=run.id, conversation_id=run.conversation_id):
                 await visit(run)
+            # Under load the rest may have finished by now, and each would get a workflow for nothing.
+            if time.monotonic() > stale_at:
+                self._swept_to[name] = run.pk
+                return
 
     async def _start(self, run: Run) -> None:
         sender = fairness_key(run.conversation.connector_id, run.question.actor_id)

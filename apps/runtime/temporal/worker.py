@@ -29,10 +29,11 @@ from apps.streaming.writer import Writer
 logger = logging.getLogger(__name__)
 
 RECONNECT_SECONDS = 2
-# A workflow task's clock runs from when a worker takes it. One that is short of CPU must leave the rest with Temporal,
-# or they all time out while they wait here, and are retried for ever.
+# A worker that is short of CPU must leave workflow tasks with Temporal, which shares them out fairly. Here they wait
+# in order of arrival, with their timeouts running: behind 20, a bystander lost a second.
+WORKFLOW_TASKS_AT_ONCE = 8
 # Each open request for one holds a slot too, and the rest are for eager starts.
-WORKFLOW_TASKS_AT_ONCE = 20
+WORKFLOW_POLLS = 4
 
 
 async def run_turns(stopping: asyncio.Event) -> None:
@@ -57,6 +58,7 @@ async def run_turns(stopping: asyncio.Event) -> None:
             local_activity_supplier=FixedSizeSlotSupplier(1),
             nexus_supplier=FixedSizeSlotSupplier(1),
         ),
+        workflow_task_poller_behavior=PollerBehaviorSimpleMaximum(WORKFLOW_POLLS),
         activity_task_poller_behavior=PollerBehaviorSimpleMaximum(MOST_ASKED_FOR),
         graceful_shutdown_timeout=timedelta(seconds=settings.FORMATION_WORKER_GRACE_SECONDS),
         # The default sends a heartbeat only when four fifths of its timeout have passed.
