@@ -145,7 +145,6 @@ def formation(
     """On an empty database, unless one is named."""
     database = database or seed(machine, "empty")
     machine.sql(database, "UPDATE agents_languagemodel SET base_url = %s", [machine.provider.url])
-    machine.sql(database, "UPDATE connectors_connector SET stream_code = %s", [variant == STREAM_CODE])
     port, temporal = free_port(), Temporal(Path(mkdtemp(prefix="temporal-", dir=machine.folder)))
     env = {**_ENV, "DATABASE_URL": machine.url_of(database), "TEMPORAL_ADDRESS": temporal.address}
     if variant == NO_HINTS:

@@ -31,6 +31,7 @@ ROWS = {
     RUSH: "Whole turns: 50 users who all send at one moment, with 200 tokens at 50 a second",
     "one": "1 answer, 1 reader",
     "many": "100 answers at once, their turns already started",
+    "code": "The same 100 answers, with Stream code too off and on in turn",
     "readers": "1 answer, 200 readers: one actor's 200 tabs, with the stream caps raised",
     "crowd": "300 answers at once on one worker, their turns already started",
     "idle": "10,000 idle subscriptions in one process",
@@ -49,7 +50,6 @@ RUN_ONCE = {
     "readers": (NO_HINTS,),
     "crowd": (DAPHNE, UVICORN),
     "idle": (UVICORN,),
-    "uploads": (UVICORN,),
 }
 
 
@@ -69,13 +69,14 @@ class Suite:
                 await self._latencies(name, system, ["one", "readers", "many"])
         for variant, rows in [
             (DAPHNE, ["one", "readers", "late", "many", "crowd"]),
-            (STREAM_CODE, ["many"]),
             (UVICORN, ["one", "readers", "many", "crowd"]),
             (NO_HINTS, ["one", "readers", "many"]),
         ]:
             if self._wants(*rows):
                 with formation(self.machine, variant) as product:
                     await self._latencies(variant, product, rows)
+        if self._wants("code"):
+            await self._both_guards()
         if self._wants("start", "turns", "history"):
             await self._turns()
         if self._wants("snapshot", "history"):
@@ -97,11 +98,14 @@ class Suite:
         if row not in self.rows:
             return
         for _ in range(1 if who in RUN_ONCE.get(row, ()) else self.repeats):
-            figures = await once() | {"load average": os.getloadavg()[0]}
-            self.runs.setdefault(row, {}).setdefault(who, []).append(figures)
-            (self.machine.folder / "runs.json").write_text(json.dumps(self.runs))
-            listed = ", ".join(f"{name} {figure:.1f}" for name, figure in figures.items())
-            print(f"{row}, {who}: {listed}", file=sys.stderr, flush=True)
+            self._record(row, who, await once())
+
+    def _record(self, row: str, who: str, figures: Figures) -> None:
+        figures = figures | {"load average": os.getloadavg()[0]}
+        self.runs.setdefault(row, {}).setdefault(who, []).append(figures)
+        (self.machine.folder / "runs.json").write_text(json.dumps(self.runs))
+        listed = ", ".join(f"{name} {figure:.1f}" for name, figure in figures.items())
+        print(f"{row}, {who}: {listed}", file=sys.stderr, flush=True)
 
     async def _servers(self, *, with_peers: bool) -> None:
         idle, busy = ["first", "tool"], ["short", "chat", RUSH]
@@ -147,6 +151,16 @@ class Suite:
         await latency(answers=self._sized(20), tokens=50)
         for row in rows:
             await self._measure(row, who, work[row])
+
+    async def _both_guards(self) -> None:
+        """The machine drifts by more than the difference, so they alternate in the same processes."""
+        with formation(self.machine) as product:
+            latency = partial(streams.latency, product, answers=self._sized(100), tokens=self._sized(TOKENS))
+            await latency()
+            for who in [DAPHNE, STREAM_CODE, STREAM_CODE, DAPHNE] * 2 * self.repeats:
+                switch = "UPDATE connectors_connector SET stream_code = %s"
+                self.machine.sql(product.database, switch, [who == STREAM_CODE])
+                self._record("code", who, await latency())
 
     async def _single_turns(self, row: str, who: str, product: Formation, key: str = "") -> None:
         if row in self.rows:
