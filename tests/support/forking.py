@@ -16,14 +16,17 @@ MANAGE_PY = str(Path(__file__).parents[2] / "manage.py")
 LIBRARIES = [
     *("aiohttp", "httpx2", "jsonschema", "jwt", "markdown_it", "mcp", "openai", "psycopg", "psycopg_pool"),
     *("django.contrib.admin", "django.core.management", "django.db.migrations", "django.test", "environ"),
+    *("temporalio.client", "temporalio.worker", "websockets.asyncio.client", "pytest", "twisted.web.http"),
     *(
-        "temporalio.client",
-        "temporalio.worker",
-        "websockets.asyncio.client",
-        "pytest",
-        "twisted.web.http",
         "yaml",
+        "requests",
+        "uvloop",
+        "cffi",
+        "pycparser",
+        "twisted.internet.endpoints",
+        "twisted.internet.ssl",
     ),
+    *("cryptography.fernet", "django.contrib.postgres.fields", "pygments.formatters.html", "pygments.lexers"),
 ]
 
 _context = multiprocessing.get_context("forkserver")

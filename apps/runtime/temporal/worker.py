@@ -47,6 +47,8 @@ async def run_turns(stopping: asyncio.Event) -> None:
     worker = Worker(
         client,
         task_queue=settings.FORMATION_TASK_QUEUE,
+        # Only a label, as workers are not versioned. The default hashes every loaded module, for half a second.
+        build_id="formation",
         workflows=[TurnWorkflow, RetentionWorkflow],
         activities=[turns.advance, erase_expired_bodies],
         # A sandbox for each run would cost more than all that its workflow does. The replay tests use one.
