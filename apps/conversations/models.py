@@ -67,8 +67,11 @@ class Conversation(models.Model):
             models.Index(fields=["updated_at"], name="conversation_recent"),
             models.Index(fields=["created_at"], name="conversation_newest"),
             models.Index(fields=["actor_id"], name="conversation_by_actor"),
+            # The condition keeps look-ups by key off it. Planned on an empty table, they would walk all of it.
             models.Index(
-                "connector", "actor_id", "updated_at", "id", Collate("key", "C"), name="conversation_list"
+                *("connector", "actor_id", "updated_at", "id", Collate("key", "C")),
+                condition=Q(audience="private"),
+                name="conversation_list",
             ),
         ]
         triggers = [_after_delete("drop_files", "attachments_drop_v1(OLD.connector_id, OLD.key)")]

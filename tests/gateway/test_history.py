@@ -5,11 +5,11 @@ from django.db import transaction
 
 from apps.conversations.models import Conversation, Message
 from tests.support.api import Operator, code_of, conform, documented_body
-from tests.support.cast import make_connector, update
+from tests.support.cast import make_agent, make_connector, update
 from tests.support.feed import message_in, text_of
 from tests.support.ledger import make_run
 from tests.support.provider import Gate
-from tests.support.scratch import sql
+from tests.support.scratch import scratch_database, sql
 
 
 @pytest.fixture(autouse=True)
@@ -164,3 +164,24 @@ def test_a_page_reads_no_more_rows_out_of_ten_thousand_than_out_of_fifty(databas
             # "old:" is the worst case: the index steps over every newer entry.
             assert more_rows == rows and more_pages <= pages * (1.5 if prefix == "old:" else 1.1)
         transaction.set_rollback(True)
+
+
+def test_a_plan_made_on_an_empty_table_finds_a_conversation_without_reading_the_others(database, provider):
+    """A connection keeps such a plan until the table is analysed, and the list's index starts like the key's."""
+    fetched = "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables WHERE relname = %s"
+    with scratch_database(database), transaction.atomic():
+        connector = make_connector(make_agent(provider))
+
+        def rows_read(call):
+            [(before,)] = sql(fetched, Conversation._meta.db_table)
+            sql(f"SELECT {call}", f"{connector.id}\t{connector.secret_version}\t1\treader\t0")
+            return sql(fetched, Conversation._meta.db_table)[0][0] - before
+
+        calls = ["feed_pages_v1(%s)", "feeds_stirred_v1(%s, true)", "feeds_stirred_v1(%s, false)"]
+        assert [rows_read(call) for call in calls] == [0, 0, 0]
+        sql(
+            "INSERT INTO conversations_conversation (id, connector_id, key, audience, actor_id, scope, revoked) "
+            "SELECT gen_random_uuid(), %s, key, 'private', 'reader', 'direct', false FROM generate_series(1, 200) key",
+            connector.id,
+        )
+        assert max(map(rows_read, calls)) <= 2
