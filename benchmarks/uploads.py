@@ -4,9 +4,11 @@ import asyncio
 import base64
 import os
 import time
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing
 from http.client import HTTPConnection
+from pathlib import Path
 from uuid import uuid4
 
 from apps.devstack.services import HOST
@@ -25,6 +27,18 @@ def _request(actor: str) -> tuple[bytes, dict[str, str]]:
     return signed(actor, actor_id=actor, operation="upload_attachment", name="photo.jpg", data=data)
 
 
+def _slowest_sync(file: Path, during: Sequence[Future[None]]) -> float:
+    """Seconds. No commit can be faster than the disk, whatever Formation does."""
+    slowest = 0.0
+    with file.open("wb", buffering=0) as probe:
+        while wait(during, timeout=0.05).not_done:
+            started = time.monotonic()
+            os.pwrite(probe.fileno(), b"x", 0)
+            os.fdatasync(probe.fileno())
+            slowest = max(slowest, time.monotonic() - started)
+    return slowest
+
+
 async def at_once(system: Formation, uploads: int) -> Figures:
     """Latencies are of the tokens written while the uploads lasted. Needs a new process, for its peak memory."""
     system.machine.sql(
@@ -35,7 +49,7 @@ async def at_once(system: Formation, uploads: int) -> Figures:
     os.sync()
     await latency(system, tokens=50)
     memory = process_status(system.pids["web"], "VmRSS")
-    seconds = 0.0
+    seconds = slowest_sync = 0.0
 
     def upload(request: tuple[bytes, dict[str, str]]) -> None:
         with closing(HTTPConnection(HOST, system.port, timeout=PATIENCE)) as connection:
@@ -44,11 +58,14 @@ async def at_once(system: Formation, uploads: int) -> Figures:
                 raise Failed(f"An upload was refused: {response.read()!r}")
 
     def upload_all() -> None:
-        nonlocal seconds
+        nonlocal seconds, slowest_sync
         started = time.monotonic()
         with ThreadPoolExecutor(uploads) as threads:
-            list(threads.map(upload, requests))
+            sending = [threads.submit(upload, request) for request in requests]
+            slowest_sync = _slowest_sync(system.machine.folder / "probe", sending)
         seconds = time.monotonic() - started
+        for each in sending:
+            each.result()
 
     script = Script(TOKENS_PER_UPLOAD * uploads)
     [latencies], _ = await stream(system, [uuid4().hex], 1, script, lambda: asyncio.to_thread(upload_all))
@@ -57,6 +74,7 @@ async def at_once(system: Formation, uploads: int) -> Figures:
         system.database, "SELECT pg_total_relation_size('conversations_attachment')"
     )
     return {f"bystander {name}": figure for name, figure in meanwhile.items()} | {
+        "the disk's slowest sync, ms": 1000 * slowest_sync,
         "MB added": (process_status(system.pids["web"], "VmHWM") - memory) / 1000,
         "seconds": seconds,
         "stored, % of sent": 100 * stored / (uploads * FILE_BYTES),
