@@ -6,7 +6,7 @@ from contextlib import aclosing
 from functools import cache
 
 import httpx2
-from openai import DefaultAioHttpClient
+from httpx_aiohttp.httpx2 import Httpx2AiohttpClient
 
 from apps.inference import failures, limits
 from apps.inference.decoder import Json
@@ -52,7 +52,7 @@ async def read_at_most(response: httpx2.Response, size: int) -> bytes:
 async def _client_for_life_of(loop: asyncio.AbstractEventLoop) -> AsyncGenerator[httpx2.AsyncClient, None]:
     """A generator, because a loop closes those as it ends. Each request brings its own address and key."""
     # A plain httpx2 client on aiohttp. The default transport costs about three times as much CPU for each chunk.
-    client = DefaultAioHttpClient(
+    client = Httpx2AiohttpClient(
         verify=_tls_context(),
         limits=httpx2.Limits(max_connections=_NO_LIMIT, keepalive_expiry=30),
         timeout=httpx2.Timeout(None, connect=limits.CONNECT_SECONDS),

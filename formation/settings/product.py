@@ -46,7 +46,7 @@ LOGGING = {
         # These quote what they send and receive: prompts, tool results, URLs that hold a token.
         **{
             name: {"handlers": ["nowhere"], "propagate": False}
-            for name in ("httpx2", "httpcore2", "mcp", "client", "openai", "websockets")
+            for name in ("httpx2", "httpcore2", "mcp", "client", "httpx_aiohttp", "websockets")
         },
         # It quotes a malformed OTEL_EXPORTER_OTLP_HEADERS, which holds the collector's key.
         "opentelemetry.util.re": {"handlers": ["nowhere"], "propagate": False},

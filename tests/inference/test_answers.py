@@ -274,7 +274,7 @@ async def test_an_unusable_setting_is_named(provider, setting):
 
 
 async def test_logs_and_tracebacks_hold_no_body_and_no_key(provider, api, caplog):
-    for logger in (None, "openai", "httpx2", "aiohttp"):
+    for logger in (None, "httpx_aiohttp", "httpx2", "aiohttp"):
         caplog.set_level(logging.DEBUG, logger)
     provider.script(Reasoning("marker"), "marker", StreamError("marker"))
     provider.script(HttpError(500, "marker"))

@@ -14,18 +14,11 @@ MANAGE_PY = str(Path(__file__).parents[2] / "manage.py")
 
 # None of them may read the settings or the environment, or start a thread or an event loop, as it is imported.
 LIBRARIES = [
-    *("aiohttp", "httpx2", "jsonschema", "jwt", "markdown_it", "mcp", "openai", "psycopg", "psycopg_pool"),
+    *("aiohttp", "httpx2", "jsonschema", "jwt", "markdown_it", "mcp", "psycopg", "psycopg_pool"),
     *("django.contrib.admin", "django.core.management", "django.db.migrations", "django.test", "environ"),
     *("temporalio.client", "temporalio.worker", "websockets.asyncio.client", "pytest", "twisted.web.http"),
-    *(
-        "yaml",
-        "requests",
-        "uvloop",
-        "cffi",
-        "pycparser",
-        "twisted.internet.endpoints",
-        "twisted.internet.ssl",
-    ),
+    *("yaml", "requests", "uvloop", "cffi", "pycparser", "twisted.internet.endpoints"),
+    *("twisted.internet.ssl", "httpx_aiohttp.httpx2"),
     *("cryptography.fernet", "django.contrib.postgres.fields", "pygments.formatters.html", "pygments.lexers"),
 ]
 
