@@ -93,7 +93,7 @@ class LanguageModelAdmin(Page):
 
     @operation(calls_out=True)
     def trial(self, request: HttpRequest, model: LanguageModel) -> None:
-        from apps.runtime.check_model import check_model  # The OpenAI SDK takes seconds to load.
+        from apps.runtime.check_model import check_model  # The HTTP clients are slow to load.
 
         self.report(request, model, check_model(model))
 

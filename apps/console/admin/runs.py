@@ -132,7 +132,7 @@ class RunAdmin(Watched):
     @operation(reads=True)
     def request_body(self, request: HttpRequest, run: Run) -> HttpResponse:
         """Rebuilt when it is opened, as each of a run's requests holds the whole history."""
-        from apps.runtime.prompt.recipe import request_as_sent  # The OpenAI SDK takes seconds to load.
+        from apps.runtime.prompt.recipe import request_as_sent  # The HTTP clients are slow to load.
 
         attempts = run.attempts.filter(pk=UUIDField().clean(request.GET.get("attempt")))
         return self.render(request, "console/request.html", sent=request_as_sent(get_object_or_404(attempts)))
