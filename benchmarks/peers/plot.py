@@ -30,7 +30,7 @@ def draw(rows: dict[str, dict[str, dict[str, float]]], file: str) -> None:
         axes.grid(axis="x", color="#e5e5e5")
         axes.spines[["top", "right"]].set_visible(False)
     figure.supxlabel("Milliseconds from the provider's write to the reader's read: p50 (dot) to p99", size=10)
-    figure.savefig(file, metadata={"Date": None})
+    figure.savefig(file, bbox_inches="tight", metadata={"Date": None})
 
 
 if __name__ == "__main__":
