@@ -132,12 +132,12 @@ def test_an_answer_can_be_rated_once_it_is_stopped(reader, provider):
 
 
 def test_a_page_reads_no_more_rows_out_of_ten_thousand_than_out_of_fifty(database, connector):
-    def add(actor, prefix, count):
+    def add(prefix, actors):
         sql(
             "INSERT INTO conversations_conversation (id, connector_id, key, audience, actor_id, scope, revoked) "
-            "SELECT gen_random_uuid(), %s, %s || gen_random_uuid(), 'private', %s, 'direct', false "
-            "FROM generate_series(1, %s)",
-            *(connector.id, prefix, actor, count),
+            "SELECT gen_random_uuid(), %s, %s || gen_random_uuid(), 'private', actor, 'direct', false "
+            "FROM unnest(%s::text[]) actor",
+            *(connector.id, prefix, actors),
         )
 
     def cost(actor, prefix):
@@ -155,9 +155,9 @@ def test_a_page_reads_no_more_rows_out_of_ten_thousand_than_out_of_fifty(databas
     with transaction.atomic():
         # Their feeds play no part in a list.
         sql("SET LOCAL session_replication_role = replica")
-        add("few", "new:", 50)
-        add("many", "old:", 50)
-        add("many", "new:", 9950)
+        add("old:", ["many"] * 50)
+        # Interleaved, or the fifty would share a page that Postgres counts once.
+        add("new:", (["few"] + ["many"] * 199) * 50)
         rows, pages = cost("few", "")
         for prefix in ("", "new:", "old:"):
             more_rows, more_pages = cost("many", prefix)
