@@ -34,6 +34,7 @@ def ask_over_tls(tmp_path, monkeypatch):
         served = self_signed(tmp_path / "served.pem", certified)
         authority = served if trusted else self_signed(tmp_path / "other.pem", certified)
         monkeypatch.setenv("SSL_CERT_FILE", str(authority))
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.load_cert_chain(served)
         provider = FakeProvider()
