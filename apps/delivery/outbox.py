@@ -1,8 +1,9 @@
 """Claiming and finishing deliveries. A claim is a lease, so a dead worker's deliveries pass to another."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cache
+from typing import Any
 from uuid import UUID
 
 from django.db import transaction
@@ -13,7 +14,7 @@ from apps.connectors.models import Kind
 from apps.conversations.models import Message, disclosable
 from apps.delivery.models import Delivery
 from apps.delivery.outcomes import Postponed, Withheld
-from formation.database.compiled import Compiled
+from formation.database.compiled import Compiled, among
 from formation.traces import RunTrace
 
 LEASE = timedelta(seconds=8)
@@ -41,10 +42,14 @@ class Claim:
 
     def held(self) -> QuerySet[Delivery]:
         """The delivery, unless it was erased or claimed again."""
-        return Delivery.objects.filter(pk=self.delivery_id, tries=self.tries, status=Delivery.Status.PENDING)
+        return _held(self.delivery_id, self.tries)
 
 
-def claim_due(*, most: int, busy_connectors: Collection[UUID], in_hand: Collection[UUID]) -> list[Claim]:
+def _held(delivery_id: UUID, tries: int) -> QuerySet[Delivery]:
+    return Delivery.objects.filter(pk=delivery_id, tries=tries, status=Delivery.Status.PENDING)
+
+
+def claim_due(*, most: int, busy_connectors: list[UUID], in_hand: list[UUID]) -> list[Claim]:
     return _claim(most, busy_connectors, in_hand) if _any_due.all() else []
 
 
@@ -55,17 +60,30 @@ def _any_due() -> QuerySet[Delivery, UUID]:
 
 
 @transaction.atomic
-def _claim(most: int, busy_connectors: Collection[UUID], in_hand: Collection[UUID]) -> list[Claim]:
+def _claim(most: int, busy_connectors: list[UUID], in_hand: list[UUID]) -> list[Claim]:
+    claims = [Claim(*row) for row in _first_claimable(most).all(busy_connectors, in_hand)]
+    Delivery.objects.filter(pk__in=[claim.delivery_id for claim in claims]).update(
+        tries=F("tries") + 1, claimed_until=Now() + LEASE
+    )
+    return claims
+
+
+@cache
+def _first_claimable(most: int) -> Compiled[Any, list[UUID], list[UUID]]:
+    """The ORM writes a limit into the SQL, so each has a query of its own."""
+    return Compiled(lambda busy_connectors, in_hand: _claimable(busy_connectors, in_hand)[:most])
+
+
+def _claimable(busy_connectors: list[UUID], in_hand: list[UUID]) -> QuerySet[Delivery, Any]:
     pending = Delivery.objects.filter(status=Delivery.Status.PENDING)
     earlier = pending.filter(conversation=OuterRef("conversation"), created_at__lt=OuterRef("created_at"))
     # A chat reads in order, whatever that takes. A webhook that keeps refusing one delivery still gets the next.
     waits_its_turn = Exists(earlier.filter(error="")) | (
         Exists(earlier) & ~Q(conversation__connector__kind=Kind.GENERIC)
     )
-    due = (
+    return (
         pending.filter(Q(claimed_until=None) | Q(claimed_until__lt=Now()), ~waits_its_turn, due_at__lte=Now())
-        .exclude(conversation__connector__in=busy_connectors)
-        .exclude(pk__in=in_hand)
+        .filter(~among("conversation__connector", busy_connectors), ~among("pk", in_hand))
         .select_for_update(skip_locked=True, no_key=True, of=["self"])
         .order_by("due_at")
         .values_list(
@@ -79,31 +97,30 @@ def _claim(most: int, busy_connectors: Collection[UUID], in_hand: Collection[UUI
             "run__traceparent",
         )
     )
-    claims = [Claim(*row) for row in due[:most]]
-    Delivery.objects.filter(pk__in=[claim.delivery_id for claim in claims]).update(
-        tries=F("tries") + 1, claimed_until=Now() + LEASE
-    )
-    return claims
 
 
 def renew(claim: Claim) -> bool:
     return bool(claim.held().exclude(claimed_until=None).update(claimed_until=Now() + LEASE))
 
 
-def load(claim: Claim) -> Delivery:
-    """Read the text and judge disclosure in one statement. Raises `Delivery.DoesNotExist` if the claim is lost."""
+@Compiled
+def _with_text(delivery_id: UUID, tries: int) -> QuerySet[Any]:
     partial = Message.objects.filter(
         disclosable("conversation_id"),
         run=OuterRef("run"),
         cut_short=True,
         created_at__lte=OuterRef("created_at"),
     )
-    delivery = (
-        claim.held()
+    return (
+        _held(delivery_id, tries)
         .select_related("conversation__connector__agent", "run__question", "message", "confirmation")
         .annotate(disclosable=disclosable("conversation_id"), cut_reply=Subquery(partial.values("text")[:1]))
-        .get()
     )
+
+
+def load(claim: Claim) -> Delivery:
+    """Read the text and judge disclosure in one statement. Raises `Delivery.DoesNotExist` if the claim is lost."""
+    delivery = _with_text.get(claim.delivery_id, claim.tries)
     delivery.partial_text = delivery.cut_reply
     connector = delivery.conversation.connector
     if connector.kind == Kind.GENERIC and not (connector.agent.enabled or connector.removed_at):

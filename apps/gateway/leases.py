@@ -3,23 +3,28 @@
 from datetime import timedelta
 from uuid import UUID
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
 
 from apps.connectors.actions import can_load
 from apps.connectors.models import Connector, Listener
 from apps.connectors.platforms import PLATFORMS
 from apps.connectors.setup import needs_listener
+from formation.database.compiled import Compiled
 
 LEASE_SECONDS = 8
 
 
+@Compiled
+def _candidates() -> QuerySet[Connector]:
+    return Connector.objects.live().filter(kind__in=[kind for kind in PLATFORMS if PLATFORMS[kind].listening])
+
+
 def hold_leases(holder: UUID) -> list[Connector]:
     """Renew the holder's leases and take every free one. Return the connections that it now holds."""
-    candidates = Connector.objects.live().filter(
-        kind__in=[kind for kind in PLATFORMS if PLATFORMS[kind].listening]
-    )
-    wanted = [connector for connector in candidates if can_load(connector) and needs_listener(connector)]
+    wanted = [
+        connector for connector in _candidates.all() if can_load(connector) and needs_listener(connector)
+    ]
     if not wanted:
         return []
     until = Now() + timedelta(seconds=LEASE_SECONDS)

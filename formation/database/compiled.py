@@ -1,4 +1,4 @@
-"""Queries that every turn makes. Building one and compiling it costs the ORM more than Postgres takes to run it."""
+"""Queries that every turn or poll makes. The ORM takes longer to build and compile one than Postgres to run it."""
 
 from collections.abc import Callable
 from copy import copy
@@ -7,7 +7,7 @@ from inspect import signature
 from typing import Any, Generic, TypeVar, TypeVarTuple
 
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import Expression, QuerySet
+from django.db.models import BooleanField, Expression, F, Func, Q, QuerySet
 
 Arguments = TypeVarTuple("Arguments")
 Row = TypeVar("Row")
@@ -20,6 +20,19 @@ class _Argument(Expression):
 
     def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
         return "%s", (self,)
+
+
+def among(field: str, values: list[Any]) -> Q:
+    """Like `__in`, with the same SQL for any number of values, so that the list can be an argument."""
+    return Q(
+        Func(
+            F(field),
+            values,
+            template="(%(expressions)s))",
+            arg_joiner=" = ANY (",
+            output_field=BooleanField(),
+        )
+    )
 
 
 class Compiled(Generic[Row, *Arguments]):

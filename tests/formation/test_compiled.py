@@ -4,7 +4,7 @@ import pytest
 from django.db import connection
 
 from apps.conversations.models import Conversation
-from formation.database.compiled import Compiled
+from formation.database.compiled import Compiled, among
 
 KEYS = ["plain", "it's 100%s", "a\\b", "日本語"]
 
@@ -38,3 +38,13 @@ def test_rows_are_read_afresh(connector, conversations):
     assert named.first(connector.pk, "plain") is None
     with pytest.raises(Conversation.DoesNotExist):
         named.get(connector.pk, "plain")
+
+
+def test_a_list_of_any_length_is_one_argument(connector, conversations):
+    @Compiled
+    def keys_but(skipped):
+        theirs = Conversation.objects.filter(~among("key", skipped), connector=connector)
+        return theirs.values_list("key", flat=True)
+
+    for count in range(len(KEYS) + 1):
+        assert set(keys_but.all(KEYS[:count])) == set(KEYS[count:])

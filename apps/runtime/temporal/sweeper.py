@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from datetime import timedelta
 from uuid import UUID
 
@@ -25,6 +25,7 @@ from apps.runtime.temporal.client import (
 )
 from apps.runtime.turn.fence_watch import FenceWatch
 from formation.database import in_thread
+from formation.database.compiled import Compiled, among
 from formation.logs import log_ids
 from formation.loops import next_round_retries
 
@@ -40,13 +41,43 @@ HINT_TIME = timedelta(seconds=1)
 # A run that Temporal has taken is only waiting for a worker, unless its workflow has been lost since.
 START_AGAIN_SECONDS = 30
 
+_BEFORE_ALL = UUID(int=0)
+
+
+class _Rounds:
+    """Goes round the runs of a query, a page in each sweep."""
+
+    def __init__(self, runs: QuerySet[Run], most: int, visit: Callable[[Run], Awaitable[None]]) -> None:
+        def page(after: UUID, skipped: list[UUID]) -> QuerySet[Run]:
+            return runs.filter(~among("pk", skipped), pk__gt=after).order_by("pk")[:most]
+
+        self._page, self._most, self._visit = Compiled(page), most, visit
+        self._after = _BEFORE_ALL
+
+    async def visit_page(self, *, skipping: Iterable[UUID] = ()) -> None:
+        page = await in_thread(self._page.all, self._after, list(skipping))
+        self._after = page[-1].pk if len(page) == self._most else _BEFORE_ALL
+        stale_at = time.monotonic() + SWEEP_SECONDS
+        for run in page:
+            with log_ids(run_id=run.id, conversation_id=run.conversation_id):
+                await self._visit(run)
+            # Under load the rest may have finished by now, and each would get a workflow for nothing.
+            if time.monotonic() > stale_at:
+                self._after = run.pk
+                return
+
 
 class Sweeper:
     def __init__(self, client: Client, fences: FenceWatch) -> None:
         self._client = client
         self._fences = fences
-        self._swept_to: dict[str, UUID] = {}
         self._started_at: dict[UUID, float] = {}
+        self._queued = _Rounds(_queued_at_the_front(), HINTS_PER_SWEEP, self._start)
+        self._decided = _Rounds(_decided(), HINTS_PER_SWEEP, self._signal)
+        self._started = [
+            _Rounds(_started(status), most, self._close_if_orphaned)
+            for status, most in CHECKS_PER_SWEEP.items()
+        ]
 
     async def run(self) -> None:
         while True:
@@ -60,28 +91,10 @@ class Sweeper:
     async def _sweep(self) -> None:
         lately = time.monotonic() - START_AGAIN_SECONDS
         self._started_at = {run_id: at for run_id, at in self._started_at.items() if at > lately}
-        unstarted = _queued_at_the_front().exclude(pk__in=list(self._started_at))
-        await self._each("queued", unstarted, HINTS_PER_SWEEP, self._start)
-        await self._each("decided", _decided(), HINTS_PER_SWEEP, self._signal)
-        for status, most in CHECKS_PER_SWEEP.items():
-            elsewhere = _started(status).exclude(pk__in=self._fences.run_ids)
-            await self._each(status, elsewhere, most, self._close_if_orphaned)
-
-    async def _each(
-        self, name: str, runs: QuerySet[Run], most: int, visit: Callable[[Run], Awaitable[None]]
-    ) -> None:
-        after = self._swept_to.pop(name, UUID(int=0))
-        page: list[Run] = await in_thread(list, runs.filter(pk__gt=after).order_by("pk")[:most])
-        if len(page) == most:
-            self._swept_to[name] = page[-1].pk
-        stale_at = time.monotonic() + SWEEP_SECONDS
-        for run in page:
-            with log_ids(run_id=run.id, conversation_id=run.conversation_id):
-                await visit(run)
-            # Under load the rest may have finished by now, and each would get a workflow for nothing.
-            if time.monotonic() > stale_at:
-                self._swept_to[name] = run.pk
-                return
+        await self._queued.visit_page(skipping=self._started_at)
+        await self._decided.visit_page()
+        for started in self._started:
+            await started.visit_page(skipping=self._fences.run_ids)
 
     async def _start(self, run: Run) -> None:
         sender = fairness_key(run.conversation.connector_id, run.question.actor_id)
