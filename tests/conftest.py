@@ -36,6 +36,7 @@ def pytest_collection_modifyitems(items):
 def pytest_collection_finish():
     # Or every full collection would walk all that has been imported.
     gc.freeze()
+    gc.set_threshold(10_000)
 
 
 @pytest.fixture(scope="session")
@@ -67,10 +68,8 @@ def database(services, monkeypatch):
 def stack(database):
     """The whole product, running."""
     database.revive()
-    logged = {process: len(process.output()) for process in (database.web, database.worker)}
-    yield database
-    for process, start in logged.items():
-        print(process.output()[start:])
+    with database.worker.echoing(), database.web.echoing():
+        yield database
 
 
 @pytest.fixture

@@ -1,11 +1,10 @@
 import os
-import subprocess
 
 import pytest
 from django.core import checks
 
 from formation.cli import new_secrets
-from tests.support.stack import MANAGE
+from tests.support.forking import run_forked
 
 BAD_SETTINGS = [
     ("FORMATION_ENCRYPTION_KEYS", ["hunter2"], "E001"),
@@ -43,8 +42,7 @@ def test_a_sound_production_set_up_passes_the_deploy_checks():
         "FORMATION_PUBLIC_URL": "https://agents.example.com/",
         **new_secrets(),
     }
-    arguments = [*MANAGE, "check", "--deploy", "--fail-level", "WARNING"]
-    checked = subprocess.run(arguments, env=env, capture_output=True, text=True)
+    checked = run_forked("check", "--deploy", "--fail-level", "WARNING", env=env)
     assert (checked.returncode, checked.stderr) == (0, "") and "no issues" in checked.stdout
 
 
@@ -58,5 +56,5 @@ def test_a_sound_production_set_up_passes_the_deploy_checks():
 )
 def test_a_misread_database_url_stops_start_up_and_is_not_quoted(name, url):
     env = {"DATABASE_URL": "postgres://127.0.0.1:9/x", name: url, **new_secrets()}
-    checked = subprocess.run([*MANAGE, "check"], env=env, capture_output=True, text=True)
+    checked = run_forked("check", env=env)
     assert checked.stderr.startswith(f"{name} must be") and "hunter2" not in checked.stderr

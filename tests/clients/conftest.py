@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import pytest
 
@@ -21,9 +22,14 @@ def scripted():
         yield server
 
 
-@pytest.fixture
-def project(tmp_path_factory):
+@pytest.fixture(scope="session")
+def new_project(tmp_path_factory):
     return make_project(tmp_path_factory.mktemp("project"))
+
+
+@pytest.fixture
+def project(new_project, tmp_path):
+    return shutil.copytree(new_project, tmp_path / "project", symlinks=True)
 
 
 @pytest.fixture

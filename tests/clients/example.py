@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 import sys
 from contextlib import ExitStack
 
@@ -32,7 +33,10 @@ class Example(ExitStack):
         self.folder, self.log, self.port, self.env = folder, folder / "example.log", free_port(), None
 
     def start(self):
-        self.url = self.enter_context(serving([EXAMPLE / "run"], self.port, self.env, self.log))
+        with self.log.open("ab") as output:
+            command = [EXAMPLE / "run", str(self.port)]
+            process = subprocess.Popen(command, env=self.env, stdout=output, stderr=output)
+        self.url = self.enter_context(serving(process, self.port, self.log))
 
     def use(self, stack, model):
         if not self.env:

@@ -2,8 +2,6 @@
 
 import json
 import re
-import subprocess
-import sys
 from contextlib import contextmanager
 
 import httpx2
@@ -11,6 +9,7 @@ import httpx2
 from apps.devstack.services import free_port
 from tests.clients.node import CLIENTS, JS, ROOT, run
 from tests.support.feed import http
+from tests.support.forking import Forked, run_forked
 from tests.support.waiting import eventually
 
 GUIDES = [ROOT / name for name in ("README.md", "docs/clients.md", "docs/ai-sdk.md", "docs/ag-ui.md")]
@@ -21,7 +20,10 @@ PASSWORD = "a long test password"
 APP_FILES = {
     "package.json": "{}",
     "login.mjs": 'export const currentUser = (request) => request.headers.has("cookie") && { id: "1", plan: "pro" };',
-    "guide_settings.py": "from chat_settings import *\nROOT_URLCONF = 'guide_urls'",
+    "guide_settings.py": (
+        "from chat_settings import *\nROOT_URLCONF = 'guide_urls'\n"
+        "PASSWORD_HASHERS = ['django.contrib.auth.hashers.MD5PasswordHasher']"
+    ),
     "guide_urls.py": (
         "import agent_urls, chat_urls, proxy_urls, webhook_urls\n"
         "urlpatterns = [u for m in (agent_urls, chat_urls, proxy_urls, webhook_urls) for u in m.urlpatterns]"
@@ -64,10 +66,8 @@ def answers(url):
 
 
 @contextmanager
-def serving(command, port, env, log):
+def serving(process, port, log):
     url = f"http://127.0.0.1:{port}"
-    with log.open("ab") as output:
-        process = subprocess.Popen([*command, str(port)], env=env, stdout=output, stderr=output)
     try:
         eventually(lambda: process.poll() is not None or answers(url))
         assert process.poll() is None, log.read_text()
@@ -82,22 +82,16 @@ def guide_site(project, env, log):
     """The guides' Django routes under ASGI, behind the example's login."""
     env = env | {
         "PYTHONPATH": f"{project}:{EXAMPLE}:{CLIENTS / 'python/src'}",
-        "PYTHONUNBUFFERED": "1",
         "DJANGO_SETTINGS_MODULE": "guide_settings",
         "EXAMPLE_DATABASE": str(project / "site.sqlite3"),
         "EXAMPLE_SECRET_KEY": "test",
         "FORMATION_TOOLS_TOKEN": "test",
     }
-    run(sys.executable, "-m", "django", "migrate", cwd=project, env=env)
-    command = [
-        sys.executable,
-        "-m",
-        "uvicorn",
-        "--factory",
-        "django.core.asgi:get_asgi_application",
-        "--port",
-    ]
-    with serving(command, free_port(), env, log) as url:
+    migrated = run_forked("migrate", env=env, module="django")
+    assert migrated.returncode == 0, migrated.stderr
+    port = free_port()
+    arguments = ["--factory", "django.core.asgi:get_asgi_application", "--port", str(port)]
+    with serving(Forked(arguments, env=env, log=log, module="uvicorn"), port, log) as url:
         yield url
 
 

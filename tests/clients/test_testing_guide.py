@@ -10,7 +10,8 @@ from tests.clients.node import CLIENTS, ROOT, run
 from tests.support.cast import unique, update
 
 
-def test_the_guides_sample_passes_on_the_scripted_model(stack, tmp_path, request):
+def test_the_guides_sample_passes_on_the_scripted_model(stack, tmp_path, request, monkeypatch):
+    monkeypatch.setattr("apps.devstack.demo.server.SECONDS_PER_WORD", 0)
     for name, code in snippets([ROOT / "docs/testing-agents.md"]).items():
         (tmp_path / name).write_text(code)
     port = free_port()

@@ -11,10 +11,11 @@ from types import SimpleNamespace
 import httpx2
 
 from tests.support.feed import Reader
-from tests.support.stack import MANAGE
+from tests.support.forking import MANAGE_PY
 from tests.support.waiting import eventually
 
 ROOT = Path(__file__).parents[2]
+MANAGE = [sys.executable, MANAGE_PY]
 CONFIGURATION = (
     "DATABASE_URL",
     "SECRET_KEY",

@@ -2,7 +2,6 @@
 
 import io
 import json
-import subprocess
 
 import psycopg
 import pytest
@@ -16,9 +15,9 @@ from apps.streaming.models import Event, Feed, Watermark
 from benchmarks.backfill import SEED
 from formation.database import operations
 from tests.support.cast import make_agent, make_connector
+from tests.support.forking import Forked
 from tests.support.ledger import make_run
 from tests.support.scratch import is_waiting_for_a_lock, scratch_database, sql
-from tests.support.stack import MANAGE
 from tests.support.waiting import eventually
 
 DAMAGE = [
@@ -153,7 +152,9 @@ def test_a_batch_reads_its_own_rows_and_not_whole_tables_with_or_without_statist
 
 
 @pytest.mark.parametrize("command", ["migrate", "backfill_streams"])
-def test_it_holds_nothing_while_it_waits_and_resumes_after_kill_9(database, url, connector, command):
+def test_it_holds_nothing_while_it_waits_and_resumes_after_kill_9(
+    database, url, connector, command, tmp_path
+):
     ids = converse(connector, 4)
     right = states()
     if command == "migrate":
@@ -163,7 +164,7 @@ def test_it_holds_nothing_while_it_waits_and_resumes_after_kill_9(database, url,
     locking = "SELECT id FROM conversations_conversation WHERE id = ANY (%s) FOR NO KEY UPDATE NOWAIT"
     with psycopg.connect(url) as slow_writer:
         slow_writer.execute(locking, [[ids[1]]])
-        child = subprocess.Popen([*MANAGE, command], env={**database.env, "DATABASE_URL": url})
+        child = Forked([command], env={**database.env, "DATABASE_URL": url}, log=tmp_path / "log")
         try:
             eventually(is_waiting_for_a_lock)
             assert len(sql(locking, [ids[0], *ids[2:]])) == 3

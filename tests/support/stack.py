@@ -7,8 +7,6 @@ its own agent, and filters by it.
 import asyncio
 import os
 import signal
-import subprocess
-import sys
 from contextlib import ExitStack, contextmanager, suppress
 
 from django.conf import settings
@@ -19,12 +17,10 @@ from temporalio.service import RPCError
 
 from apps.devstack.services import Temporal, free_port
 from tests.support.feed import http
-from tests.support.forking import MANAGE_PY, Forked
+from tests.support.forking import Forked, run_forked
 from tests.support.scratch import connect_to_server
 from tests.support.template import migrated_postgres
 from tests.support.waiting import PATIENCE, eventually
-
-MANAGE = [sys.executable, MANAGE_PY]
 
 
 class Process:
@@ -67,6 +63,14 @@ class Process:
 
     def output(self):
         return self.log.read_text() if self.log.exists() else ""
+
+    @contextmanager
+    def echoing(self):
+        """Prints what is logged during the block, for pytest to show if the test fails."""
+        with self.log.open(errors="replace") as log:
+            log.seek(0, os.SEEK_END)
+            yield
+            print(log.read())
 
     def metric(self, name):
         scraped = http.get(self.metrics_url, headers={"Authorization": "Bearer metrics"}).text
@@ -155,7 +159,7 @@ class Stack:
             worker.kill()
 
     def manage(self, *arguments, **env):
-        return subprocess.run([*MANAGE, *arguments], env={**self.env, **env}, capture_output=True, text=True)
+        return run_forked(*arguments, env={**self.env, **env})
 
     def logs(self):
         return "".join(log.read_text() for log in self.folder.glob("*.log"))
