@@ -50,7 +50,7 @@ def _held(delivery_id: UUID, tries: int) -> QuerySet[Delivery]:
 
 
 def claim_due(*, most: int, busy_connectors: list[UUID], in_hand: list[UUID]) -> list[Claim]:
-    return _claim(most, busy_connectors, in_hand) if _any_due.all() else []
+    return _claim(most, busy_connectors, in_hand) if most and _any_due.all() else []
 
 
 @Compiled
