@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from datetime import timedelta
-from functools import cache
 from typing import Any
 from uuid import UUID
 
@@ -50,7 +49,7 @@ def _held(delivery_id: UUID, tries: int) -> QuerySet[Delivery]:
 
 
 def claim_due(*, most: int, busy_connectors: list[UUID], in_hand: list[UUID]) -> list[Claim]:
-    return _claim(most, busy_connectors, in_hand) if most and _any_due.all() else []
+    return _claim(most, busy_connectors, in_hand) if _any_due.all() else []
 
 
 @Compiled
@@ -61,19 +60,14 @@ def _any_due() -> QuerySet[Delivery, UUID]:
 
 @transaction.atomic
 def _claim(most: int, busy_connectors: list[UUID], in_hand: list[UUID]) -> list[Claim]:
-    claims = [Claim(*row) for row in _first_claimable(most).all(busy_connectors, in_hand)]
+    claims = [Claim(*row) for row in _claimable.all(busy_connectors, in_hand, most=most)]
     Delivery.objects.filter(pk__in=[claim.delivery_id for claim in claims]).update(
         tries=F("tries") + 1, claimed_until=Now() + LEASE
     )
     return claims
 
 
-@cache
-def _first_claimable(most: int) -> Compiled[Any, list[UUID], list[UUID]]:
-    """The ORM writes a limit into the SQL, so each has a query of its own."""
-    return Compiled(lambda busy_connectors, in_hand: _claimable(busy_connectors, in_hand)[:most])
-
-
+@Compiled
 def _claimable(busy_connectors: list[UUID], in_hand: list[UUID]) -> QuerySet[Delivery, Any]:
     pending = Delivery.objects.filter(status=Delivery.Status.PENDING)
     earlier = pending.filter(conversation=OuterRef("conversation"), created_at__lt=OuterRef("created_at"))

@@ -44,9 +44,12 @@ class Compiled(Generic[Row, *Arguments]):
     def __init__(self, build: Callable[[*Arguments], QuerySet[Any, Row]]) -> None:
         self._build = build
 
-    def all(self, *arguments: *Arguments) -> list[Row]:
+    def all(self, *arguments: *Arguments, most: int | None = None) -> list[Row]:
+        """`most` is for a limit that varies, which a slice would fix in the SQL."""
         queryset, shared, sql, constants = self._compiled
         values = [arguments[each.position] if isinstance(each, _Argument) else each for each in constants]
+        if most is not None:
+            sql, values = f"{sql} LIMIT %s", [*values, most]
         compiler = copy(shared)
         compiler.connection, compiler.as_sql = connections[DEFAULT_DB_ALIAS], lambda: (sql, values)
         fresh = queryset.all()

@@ -49,13 +49,13 @@ class _Rounds:
 
     def __init__(self, runs: QuerySet[Run], most: int, visit: Callable[[Run], Awaitable[None]]) -> None:
         def page(after: UUID, skipped: list[UUID]) -> QuerySet[Run]:
-            return runs.filter(~among("pk", skipped), pk__gt=after).order_by("pk")[:most]
+            return runs.filter(~among("pk", skipped), pk__gt=after).order_by("pk")
 
         self._page, self._most, self._visit = Compiled(page), most, visit
         self._after = _BEFORE_ALL
 
     async def visit_page(self, *, skipping: Iterable[UUID] = ()) -> None:
-        page = await in_thread(self._page.all, self._after, list(skipping))
+        page = await in_thread(self._page.all, self._after, list(skipping), most=self._most)
         self._after = page[-1].pk if len(page) == self._most else _BEFORE_ALL
         stale_at = time.monotonic() + SWEEP_SECONDS
         for run in page:
