@@ -1,20 +1,13 @@
-from django.db.models.functions import Now
-
-from apps.delivery.outbox import LEASE, claim_due
+from apps.delivery.outbox import claim_due
 from tests.support.cast import make_connector
-from tests.support.ledger import make_run
-
-
-def due_delivery(connector):
-    run = make_run(connector)
-    return run.deliveries.create(conversation=run.conversation, kind="reply", give_up_at=Now() + LEASE).pk
+from tests.support.ledger import make_due_delivery
 
 
 def test_a_worker_claims_only_what_it_has_room_for_and_is_not_sending(database, agent, connector):
     if database.worker.running:
         database.worker.stop()
     busy = make_connector(agent)
-    _, in_hand, first, second = map(due_delivery, [busy, connector, connector, connector])
+    _, in_hand, first, second = (make_due_delivery(each).pk for each in [busy, *[connector] * 3])
 
     def claimed(most):
         return [

@@ -3,11 +3,13 @@
 from datetime import timedelta
 
 from django.db import transaction
+from django.db.models.functions import Now
 from django.utils import timezone
 
 from apps.conversations.actions import add_agent_message
 from apps.conversations.intake import Incoming, accept_message
 from apps.conversations.models import Run
+from apps.delivery.outbox import LEASE
 from tests.support.cast import unique, update
 
 
@@ -26,6 +28,12 @@ def make_run(connector, *, key=None, actor="reader-7", audience="private", statu
         add_agent_message(run, kind="reply", key=incoming.message_id, text="Hello.", format="markdown")
     update(run, status=status, **fields)
     return run
+
+
+def make_due_delivery(connector):
+    """No worker may be running: it would send it."""
+    run = make_run(connector)
+    return run.deliveries.create(conversation=run.conversation, kind="reply", give_up_at=Now() + LEASE)
 
 
 def fill_ledger(run):
