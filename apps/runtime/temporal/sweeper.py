@@ -7,15 +7,14 @@ from collections.abc import Awaitable, Callable, Iterable
 from datetime import timedelta
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import QuerySet
 from django.db.models.functions import Now
 from temporalio.client import Client, WorkflowExecutionStatus
 from temporalio.service import RPCError, RPCStatusCode
 
 from apps.conversations.line import awaiting_a_worker
-from apps.conversations.models import Confirmation, Run, RunStatus
+from apps.conversations.models import Run, RunStatus
 from apps.runtime.actions import fail_orphan
-from apps.runtime.models import Approval, ToolCall
 from apps.runtime.temporal.client import (
     CALL_SECONDS,
     fairness_key,
@@ -23,6 +22,7 @@ from apps.runtime.temporal.client import (
     start_workflow,
     workflow_id,
 )
+from apps.runtime.tools.decisions import not_yet_woken
 from apps.runtime.turn.fence_watch import FenceWatch
 from formation.database import in_thread
 from formation.database.compiled import Compiled, among
@@ -73,7 +73,7 @@ class Sweeper:
         self._fences = fences
         self._started_at: dict[UUID, float] = {}
         self._queued = _Rounds(_queued_at_the_front(), HINTS_PER_SWEEP, self._start)
-        self._decided = _Rounds(_decided(), HINTS_PER_SWEEP, self._signal)
+        self._decided = _Rounds(not_yet_woken(HINT_TIME), HINTS_PER_SWEEP, self._signal)
         self._started = [
             _Rounds(_started(status), most, self._close_if_orphaned)
             for status, most in CHECKS_PER_SWEEP.items()
@@ -130,15 +130,6 @@ def _queued_at_the_front() -> QuerySet[Run]:
         .select_related("conversation", "question")
     )
     return runs.only("conversation__connector_id", "question__actor_id")
-
-
-def _decided() -> QuerySet[Run]:
-    over = Q(Q(decided_at__lt=Now() - HINT_TIME) | Q(expires_at__lt=Now()), run=OuterRef("pk"))
-    approvals = Approval.objects.filter(over, call__status=ToolCall.Status.PENDING)
-    # A confirmed call that has gone on to an operator was heeded.
-    unmoved = ToolCall.objects.filter(pk=OuterRef("call_id"), status=ToolCall.Status.PENDING, approval=None)
-    confirmations = Confirmation.objects.filter(over, Exists(unmoved))
-    return Run.objects.filter(Exists(approvals) | Exists(confirmations), status=RunStatus.WAITING_INPUT)
 
 
 def _started(status: str) -> QuerySet[Run]:

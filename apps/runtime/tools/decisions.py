@@ -6,11 +6,11 @@ The caller holds the conversation's lock.
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import Min, Q, QuerySet
+from django.db.models import Exists, Min, OuterRef, Q, QuerySet
 from django.db.models.functions import Now
 
 from apps.connectors.capabilities import Capability
-from apps.conversations.models import Confirmation, Decision, Run
+from apps.conversations.models import Confirmation, Decision, Run, RunStatus
 from apps.delivery.actions import enqueue
 from apps.delivery.models import Delivery
 from apps.runtime.models import Approval, ToolCall
@@ -111,3 +111,13 @@ class RunDecisions:
 
 def can_confirm(run: Run) -> bool:
     return Capability.CONFIRM in run.conversation.connector.capabilities
+
+
+def not_yet_woken(grace: timedelta) -> QuerySet[Run]:
+    """Runs that still wait, though what they wait for has been decided or has expired."""
+    over = Q(Q(decided_at__lt=Now() - grace) | Q(expires_at__lt=Now()), run=OuterRef("pk"))
+    approvals = Approval.objects.filter(over, call__status=ToolCall.Status.PENDING)
+    # A confirmed call that has gone on to an operator was heeded.
+    unmoved = ToolCall.objects.filter(pk=OuterRef("call_id"), status=ToolCall.Status.PENDING, approval=None)
+    confirmations = Confirmation.objects.filter(over, Exists(unmoved))
+    return Run.objects.filter(Exists(approvals) | Exists(confirmations), status=RunStatus.WAITING_INPUT)
