@@ -6,6 +6,7 @@ import uuid
 from typing import Any
 
 import jsonschema
+import pgtrigger
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
@@ -107,9 +108,20 @@ class LanguageModel(models.Model):
         validators=[MinValueValidator(1), MaxValueValidator(3600)],
         help_text="How long one request may take in all.",
     )
+    # What its responses have shown, for every worker. Only `learning.py` writes it.
+    learned = models.JSONField(default=dict, db_default={}, editable=False)
 
     class Meta:
         verbose_name = "model"
+        triggers = [
+            pgtrigger.Trigger(
+                name="forget_learned",
+                when=pgtrigger.Before,
+                operation=pgtrigger.Update,
+                condition=pgtrigger.AnyChange("api", "base_url", "model"),
+                func="NEW.learned := '{}'; RETURN NEW;",
+            )
+        ]
 
     def __str__(self) -> str:
         return self.name

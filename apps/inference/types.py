@@ -12,6 +12,7 @@ FailureReason = Literal[
     "token_limit",
     "throttled",
     "unavailable",
+    "gateway_timeout",
     "key_refused",
     "file_refused",
 ]
@@ -30,6 +31,8 @@ class Endpoint:
     answer_mode: AnswerMode = "no_tools"
     accepts: list[str] = field(default_factory=list)
     allow_missing_finish_reason: bool = False
+    learned: dict[str, Any] = field(default_factory=dict)
+    """What earlier requests have shown about it, as `Learned` events told."""
     idle_timeout: float = 120
     """Seconds that a stream may go without progress. Keep-alives are not progress."""
     total_timeout: float = 600
@@ -96,6 +99,8 @@ class Prompt:
     """No tool may be called now. The endpoint's `answer_mode` says how the provider is told."""
     must_call_tool: bool = False
     """The model may not answer in words. It has no effect with no tools, or while `answering`."""
+    reply_schema: dict[str, Any] | None = None
+    """What the reply must meet. The instructions say so too, as not every request can carry it."""
 
 
 @dataclass(frozen=True)
@@ -121,7 +126,14 @@ class Completion:
     message: AssistantMessage
 
 
-ModelEvent = AnswerText | Usage | Completion
+@dataclass(frozen=True)
+class Learned:
+    """Facts about the endpoint, which the caller stores and gives back as `Endpoint.learned`."""
+
+    facts: dict[str, Any]
+
+
+ModelEvent = AnswerText | Usage | Learned | Completion
 
 
 class ProviderError(Exception):

@@ -15,6 +15,7 @@ def endpoint_of(model: LanguageModel) -> Endpoint:
         parameters=model.parameters,
         answer_mode=cast(AnswerMode, model.answer_mode),
         accepts=model.accepts,
+        learned=model.learned,
         allow_missing_finish_reason=model.allow_missing_finish_reason,
         idle_timeout=model.idle_timeout_seconds,
         total_timeout=model.total_timeout_seconds,

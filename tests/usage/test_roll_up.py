@@ -10,7 +10,7 @@ from apps.conversations.locking import locked
 from apps.inference.types import Usage
 from apps.runtime.actions import erase_conversation
 from apps.runtime.rewriting import remove_exchanges
-from apps.runtime.turn.outcome import record_interruption
+from apps.runtime.turn.ending import record_interruption
 from apps.usage.actions import forget_actor
 from apps.usage.models import DailyRuns, DailyUsage
 from tests.support.api import Operator, code_of

@@ -86,6 +86,7 @@ class PromptBuilder:
             ),
             answering=plan.answering,
             must_call_tool=plan.must_call_tool,
+            reply_schema=turn.reply_schema,
         )
 
     def within(self, standing: HistoryCuts) -> HistoryCuts:

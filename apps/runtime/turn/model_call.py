@@ -5,20 +5,22 @@ import logging
 from contextlib import aclosing, nullcontext, suppress
 from typing import Self
 
+from apps.agents.learning import remember
 from apps.conversations.attachments import content_of
 from apps.conversations.fence import Fence
 from apps.conversations.models import Attachment
 from apps.delivery.actions import earlier_answer_is_unsent
 from apps.inference.client import send
 from apps.inference.media import attachments_in
-from apps.inference.types import AnswerText, AssistantMessage, Completion, ProviderError, Usage
+from apps.inference.types import AnswerText, AssistantMessage, Completion, Learned, ProviderError, Usage
 from apps.native.previews import previewing
 from apps.runtime.models import Attempt
 from apps.runtime.replies.code_guard import CodeGuard
 from apps.runtime.replies.guard import ReplyGuard
 from apps.runtime.turn.attempts import ModelRequest
+from apps.runtime.turn.ending import record_interruption
 from apps.runtime.turn.interruptions import MustWait
-from apps.runtime.turn.outcome import Outcome, record_interruption
+from apps.runtime.turn.outcome import Outcome
 from apps.streaming.writer import DraftStream, Writer
 from formation.database import Outage, in_thread
 from formation.metrics import ATTEMPTS, TOKENS
@@ -78,6 +80,8 @@ class ModelCall:
                             self._draft.push(guard.feed(text))
                         case Usage():
                             self._usage = event
+                        case Learned(facts):
+                            await in_thread(remember, request.this_try.model, facts)
                         case Completion(message):
                             response = message
         except ProviderError:

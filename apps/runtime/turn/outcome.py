@@ -6,7 +6,6 @@ Each function is safe to repeat, as only an attempt that is still running can en
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import timedelta
-from typing import Any
 
 from django.db.models.functions import Now
 
@@ -14,16 +13,16 @@ from apps.conversations.fence import Fence, owning
 from apps.conversations.locking import is_disclosable
 from apps.conversations.models import ErrorReason, Message, Run, RunError
 from apps.inference.types import AssistantMessage, ProviderError, Usage
-from apps.runtime.models import Attempt, RemovedAttempt
+from apps.runtime.models import Attempt
 from apps.runtime.prompt.planning import history_may_be_at_fault, keep_cuts, was_refused_before
 from apps.runtime.replies.validation import InvalidReply, ValidReply, validate_reply
 from apps.runtime.temporal.workflows import CARRY_ON, DONE, Next
 from apps.runtime.tools.ledger import record_calls
 from apps.runtime.turn import finish
 from apps.runtime.turn.attempts import ModelRequest
+from apps.runtime.turn.ending import end_attempt
 from apps.runtime.turn.loading import load_parties
 from apps.runtime.turn.retries import ATTEMPTS_PER_INFERENCE, THROTTLED, next_try
-from apps.usage.actions import count_erased
 from formation.text import storable
 
 
@@ -51,7 +50,7 @@ def _record_response(
         except InvalidReply as invalid:
             verdict = {"rejection": storable(str(invalid)), "rejection_rule": invalid.rule}
     with owning(fence) as run:
-        if not _end(request, Attempt.Status.SUCCEEDED, usage, response=asdict(response), **verdict):
+        if not end_attempt(request, Attempt.Status.SUCCEEDED, usage, response=asdict(response), **verdict):
             return CARRY_ON
         keep_cuts(run.conversation, request.history_cuts)
         if calls_tools:
@@ -98,7 +97,7 @@ def _record_failure(fence: Fence, request: ModelRequest, error: ProviderError, u
     reason = error.reason if error.reason in ErrorReason.values else ""
     with owning(fence) as run:
         seconds = _seconds_until_retry(run, request, error, usage)
-        _end(
+        end_attempt(
             request,
             Attempt.Status.FAILED,
             usage,
@@ -150,30 +149,3 @@ def _seconds_until_retry(
         first = not run.attempts.filter(error_reason=Attempt.UNEXPLAINED).exists()
         return 0 if first and was_refused_before(run) else None
     return request.this_try.seconds_after_failure(error.retry_after) if error.retryable else None
-
-
-def record_interruption(request: ModelRequest, usage: Usage | None) -> None:
-    """Unfenced: tokens were spent whoever owns the run now, and whether or not it is still open."""
-    if usage and not any(
-        kept.objects.filter(pk=request.attempt_id).update(**_usage_fields(usage))
-        for kept in (Attempt, RemovedAttempt)
-    ):
-        count_erased(
-            agent_id=request.agent_id,
-            connector_id=request.connector_id,
-            model=request.model_name,
-            input_tokens=usage.input_tokens or 0,
-            output_tokens=usage.output_tokens or 0,
-        )
-    _end(request, Attempt.Status.ABANDONED, None, error="Its worker was stopped.")
-
-
-def _end(request: ModelRequest, status: str, usage: Usage | None, **fields: Any) -> bool:
-    running = Attempt.objects.filter(pk=request.attempt_id, status=Attempt.Status.RUNNING)
-    return bool(running.update(status=status, finished_at=Now(), **_usage_fields(usage), **fields))
-
-
-def _usage_fields(usage: Usage | None) -> dict[str, Any]:
-    if usage is None:
-        return {}
-    return {"input_tokens": usage.input_tokens, "output_tokens": usage.output_tokens, "usage": usage.raw}
