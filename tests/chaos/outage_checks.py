@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from apps.runtime.temporal.slots import MOST_ASKED_FOR, MOST_UNASKED
+from apps.runtime.worker.slots import MOST_ASKED_FOR, MOST_UNASKED
 from tests.chaos.cast import SPARE_MODEL
 from tests.chaos.record import HANDOVER_SECONDS
 

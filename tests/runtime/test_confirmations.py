@@ -12,7 +12,7 @@ from apps.runtime import retention
 from apps.runtime.actions import decide_approval
 from apps.runtime.models import Approval, ToolCall
 from apps.runtime.reader_actions import decide_confirmation
-from apps.runtime.temporal import sweeper
+from apps.runtime.worker import sweeper
 from apps.streaming import backfill
 from apps.streaming.models import Event, FeedInput
 from formation.errors import Refusal

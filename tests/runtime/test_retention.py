@@ -6,7 +6,7 @@ from apps.conversations.models import Message, Run
 from apps.runtime import retention
 from apps.runtime.models import Attempt, ToolCall, Turn
 from apps.runtime.prompt.recipe import request_as_sent
-from apps.runtime.temporal.schedule import schedule_id
+from apps.runtime.worker.schedule import schedule_id
 from tests.support.provider import Call, HttpError, Tokens
 from tests.support.waiting import eventually
 

@@ -1,7 +1,7 @@
 import asyncio
 
-from apps.runtime.temporal import slots
-from apps.runtime.temporal.database_watch import DatabaseWatch
+from apps.runtime.worker import slots
+from apps.runtime.worker.database_watch import DatabaseWatch
 
 
 class Started:

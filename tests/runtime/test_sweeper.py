@@ -1,5 +1,5 @@
 from apps.conversations.models import Run
-from apps.runtime.temporal.sweeper import _Rounds
+from apps.runtime.worker.sweeper import _Rounds
 from tests.support.ledger import make_run
 
 

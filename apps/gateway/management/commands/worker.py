@@ -9,7 +9,7 @@ from django.core.management.base import BaseCommand, CommandParser
 
 from apps.delivery.dispatcher import dispatcher
 from apps.gateway.listeners import run_listeners
-from apps.runtime.temporal.worker import run_turns
+from apps.runtime.worker.turns import run_turns
 from apps.usage.actions import keep_folding
 from formation.database import close_pool
 from formation.metrics import serving_metrics

@@ -15,15 +15,15 @@ from temporalio.worker import (
     WorkerTuner,
 )
 
-from apps.runtime.temporal.activities import HEARTBEAT_SECONDS, TurnActivities, erase_expired_bodies
 from apps.runtime.temporal.client import TEMPORAL_UNREACHABLE, connection_options
-from apps.runtime.temporal.database_watch import DatabaseWatch
-from apps.runtime.temporal.schedule import ensure_schedule
-from apps.runtime.temporal.slots import MOST_ASKED_FOR, StepSlots
-from apps.runtime.temporal.starter import Starter
-from apps.runtime.temporal.sweeper import Sweeper
 from apps.runtime.temporal.workflows import RetentionWorkflow, TurnWorkflow
 from apps.runtime.turn.fence_watch import FenceWatch
+from apps.runtime.worker.activities import HEARTBEAT_SECONDS, TurnActivities, erase_expired_bodies
+from apps.runtime.worker.database_watch import DatabaseWatch
+from apps.runtime.worker.offers import OfferTaker
+from apps.runtime.worker.schedule import ensure_schedule
+from apps.runtime.worker.slots import MOST_ASKED_FOR, StepSlots
+from apps.runtime.worker.sweeper import Sweeper
 from apps.streaming.writer import Writer
 
 logger = logging.getLogger(__name__)
@@ -74,7 +74,7 @@ async def run_turns(stopping: asyncio.Event) -> None:
         ]
         async with worker:
             logger.info("Worker is polling task queue %s", settings.FORMATION_TASK_QUEUE)
-            starting = group.create_task(Starter(client, slots).run())
+            starting = group.create_task(OfferTaker(client, slots).run())
             await stopping.wait()
             starting.cancel()
             await asyncio.wait([starting])

@@ -16,7 +16,7 @@ from temporalio.worker import (
     SlotReserveContext,
 )
 
-from apps.runtime.temporal.database_watch import DatabaseWatch
+from apps.runtime.worker.database_watch import DatabaseWatch
 from formation.database import calls_in_threads, thread_is_free
 
 RECHECK_SECONDS = 0.02

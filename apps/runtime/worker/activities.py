@@ -10,11 +10,11 @@ from temporalio import activity
 from temporalio.exceptions import ApplicationError
 
 from apps.runtime.retention import erase_batch
-from apps.runtime.temporal.database_watch import DatabaseWatch
 from apps.runtime.temporal.workflows import ADVANCE, ERASE_BODIES, Next, Step
 from apps.runtime.turn.claim import Execution
 from apps.runtime.turn.fence_watch import FenceWatch
 from apps.runtime.turn.step import run_step
+from apps.runtime.worker.database_watch import DatabaseWatch
 from apps.streaming.writer import Writer
 from formation.database import Outage, in_thread
 from formation.logs import log_ids
