@@ -4,18 +4,19 @@ import asyncio
 from collections.abc import AsyncGenerator, Mapping
 from dataclasses import replace
 
-from apps.inference import history, limits
+from apps.inference import failures, history, limits
 from apps.inference.decoder import Json
 from apps.inference.failures import ErrorResponse
 from apps.inference.formats.table import WIRE_FORMATS
 from apps.inference.media import with_contents, without_contents
 from apps.inference.reader import ResponseReader
-from apps.inference.types import Completion, Endpoint, ModelEvent, Prompt, ProviderError, Usage
+from apps.inference.types import AnswerText, Completion, Endpoint, ModelEvent, Prompt, ProviderError
 from formation.limits import RESERVED_PARAMETERS
 from formation.text import storable, storable_json
 
 # A header's value may be "1" or "true", and masking those would garble an error.
 _SHORTEST_SECRET = 7
+_GATEWAY_TIMEOUTS = (504, 524)
 
 
 def build_request(endpoint: Endpoint, prompt: Prompt, *, stream: bool) -> Json:
@@ -34,7 +35,7 @@ def build_request(endpoint: Endpoint, prompt: Prompt, *, stream: bool) -> Json:
 async def send(
     endpoint: Endpoint, body: Json, *, answering: bool = False, contents: Mapping[str, bytes] | None = None
 ) -> AsyncGenerator[ModelEvent, None]:
-    """Yield text (if the body asks for a stream) and usage, then a `Completion`, or raise `ProviderError`.
+    """Yield text (if the body asks for a stream) and other events, then a `Completion`, or raise `ProviderError`.
 
     A task of its own reads the response. So all the text that arrives while the caller is busy comes as one
     piece, and a busy caller never looks like a stalled provider. `contents` has the bytes of `attachments_in(body)`.
@@ -55,7 +56,7 @@ async def send(
             news.clear()
             finished = reader.done()
             for event in decoder.take():
-                if streamed or isinstance(event, Usage):
+                if streamed or not isinstance(event, AnswerText):
                     yield event
     finally:
         if reader.cancel():
@@ -63,6 +64,8 @@ async def send(
     outcome = reader.result()
     if isinstance(outcome, ProviderError):
         error = wire_format.learn_from(outcome, endpoint, body)
+        if not streamed and isinstance(error, ErrorResponse) and error.status in _GATEWAY_TIMEOUTS:
+            error = failures.gateway_timeout(error)
         if contents:
             error = _with_files_in_mind(error)
         follows_tools = wire_format.has_tool_results(body) or endpoint.answer_mode != "no_tools"

@@ -8,7 +8,15 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from apps.inference import failures, limits
-from apps.inference.types import AnswerText, AssistantMessage, ProviderError, ToolRequest, Usage
+from apps.inference.types import (
+    AnswerText,
+    AssistantMessage,
+    ModelEvent,
+    ProviderError,
+    Reasoned,
+    ToolRequest,
+    Usage,
+)
 from formation.text import storable, storable_json
 
 Json = dict[str, Any]
@@ -84,6 +92,8 @@ class Decoder(ABC):
         self._answer_size = 0
         self._half_character = ""
         self._usage: Usage | None = None
+        self._events: list[ModelEvent] = []
+        self._reasoned = False
 
     @abstractmethod
     def _read_event(self, event: Json) -> None: ...
@@ -116,12 +126,10 @@ class Decoder(ABC):
         else:
             self._read_event(event)
 
-    def take(self) -> list[AnswerText | Usage]:
-        """The events since the last call, with all their text in one."""
-        events: list[AnswerText | Usage] = []
-        if text := "".join(self._pieces[self._pieces_taken :]):
-            self._pieces_taken = len(self._pieces)
-            events.append(AnswerText(text))
+    def take(self) -> list[ModelEvent]:
+        """The events since the last call, with neighbouring pieces of text in one."""
+        self._tell_text()
+        events, self._events = self._events, []
         if self._usage:
             events.append(self._usage)
             self._usage = None
@@ -155,6 +163,17 @@ class Decoder(ABC):
             arguments = storable("".join(call.arguments)) or "{}"
             requests[call.id] = ToolRequest(id=call.id, name=storable(call.name), arguments=arguments)
         return tuple(requests.values())
+
+    def _tell_text(self) -> None:
+        if text := "".join(self._pieces[self._pieces_taken :]):
+            self._pieces_taken = len(self._pieces)
+            self._events.append(AnswerText(text))
+
+    def _note_reasoning(self) -> None:
+        if not self._reasoned:
+            self._reasoned = True
+            self._tell_text()
+            self._events.append(Reasoned())
 
     def _fail(self, failure: ProviderError) -> None:
         self.failure = self.failure or failure

@@ -99,11 +99,20 @@ class ErrorResponse(ProviderError):
             fits_fraction=reasons.fits_fraction(words) if reason == "context_overflow" else None,
         )
         self.is_unexplained_refusal = status in (400, 422) and not (reason or self.retryable)
-        self.status_summary = summary
+        self.status, self.status_summary = status, summary
         # Providers have no code for it, and local servers report a file that they cannot read as their own failure.
         self.may_be_about_a_file = (not reason and not self.retryable) or (
             reason in ("", "unavailable") and reasons.mentions_a_file(words)
         )
+
+
+def gateway_timeout(error: ErrorResponse) -> ProviderError:
+    return ProviderError(
+        f"{error.status_summary} A gateway gave up waiting for a response that does not stream.",
+        retryable=True,
+        detail=error.detail,
+        reason="gateway_timeout",
+    )
 
 
 def _remedy(status: int | None, words: str, reason: FailureReason) -> str:

@@ -110,6 +110,11 @@ class AnswerText:
     text: str
 
 
+@dataclass(frozen=True)
+class Reasoned:
+    """The response has reasoning in a field or block of its own. It is told once, ahead of any later text."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Usage:
     """The provider's own count. A later one replaces an earlier one."""
@@ -133,7 +138,7 @@ class Learned:
     facts: dict[str, Any]
 
 
-ModelEvent = AnswerText | Usage | Learned | Completion
+ModelEvent = AnswerText | Reasoned | Usage | Learned | Completion
 
 
 class ProviderError(Exception):

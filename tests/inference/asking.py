@@ -10,6 +10,7 @@ from apps.inference.types import (
     AssistantMessage,
     Completion,
     Endpoint,
+    Learned,
     Prompt,
     ProviderError,
     ToolMessage,
@@ -27,6 +28,8 @@ WITH_TOOLS = Prompt(instructions=QUESTION.instructions, messages=QUESTION.messag
 @dataclass
 class Outcome:
     pieces: list = field(default_factory=list)
+    events: list = field(default_factory=list)
+    learned: dict = field(default_factory=dict)
     usage: Usage | None = None
     turn: AssistantMessage | None = None
     error: ProviderError | None = None
@@ -65,7 +68,10 @@ async def outcome_of(endpoint, prompt=QUESTION, *, stream=True):
     try:
         async for event in events_from(endpoint, prompt, stream=stream):
             assert outcome.turn is None
+            outcome.events.append(event)
             match event:
+                case Learned(facts):
+                    outcome.learned |= facts
                 case AnswerText(text):
                     assert text
                     outcome.pieces.append(text)

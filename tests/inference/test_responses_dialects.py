@@ -82,10 +82,15 @@ async def test_commentary_labelled_late_is_held_once_the_run_has_shown_phases(pr
 
 async def test_commentary_labelled_late_without_warning_fails_once(provider):
     provider.respond = lambda body: LABELLED_LATE
-    error = (await ask(provider, "responses", model="late")).error
-    assert error.retryable
-    assert "always_buffer" in str(error)
-    assert (await ask(provider, "responses", model="late")).turn.text == "At six."
+    first = await ask(provider, "responses")
+    assert (first.error.retryable, first.learned) == (True, {"labels_late": True})
+    second = await ask(provider, "responses", learned=first.learned)
+    assert (second.streamed, second.learned) == ("At six.", first.learned)
+
+
+async def test_commentary_labelled_in_time_teaches_nothing(provider, stream):
+    provider.script(Commentary("Looking."), "At six.")
+    assert (await ask(provider, "responses", stream=stream)).learned == {}
 
 
 @pytest.mark.parametrize(

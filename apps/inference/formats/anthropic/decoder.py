@@ -97,7 +97,9 @@ class AnthropicDecoder(Decoder):
         block = _Block(as_text(fields.get("type")))
         self._counted(repr(block))
         self._blocks.append(block)
-        if block.type == "tool_use":
+        if block.type in THINKING_TYPES:
+            self._note_reasoning()
+        elif block.type == "tool_use":
             block.call = call = self._open_call()
             call.id, call.name = (self._counted(as_text(fields.get(name))) for name in ("id", "name"))
             call.arguments = [self._counted(as_arguments(fields.get("input")))]

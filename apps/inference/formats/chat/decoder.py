@@ -59,7 +59,8 @@ class ChatDecoder(OpenAIDecoder):
         if error := choice.get("error"):
             self._fail(failures.reported(error))
             return
-        for name, value in message.items():
+        # Reasoning precedes the content that comes in one message with it.
+        for name, value in sorted(message.items(), key=lambda item: item[0] == "content"):
             if value is not None:
                 self._read_field(name, value)
         if reason := as_text(choice.get("finish_reason")).lower():
@@ -76,12 +77,17 @@ class ChatDecoder(OpenAIDecoder):
                         self._read_field(name, as_text(part.get("text")))
                     else:
                         self._counted(repr(part))
+                        if part.get("type") in ("thinking", "reasoning"):
+                            self._note_reasoning()
             case "content":
                 self._add_answer(self._counted(as_text(value)))
             case "reasoning" | "reasoning_content":
                 self._reasoning.setdefault(name, []).append(self._counted(as_text(value)))
+                if value.strip():
+                    self._note_reasoning()
             case "reasoning_details":
                 for detail in as_objects(value):
+                    self._note_reasoning()
                     self._read_detail(detail)
             case "tool_calls":
                 for fragment in as_objects(value):

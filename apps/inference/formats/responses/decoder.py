@@ -14,16 +14,13 @@ from apps.inference.decoder import (
     as_text,
 )
 from apps.inference.formats.openai import OpenAIDecoder
-from apps.inference.types import AssistantMessage, ProviderError
+from apps.inference.types import AssistantMessage, Learned, ProviderError
 
-
-class LateCommentary(ProviderError):
-    def __init__(self) -> None:
-        super().__init__(
-            "The provider marked text as commentary only after streaming it. "
-            "Set the model's always_buffer to keep such text from readers.",
-            retryable=True,
-        )
+LABELS_LATE = "labels_late"
+_LATE_COMMENTARY = (
+    "The provider marked text as commentary only after streaming it. "
+    "From now on, its text is held until it is marked."
+)
 
 
 @dataclass
@@ -81,7 +78,8 @@ class ResponsesDecoder(OpenAIDecoder):
                 self._end(as_object(event.get("response")), kind.removeprefix("response."))
             case _ if kind.endswith(".delta"):
                 # Private, but a sign of progress.
-                self._counted(str(event.get("delta") or ""))
+                if self._counted(str(event.get("delta") or "")) and kind.startswith("response.reasoning"):
+                    self._note_reasoning()
 
     def _read_whole(self, body: Json) -> None:
         if "output" not in body:
@@ -129,16 +127,20 @@ class ResponsesDecoder(OpenAIDecoder):
         item = _Item(item_type, item_id, call=self._open_call() if item_type == "function_call" else None)
         self._counted(repr(item))
         self._items.append(item)
+        if item_type == "reasoning":
+            self._note_reasoning()
         if item_id:
             self._by_id[item_type, item_id] = item
         return item
 
     def _update(self, item: _Item, fields: Json, *, closing: bool) -> None:
         if phase := as_text(fields.get("phase")):
+            if phase == "commentary" != item.phase and any(item.pieces):
+                self._events.append(Learned({LABELS_LATE: True}))
             item.phase = self._counted(phase)
             self._hold_unlabelled = True
             if phase == "commentary" and item.pieces_released:
-                self._fail(LateCommentary())
+                self._fail(ProviderError(_LATE_COMMENTARY, retryable=True))
         if item.closed:
             return
         item.closed = closing

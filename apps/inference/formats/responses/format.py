@@ -5,7 +5,7 @@ import re
 from apps.inference.decoder import Decoder, Json
 from apps.inference.formats.openai import OpenAIFormat
 from apps.inference.formats.optional_field import OptionalField
-from apps.inference.formats.responses.decoder import LateCommentary, ResponsesDecoder
+from apps.inference.formats.responses.decoder import LABELS_LATE, ResponsesDecoder
 from apps.inference.formats.responses.request import responses_fields
 from apps.inference.types import Endpoint, Prompt, ProviderError
 
@@ -20,8 +20,6 @@ class Responses(OpenAIFormat):
         self._include = OptionalField(
             "include", refused_as=r"(^|['\"`]|: )include\b|encrypted.content.* not supp"
         )
-        self._late_labellers: set[tuple[str, str]] = set()
-        """The addresses and models that this process has seen mark commentary only after streaming it."""
 
     def _fields(self, endpoint: Endpoint, prompt: Prompt) -> Json:
         # Reasoning is sent back only beside calls. Azure and xAI return none unless asked.
@@ -38,7 +36,7 @@ class Responses(OpenAIFormat):
         may_comment = (
             ("tools" in body and not answering)
             or any("phase" in item for item in body["input"])
-            or (endpoint.base_url, endpoint.model) in self._late_labellers
+            or bool(endpoint.learned.get(LABELS_LATE))
         )
         return ResponsesDecoder(
             allow_missing_finish_reason=endpoint.allow_missing_finish_reason,
@@ -47,6 +45,4 @@ class Responses(OpenAIFormat):
         )
 
     def learn_from(self, error: ProviderError, endpoint: Endpoint, body: Json) -> ProviderError:
-        if isinstance(error, LateCommentary):
-            self._late_labellers.add((endpoint.base_url, endpoint.model))
         return self._include.learn_from(error, endpoint, body)
