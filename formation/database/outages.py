@@ -14,10 +14,15 @@ _OUTAGE_STATES = (
     "08",  # The connection failed.
     _READ_ONLY,  # A standby, as after a failover.
     "25P03",  # Ended for idling in a transaction.
+    "25P04",  # Ended by `transaction_timeout`.
+    "40001",  # Rolled back to make way for another transaction: a serialization failure, or a deadlock.
+    "40P01",
     "53000",  # Out of resources: in general, disk, memory and connections.
     "53100",
     "53200",
     "53300",
+    "55P03",  # `lock_timeout`.
+    "57014",  # `statement_timeout`, or cancelled by an operator.
     "57P",  # Stopping, crashed or starting.
     "58",  # The server's own I/O failed.
 )
@@ -26,7 +31,7 @@ _connections: WeakSet[psycopg.BaseConnection[Any]] = WeakSet()
 
 
 class Outage(django.db.OperationalError):
-    """Postgres is unreachable, read-only or full, so trying again later is right."""
+    """Postgres is unreachable, read-only, full or too busy, so trying again later is right."""
 
 
 def raise_if_outage(error: BaseException | None, connection: psycopg.BaseConnection[Any] | None) -> None:

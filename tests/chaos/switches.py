@@ -8,17 +8,45 @@ from tests.support.waiting import eventually
 
 
 @contextmanager
-def read_only(postgres):
-    """As after a failover, when the address leads to a standby."""
+def configured(postgres, name, value):
+    """For every session, open ones too. Write `value` as SHOW does."""
     with psycopg.connect(postgres.url, autocommit=True) as operator:
 
-        def switch(state):
-            operator.execute(f"ALTER SYSTEM SET default_transaction_read_only = {state}")
+        def switch(change, shown):
+            operator.execute(f"ALTER SYSTEM {change}")
             operator.execute("SELECT pg_reload_conf()")
-            eventually(lambda: operator.execute("SHOW transaction_read_only").fetchone() == (state,))
+            eventually(lambda: operator.execute(f"SHOW {name}").fetchone() == shown)
 
-        switch("on")
+        before = operator.execute(f"SHOW {name}").fetchone()
+        switch(f"SET {name} = '{value}'", (value,))
         try:
             yield
         finally:
-            switch("off")
+            switch(f"RESET {name}", before)
+
+
+def read_only(postgres):
+    """As after a failover, when the address leads to a standby."""
+    return configured(postgres, "default_transaction_read_only", "on")
+
+
+@contextmanager
+def tables_locked(postgres, *models):
+    """As by a long ALTER TABLE. Gives a function that counts the transactions seen waiting so far."""
+    patient = "-c statement_timeout=0 -c lock_timeout=0 -c transaction_timeout=0"
+    seen = set()
+    with psycopg.connect(postgres.url, options=patient) as operator:
+
+        def count_waiters():
+            seen.update(operator.execute("SELECT virtualtransaction FROM pg_locks WHERE NOT granted"))
+            return len(seen)
+
+        def lock():
+            try:
+                operator.execute(f"LOCK {', '.join(model._meta.db_table for model in models)}")
+            except psycopg.errors.DeadlockDetected:
+                return operator.rollback()
+            return True
+
+        eventually(lock)
+        yield count_waiters

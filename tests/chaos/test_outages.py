@@ -1,4 +1,4 @@
-"""Postgres is read-only, or out of one worker's reach, while answers are being written."""
+"""Postgres is read-only, gives up on statements, or is out of one worker's reach, while answers are being written."""
 
 import asyncio
 import re
@@ -6,13 +6,16 @@ from contextlib import contextmanager
 
 import psycopg
 import pytest
+from django.contrib.auth.models import User
 from django.db import DatabaseError, connection
 
+from apps.conversations.models import Conversation
+from apps.delivery.models import Delivery
 from apps.native.models import Preview
 from apps.runtime.models import Attempt
 from formation.database import Outage, close_pool, fetch
 from tests.chaos.relay import Relay
-from tests.chaos.switches import read_only
+from tests.chaos.switches import configured, read_only, tables_locked
 from tests.support.feed import http, text_of
 from tests.support.provider import Gate, HttpError
 from tests.support.waiting import eventually
@@ -23,8 +26,10 @@ from tests.support.waiting import eventually
     [
         *(("read_only_sql_transaction", True), ("disk_full", True), ("too_many_connections", True)),
         *(("cannot_connect_now", True), ("connection_failure", True), ("io_error", True)),
-        *(("deadlock_detected", False), ("program_limit_exceeded", False), ("query_canceled", False)),
-        *(("lock_not_available", False), ("configuration_limit_exceeded", False)),
+        *(("deadlock_detected", True), ("query_canceled", True), ("lock_not_available", True)),
+        *(("transaction_timeout", True), ("serialization_failure", True)),
+        *(("program_limit_exceeded", False), ("configuration_limit_exceeded", False)),
+        *(("transaction_integrity_constraint_violation", False), ("unique_violation", False)),
     ],
 )
 def test_an_error_is_an_outage_by_its_sqlstate(database, state, is_outage):
@@ -69,6 +74,54 @@ def test_an_answer_finished_while_postgres_is_read_only_for_everyone_is_kept(sta
         assert worker.running and "Traceback" not in worker.output()
     assert text_of(feed.state, "reply:q1") == "Before and after"
     assert len(provider.requests) == 1
+
+
+@pytest.mark.parametrize("limit", ["statement_timeout", "lock_timeout", "transaction_timeout"])
+def test_finished_answers_outlast_a_timeout_on_a_locked_ledger(stack, reader, provider, limit):
+    gate = Gate()
+    provider.respond = lambda body: ["Before", gate, " and after"]
+    readers = [reader.but(key=f"chat {number}") for number in range(10)]
+    states = [each.snapshot() for each in readers]
+    runs = [each.send() for each in readers]
+    eventually(lambda: len(provider.requests) == len(runs))
+    with configured(stack.postgres, limit, "500ms"), tables_locked(stack.postgres, Attempt) as count_waiters:
+        gate.open()
+        eventually(lambda: count_waiters() > 2 * len(runs))
+    for each, state, run_id in zip(readers, states, runs, strict=True):
+        with each.subscribe(state) as feed:
+            assert feed.until_finished(run_id)["status"] == "completed"
+        assert text_of(state, "reply:q1") == "Before and after"
+    assert len(provider.requests) == len(runs)
+
+
+def test_a_timeout_is_an_outage_to_routes_pages_drafts_readers_and_deliveries(
+    stack, reader, provider, webhook
+):
+    gate, rest = Gate(), Gate()
+    provider.script("One", gate, " two", rest, " three")
+    start = len(stack.worker.output()), len(stack.web.output())
+    with reader.lawfully() as feed:
+        reader.send()
+        feed.until_text("reply:q1", "One")
+        form = http.get(f"{stack.web.url}/admin/login/")
+        token = re.search(r'name="csrfmiddlewaretoken" value="(\w+)"', form.text)[1]
+        with (
+            configured(stack.postgres, "statement_timeout", "500ms"),
+            tables_locked(stack.postgres, Conversation, Delivery, User),
+        ):
+            gate.open()
+            for refused in (
+                reader.post("events", text="More?", message_id="q2"),
+                http.post(form.url, data={"username": "x", "password": "y", "csrfmiddlewaretoken": token}),
+            ):
+                assert (refused.status_code, refused.headers["Retry-After"]) == (503, "1")
+            eventually(lambda: "subscriptions wait" in stack.web.output()[start[1] :])
+            eventually(lambda: "Claiming deliveries waits" in stack.worker.output()[start[0] :])
+        feed.until_text("reply:q1", "One two")
+        rest.open()
+        assert webhook.wait_for("reply")["text"] == "One two three"
+    assert len(provider.requests) == 1
+    assert "Traceback" not in stack.worker.output()[start[0] :] + stack.web.output()[start[1] :]
 
 
 def test_an_outage_is_no_error_to_a_preview_or_a_listener(stack, slack, telegram, provider):
