@@ -1,16 +1,19 @@
 """Ownership of a run. Temporal may run two executions of a step at once; only the newest may write."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from uuid import UUID
 
 from django.db import transaction
 from django.db.models import QuerySet
 
-from apps.conversations.locking import lock
-from apps.conversations.models import ACTIVE, Conversation, Run, RunStatus
+from apps.conversations.locking import lock, locked
+from apps.conversations.models import ACTIVE, UNFINISHED, Conversation, Run, RunStatus
 from formation.database.compiled import Compiled
+
+# Far more steps than Temporal lets one workflow's history hold.
+STEPS_PER_WORKFLOW = 100_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +37,20 @@ def take_ownership(run: Run, *, step: int, execution: int) -> Fence:
         run.status = RunStatus.RUNNING
     run.save(update_fields=["generation", "step", "step_execution", "status"])
     return Fence(conversation_id=run.conversation_id, run_id=run.id, generation=run.generation)
+
+
+def make_way_for_workflow(run: Run) -> int | None:
+    """The step from which a new workflow must count, which is above any that the last one could still send.
+
+    Read `run` before finding its workflow gone. If it has been claimed or has ended since, the answer is None.
+    """
+    is_unclaimed = run.step_execution == 0
+    first = run.step if is_unclaimed else (run.step // STEPS_PER_WORKFLOW + 1) * STEPS_PER_WORKFLOW
+    as_read = Run.objects.filter(pk=run.pk, step=run.step, step_execution=run.step_execution)
+    with suppress(Conversation.DoesNotExist), locked(run.conversation_id):
+        if as_read.filter(status__in=UNFINISHED).update(step=first, step_execution=0):
+            return max(first, 1)
+    return None
 
 
 @contextmanager

@@ -24,7 +24,7 @@ BAD_SETTINGS = [
 
 
 @pytest.mark.parametrize(("name", "value", "code"), BAD_SETTINGS)
-def test_a_bad_setting_is_named_with_a_remedy_and_no_secret(settings, name, value, code):
+def test_a_bad_setting_is_named_with_a_remedy_and_no_secret(database, settings, name, value, code):
     settings.FORMATION_ALLOW_PRIVATE_URLS = False
     setattr(settings, name, value)
     ours = [
@@ -35,11 +35,12 @@ def test_a_bad_setting_is_named_with_a_remedy_and_no_secret(settings, name, valu
     assert "hunter2" not in str(found)
 
 
-def test_a_sound_production_set_up_passes_the_deploy_checks():
+def test_a_sound_production_set_up_passes_the_deploy_checks(database):
     env = {
         "PATH": os.environ["PATH"],
         "DATABASE_URL": "postgres://formation:password@127.0.0.1:9/formation",
         "FORMATION_PUBLIC_URL": "https://agents.example.com/",
+        "TEMPORAL_ADDRESS": database.temporal.address,
         **new_secrets(),
     }
     checked = run_forked("check", "--deploy", "--fail-level", "WARNING", env=env)

@@ -28,12 +28,11 @@ class Process:
         self._arguments, self._ready_line = arguments, ready_line
         self.env, self.log = env, log
         self.popen = None
-        self.spawn = Forked
 
     def launch(self, **env):
         """Start without waiting. `env` holds for this start alone."""
         self._starts = self.output().count(self._ready_line)
-        self.popen = self.spawn(self._arguments, env={**self.env, **env}, log=self.log)
+        self.popen = Forked(self._arguments, env={**self.env, **env}, log=self.log)
         return self
 
     def wait_ready(self):
@@ -171,6 +170,13 @@ class Stack:
             return await request(await Client.connect(self.temporal.address))
 
         return asyncio.run(ask())
+
+    def wipe_temporal(self):
+        """It comes back at the same address, with no workflow and no schedule."""
+        self.temporal.stop()
+        for file in self.temporal.data_dir.glob("temporal.sqlite3*"):
+            file.unlink()
+        self.temporal.start()
 
     def time_out_steps(self, worker, runs):
         """Stands in for the heartbeat timeout: Temporal retries now the steps that a silent worker holds."""

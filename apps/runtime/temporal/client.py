@@ -52,18 +52,27 @@ def fairness_key(connector_id: UUID, actor_id: str) -> str:
     return salted_hmac("formation.fairness", f"{connector_id}{actor_id}", algorithm="sha256").hexdigest()[:16]
 
 
-async def start_workflow(client: Client, *, run_id: UUID, sender: str, eagerly: bool = False) -> None:
+async def start_workflow(
+    client: Client,
+    *,
+    run_id: UUID,
+    sender: str,
+    eagerly: bool = False,
+    first_step: int = 1,
+    memo: dict[str, bool] | None = None,
+) -> None:
     """Safe to repeat at any time: a workflow for a finished run does nothing.
 
     `eagerly` asks that the client's own worker get the workflow at once. A Temporal with that turned off queues it.
     """
     await client.start_workflow(
         TURN,
-        str(run_id),
+        args=[str(run_id), first_step],
         id=workflow_id(run_id),
         task_queue=settings.FORMATION_TASK_QUEUE,
         id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
         priority=Priority(fairness_key=sender),
+        memo=memo,
         request_eager_start=eagerly,
         rpc_timeout=timedelta(seconds=CALL_SECONDS),
     )

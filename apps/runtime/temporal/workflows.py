@@ -52,8 +52,8 @@ class TurnWorkflow:
         self._woken = True
 
     @workflow.run
-    async def run(self, run_id: str) -> None:
-        for number in count(1):
+    async def run(self, run_id: str, first_step: int = 1) -> None:
+        for number in count(first_step):
             self._woken = False
             following: Next = await workflow.execute_activity(
                 ADVANCE,

@@ -36,22 +36,30 @@ class TurnActivities:
         self._database = database
         self._stopping = stopping
         self._running: set[asyncio.Task[Any]] = set()
+        self._awaited: list[UUID] = []
+
+    def runs_in_hand(self) -> list[UUID]:
+        """Those whose step Temporal still expects from this worker."""
+        return self._awaited.copy()
 
     @activity.defn(name=ADVANCE)
     async def advance(self, step: Step) -> Next:
         info = activity.info()
         # An execution that ends in an outage tells the next one, through its last heartbeat.
-        outage_since = next(iter(info.heartbeat_details), info.attempt)
+        # The 0 is for the first step of a workflow that replaces a lost one, which follows an outage too.
+        outage_since = next(iter(info.heartbeat_details), info.attempt if info.attempt > 1 else 0)
         # On a busy worker, much of the time allowed for the first heartbeat may have gone already.
         if time.time() - info.started_time.timestamp() > HEARTBEAT_SECONDS:
             activity.heartbeat()
         heartbeats = asyncio.create_task(_keep_beating())
+        self._awaited.append(UUID(step.run_id))
         try:
             with log_ids(run_id=step.run_id):
                 following = await self._until_cut_off(
                     step, Execution(step.number, info.attempt, outage_since)
                 )
         finally:
+            self._awaited.remove(UUID(step.run_id))
             heartbeats.cancel()
         # Raised where no exception is being handled, because Temporal stores causes, whose messages may be private.
         if isinstance(following, Outage):
@@ -62,7 +70,10 @@ class TurnActivities:
         return following
 
     async def _until_cut_off(self, step: Step, execution: Execution) -> Next | Exception:
-        """A step that is given back also goes on here, in case the outage is everyone's. The fence decides."""
+        """A step that is given back, or that Temporal has lost, goes on here until the fence stops it.
+
+        The outage may be everyone's, and then this is the only worker that has the answer.
+        """
         cut_off = self._database.cut_off
         if cut_off.done():
             return Outage()
@@ -73,6 +84,9 @@ class TurnActivities:
         try:
             await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         except asyncio.CancelledError:
+            why = activity.cancellation_details()
+            if why and (why.not_found or why.timed_out) and not why.worker_shutdown:
+                raise
             running.cancel()
             return await running
         return running.result() if running.done() else Outage()
@@ -89,7 +103,8 @@ class TurnActivities:
                     run_id, execution, writer=self._writer, fences=self._fences, may_go_on=may_go_on
                 )
             except Outage as outage:
-                logger.warning("Postgres is unavailable, so the step will be repeated")
+                state = getattr(outage.__cause__, "sqlstate", None) or "no answer"
+                logger.warning("Postgres is unavailable (%s), so the step will be repeated", state)
                 return outage
             except Exception as error:
                 logger.exception("The run could not be claimed or closed")
@@ -110,6 +125,8 @@ async def erase_expired_bodies() -> int:
         while batch := await in_thread(erase_batch):
             erased += batch
             activity.heartbeat()
+    except Outage:
+        logger.warning("Postgres is unavailable, so erasing expired bodies will be repeated")
     except Exception:
         logger.exception("Erasing expired bodies failed")
     else:

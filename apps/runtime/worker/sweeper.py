@@ -9,9 +9,10 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 from django.db.models.functions import Now
-from temporalio.client import Client, WorkflowExecutionStatus
+from temporalio.client import Client, WorkflowExecutionDescription, WorkflowExecutionStatus
 from temporalio.service import RPCError, RPCStatusCode
 
+from apps.conversations.fence import make_way_for_workflow
 from apps.conversations.line import awaiting_a_worker
 from apps.conversations.models import Run, RunStatus
 from apps.runtime.actions import fail_orphan
@@ -23,7 +24,6 @@ from apps.runtime.temporal.client import (
     workflow_id,
 )
 from apps.runtime.tools.decisions import not_yet_woken
-from apps.runtime.turn.fence_watch import FenceWatch
 from formation.database import in_thread
 from formation.database.compiled import Compiled, among
 from formation.logs import log_ids
@@ -39,9 +39,11 @@ CHECKS_PER_SWEEP = {RunStatus.RUNNING: 20, RunStatus.WAITING_INPUT: 5}
 # A younger run most likely has its hint on the way.
 HINT_TIME = timedelta(seconds=1)
 # A run that Temporal has taken is only waiting for a worker, unless its workflow has been lost since.
-START_AGAIN_SECONDS = 30
+CHECK_AGAIN_SECONDS = 30
 
 _BEFORE_ALL = UUID(int=0)
+_ENDED_BY_ITSELF = (WorkflowExecutionStatus.COMPLETED, WorkflowExecutionStatus.FAILED)
+_LAST_TRY = "last_try"
 
 
 class _Rounds:
@@ -61,21 +63,22 @@ class _Rounds:
         for run in page:
             with log_ids(run_id=run.id, conversation_id=run.conversation_id):
                 await self._visit(run)
-            # Under load the rest may have finished by now, and each would get a workflow for nothing.
+            # Under load the rest may have finished by now, and are not worth a call each.
             if time.monotonic() > stale_at:
                 self._after = run.pk
                 return
 
 
 class Sweeper:
-    def __init__(self, client: Client, fences: FenceWatch) -> None:
+    def __init__(self, client: Client, in_hand: Callable[[], Iterable[UUID]]) -> None:
+        """`in_hand` gives the runs whose workflows are waiting for this worker, and so need no check."""
         self._client = client
-        self._fences = fences
-        self._started_at: dict[UUID, float] = {}
-        self._queued = _Rounds(_queued_at_the_front(), HINTS_PER_SWEEP, self._start)
-        self._decided = _Rounds(not_yet_woken(HINT_TIME), HINTS_PER_SWEEP, self._signal)
+        self._in_hand = in_hand
+        self._checked_at: dict[UUID, float] = {}
+        self._queued = _Rounds(_with_sender(_older(awaiting_a_worker())), HINTS_PER_SWEEP, self._check_queued)
+        self._decided = _Rounds(_with_sender(not_yet_woken(HINT_TIME)), HINTS_PER_SWEEP, self._signal)
         self._started = [
-            _Rounds(_started(status), most, self._close_if_orphaned)
+            _Rounds(_with_sender(_older(Run.objects.filter(status=status))), most, self._check)
             for status, most in CHECKS_PER_SWEEP.items()
         ]
 
@@ -89,17 +92,16 @@ class Sweeper:
             await asyncio.sleep(SWEEP_SECONDS)
 
     async def _sweep(self) -> None:
-        lately = time.monotonic() - START_AGAIN_SECONDS
-        self._started_at = {run_id: at for run_id, at in self._started_at.items() if at > lately}
-        await self._queued.visit_page(skipping=self._started_at)
+        lately = time.monotonic() - CHECK_AGAIN_SECONDS
+        self._checked_at = {run_id: at for run_id, at in self._checked_at.items() if at > lately}
+        await self._queued.visit_page(skipping=self._checked_at)
         await self._decided.visit_page()
         for started in self._started:
-            await started.visit_page(skipping=self._fences.run_ids)
+            await started.visit_page(skipping=self._in_hand())
 
-    async def _start(self, run: Run) -> None:
-        sender = fairness_key(run.conversation.connector_id, run.question.actor_id)
-        await start_workflow(self._client, run_id=run.id, sender=sender)
-        self._started_at[run.id] = time.monotonic()
+    async def _check_queued(self, run: Run) -> None:
+        if await self._check(run):
+            self._checked_at[run.id] = time.monotonic()
 
     async def _signal(self, run: Run) -> None:
         try:
@@ -107,30 +109,50 @@ class Sweeper:
         except RPCError as error:
             if error.status != RPCStatusCode.NOT_FOUND:
                 raise
-            await self._close_if_orphaned(run)
+            await self._check(run)
 
-    async def _close_if_orphaned(self, run: Run) -> None:
+    async def _check(self, run: Run) -> bool:
+        """Whether it has a workflow. If not, it gets one or fails.
+
+        A workflow that Temporal has lost is always replaced. One that ended and left its run open is replaced
+        once, as that may be a fault of ours which would recur. One that somebody stopped is not.
+        """
+        workflow = await self._describe(run)
+        if workflow and workflow.status == WorkflowExecutionStatus.RUNNING:
+            return True
+        if not workflow:
+            await self._start(run)
+        elif workflow.status in _ENDED_BY_ITSELF and _LAST_TRY not in await workflow.memo():
+            await self._start(run, memo={_LAST_TRY: True})
+        else:
+            with next_round_retries("Closing a run whose workflow has ended"):
+                if await in_thread(fail_orphan, run):
+                    logger.warning("The run failed, because its workflow has ended")
+        return False
+
+    async def _describe(self, run: Run) -> WorkflowExecutionDescription | None:
         handle = self._client.get_workflow_handle(workflow_id(run.id))
         try:
-            described = await handle.describe(rpc_timeout=timedelta(seconds=CALL_SECONDS))
-            if described.status == WorkflowExecutionStatus.RUNNING:
-                return
+            return await handle.describe(rpc_timeout=timedelta(seconds=CALL_SECONDS))
         except RPCError as error:
             # A missing namespace is NOT_FOUND too, and says nothing about this run.
             if error.status != RPCStatusCode.NOT_FOUND or "namespace" in error.message.lower():
                 raise
-        if await in_thread(fail_orphan, run):
-            logger.warning("The run failed, because its workflow is gone")
+        return None
+
+    async def _start(self, run: Run, memo: dict[str, bool] | None = None) -> None:
+        if first_step := await in_thread(make_way_for_workflow, run):
+            sender = fairness_key(run.conversation.connector_id, run.question.actor_id)
+            await start_workflow(self._client, run_id=run.id, sender=sender, first_step=first_step, memo=memo)
+            if run.status != RunStatus.QUEUED:
+                logger.warning("The run goes on in a new workflow, because its last one is gone")
 
 
-def _queued_at_the_front() -> QuerySet[Run]:
-    runs = (
-        awaiting_a_worker()
-        .filter(created_at__lt=Now() - HINT_TIME)
-        .select_related("conversation", "question")
+def _older(runs: QuerySet[Run]) -> QuerySet[Run]:
+    return runs.filter(created_at__lt=Now() - HINT_TIME)
+
+
+def _with_sender(runs: QuerySet[Run]) -> QuerySet[Run]:
+    return runs.select_related("conversation", "question").only(
+        "status", "step", "step_execution", "conversation__connector_id", "question__actor_id"
     )
-    return runs.only("conversation__connector_id", "question__actor_id")
-
-
-def _started(status: str) -> QuerySet[Run]:
-    return Run.objects.filter(status=status, created_at__lt=Now() - HINT_TIME)

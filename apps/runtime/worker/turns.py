@@ -21,7 +21,7 @@ from apps.runtime.turn.fence_watch import FenceWatch
 from apps.runtime.worker.activities import HEARTBEAT_SECONDS, TurnActivities, erase_expired_bodies
 from apps.runtime.worker.database_watch import DatabaseWatch
 from apps.runtime.worker.offers import OfferTaker
-from apps.runtime.worker.schedule import ensure_schedule
+from apps.runtime.worker.schedule import ensure_schedule, keep_schedule
 from apps.runtime.worker.slots import MOST_ASKED_FOR, StepSlots
 from apps.runtime.worker.sweeper import Sweeper
 from apps.streaming.writer import Writer
@@ -53,6 +53,8 @@ async def run_turns(stopping: asyncio.Event) -> None:
         activities=[turns.advance, erase_expired_bodies],
         # A sandbox for each run would cost more than all that its workflow does. The replay tests use one.
         workflow_runner=UnsandboxedWorkflowRunner(),
+        # Or Temporal would try for ever a history that cannot be replayed. The sweeper replaces a failed workflow.
+        workflow_failure_exception_types=[Exception],
         tuner=WorkerTuner.create_composite(
             workflow_supplier=FixedSizeSlotSupplier(WORKFLOW_TASKS_AT_ONCE),
             activity_supplier=slots,
@@ -69,9 +71,9 @@ async def run_turns(stopping: asyncio.Event) -> None:
         sticky_queue_schedule_to_start_timeout=timedelta(seconds=2),
     )
     async with asyncio.TaskGroup() as group:
-        loops = [
-            group.create_task(part.run()) for part in (writer, fences, database, Sweeper(client, fences))
-        ]
+        parts = (writer, fences, database, Sweeper(client, turns.runs_in_hand))
+        loops = [group.create_task(part.run()) for part in parts]
+        loops.append(group.create_task(keep_schedule(client)))
         async with worker:
             logger.info("Worker is polling task queue %s", settings.FORMATION_TASK_QUEUE)
             starting = group.create_task(OfferTaker(client, slots).run())
