@@ -51,7 +51,6 @@ def parse_options():
         default=30,
         help="After this long, check what there is and fail (%(default)s).",
     )
-    add("--upgrade", action="store_true", help="Start on release 0.1.0, and upgrade under load.")
     add("--proxied", action="store_true", help="Through PgBouncer with hints off, and behind nginx.")
     add(
         "--skip", nargs="+", default=[], choices=faults.NAMES, metavar="FAULT", help="Leave out: %(choices)s."
@@ -80,7 +79,7 @@ def main():
     signal.alarm((options.minutes + CLOSING_MINUTES) * 60)
     folder = Path(tempfile.mkdtemp(prefix="formation-chaos-"))
     report(f"The logs are in {folder}, which is kept if the campaign fails.")
-    with running_cluster(folder, proxied=options.proxied, from_first_release=options.upgrade) as cluster:
+    with running_cluster(folder, proxied=options.proxied) as cluster:
         record = run_campaign(cluster, options, report)
     signal.alarm(0)
 

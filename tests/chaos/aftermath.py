@@ -63,7 +63,7 @@ def gather(record, cluster, apps, people, tools):
     by_slug = {app.slug: app for app in apps}
     with without_listeners(cluster), ThreadPoolExecutor(4) as threads:
         work = [
-            threads.submit(cluster.stack.ask_temporal, lambda client: _read_histories(record, client)),
+            threads.submit(cluster.stack.ask_temporal, lambda client: read_histories(record, client)),
             threads.submit(_check_feeds, record, cluster),
             *(threads.submit(_read_back, chat, by_slug[chat.app]) for chat in record.chats),
         ]
@@ -126,10 +126,11 @@ def _digest_of(attempt, rebuilt):
     return digest(request_as_sent(attempt).body)
 
 
-async def _read_histories(record, client):
+async def read_histories(record, client, seconds=HISTORY_SECONDS):
     workflows = [(each.id, each.run_id) async for each in client.list_workflows()]
     random.shuffle(workflows)
-    record.workflow_count, deadline = len(workflows), time.monotonic() + HISTORY_SECONDS
+    record.workflow_count += len(workflows)
+    deadline = time.monotonic() + seconds
 
     async def read():
         while workflows and time.monotonic() < deadline:

@@ -19,7 +19,6 @@ from tests.chaos.clients import App, GaveUp, wait_for
 from tests.chaos.model import Model
 from tests.chaos.record import PRIVATE, Chat, Fault, Record
 from tests.chaos.session import Session
-from tests.chaos.upgrade import upgrade
 from tests.support.cast import update
 from tests.support.chat import KINDS
 from tests.support.tool_server import ToolServer
@@ -53,7 +52,7 @@ def run_campaign(cluster, options, report):
             bot.connector = cast.bot(agent, bot)
             people.append(Person(bot, cluster.ports))
         record.bot_chats = [person.chat for person in people]
-        Campaign(cluster, model, apps, people, record, options, report).run(cast)
+        Campaign(cluster, model, apps, people, record, options, report).run()
         report("Gathering what is left.")
         aftermath.gather(record, cluster, apps, people, tools)
         record.surprises += model.rejections
@@ -67,23 +66,17 @@ class Campaign:
         self.sessions = set()
         self.session_of = {}
         """By turn."""
-        self.is_upgraded = not options.upgrade
         self._report = report
         self._sent_at = {}
         self._turn_numbers, self._chat_numbers = count(1), count(1)
         self._hushed = threading.Event()
         self._deadline = time.monotonic() + 60 * options.minutes
 
-    def run(self, cast):
-        if self.options.upgrade:
-            with self._users_and_mishaps("upgrade"):
-                self._inject(upgrade, Random(self.options.seed))
-            cast.switch_on()
-            self.is_upgraded = True
+    def run(self):
         with aftermath.without_listeners(self.cluster):
             self._warm_up()
             self.record.usage_before = aftermath.usage_at_rest(self.cluster)
-        with self._users_and_mishaps("rounds"):
+        with self._users_and_mishaps():
             self._inject_rounds()
 
     def new_turn(self):
@@ -117,10 +110,6 @@ class Campaign:
             self.record.stuck |= (stuck := under_way())
             raise GaveUp(f"{error} These did not: {sorted(stuck)}") from None
 
-    def let_everyone_speak(self):
-        goal = len(self._sent_at) + self.options.users
-        wait_for(lambda: len(self._sent_at) >= goal, "more turns")
-
     def _warm_up(self):
         """A process that has yet to answer has yet to load much of its code, and would seem to leak it."""
         talks = [self._start(self._converse, app, 2, Random(0)) for app in self.apps]
@@ -129,8 +118,8 @@ class Campaign:
             thread.join()
 
     @contextmanager
-    def _users_and_mishaps(self, phase):
-        randoms = (Random(f"{self.options.seed} {phase} {number}") for number in count())
+    def _users_and_mishaps(self):
+        randoms = (Random(f"{self.options.seed} rounds {number}") for number in count())
         users = [self._start(self._chat, people) for people in self._chat_users]
         users += [
             self._start(self._use, next(randoms)) for _ in range(max(self.options.users - len(users), 1))
@@ -143,7 +132,6 @@ class Campaign:
         self._hushed.set()
         for thread in users:
             thread.join()
-        self._hushed.clear()
 
     def _inject_rounds(self):
         random = Random(f"{self.options.seed} rounds")
@@ -199,9 +187,8 @@ class Campaign:
         fault.ended_at = time.monotonic()
 
     def _use(self, random):
-        apps = [app for app in self.apps if self.is_upgraded or app.role.suits_the_first_release]
         while not self._hushed.is_set():
-            [app] = random.choices(apps, [app.role.share for app in apps])
+            [app] = random.choices(self.apps, [app.role.share for app in self.apps])
             self._converse(app, random.randint(2, 8), Random(random.random()))
 
     def _converse(self, app, turns, random):
@@ -215,7 +202,7 @@ class Campaign:
             for _ in range(turns):
                 turn = self.new_turn()
                 self.session_of[turn] = session
-                session.speak(turn, random, anything_new=self.is_upgraded)
+                session.speak(turn, random)
                 # Users do not always wait for the answer.
                 if random.random() < 0.8:
                     session.wait_for_answers(session.watchers[:1])

@@ -1,8 +1,6 @@
-"""The agents and connections of a campaign. They can be stored in the schema of an older release."""
+"""The agents and connections of a campaign."""
 
 from dataclasses import dataclass
-
-from django.db import connection
 
 from apps.agents.models import Agent, LanguageModel
 from apps.connectors.capabilities import Capability
@@ -29,11 +27,6 @@ class Role:
     """Its unsafe tool needs an `approval` or a `confirmation`."""
     has_fallback: bool = False
 
-    @property
-    def suits_the_first_release(self):
-        """It has no Anthropic format, and does not ask Responses for the reasoning that the fake wants back."""
-        return self.api not in ("anthropic", "responses")
-
 
 APP_ROLES = [
     Role(name="plain", share=5),
@@ -49,21 +42,18 @@ ROLES = {role.name: role for role in (*APP_ROLES, BOT_ROLE)}
 
 
 class Cast:
-    """A row is stored with the columns that its table has. `switch_on` writes the rest, once they are there."""
-
     def __init__(self, provider, tools):
         self._provider, self._tools = provider, tools
-        self._unwritten = []
         self._spare = self._model(SPARE_MODEL, "anthropic")
 
     def agent(self, role):
         model = self._model(role.name, role.api)
         agent = Agent(slug=role.name, name="Assistant", instructions=PRIVATE, model=model)
         agent.fallback_model = self._spare if role.has_fallback else None
-        self._store(agent)
+        agent.save()
         if role.has_tools:
             gate = {f"{role.waits_for}_required": ["refund"]} if role.waits_for else {}
-            self._store(ToolSource(agent=agent, name="shop", url=self._tools.url, **gate))
+            ToolSource.objects.create(agent=agent, name="shop", url=self._tools.url, **gate)
         return agent
 
     def app(self, role):
@@ -79,24 +69,10 @@ class Cast:
         fields = {"kind": installation.kind, "credentials": installation.credentials}
         return self._connect(agent, streaming_enabled=True, allowed_actors=["*"], **fields)
 
-    def switch_on(self):
-        for row, fields in self._unwritten:
-            row.save(update_fields=fields)
-
     def _connect(self, agent, **fields):
-        return self._store(Connector(agent=agent, name="App", **fields))
+        return Connector.objects.create(agent=agent, name="App", **fields)
 
     def _model(self, name, api):
         where = {"base_url": self._provider.url, "api_key": self._provider.api_key}
         traits = {"idle_timeout_seconds": STALL_SECONDS, "accepts": ["image"]}
-        return self._store(LanguageModel(name=name, model=name, api=api, **where, **traits))
-
-    def _store(self, row):
-        with connection.cursor() as cursor:
-            described = connection.introspection.get_table_description(cursor, row._meta.db_table)
-        columns, fields = {column.name for column in described}, row._meta.concrete_fields
-        known = [field for field in fields if field.column in columns and field is not row._meta.auto_field]
-        [(row.pk,)] = type(row)._base_manager._insert([row], known, returning_fields=[row._meta.pk])
-        row._state.adding, row._state.db = False, connection.alias
-        self._unwritten.append((row, [field.name for field in fields if field.column not in columns]))
-        return row
+        return LanguageModel.objects.create(name=name, model=name, api=api, **where, **traits)

@@ -135,7 +135,7 @@ def every_reply_is_delivered(record):
 
 
 def a_deploy_goes_unnoticed(record):
-    deploys = record.struck("rolling_deploy", "upgrade")
+    deploys = record.struck("rolling_deploy")
     yield from (f"A deploy repeated a model call of {turn}." for turn in record.repeated_during(deploys))
     for chat in record.chats:
         for visit in (visit for visits in chat.readers for visit in visits):

@@ -12,7 +12,6 @@ from tests.chaos import proxies
 from tests.chaos.clients import PATIENCE
 from tests.chaos.record import Usage
 from tests.chaos.relay import Relay
-from tests.chaos.upgrade import FirstRelease
 from tests.support.chat import ChatFakes
 from tests.support.feed import http
 from tests.support.stack import Stack, Web, Worker
@@ -99,12 +98,10 @@ def _usage_of(process):
 
 
 @contextmanager
-def running_cluster(folder, *, proxied, from_first_release):
+def running_cluster(folder, *, proxied):
     with ExitStack() as running:
         platforms = running.enter_context(ChatFakes())
         stack = running.enter_context(Stack(folder, **platforms.env | SETTINGS))
-        if release := from_first_release and FirstRelease(folder / "0.1.0"):
-            release.replace_schema(stack)
         postgres = stack.postgres
         database_port = postgres.port
         if proxied:
@@ -119,8 +116,6 @@ def running_cluster(folder, *, proxied, from_first_release):
                 "FORMATION_LISTEN_DATABASE_URL": "" if proxied else postgres.url,
             }
             process = kind(env, folder)
-            if release:
-                process.spawn = release.spawn
             running.callback(process.launch().kill)
             relays[process] = relay
         processes = [wait_ready(process) for process in relays]

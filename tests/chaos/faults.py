@@ -13,7 +13,14 @@ from tests.chaos.chat_faults import kill_in_edit, kill_in_removal
 from tests.chaos.clients import PATIENCE, wait_for
 from tests.chaos.cluster import wait_ready
 from tests.chaos.model import Pause
-from tests.chaos.outage_faults import close_relay, flood, hang_relay, read_only_postgres
+from tests.chaos.outage_faults import (
+    close_relay,
+    flood,
+    hang_relay,
+    read_only_postgres,
+    time_out_statements,
+    wipe_temporal,
+)
 from tests.chaos.record import PRIVATE, Loss
 from tests.chaos.relay import APPEND, CONVERSATION_LOCK, DELIVERY_LOCK, Trap
 from tests.chaos.traps import disturb, mid_answer, strike, trapped
@@ -135,12 +142,11 @@ def throttle_provider(campaign, fault, random):
 
 def kill_model(campaign, fault, random):
     """For all of one turn, of an agent that has a fallback."""
-    if campaign.is_upgraded:
-        [app] = [app for app in campaign.apps if app.role.has_fallback]
-        fault.turn = campaign.new_turn()
-        campaign.model.spare_only.add(fault.turn)
-        campaign.send_unread(app, fault.turn, actor="owner")
-        strike(fault)
+    [app] = [app for app in campaign.apps if app.role.has_fallback]
+    fault.turn = campaign.new_turn()
+    campaign.model.spare_only.add(fault.turn)
+    campaign.send_unread(app, fault.turn, actor="owner")
+    strike(fault)
 
 
 def kill_webhook(campaign, fault, random):
@@ -226,6 +232,7 @@ RESTARTS = [kill_worker, kill_web, rolling_deploy, kill_in_removal, kill_in_edit
 OUTAGES = [
     *(pause_worker, crash_postgres, drop_connections, lose_acknowledgements, stop_temporal),
     *(terminate_workflow, read_only_postgres, close_relay, hang_relay, flood),
+    *(time_out_statements, wipe_temporal),
 ]
 # These strike at any time, also in the middle of the ones above.
 MISHAPS = [

@@ -10,6 +10,7 @@ from tests.chaos.replay import states_of
 LOSES_RESPONSES = (
     *("kill_worker", "kill_in_removal", "kill_in_edit", "pause_worker", "crash_postgres"),
     *("drop_connections", "lose_acknowledgements", "read_only_postgres", "close_relay", "hang_relay"),
+    "time_out_statements",
 )
 IN_FLIGHT_SECONDS = 3
 # Any one reader may be away while the code goes by.

@@ -9,7 +9,10 @@ from tests.chaos.feature_checks import chat_endings
 # A killed worker's sockets close at once, but the provider's thread may be slow to run.
 KILL_NOTICED_SECONDS = 1
 # Until one of these is mended, a cancel may not be stored, or its worker may not be running.
-DELAYS_A_CANCEL = (*("pause_worker", "crash_postgres", "read_only_postgres", "close_relay", "hang_relay"),)
+DELAYS_A_CANCEL = (
+    *("pause_worker", "crash_postgres", "read_only_postgres", "close_relay", "hang_relay"),
+    "time_out_statements",
+)
 
 
 def describe(record):

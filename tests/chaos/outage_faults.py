@@ -1,4 +1,4 @@
-"""Postgres refuses writes or is out of one worker's reach, or there is more work than usual."""
+"""Postgres refuses statements or is out of a worker's reach, Temporal loses its state, or work piles up."""
 
 import asyncio
 import time
@@ -6,11 +6,14 @@ from contextlib import ExitStack, suppress
 
 from temporalio.service import RPCError
 
+from apps.runtime.models import Attempt
+from tests.chaos.aftermath import read_histories
 from tests.chaos.record import HANDOVER_SECONDS, Handover
-from tests.chaos.switches import read_only
+from tests.chaos.switches import configured, read_only, tables_locked
 from tests.chaos.traps import mid_answer, strike
 
 READ_ONLY_SECONDS = 10
+LOCKED_SECONDS = 6
 # By then a probe of the database has gone unanswered.
 NOTICED_SECONDS = 4
 FLOOD_PER_USER = 3
@@ -22,6 +25,26 @@ def read_only_postgres(campaign, fault, random):
             strike(fault)
             outage.enter_context(read_only(campaign.cluster.stack.postgres))
         time.sleep(READ_ONLY_SECONDS)
+    campaign.let_turns_finish()
+
+
+def time_out_statements(campaign, fault, random):
+    postgres = campaign.cluster.stack.postgres
+    with ExitStack() as outage:
+        with mid_answer(campaign, fault):
+            strike(fault)
+            outage.enter_context(configured(postgres, "statement_timeout", "2s"))
+            outage.enter_context(tables_locked(postgres, Attempt))
+        time.sleep(LOCKED_SECONDS)
+    campaign.let_turns_finish()
+
+
+def wipe_temporal(campaign, fault, random):
+    stack = campaign.cluster.stack
+    stack.ask_temporal(lambda client: read_histories(campaign.record, client, seconds=5))
+    with mid_answer(campaign, fault):
+        strike(fault)
+        stack.wipe_temporal()
     campaign.let_turns_finish()
 
 

@@ -23,12 +23,11 @@ class Session:
         """Held to end the conversation too, as a message after an erasure would start another."""
         self._decided = set()
 
-    def speak(self, turn, random, *, anything_new):
-        """`anything_new` is what release 0.1.0 would ignore."""
+    def speak(self, turn, random):
         with self.sending:
             if self.chat.fate:
                 return
-            fields, kept, draw = {}, self.chat.kept, random.random() if anything_new else 1
+            fields, kept, draw = {}, self.chat.kept, random.random()
             unfinished = [each for each in kept if self.run_of(each) not in self.watchers[0].finished_runs]
             if unfinished and draw < 0.3:
                 fields["if_busy"] = "interrupt"
@@ -36,7 +35,7 @@ class Session:
             elif kept and draw < (0.5 if unfinished else 0.06):
                 fields["replaces"] = random.choice(kept[-2:])
                 self.chat.removed |= dict.fromkeys(kept[kept.index(fields["replaces"]) :], turn)
-            if anything_new and random.random() < 0.1:
+            if random.random() < 0.1:
                 fields["attachments"] = [self._upload(turn, random)]
             # Apps resend.
             for _ in range(1 + (random.random() < 0.1)):

@@ -199,7 +199,6 @@ DAMAGE = {
     checks.a_deploy_goes_unnoticed: [
         lambda record: record.faults.append(Fault("rolling_deploy", 1, ended_at=4, struck_at=1)),
         lambda record: record.faults.append(Fault("rolling_deploy", 8, ended_at=10, struck_at=8)),
-        lambda record: strike(record, "upgrade", 1),
     ],
     outage_checks.a_cut_off_worker_steps_aside: [
         lambda record: strike(record, "hang_relay", 20, handover=Handover(31)),
