@@ -12,7 +12,7 @@ from apps.runtime import retention
 from apps.runtime.actions import decide_approval
 from apps.runtime.models import Approval, ToolCall
 from apps.runtime.reader_actions import decide_confirmation
-from apps.runtime.worker import sweeper
+from apps.runtime.tools.decisions import not_yet_woken
 from apps.streaming import backfill
 from apps.streaming.models import Event, FeedInput
 from formation.errors import Refusal
@@ -114,7 +114,7 @@ def test_the_reader_goes_first_and_neither_can_decide_for_the_other(reader, agen
     for unknown in (str(approval.id), "x"):
         assert code_of(reader.respond(unknown, True)) == (404, "not_found")
     Confirmation.objects.filter(pk=pending["id"]).update(decided_at=Now() - timedelta(minutes=1))
-    assert not tools.calls and not sweeper._decided().filter(pk=pending["runId"])
+    assert not tools.calls and not not_yet_woken(timedelta(0)).filter(pk=pending["runId"])
     decide_approval(approval, approved=True, user=None)
     feed.until_finished(pending["runId"])
     assert len(tools.calls) == 1
