@@ -19,7 +19,7 @@ PASSWORD = "a long test password"
 # What the guides leave to the app.
 APP_FILES = {
     "package.json": "{}",
-    "login.mjs": 'export const currentUser = (request) => request.headers.has("cookie") && { id: "1", plan: "pro" };',
+    "login.mjs": 'export const currentUser = (request) => request.headers.has("cookie") && { id: 1, plan: "pro" };',
     "guide_settings.py": (
         "from chat_settings import *\nROOT_URLCONF = 'guide_urls'\n"
         "PASSWORD_HASHERS = ['django.contrib.auth.hashers.MD5PasswordHasher']"

@@ -6,6 +6,7 @@ import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 
+import { refusalOf } from "formation-client/ai-sdk";
 import { BrowserClient, filesOf, isFinished, textOf } from "formation-client/browser";
 import { createElement } from "react";
 import renderer from "react-test-renderer";
@@ -39,7 +40,7 @@ async function serve(handlers) {
 
 // A test gives a file as its name, the type that a browser would guess, and its bytes in base64.
 const picked = ([name, type, data]) => new File([Buffer.from(data, "base64")], name, { type });
-const refusalOf = (error) => (error.payload?.error ?? error).code;
+const codeOf = (error) => (error.payload?.error ?? error).code;
 /** What an <img> or a link would get for each of a page's files. */
 const downloads = (files) =>
   Promise.all(
@@ -62,7 +63,7 @@ const useChatPage = (sdk) => async (id, show) => {
     show(
       chat.status === "ready" ? atRest : chat.status,
       chat.messages.map(({ parts }) => parts.map((part) => part.text ?? "").join("")),
-      { asked: asked().map(({ input }) => input), all: chat.messages },
+      { asked: asked().map(({ input }) => input), all: chat.messages, refused: refusalOf(chat.error)?.code },
     );
   }
   const root = renderer.create(createElement(Page));
@@ -228,7 +229,7 @@ for await (const line of createInterface({ input: process.stdin })) {
     const report = (result) => console.log(JSON.stringify({ id, result }));
     const done = Promise.resolve(pages.get(id).controls[action](...args));
     if (["list", "finishes", "files"].includes(action)) done.then(report);
-    if (action === "sendFiles") done.catch((error) => report(refusalOf(error)));
+    if (["sendFiles", "edit", "regenerate"].includes(action)) done.catch((error) => report(codeOf(error)));
   }
 }
 process.exit();

@@ -8,7 +8,8 @@ from django.test import AsyncRequestFactory, RequestFactory
 
 from formation_client import BlockingFormation, ag_ui, serving
 from formation_client import django as views
-from formation_client.proxy import OPTIONAL
+from formation_client.blocking import wait
+from formation_client.proxy import OPTIONAL, proxy
 from tests.clients.scripted import (
     HANG,
     SECRET,
@@ -25,6 +26,7 @@ from tests.clients.scripted import (
 
 USER = SimpleNamespace(pk=7, is_authenticated=True, get_username=lambda: "reader")
 SUBSCRIBE = {"operation": "stream", "after_sequence": 0}
+SEND = {"operation": "send", "message_id": "q", "text": "Hi"}
 RESUME = {"threadId": "k", "runId": "client-run", "messages": []}
 
 
@@ -42,9 +44,17 @@ def formation(scripted):
 
 @pytest.fixture
 def post(formation, scripted):
-    def post(body, *replies, view=views.ProxyView, user=USER, factory=RequestFactory, **options):
+    def post(
+        body,
+        *replies,
+        view=views.ProxyView,
+        user=USER,
+        factory=RequestFactory,
+        kind="application/json",
+        **options,
+    ):
         scripted.replies += replies
-        request = factory().post("/", body, content_type="application/json")
+        request = factory().generic("POST", "/", body if isinstance(body, str) else json.dumps(body), kind)
         request.user = user
         return view.as_view(formation=formation, **options)(
             request, **({"key": "k"} if view is views.ProxyView else {})
@@ -62,11 +72,35 @@ def events_of(chunks):
     return [json.loads(frame.removeprefix("data: ")) for frame in frames if frame.startswith("data: ")]
 
 
-def test_the_actor_comes_from_the_login_whatever_the_browser_says(post, scripted):
-    chosen = {"actor_id": "8", "conversation_key": "8:k", "actor_name": "other", "audience": "shared"}
-    chosen["context"] = {"plan": "free"}
-    response = post({"operation": "send", "message_id": "q", "text": "Hi", **chosen}, document({}, 202))
-    assert response.status_code == 202
+@pytest.mark.parametrize("kind", ["text/plain", "text/plain; application/json", "multipart/form-data", ""])
+@pytest.mark.parametrize(("view", "body"), [(views.ProxyView, SEND), (views.AgUiView, RESUME)])
+def test_a_body_that_another_site_could_send_is_refused(post, scripted, view, body, kind):
+    assert (error_of(post(body, view=view, kind=kind)), scripted.requests) == ((400, "invalid_request"), [])
+
+
+def test_the_proxy_for_other_frameworks_judges_the_type_and_the_size(formation, scripted):
+    def status(body, content_type):
+        return wait(proxy(chat, json.dumps(body).encode(), content_type=content_type)).status
+
+    chat = formation.conversation(42, actor_id=7).asynchronous
+    assert [status(SEND, "text/plain"), status(SEND, None)] == [400, 400]
+    assert status(SEND | {"text": "x" * 2**20}, "application/json") == 413
+    scripted.replies.append(document({}, 202))
+    assert status(SEND, "Application/JSON; charset=utf-8") == 202
+    [sent] = scripted.requests
+    assert (sent.body["conversation_key"], sent.body["actor_id"]) == ("42", "7")
+
+
+def test_a_rating_that_is_left_out_is_not_taken_back(post, scripted):
+    post({"operation": "rate", "message_id": "reply:q"}, refusal(400, "invalid_request"), allow=["rate"])
+    assert "rating" not in scripted.requests[0].body
+
+
+def test_the_actor_comes_from_the_login_and_any_other_field_is_refused_by_name(post, scripted):
+    for name in ("actor_id", "conversation_key", "actor_name", "audience", "context", "replace"):
+        response = post(SEND | {name: "x"})
+        assert error_of(response) == (400, "invalid_request") and f'"{name}: '.encode() in response.content
+    assert post(SEND, document({}, 202)).status_code == 202
     assert scripted.requests[0].body == {
         "message_id": "q",
         "text": "Hi",
@@ -91,6 +125,8 @@ def test_an_anonymous_user_reaches_nothing(post, scripted, view, body):
         (views.AgUiView, {"threadId": "k"}),
         (views.AgUiView, RESUME | {"resume": [{"interruptId": "i", "status": "resolved", "payload": "no"}]}),
         (views.AgUiView, RESUME | {"forwardedProps": {"replaces": "q"}}),
+        (views.AgUiView, RESUME | {"forwardedProps": {"replace": "q"}}),
+        (views.AgUiView, RESUME | {"forwardedProps": {"stop": "true"}}),
         (views.AgUiView, RESUME | {"messages": [{"role": "user"}]}),
         (
             views.AgUiView,
@@ -123,7 +159,7 @@ def test_each_new_operation_passes_only_where_the_app_allows_it(post, scripted, 
 
 def test_a_list_is_kept_to_the_users_prefix_and_comes_without_it(post, scripted):
     listed = document({"conversations": [{"conversation_key": "7:7:k"}], "next": None})
-    response = post({"operation": "list", "key_prefix": "", "limit": 5}, listed, allow=["list"])
+    response = post({"operation": "list", "limit": 5}, listed, allow=["list"])
     assert json.loads(response.content) == {"conversations": [{"conversation_key": "7:k"}], "next": None}
     assert scripted.requests[0].body == {
         "operation": "list_conversations",
@@ -232,11 +268,19 @@ def test_under_wsgi_a_quiet_stream_is_written_to_but_never_inside_a_frame(post, 
     assert event(1) in body
 
 
-def test_without_rewrite_ag_ui_asks_an_edit_as_a_new_message(post, scripted):
-    edit = {"messages": [{"id": "new", "role": "user", "content": "Hi"}], "forwardedProps": {"replaces": "q"}}
-    replies = refusal(403, "capability_disabled"), document({}, 202), snapshot(1, runs=[run("completed")])
-    assert events_of(post(RESUME | edit, *replies, view=views.AgUiView))[-1]["type"] == "RUN_FINISHED"
-    assert [request.body.get("replaces") for request in scripted.requests[:2]] == ["q", None]
+def test_without_rewrite_ag_ui_refuses_an_edit_in_place(post):
+    edit = {"messages": [{"id": "q", "role": "user", "content": "Changed"}]}
+    replies = refusal(409, "message_conflict"), refusal(403, "capability_disabled")
+    assert error_of(post(RESUME | edit, *replies, view=views.AgUiView)) == (403, "capability_disabled")
+
+
+def test_ag_ui_takes_a_history_over_djangos_limit_and_a_frameworks_own_props(post, settings):
+    settings.DATA_UPLOAD_MAX_MEMORY_SIZE = 100
+    long = {
+        "messages": [{"id": "a", "role": "assistant", "content": "x" * 1000}],
+        "forwardedProps": {"top": 1},
+    }
+    assert events_of(post(RESUME | long, snapshot(1), view=views.AgUiView))[-1]["type"] == "RUN_FINISHED"
 
 
 def test_ag_ui_takes_new_text_under_a_known_id_for_an_edit_and_repeats_it_under_one_id(post, scripted):

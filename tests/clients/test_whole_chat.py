@@ -160,6 +160,29 @@ def test_a_reload_shows_what_was_on_screen_after_any_mix(story, peers, provider,
     peers.shows("django_story", "Log in first.", [])
 
 
+def test_without_rewrite_a_page_hears_the_refusal_and_keeps_what_the_model_has(
+    story, peers, connector, agent
+):
+    update(connector, capabilities=[])
+    said = ["My key is hunter2", "First try to My key is hunter2"]
+    story.do("send", said[0])
+    story.shows("ready", *said)
+    for change in (("edit", 0, "Hi"), ("regenerate",)):
+        for page in PAGES[:2]:
+            peers.do(page, *change)
+            peers.shows(page, "error", said)
+            assert peers.latest[page]["refused"] == "capability_disabled"
+        for page in PAGES[2:]:
+            assert peers.result_of(page, *change) == "capability_disabled"
+        story.shows(None, *said)
+        question = f"After {change[0]}"
+        story.do("send", question)
+        said += [question, f"First try to {question}"]
+        story.shows("ready", *said)
+    story.rests_at("ready", *said)
+    assert runs_that_are(agent, "completed") == 3 * len(PAGES)
+
+
 @pytest.mark.parametrize("held", ["request", "response"])
 def test_a_message_sent_before_the_last_ones_response_began_keeps_its_place(story, peers, agent, held):
     story.pages = PAGES[:2]

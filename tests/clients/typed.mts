@@ -4,7 +4,7 @@ import { chatRoutes } from "formation-client/ai-sdk";
 import { BrowserClient } from "formation-client/browser";
 
 await using formation = new Formation({ url: "https://example.com", installId: "id", secret: "secret" });
-const chat = formation.scope().conversation({ key: "k", actorId: "a" });
+const chat = formation.scope().conversation({ key: "k", actorId: 7 });
 const response: Response = await proxy(new Request("https://example.com"), chat);
 chatRoutes({ conversation: () => chat, drafts: "hold" });
 (await formation.conversations({ actorId: "a" }, { keyPrefix: "7:" })).conversations[0].title.trim();

@@ -1,13 +1,21 @@
 // The routes that the AI SDK's `useChat` calls, served from the public feed.
+import { asId, refuseOthers } from "./arguments.js";
 import { FormationError } from "./errors.js";
 import { FILE_PARAMETER, MAX_FILE_BYTES } from "./files.js";
-import { proxy } from "./proxy.js";
+import { checkAllow, proxy } from "./proxy.js";
 import { invalid, NO_STORE, readObject, refuse } from "./serving.js";
 import { uiMessages } from "./ui-messages.js";
 import { submit, toResume } from "./ui-requests.js";
 import { respond } from "./ui-response.js";
 
-export { hasDecisionsToSend, resumeAfter, REWRITTEN, uiMessages, withUpdate } from "./ui-messages.js";
+export {
+  hasDecisionsToSend,
+  refusalOf,
+  resumeAfter,
+  REWRITTEN,
+  uiMessages,
+  withUpdate,
+} from "./ui-messages.js";
 
 /** @import { Conversation, SendOptions } from "./conversation.js" */
 /** @import { Context, Optional } from "./proxy.js" */
@@ -43,7 +51,10 @@ export function chatRoutes({
   ifBusy,
   api = "/api/chat",
   drafts = "replace",
+  ...others
 }) {
+  refuseOthers(others);
+  checkAllow(allow ?? []);
   if (!["replace", "resume", "hold"].includes(drafts))
     throw new TypeError("drafts must be replace, resume or hold.");
   const base = api.replace(/\/+$/, "");
@@ -67,7 +78,7 @@ export function chatRoutes({
     const path = pathname.replace(/\/+$/, "");
     if (path === base && request.method === "POST") {
       const body = await readObject(request, MAX_BODY_BYTES);
-      const { chat, hooks, view } = await open(request, body.id);
+      const { chat, hooks, view } = await open(request, asId(body.id));
       const sending = async () => ({ context: await hooks.context(), ifBusy });
       const plan = await submit(
         chat,

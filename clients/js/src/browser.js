@@ -1,6 +1,6 @@
 // The browser's entry. It speaks to the app's own proxy and never sees a secret.
 import { ClientScope } from "./conversation.js";
-import { Link } from "./link.js";
+import { checkLinkOptions, Link } from "./link.js";
 import { PageLink } from "./page-link.js";
 
 export { Conversation } from "./conversation.js";
@@ -32,7 +32,8 @@ export class BrowserClient extends ClientScope {
    *   A `headers` function is called for each request, for tokens that expire.
    *   A hidden page holds no stream, and catches up every `hiddenPollMs`.
    */
-  constructor({ headers = {}, ...options } = {}) {
+  constructor({ headers = {}, hiddenPollMs, signal, onFailure, ...options } = {}) {
+    checkLinkOptions(options);
     // A worker, React Native or a server that renders the page has no document.
     const Transport = globalThis.document ? PageLink : Link;
     super(
@@ -43,9 +44,9 @@ export class BrowserClient extends ClientScope {
             headers: typeof headers === "function" ? await headers() : headers,
             body: JSON.stringify({ operation, ...fields }),
           }),
-          { ...options, proxyUrl: url },
+          { ...options, hiddenPollMs, proxyUrl: url },
         ),
-      options,
+      { signal, onFailure },
     );
   }
 }

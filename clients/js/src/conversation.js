@@ -1,9 +1,11 @@
+import { asId, refuseOthers } from "./arguments.js";
 import { FormationError } from "./errors.js";
 import { answers, states, updates } from "./feed.js";
 import { fileUrl, MAX_FILE_BYTES, toBase64, tooLarge } from "./files.js";
 import { randomId, Scope } from "./lifecycle.js";
 import { isFinished } from "./state.js";
 
+/** @import { Id } from "./arguments.js" */
 /** @import { FeedOptions, Update } from "./feed.js" */
 /** @import { Failure, Stream } from "./lifecycle.js" */
 /** @import { Link, LinkOptions } from "./link.js" */
@@ -12,9 +14,9 @@ import { isFinished } from "./state.js";
 /** @typedef {LinkOptions & Abortable & { onFailure?: (failure: Failure) => void }} ClientOptions */
 /**
  * @typedef {object} SendOptions
- * @property {string} [messageId] Sending the same one again starts no second run.
- * @property {Record<string, unknown>} [context] What the app knows. A proxy does not take it from a browser.
- * @property {string} [replaces] An earlier `messageId`. That exchange and all later ones are removed for good.
+ * @property {Id} [messageId] Sending the same one again starts no second run.
+ * @property {Record<string, unknown>} [context] What the app knows. A proxy refuses it from a browser.
+ * @property {Id} [replaces] An earlier `messageId`. That exchange and all later ones are removed for good.
  * @property {"queue" | "reject" | "interrupt"} [ifBusy]
  * @property {string[]} [attachments] Ids from `upload`, or the `attachmentId`s of an earlier message's files.
  */
@@ -30,7 +32,7 @@ export class Conversation {
   constructor(scope, link) {
     /** Owns the streams started here. */
     this.scope = scope;
-    /** The HTTP exchanges themselves, for proxies. */
+    /** The HTTP requests themselves, for proxies. */
     this.link = link;
   }
 
@@ -38,11 +40,15 @@ export class Conversation {
    * @param {string} text @param {Abortable & SendOptions} [options]
    * @returns {Promise<{ message_id: string, run_id: string, duplicate: boolean }>}
    */
-  send(text, { messageId = randomId(), context, replaces, ifBusy, attachments, signal } = {}) {
-    if (!attachments?.length) attachments = undefined;
+  async send(
+    text,
+    { messageId = randomId(), context, replaces, ifBusy, attachments, signal, ...others } = {},
+  ) {
+    refuseOthers(others);
+    if (attachments?.length === 0) attachments = undefined;
     return this.link.call(
       "send",
-      { message_id: messageId, text, context, replaces, if_busy: ifBusy, attachments },
+      { message_id: asId(messageId), text, context, replaces: asId(replaces), if_busy: ifBusy, attachments },
       signal,
     );
   }
@@ -51,14 +57,16 @@ export class Conversation {
    * Returns an id for `send`'s `attachments`. The server judges the type by the content.
    * @param {Blob & { name?: string }} file @param {Abortable & { name?: string }} [options] @returns {Promise<string>}
    */
-  async upload(file, { name = file.name || "file", signal } = {}) {
+  async upload(file, { name = file.name || "file", signal, ...others } = {}) {
+    refuseOthers(others);
     if (file.size > MAX_FILE_BYTES) throw tooLarge(MAX_FILE_BYTES);
     const fields = { name, media_type: file.type || "application/octet-stream", data: await toBase64(file) };
     return (await this.link.call("upload", fields, signal)).attachment_id;
   }
 
   /** @param {string} attachmentId @param {Abortable} [options] @returns {Promise<Blob>} */
-  async readFile(attachmentId, { signal } = {}) {
+  async readFile(attachmentId, { signal, ...others } = {}) {
+    refuseOthers(others);
     return (await this.link.retrying(() => this.link.file(attachmentId, signal), signal)).blob;
   }
 
@@ -72,7 +80,8 @@ export class Conversation {
    * Decides a confirmation. The first decision stands, and a contrary one rejects with `already_decided`.
    * @param {string} inputId @param {Abortable & { approved: boolean }} decision @returns {Promise<Input>}
    */
-  async respond(inputId, { approved, signal }) {
+  async respond(inputId, { approved, signal, ...others }) {
+    refuseOthers(others);
     return (await this.link.call("respond", { input_id: inputId, approved }, signal)).input;
   }
 
@@ -80,22 +89,26 @@ export class Conversation {
    * @param {string} messageId A reply's id in the feed. @param {"up" | "down" | null} rating Null takes it back.
    * @param {Abortable & { comment?: string }} [options]
    */
-  async rate(messageId, rating, { comment, signal } = {}) {
+  async rate(messageId, rating, { comment, signal, ...others } = {}) {
+    refuseOthers(others);
     await this.link.call("rate", { message_id: messageId, rating, comment }, signal);
   }
 
   /** @param {string} title @param {Abortable} [options] */
-  async rename(title, { signal } = {}) {
+  async rename(title, { signal, ...others } = {}) {
+    refuseOthers(others);
     await this.link.call("rename", { title }, signal);
   }
 
   /** @param {Abortable} [options] */
-  async erase({ signal } = {}) {
+  async erase({ signal, ...others } = {}) {
+    refuseOthers(others);
     await this.link.call("erase", {}, signal);
   }
 
   /** @param {Abortable & { limit?: number, before?: string }} [options] @returns {Promise<State>} */
-  snapshot({ limit, before, signal } = {}) {
+  async snapshot({ limit, before, signal, ...others } = {}) {
+    refuseOthers(others);
     return this.link.call("snapshot", { limit, before }, signal);
   }
 
@@ -103,7 +116,8 @@ export class Conversation {
    * Stops one run, or with no `runId` every unfinished one.
    * @param {string} [runId] @param {Abortable} [options] @returns {Promise<{ run_id: string, status: string }[]>}
    */
-  async stop(runId, { signal } = {}) {
+  async stop(runId, { signal, ...others } = {}) {
+    refuseOthers(others);
     if (runId !== undefined) return [await this.link.call("cancel", { run_id: runId }, signal)];
     const { runs } = await this.snapshot({ limit: 1, signal });
     const stopped = [];
@@ -117,28 +131,32 @@ export class Conversation {
    * Every event after `after`, in order. A snapshot comes first if there is no `after`, and whenever one is needed.
    * @param {FeedOptions & { after?: number }} [options] @returns {Stream<Update, FormationError>}
    */
-  subscribe(options = {}) {
-    return this.scope.stream(({ signal }) => updates(this.link, { ...options, signal }), options);
+  subscribe({ after, limit, onStatus, signal, ...others } = {}) {
+    refuseOthers(others);
+    return this.scope.stream((own) => updates(this.link, { after, limit, onStatus, ...own }), { signal });
   }
 
   /** The conversation's state, now and after each change. @param {FeedOptions} [options] @returns {Stream<State, FormationError>} */
-  watch(options = {}) {
-    return this.scope.stream(({ signal }) => states(this.link, { ...options, signal }), options);
+  watch({ limit, onStatus, signal, ...others } = {}) {
+    refuseOthers(others);
+    return this.scope.stream((own) => states(this.link, { limit, onStatus, ...own }), { signal });
   }
 
   /**
    * One run and its reply so far, until the run has finished.
    * @param {string} runId @param {Omit<FeedOptions, "limit">} [options] @returns {Stream<Answer, FormationError>}
    */
-  follow(runId, options = {}) {
-    return this.scope.stream(({ signal }) => answers(this.link, runId, { ...options, signal }), options);
+  follow(runId, { onStatus, signal, ...others } = {}) {
+    refuseOthers(others);
+    return this.scope.stream((own) => answers(this.link, runId, { onStatus, ...own }), { signal });
   }
 
   /**
    * Waits for a run's final text. Rejects with the code `run_failed` or `run_cancelled` if there is none.
    * @param {string} runId @param {Abortable} [options] @returns {Promise<string>}
    */
-  async reply(runId, { signal } = {}) {
+  async reply(runId, { signal, ...others } = {}) {
+    refuseOthers(others);
     for await (const outcome of this.follow(runId, { signal })) {
       if (outcome.kind === "expectedError") throw outcome.error;
       if (outcome.kind === "unexpectedFailure") throw outcome.failure.cause;
@@ -183,12 +201,14 @@ export class ClientScope extends Scope {
    * @param {Owner} owner @param {Abortable & { keyPrefix?: string, limit?: number, cursor?: string | null }} [options]
    * @returns {Promise<ConversationPage>}
    */
-  conversations(owner, { keyPrefix, limit, cursor, signal } = {}) {
+  async conversations(owner, { keyPrefix, limit, cursor, signal, ...others } = {}) {
+    refuseOthers(others);
     return this.#connect(owner).call("list", { key_prefix: keyPrefix, limit, cursor }, signal);
   }
 
   /** Closing the new scope closes its streams and no others. @param {Abortable} [options] @returns {ClientScope<Address, Owner>} */
-  scope({ signal } = {}) {
+  scope({ signal, ...others } = {}) {
+    refuseOthers(others);
     return new ClientScope(this.#connect, { parent: this, signal });
   }
 }

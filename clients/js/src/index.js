@@ -1,16 +1,18 @@
 // The backend's entry. It holds the installation's secret, so it must never be shipped to a browser.
+import { asId, refuseOthers } from "./arguments.js";
 import { ClientScope } from "./conversation.js";
-import { Link } from "./link.js";
+import { checkLinkOptions, Link } from "./link.js";
 import { sign } from "./signing.js";
 
 export * from "./browser.js";
 export { proxy } from "./proxy.js";
 export { sign, verifyWebhook } from "./signing.js";
 
+/** @import { Id } from "./arguments.js" */
 /**
  * @typedef {object} Reader
- * @property {string} key The conversation's key.
- * @property {string} actorId From the app's own login, never from the request.
+ * @property {Id} key The conversation's key.
+ * @property {Id} actorId From the app's own login, never from the request.
  * @property {string} [actorName]
  * @property {"private" | "shared"} [audience]
  */
@@ -36,16 +38,18 @@ export class Formation extends ClientScope {
    * @param {{ url: string | undefined, installId: string | undefined, secret: string | undefined }
    *   & import("./conversation.js").ClientOptions} options
    */
-  constructor(options) {
-    const url = required("url", options.url).replace(/\/+$/, "");
-    const installId = required("installId", options.installId);
-    const secret = required("secret", options.secret);
+  constructor({ url: givenUrl, installId: givenId, secret: givenSecret, signal, onFailure, ...options }) {
+    const url = required("url", givenUrl).replace(/\/+$/, "");
+    const installId = required("installId", givenId);
+    const secret = required("secret", givenSecret);
+    checkLinkOptions(options);
     if (!/^https?:\/\/./i.test(url))
       throw new TypeError("Formation's url must start with http:// or https://.");
     const onRefusal = streamCapWarning();
     super(
-      (/** @type {Partial<Reader>} */ { key, actorId, actorName, audience }) =>
-        new Link(
+      (/** @type {Partial<Reader>} */ { key, actorId, actorName, audience, ...others }) => {
+        refuseOthers(others);
+        return new Link(
           async (name, fields) => {
             const { path, operation } = ROUTES[name];
             const sender = name === "send" ? { actor_name: actorName || undefined, audience } : {};
@@ -53,8 +57,8 @@ export class Formation extends ClientScope {
               ...fields,
               ...sender,
               operation,
-              conversation_key: name === "list" ? undefined : key,
-              actor_id: actorId,
+              conversation_key: name === "list" ? undefined : asId(key),
+              actor_id: asId(actorId),
             });
             const timestamp = Math.floor(Date.now() / 1000);
             const headers = {
@@ -65,8 +69,9 @@ export class Formation extends ClientScope {
             return { url: `${url}/${path}`, headers, body };
           },
           { ...options, onRefusal },
-        ),
-      options,
+        );
+      },
+      { signal, onFailure },
     );
   }
 }

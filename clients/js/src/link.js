@@ -1,4 +1,5 @@
-// One HTTP exchange at a time, with a limit on silence.
+// One HTTP request at a time, with a limit on silence.
+import { refuseOthers } from "./arguments.js";
 import { FormationError, refusal, unreachable } from "./errors.js";
 
 /**
@@ -19,6 +20,9 @@ const LONGEST_BACKOFF_MS = 10_000;
 const COMMAND_TRIES = 6;
 // fetch says nothing while it sends, so a request gets time for its body at 256 kbit/s.
 const SLOWEST_BYTES_PER_MS = 32;
+
+/** A link is made for each conversation, but a client refuses its options at once. @param {LinkOptions} options */
+export const checkLinkOptions = ({ fetch, silenceMs, backoffMs, ...others }) => refuseOthers(others);
 
 export class Link {
   #prepare;
@@ -54,14 +58,14 @@ export class Link {
    */
   async *read(operation, fields, signal) {
     const decoder = new TextDecoder();
-    for await (const { bytes } of this.#exchange(operation, fields, signal))
+    for await (const { bytes } of this.#request(operation, fields, signal))
       yield decoder.decode(bytes, { stream: true });
   }
 
   /** @param {string} attachmentId @param {AbortSignal} [signal] */
   async file(attachmentId, signal) {
     const chunks = [];
-    for await (const chunk of this.#exchange("read_file", { attachment_id: attachmentId }, signal))
+    for await (const chunk of this.#request("read_file", { attachment_id: attachmentId }, signal))
       chunks.push(chunk);
     const { headers } = chunks[0];
     const type = headers.get("content-type") ?? "";
@@ -78,11 +82,11 @@ export class Link {
    * @param {Operation} operation @param {Record<string, unknown>} fields @param {AbortSignal} [signal]
    * @returns {AsyncGenerator<{ headers: Headers, bytes: Uint8Array<ArrayBuffer> }, void>} The first has no bytes.
    */
-  async *#exchange(operation, fields, signal) {
+  async *#request(operation, fields, signal) {
     const { url, headers, body } = await this.#prepare(operation, fields);
     signal?.throwIfAborted();
-    const exchange = new AbortController();
-    const hangUp = () => exchange.abort();
+    const request = new AbortController();
+    const hangUp = () => request.abort();
     /** @type {<T>(step: Promise<T>, extraMs?: number) => Promise<T>} Timed step by step, so a slow consumer is not silence. */
     const timed = async (step, extraMs = 0) => {
       const timer = setTimeout(hangUp, this.#silenceMs + extraMs);
@@ -103,7 +107,7 @@ export class Link {
           headers: { "content-type": "application/json", ...headers },
           body,
           redirect: "manual",
-          signal: exchange.signal,
+          signal: request.signal,
         }),
         body.length / SLOWEST_BYTES_PER_MS,
       );
@@ -140,12 +144,12 @@ export class Link {
 
   /**
    * Every command is idempotent, so one whose answer was lost is safe to repeat.
-   * @template T @param {() => Promise<T>} exchange @param {AbortSignal} [signal]
+   * @template T @param {() => Promise<T>} attempt @param {AbortSignal} [signal]
    */
-  async retrying(exchange, signal) {
+  async retrying(attempt, signal) {
     for (let tries = 1; ; tries++) {
       try {
-        return await exchange();
+        return await attempt();
       } catch (error) {
         const again = error instanceof FormationError && error.transient && error.status !== 429;
         if (!again || tries === COMMAND_TRIES) throw error;

@@ -1,3 +1,4 @@
+import { asId, refuseOthers } from "./arguments.js";
 import { FormationError } from "./errors.js";
 import { attachmentIdIn, base64Length, decodedSize, MAX_FILE_BYTES, tooLarge } from "./files.js";
 import { expectedError, success } from "./lifecycle.js";
@@ -56,10 +57,10 @@ const INERT_HEADERS = {
 export async function proxy(
   request,
   { link, scope },
-  { allow = [], keyPrefix, context, authorized, maxFileBytes = MAX_FILE_BYTES } = {},
+  { allow = [], keyPrefix, context, authorized, maxFileBytes = MAX_FILE_BYTES, ...others } = {},
 ) {
-  if (!allow.every((name) => OPTIONAL.includes(name)))
-    throw new TypeError(`allow takes a list of these: ${OPTIONAL.join(", ")}.`);
+  refuseOthers(others);
+  checkAllow(allow);
   if (allow.includes("list") && keyPrefix === undefined)
     throw new TypeError("To allow list, give the keyPrefix that the conversation's key starts with.");
   try {
@@ -75,7 +76,7 @@ export async function proxy(
     if (operation === "list") {
       const page = await link.json(operation, { ...fields, key_prefix: keyPrefix });
       for (const listed of page.conversations)
-        listed.conversation_key = listed.conversation_key.slice(keyPrefix?.length);
+        listed.conversation_key = listed.conversation_key.slice(asId(keyPrefix)?.length);
       return Response.json(page, { headers: NO_STORE });
     }
     if (operation === "send") fields.context = typeof context === "function" ? await context() : context;
@@ -99,13 +100,22 @@ export async function proxy(
   }
 }
 
+/** @param {readonly Optional[]} allow */
+export function checkAllow(allow) {
+  if (!allow.every((name) => OPTIONAL.includes(name)))
+    throw new TypeError(`allow takes a list of these: ${OPTIONAL.join(", ")}.`);
+}
+
 /** @param {Record<string, any>} body @param {readonly Optional[]} allow */
-function chosen(body, allow) {
+function chosen({ operation: named, ...fields }, allow) {
   /** @type {Operation} */
-  const operation = body.operation;
+  const operation = named;
   if (!Object.keys(FIELDS).includes(operation))
     throw invalid(`operation must be one of ${Object.keys(FIELDS).join(", ")}.`);
-  const fields = Object.fromEntries(FIELDS[operation].map((name) => [name, body[name]]));
+  const known = ["operation", ...FIELDS[operation]];
+  const unknown = Object.keys(fields).find((name) => !known.includes(name));
+  if (unknown !== undefined)
+    throw invalid(`${unknown.slice(0, 100)}: A page cannot send this field. Use: ${known.join(", ")}.`);
   // Dropping `replaces` in silence would keep the very text that the user meant to remove.
   const barred = OPTIONAL.find(
     (name) =>

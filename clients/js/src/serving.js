@@ -12,8 +12,8 @@ export const invalid = (message) => new FormationError("invalid_request", messag
 
 /** @param {Request} request @param {number} maxBytes @returns {Promise<Record<string, any>>} */
 export async function readObject(request, maxBytes) {
-  // A form on another site cannot send this type, so the check also stops cross-site requests.
-  if (!request.headers.get("content-type")?.toLowerCase().startsWith("application/json")) {
+  // A page on another site cannot send this type unasked, so the check also stops cross-site requests.
+  if (request.headers.get("content-type")?.split(";")[0].trim().toLowerCase() !== "application/json") {
     throw invalid("Send the body as application/json.");
   }
   let size = 0;

@@ -101,7 +101,7 @@ export function userMessage(message, chatUrl) {
  * @param {State} state @param {{ drafts?: Drafts, chatUrl?: string }} [options] `chatUrl` is `{api}/{id}`, for files.
  * @returns {UIMessage[]}
  */
-export function uiMessages({ messages, runs, inputs = [] }, { drafts, chatUrl = "" } = {}) {
+export function uiMessages({ messages, runs, inputs }, { drafts, chatUrl = "" } = {}) {
   const questions = new Map(messages.map((message) => [message.id, message]));
   /** @type {Map<string | undefined, { messages: Message[], inputs: Input[] }>} */
   const byRun = new Map(runs.map(({ id }) => [id, { messages: [], inputs: [] }]));
@@ -151,6 +151,18 @@ function inOrder(messages, exchanges) {
   if (first < 0) return messages;
   const later = messages.slice(first).filter((message) => !ordered.includes(message));
   return [...messages.slice(0, first), ...ordered, ...later];
+}
+
+/**
+ * Why a request was refused, if that is what `useChat`'s error is about.
+ * @param {Error | undefined} error @returns {{ code: string, message: string } | undefined}
+ */
+export function refusalOf(error) {
+  try {
+    return JSON.parse(error?.message ?? "").error;
+  } catch {
+    return undefined;
+  }
 }
 
 /**

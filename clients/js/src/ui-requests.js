@@ -1,4 +1,5 @@
 // What a request of `useChat` asks for: a question, an edit, another answer, decisions, or to resume.
+import { asId } from "./arguments.js";
 import { FormationError } from "./errors.js";
 import { RECENT_MESSAGES } from "./feed.js";
 import { invalid } from "./serving.js";
@@ -65,7 +66,7 @@ async function questionOf(chat, { id, parts }, maxFileBytes) {
   const [texts, files] = ["text", "file"].map((type) => parts.filter((part) => part?.type === type));
   if (texts.length + files.length < parts.length) throw invalid("A message can hold only text and files.");
   const text = texts.map((part) => part.text).join("\n");
-  return { id, text, attachments: await attachmentsOf(chat, files, maxFileBytes) };
+  return { id: asId(id), text, attachments: await attachmentsOf(chat, files, maxFileBytes) };
 }
 
 /**
@@ -89,16 +90,17 @@ async function ask(chat, { id, text, attachments }, again, sending) {
   const unchanged = Boolean(sent) || (text === textOf(stored) && attachments.join() === storedFiles.join());
   // `regenerate()` is also how a page retries after it has lost a response.
   const stands = unchanged && (again !== "regenerate" || !isFinished(run));
-  if (stands && run === runs.at(-1) && run.status !== "waiting_input") return run.id;
+  const losesNothing = stands && run === runs.at(-1);
+  if (losesNothing && run.status !== "waiting_input") return run.id;
 
   const rewrite = {
     messageId: nextVersion(run.messageId),
     replaces: sentId(run.messageId),
     context: sending.context,
   };
-  const replacement = await send(rewrite).catch(ignoring("capability_disabled"));
-  // Where history cannot be rewritten, an edit, or a request for another answer, is a new question.
-  return replacement?.run_id ?? (stands ? run.id : (await send(sending)).run_id);
+  // The page has already dropped what follows, so it must hear if the model keeps that.
+  const replacement = await send(rewrite).catch(losesNothing ? ignoring("capability_disabled") : ignoring());
+  return replacement?.run_id ?? run.id;
 }
 
 /**

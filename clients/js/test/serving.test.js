@@ -47,21 +47,48 @@ const state = (status, ...messages) => ({
   sequence: 1,
   messages,
   runs: [{ id: "r", status, messageId: "message:q" }],
+  inputs: [],
 });
 const question = { id: "q", role: "user", parts: [{ type: "text", text: "Hi" }] };
 
-test("the proxy takes the actor from the app, whatever the browser says", async (t) => {
+test("the proxy takes the actor from the app, and refuses any other field by name", async (t) => {
   const { chat, bodies } = await upstream(t, {});
-  const chosen = {
-    actor_id: "8",
-    conversation_key: "8:k",
-    actor_name: "other",
-    audience: "shared",
-    context: {},
-  };
-  const response = await proxy(post({ operation: "send", message_id: "q", text: "Hi", ...chosen }), chat);
-  assert.equal(response.status, 202);
+  const send = { operation: "send", message_id: "q", text: "Hi" };
+  for (const name of ["actor_id", "conversation_key", "actor_name", "audience", "context", "replace"]) {
+    const response = await proxy(post({ ...send, [name]: "x" }), chat);
+    assert.deepEqual([response.status, (await response.json()).error.message.split(":")[0]], [400, name]);
+  }
+  assert.equal((await proxy(post(send), chat)).status, 202);
   assert.deepEqual(bodies, [{ message_id: "q", text: "Hi", conversation_key: "7:k", actor_id: "7" }]);
+});
+
+test("an integer id or key is sent as its decimal string", async (t) => {
+  const { formation, bodies } = await upstream(t, {});
+  await formation.conversation({ key: 2n ** 60n, actorId: 7 }).send("Hi", { messageId: 2, replaces: 0 });
+  assert.deepEqual(bodies, [
+    { message_id: "2", text: "Hi", replaces: "0", conversation_key: "1152921504606846976", actor_id: "7" },
+  ]);
+});
+
+test("a misspelt option is an error that names it, and nothing is sent", async (t) => {
+  const { url, formation, chat, bodies } = await upstream(t);
+  const typo = { typo: 1 };
+  for (const call of [
+    () => new Formation({ url, installId: "install", secret: "secret", ...typo }),
+    () => new BrowserClient(typo),
+    () => formation.conversation({ key: "k", actorId: "7", ...typo }),
+    () => formation.conversations({ actorId: "7" }, typo),
+    () => formation.scope(typo),
+    () => chat.rate("reply:q", "up", typo),
+    () => proxy(post(SUBSCRIBE), chat, typo),
+    () => chatRoutes({ conversation: () => chat, ...typo }),
+    ...["erase", "snapshot", "subscribe", "watch"].map((name) => () => chat[name](typo)),
+    ...["send", "upload", "readFile", "respond", "rename", "stop", "follow", "reply"].map(
+      (name) => () => chat[name]("x", typo),
+    ),
+  ])
+    await assert.rejects(async () => call(), { name: "TypeError", message: /"typo"/ });
+  assert.deepEqual(bodies, []);
 });
 
 test("the proxy refuses a bad request before anything is sent", async (t) => {
@@ -97,7 +124,7 @@ test("the proxy passes each new operation only where the app allows it", async (
 
 test("the proxy keeps a list to the app's prefix, and strips it", async (t) => {
   const { chat, bodies } = await upstream(t, { conversations: [{ conversation_key: "7:7:k" }] });
-  const list = () => post({ operation: "list", key_prefix: "" });
+  const list = () => post({ operation: "list" });
   await assert.rejects(proxy(list(), chat, { allow: ["list"] }), /keyPrefix/);
   const response = await proxy(list(), chat, { allow: ["list"], keyPrefix: "7:" });
   assert.deepEqual(await response.json(), { conversations: [{ conversation_key: "7:k" }] });
@@ -201,6 +228,8 @@ test("the chat routes refuse a stranger, a file and an unknown path", async (t) 
     400,
     "invalid_request",
   ]);
+  const crossSite = post({ id: "k", messages: [question] }, { headers: { "content-type": "text/plain" } });
+  assert.deepEqual(await errorOf(await routes(crossSite)), [400, "invalid_request"]);
   assert.deepEqual(await errorOf(await routes(get("%"))), [400, "invalid_request"]);
   assert.deepEqual(await errorOf(await routes(get("k/other"))), [404, "not_found"]);
   assert.deepEqual(bodies, []);
@@ -256,33 +285,33 @@ test("an edit in a tab whose message was removed elsewhere asks nothing", async 
 const duplicate = { run_id: "r", duplicate: true };
 const conflict = { status: 409, error: { code: "message_conflict" } };
 const noRewrite = { status: 403, error: { code: "capability_disabled" } };
-for (const [name, trigger, replies, sends] of [
-  ["a repeated send asks nothing new", "submit-message", [duplicate], 1],
+for (const [name, trigger, replies, status] of [
+  ["a repeated send asks nothing new", "submit-message", [duplicate], 200],
   [
     "regenerating an answer under way asks nothing new",
     "regenerate-message",
     [duplicate, state("running")],
-    1,
+    200,
   ],
   [
-    "without rewrite, regenerating a finished answer asks again",
+    "without rewrite, a retry follows an answer that waits",
     "regenerate-message",
-    [duplicate, state("failed"), noRewrite, duplicate],
-    2,
+    [duplicate, state("waiting_input"), noRewrite],
+    200,
   ],
   [
-    "without rewrite, an edit asks again",
-    "submit-message",
-    [conflict, state("completed"), noRewrite, duplicate],
-    2,
+    "without rewrite, regenerating a finished answer is refused",
+    "regenerate-message",
+    [duplicate, state("failed"), noRewrite],
+    403,
   ],
+  ["without rewrite, an edit is refused", "submit-message", [conflict, state("completed"), noRewrite], 403],
 ]) {
   test(name, async (t) => {
     const { routes, bodies } = await upstream(t, ...replies, state("completed"));
-    await (await routes(post({ id: "k", trigger, messages: [question] }))).text();
-    assert.equal(
-      new Set(bodies.flatMap((body) => (body.replaces ? [] : (body.message_id ?? [])))).size,
-      sends,
-    );
+    const response = await routes(post({ id: "k", trigger, messages: [question] }));
+    await response.text();
+    const asked = bodies.flatMap((body) => (body.replaces ? [] : (body.message_id ?? [])));
+    assert.deepEqual([response.status, asked], [status, ["q"]]);
   });
 }

@@ -1,4 +1,4 @@
-export { hasDecisionsToSend, resumeAfter, REWRITTEN, uiMessages, withUpdate } from "./ui-messages.js";
+export { hasDecisionsToSend, refusalOf, resumeAfter, REWRITTEN, uiMessages, withUpdate, } from "./ui-messages.js";
 import type { Conversation, SendOptions } from "./conversation.js";
 import type { Context, Optional } from "./proxy.js";
 import type { Drafts } from "./ui-messages.js";
@@ -19,7 +19,7 @@ export type ForRequest<T> = (request: Request, chatId: string) => T | Promise<T>
  * @param {Drafts} [options.drafts]
  * @returns {(request: Request) => Promise<Response>}
  */
-export declare function chatRoutes({ conversation, context, authorized, allow, maxFileBytes, keyPrefix, ifBusy, api, drafts, }: {
+export declare function chatRoutes({ conversation, context, authorized, allow, maxFileBytes, keyPrefix, ifBusy, api, drafts, ...others }: {
     conversation: ForRequest<Conversation | undefined>;
     context?: ForRequest<Context>;
     authorized?: ForRequest<unknown>;

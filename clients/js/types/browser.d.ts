@@ -36,7 +36,7 @@ export declare class BrowserClient extends ClientScope<string | URL> {
      *   A `headers` function is called for each request, for tokens that expire.
      *   A hidden page holds no stream, and catches up every `hiddenPollMs`.
      */
-    constructor({ headers, ...options }?: import("./conversation.js").ClientOptions & {
+    constructor({ headers, hiddenPollMs, signal, onFailure, ...options }?: import("./conversation.js").ClientOptions & {
         headers?: HeaderValues | (() => HeaderValues | Promise<HeaderValues>);
         hiddenPollMs?: number;
     });

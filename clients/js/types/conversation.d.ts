@@ -1,5 +1,6 @@
 import { FormationError } from "./errors.js";
 import { Scope } from "./lifecycle.js";
+import type { Id } from "./arguments.js";
 import type { FeedOptions, Update } from "./feed.js";
 import type { Failure, Stream } from "./lifecycle.js";
 import type { Link, LinkOptions } from "./link.js";
@@ -14,15 +15,15 @@ export type SendOptions = {
     /**
      * Sending the same one again starts no second run.
      */
-    messageId?: string;
+    messageId?: Id;
     /**
-     * What the app knows. A proxy does not take it from a browser.
+     * What the app knows. A proxy refuses it from a browser.
      */
     context?: Record<string, unknown>;
     /**
      * An earlier `messageId`. That exchange and all later ones are removed for good.
      */
-    replaces?: string;
+    replaces?: Id;
     ifBusy?: "queue" | "reject" | "interrupt";
     /**
      * Ids from `upload`, or the `attachmentId`s of an earlier message's files.
@@ -41,6 +42,7 @@ export type ConversationPage = {
      */
     next: string | null;
 };
+/** @import { Id } from "./arguments.js" */
 /** @import { FeedOptions, Update } from "./feed.js" */
 /** @import { Failure, Stream } from "./lifecycle.js" */
 /** @import { Link, LinkOptions } from "./link.js" */
@@ -49,9 +51,9 @@ export type ConversationPage = {
 /** @typedef {LinkOptions & Abortable & { onFailure?: (failure: Failure) => void }} ClientOptions */
 /**
  * @typedef {object} SendOptions
- * @property {string} [messageId] Sending the same one again starts no second run.
- * @property {Record<string, unknown>} [context] What the app knows. A proxy does not take it from a browser.
- * @property {string} [replaces] An earlier `messageId`. That exchange and all later ones are removed for good.
+ * @property {Id} [messageId] Sending the same one again starts no second run.
+ * @property {Record<string, unknown>} [context] What the app knows. A proxy refuses it from a browser.
+ * @property {Id} [replaces] An earlier `messageId`. That exchange and all later ones are removed for good.
  * @property {"queue" | "reject" | "interrupt"} [ifBusy]
  * @property {string[]} [attachments] Ids from `upload`, or the `attachmentId`s of an earlier message's files.
  */
@@ -64,7 +66,7 @@ export type ConversationPage = {
 export declare class Conversation {
     /** Owns the streams started here. */
     scope: Scope;
-    /** The HTTP exchanges themselves, for proxies. */
+    /** The HTTP requests themselves, for proxies. */
     link: Link;
     /** @param {Scope} scope @param {Link} link */
     constructor(scope: Scope, link: Link);
@@ -72,7 +74,7 @@ export declare class Conversation {
      * @param {string} text @param {Abortable & SendOptions} [options]
      * @returns {Promise<{ message_id: string, run_id: string, duplicate: boolean }>}
      */
-    send(text: string, { messageId, context, replaces, ifBusy, attachments, signal }?: Abortable & SendOptions): Promise<{
+    send(text: string, { messageId, context, replaces, ifBusy, attachments, signal, ...others }?: Abortable & SendOptions): Promise<{
         message_id: string;
         run_id: string;
         duplicate: boolean;
@@ -83,33 +85,33 @@ export declare class Conversation {
      */
     upload(file: Blob & {
         name?: string;
-    }, { name, signal }?: Abortable & {
+    }, { name, signal, ...others }?: Abortable & {
         name?: string;
     }): Promise<string>;
     /** @param {string} attachmentId @param {Abortable} [options] @returns {Promise<Blob>} */
-    readFile(attachmentId: string, { signal }?: Abortable): Promise<Blob>;
+    readFile(attachmentId: string, { signal, ...others }?: Abortable): Promise<Blob>;
     /** Where the app's proxy serves a file, for an `<img>` or a link. @param {string} attachmentId */
     fileUrl(attachmentId: string): string;
     /**
      * Decides a confirmation. The first decision stands, and a contrary one rejects with `already_decided`.
      * @param {string} inputId @param {Abortable & { approved: boolean }} decision @returns {Promise<Input>}
      */
-    respond(inputId: string, { approved, signal }: Abortable & {
+    respond(inputId: string, { approved, signal, ...others }: Abortable & {
         approved: boolean;
     }): Promise<Input>;
     /**
      * @param {string} messageId A reply's id in the feed. @param {"up" | "down" | null} rating Null takes it back.
      * @param {Abortable & { comment?: string }} [options]
      */
-    rate(messageId: string, rating: "up" | "down" | null, { comment, signal }?: Abortable & {
+    rate(messageId: string, rating: "up" | "down" | null, { comment, signal, ...others }?: Abortable & {
         comment?: string;
     }): Promise<void>;
     /** @param {string} title @param {Abortable} [options] */
-    rename(title: string, { signal }?: Abortable): Promise<void>;
+    rename(title: string, { signal, ...others }?: Abortable): Promise<void>;
     /** @param {Abortable} [options] */
-    erase({ signal }?: Abortable): Promise<void>;
+    erase({ signal, ...others }?: Abortable): Promise<void>;
     /** @param {Abortable & { limit?: number, before?: string }} [options] @returns {Promise<State>} */
-    snapshot({ limit, before, signal }?: Abortable & {
+    snapshot({ limit, before, signal, ...others }?: Abortable & {
         limit?: number;
         before?: string;
     }): Promise<State>;
@@ -117,7 +119,7 @@ export declare class Conversation {
      * Stops one run, or with no `runId` every unfinished one.
      * @param {string} [runId] @param {Abortable} [options] @returns {Promise<{ run_id: string, status: string }[]>}
      */
-    stop(runId?: string, { signal }?: Abortable): Promise<{
+    stop(runId?: string, { signal, ...others }?: Abortable): Promise<{
         run_id: string;
         status: string;
     }[]>;
@@ -125,21 +127,21 @@ export declare class Conversation {
      * Every event after `after`, in order. A snapshot comes first if there is no `after`, and whenever one is needed.
      * @param {FeedOptions & { after?: number }} [options] @returns {Stream<Update, FormationError>}
      */
-    subscribe(options?: FeedOptions & {
+    subscribe({ after, limit, onStatus, signal, ...others }?: FeedOptions & {
         after?: number;
     }): Stream<Update, FormationError>;
     /** The conversation's state, now and after each change. @param {FeedOptions} [options] @returns {Stream<State, FormationError>} */
-    watch(options?: FeedOptions): Stream<State, FormationError>;
+    watch({ limit, onStatus, signal, ...others }?: FeedOptions): Stream<State, FormationError>;
     /**
      * One run and its reply so far, until the run has finished.
      * @param {string} runId @param {Omit<FeedOptions, "limit">} [options] @returns {Stream<Answer, FormationError>}
      */
-    follow(runId: string, options?: Omit<FeedOptions, "limit">): Stream<Answer, FormationError>;
+    follow(runId: string, { onStatus, signal, ...others }?: Omit<FeedOptions, "limit">): Stream<Answer, FormationError>;
     /**
      * Waits for a run's final text. Rejects with the code `run_failed` or `run_cancelled` if there is none.
      * @param {string} runId @param {Abortable} [options] @returns {Promise<string>}
      */
-    reply(runId: string, { signal }?: Abortable): Promise<string>;
+    reply(runId: string, { signal, ...others }?: Abortable): Promise<string>;
 }
 /**
  * A scope in which conversations can be opened.
@@ -157,11 +159,11 @@ export declare class ClientScope<Address, Owner = Address> extends Scope {
      * @param {Owner} owner @param {Abortable & { keyPrefix?: string, limit?: number, cursor?: string | null }} [options]
      * @returns {Promise<ConversationPage>}
      */
-    conversations(owner: Owner, { keyPrefix, limit, cursor, signal }?: Abortable & {
+    conversations(owner: Owner, { keyPrefix, limit, cursor, signal, ...others }?: Abortable & {
         keyPrefix?: string;
         limit?: number;
         cursor?: string | null;
     }): Promise<ConversationPage>;
     /** Closing the new scope closes its streams and no others. @param {Abortable} [options] @returns {ClientScope<Address, Owner>} */
-    scope({ signal }?: Abortable): ClientScope<Address, Owner>;
+    scope({ signal, ...others }?: Abortable): ClientScope<Address, Owner>;
 }

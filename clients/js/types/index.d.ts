@@ -2,15 +2,16 @@ import { ClientScope } from "./conversation.js";
 export * from "./browser.js";
 export { proxy } from "./proxy.js";
 export { sign, verifyWebhook } from "./signing.js";
+import type { Id } from "./arguments.js";
 export type Reader = {
     /**
      * The conversation's key.
      */
-    key: string;
+    key: Id;
     /**
      * From the app's own login, never from the request.
      */
-    actorId: string;
+    actorId: Id;
     actorName?: string;
     audience?: "private" | "shared";
 };
@@ -20,7 +21,7 @@ export declare class Formation extends ClientScope<Reader, Pick<Reader, "actorId
      * @param {{ url: string | undefined, installId: string | undefined, secret: string | undefined }
      *   & import("./conversation.js").ClientOptions} options
      */
-    constructor(options: {
+    constructor({ url: givenUrl, installId: givenId, secret: givenSecret, signal, onFailure, ...options }: {
         url: string | undefined;
         installId: string | undefined;
         secret: string | undefined;

@@ -17,6 +17,8 @@ export type LinkOptions = {
      */
     backoffMs?: number;
 };
+/** A link is made for each conversation, but a client refuses its options at once. @param {LinkOptions} options */
+export declare const checkLinkOptions: ({ fetch, silenceMs, backoffMs, ...others }: LinkOptions) => void;
 export declare class Link {
     #private;
     /** Only a `BrowserClient`'s link has one. */
@@ -43,9 +45,9 @@ export declare class Link {
     call(operation: Operation, fields: Record<string, unknown>, signal?: AbortSignal): Promise<any>;
     /**
      * Every command is idempotent, so one whose answer was lost is safe to repeat.
-     * @template T @param {() => Promise<T>} exchange @param {AbortSignal} [signal]
+     * @template T @param {() => Promise<T>} attempt @param {AbortSignal} [signal]
      */
-    retrying<T>(exchange: () => Promise<T>, signal?: AbortSignal): Promise<T>;
+    retrying<T>(attempt: () => Promise<T>, signal?: AbortSignal): Promise<T>;
     /**
      * Waits before another try: as long as the server asked, plus jitter that grows with `failures`.
      * @param {number} failures @param {number | undefined} retryAfter @param {AbortSignal} [signal]

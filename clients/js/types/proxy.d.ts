@@ -28,4 +28,6 @@ export type ProxyOptions = {
  * @param {Request} request @param {Conversation} conversation Opened for the logged-in user.
  * @param {ProxyOptions} [options] @returns {Promise<Response>}
  */
-export declare function proxy(request: Request, { link, scope }: Conversation, { allow, keyPrefix, context, authorized, maxFileBytes }?: ProxyOptions): Promise<Response>;
+export declare function proxy(request: Request, { link, scope }: Conversation, { allow, keyPrefix, context, authorized, maxFileBytes, ...others }?: ProxyOptions): Promise<Response>;
+/** @param {readonly Optional[]} allow */
+export declare function checkAllow(allow: readonly Optional[]): void;

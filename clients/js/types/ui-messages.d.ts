@@ -129,6 +129,14 @@ export declare function withUpdate<M extends PageMessage>(messages: M[], { type,
     data?: any;
 }): M[];
 /**
+ * Why a request was refused, if that is what `useChat`'s error is about.
+ * @param {Error | undefined} error @returns {{ code: string, message: string } | undefined}
+ */
+export declare function refusalOf(error: Error | undefined): {
+    code: string;
+    message: string;
+} | undefined;
+/**
  * For `sendAutomaticallyWhen`. Unlike the SDK's own test, it also finds decisions that a queued message follows.
  * @param {{ messages: PageMessage[] }} chat
  */

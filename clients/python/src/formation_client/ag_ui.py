@@ -49,7 +49,10 @@ async def run_agent(
             }
             # Before any message, which would deny them.
             for input_id, approved in request.decisions.items():
-                with _ignoring("already_decided", "not_found", "capability_disabled"):
+                # Where confirmations were turned off, a denial must not keep the page from going on.
+                with _ignoring(
+                    "already_decided", "not_found", *([] if approved else ["capability_disabled"])
+                ):
                     await conversation.respond(input_id, approved=approved)
             await _ask(conversation, request, attachments, context, if_busy)
         return await event_stream(
@@ -95,16 +98,15 @@ async def _ask(
     send = partial(conversation.send, context=context, attachments=attachments.get(message_id, ()))
     # A replacement needs an id of its own, and the same one if this request is repeated.
     new_id = hashlib.sha256(json.dumps([request.run_id, message_id]).encode()).hexdigest()[:32]
-    if replaces := request.replaces:
-        with _ignoring("capability_disabled"):
-            await send(text, message_id=new_id if message_id == replaces else message_id, replaces=replaces)
-            return
+    if (replaces := request.replaces) is not None:
+        await send(text, message_id=new_id if message_id == replaces else message_id, replaces=replaces)
+        return
     try:
         await send(text, message_id=message_id, if_busy=if_busy)
     except FormationError as error:
         # Other text under a known id is an edit in place.
         if error.code == "message_conflict":
-            with _ignoring("capability_disabled", "not_found"):
+            with _ignoring("not_found"):
                 await send(text, message_id=new_id, replaces=message_id)
                 return
         raise

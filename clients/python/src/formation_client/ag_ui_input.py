@@ -1,12 +1,16 @@
 """What an AG-UI request asks for."""
 
+import difflib
 import itertools
 from dataclasses import dataclass, field
 from typing import Any
 
 from .ag_ui_files import File, files_in
 from .errors import invalid
+from .link import as_id
 from .serving import read_object
+
+OPTIONS = ("replaces", "stop")
 
 
 @dataclass(frozen=True)
@@ -26,14 +30,14 @@ class RunInput:
     """Each question's files, by its id."""
 
     @classmethod
-    def parse(cls, body: bytes) -> "RunInput":
-        match request := read_object(body):
-            case {"threadId": str(thread_id), "runId": str(run_id), "messages": list(messages)}:
-                props = request.get("forwardedProps")
-                props = props if isinstance(props, dict) else {}
+    def parse(cls, body: bytes, *, content_type: str | None) -> "RunInput":
+        """`content_type` is the request's header. All but JSON is refused, as another site could have sent it."""
+        match request := read_object(body, content_type):
+            case {"threadId": str() | int() as thread_id, "runId": str(run_id), "messages": list(messages)}:
+                props = _options(request.get("forwardedProps"))
                 last = list(itertools.takewhile(_is_from_user, reversed(messages)))
                 replaces, resume = props.get("replaces"), request.get("resume") or []
-                if replaces is not None and not (isinstance(replaces, str) and last):
+                if replaces is not None and not (isinstance(replaces, str | int) and last):
                     raise invalid(
                         "replaces must be a message's id, and messages must end with a user message."
                     )
@@ -41,16 +45,27 @@ class RunInput:
                     raise invalid("resume must be a list.")
                 asked = [_question(message) for message in reversed(last)]
                 return cls(
-                    thread_id,
+                    as_id(thread_id),
                     run_id,
                     questions=[(message_id, text) for message_id, text, _ in asked],
                     files={message_id: files for message_id, _, files in asked},
                     stop=props.get("stop") is True,
-                    replaces=replaces,
+                    replaces=None if replaces is None else as_id(replaces),
                     decisions=dict(map(_decision, resume)),
                     on_screen=[str(message.get("id")) for message in messages if isinstance(message, dict)],
                 )
         raise invalid("The body needs threadId, runId and messages.")
+
+
+def _options(forwarded: object) -> dict[str, Any]:
+    """Frameworks forward properties of their own, so only a near miss of one of ours is refused."""
+    props = forwarded if isinstance(forwarded, dict) else {}
+    for name in props.keys() - set(OPTIONS):
+        for meant in difflib.get_close_matches(name[:100].lower(), OPTIONS, cutoff=0.86):
+            raise invalid(f"forwardedProps.{name}: There is no such option. Use: {meant}.")
+    if not isinstance(props.get("stop"), bool | None):
+        raise invalid("forwardedProps.stop must be true or false.")
+    return props
 
 
 def _decision(entry: object) -> tuple[str, bool]:
@@ -68,11 +83,11 @@ def _is_from_user(message: object) -> bool:
 
 def _question(message: dict[str, Any]) -> tuple[str, str, list[File]]:
     match message:
-        case {"id": str(message_id), "content": str(text)}:
-            return message_id, text, []
-        case {"id": str(message_id), "content": list(parts)}:
+        case {"id": str() | int() as message_id, "content": str(text)}:
+            return as_id(message_id), text, []
+        case {"id": str() | int() as message_id, "content": list(parts)}:
             text = "\n".join(part["text"] for part in parts if _is_text(part))
-            return message_id, text, files_in([part for part in parts if not _is_text(part)])
+            return as_id(message_id), text, files_in([part for part in parts if not _is_text(part)])
     raise invalid("A user message needs an id and content.")
 
 

@@ -12,6 +12,7 @@ from .client import ClientScope, ConversationPage, Formation
 from .conversation import Conversation, IfBusy, Rating, Sent, Stopped
 from .feed import Snapshot
 from .lifecycle import Outcome, Stream
+from .link import Id
 from .state import Answer, Event, Input, State
 
 T = TypeVar("T")
@@ -94,9 +95,9 @@ class BlockingConversation:
         self,
         text: str,
         *,
-        message_id: str | None = None,
+        message_id: Id | None = None,
         context: Mapping[str, Any] | None = None,
-        replaces: str | None = None,
+        replaces: Id | None = None,
         if_busy: IfBusy | None = None,
         attachments: Sequence[str] = (),
     ) -> Sent:
@@ -156,13 +157,13 @@ class BlockingScope(_Closing):
     def __init__(self, scope: ClientScope) -> None:
         self._inner = scope
 
-    def conversation(self, key: str, *, actor_id: str, **sender: Any) -> BlockingConversation:
+    def conversation(self, key: Id, *, actor_id: Id, **sender: Any) -> BlockingConversation:
         return BlockingConversation(self._inner.conversation(key, actor_id=actor_id, **sender))
 
     def conversations(
         self,
         *,
-        actor_id: str,
+        actor_id: Id,
         key_prefix: str | None = None,
         limit: int | None = None,
         cursor: str | None = None,

@@ -6,7 +6,7 @@ import httpx2
 
 from .conversation import Conversation
 from .lifecycle import Scope, UnexpectedFailure, log_failure
-from .link import Installation, Link
+from .link import Id, Installation, Link, as_id
 
 
 class ListedConversation(TypedDict):
@@ -30,27 +30,27 @@ class ClientScope(Scope):
 
     def conversation(
         self,
-        key: str,
+        key: Id,
         *,
-        actor_id: str,
+        actor_id: Id,
         actor_name: str | None = None,
         audience: Literal["private", "shared"] | None = None,
     ) -> Conversation:
         """`actor_id` comes from the app's own login, never from the request."""
-        reader = {"conversation_key": key, "actor_id": actor_id}
+        reader = {"conversation_key": as_id(key), "actor_id": as_id(actor_id)}
         sender = {"actor_name": actor_name or None, "audience": audience}
         return Conversation(self, Link(self._installation, reader, sender))
 
     async def conversations(
         self,
         *,
-        actor_id: str,
+        actor_id: Id,
         key_prefix: str | None = None,
         limit: int | None = None,
         cursor: str | None = None,
     ) -> ConversationPage:
         """An actor's conversations, the latest activity first. Pass a page's `next` as `cursor`."""
-        link = Link(self._installation, {"actor_id": actor_id}, {})
+        link = Link(self._installation, {"actor_id": as_id(actor_id)}, {})
         return await link.call("list", key_prefix=key_prefix, limit=limit, cursor=cursor)
 
     def scope(self, *, abort: asyncio.Event | None = None) -> "ClientScope":

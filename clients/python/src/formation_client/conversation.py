@@ -9,7 +9,7 @@ from . import feed
 from .errors import FormationError
 from .files import check_size
 from .lifecycle import ExpectedError, Outcome, Scope, Stream, Success, UnexpectedFailure
-from .link import Link
+from .link import Id, Link, as_id
 from .state import Answer, Event, Input, State, is_finished
 
 IfBusy = Literal["queue", "reject", "interrupt"]
@@ -49,9 +49,9 @@ class Conversation:
         self,
         text: str,
         *,
-        message_id: str | None = None,
+        message_id: Id | None = None,
         context: Mapping[str, Any] | None = None,
-        replaces: str | None = None,
+        replaces: Id | None = None,
         if_busy: IfBusy | None = None,
         attachments: Sequence[str] = (),
     ) -> Sent:
@@ -61,10 +61,10 @@ class Conversation:
         """
         return await self.link.call(
             "send",
-            message_id=uuid4().hex if message_id is None else message_id,
+            message_id=uuid4().hex if message_id is None else as_id(message_id),
             text=text,
             context=None if context is None else dict(context),
-            replaces=replaces,
+            replaces=None if replaces is None else as_id(replaces),
             if_busy=if_busy,
             attachments=attachments or None,
         )

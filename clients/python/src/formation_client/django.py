@@ -23,7 +23,7 @@ from django.views import View
 from .ag_ui import RunInput, run_agent
 from .blocking import BlockingConversation, BlockingScope, submit, wait
 from .conversation import IfBusy
-from .errors import FormationError, unauthenticated
+from .errors import FormationError, body_too_large, unauthenticated
 from .files import FILE_PARAMETER, MAX_FILE_BYTES, base64_length, too_large
 from .proxy import proxy
 from .serving import Response, read_object, refuse, serve_file
@@ -41,6 +41,7 @@ class ProxyView(View):
     allow: Collection[str] = ()
     """What the page may do besides send, read and stop: any of `proxy.OPTIONAL`."""
     max_file_bytes: int = MAX_FILE_BYTES
+    _history_bytes = 0
 
     def get_key_prefix(self) -> str:
         """Goes in front of the page's keys, so that nobody can claim another user's key first."""
@@ -71,13 +72,16 @@ class ProxyView(View):
 
     def answer(self, body: bytes, **kwargs: Any) -> Response:
         conversation = self.get_conversation(**kwargs).asynchronous
+        content_type = self.request.content_type
+        is_message = read_object(body, content_type).get("operation") == "send"
         return wait(
             proxy(
                 conversation,
                 body,
+                content_type=content_type,
                 allow=self.allow,
                 key_prefix=self.get_key_prefix() if "list" in self.allow else None,
-                context=self.get_context() if read_object(body).get("operation") == "send" else None,
+                context=self.get_context() if is_message else None,
                 authorized=self._authorized,
                 max_file_bytes=self.max_file_bytes,
             )
@@ -109,13 +113,16 @@ class ProxyView(View):
         return StreamingHttpResponse(body, status=response.status, headers=response.headers)
 
     def _read_body(self) -> bytes:
-        """Has room for one file on top of the site's limit, which the app then need not raise for every view."""
+        """Has room on top of the site's limit, which the app then need not raise for every view."""
         limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
-        if "attachments" not in self.allow or limit is None:
+        declared = self.request.headers.get("Content-Length", "")
+        # `request.body` stays readable afterwards, as `get_context` may need.
+        if limit is None or (declared.isdecimal() and float(declared) <= limit):
             return self.request.body
-        limit += base64_length(self.max_file_bytes)
+        takes_files = "attachments" in self.allow
+        limit += self._history_bytes + (base64_length(self.max_file_bytes) if takes_files else 0)
         if len(body := self.request.read(limit + 1)) > limit:
-            raise too_large(self.max_file_bytes)
+            raise too_large(self.max_file_bytes) if takes_files else body_too_large(limit)
         return body
 
     async def _authorized(self) -> bool:
@@ -133,12 +140,14 @@ class AgUiView(ProxyView):
     """Serves AG-UI's `HttpAgent`. Its `threadId` is the key."""
 
     if_busy: IfBusy | None = None
+    # `HttpAgent` posts the whole conversation each time.
+    _history_bytes = 16 * 2**20
 
     def get(self, request: HttpRequest, *key: str, **kwargs: Any) -> HttpResponseBase:
         return super().get(request, request.GET.get("threadId", ""), **kwargs)
 
     def answer(self, body: bytes, **kwargs: Any) -> Response:
-        request = RunInput.parse(body)
+        request = RunInput.parse(body, content_type=self.request.content_type)
         conversation = self.get_conversation(request.thread_id, **kwargs).asynchronous
         context = self.get_context() if request.questions else None
         thread = urlencode({"threadId": request.thread_id}, errors="replace")

@@ -51,6 +51,10 @@ def invalid(message: str) -> FormationError:
     return FormationError("invalid_request", message, 400)
 
 
+def body_too_large(limit: int) -> FormationError:
+    return FormationError("too_large", f"The body is over {limit} bytes.", 413)
+
+
 def refusal(response: httpx2.Response) -> FormationError:
     status = response.status_code
     retry_after = _seconds(response.headers.get("retry-after", ""))

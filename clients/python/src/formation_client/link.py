@@ -1,4 +1,4 @@
-"""One signed HTTP exchange at a time, with a limit on silence."""
+"""One signed HTTP request at a time, with a limit on silence."""
 
 import asyncio
 import json
@@ -10,6 +10,7 @@ from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, TypeVar
+from uuid import UUID
 
 import httpx2
 
@@ -36,8 +37,14 @@ CAP_WARNING_SECONDS = 60
 LONGEST_BACKOFF_SECONDS = 10
 
 T = TypeVar("T")
+Id = str | int | UUID
 
 tls_context = cache(httpx2.create_ssl_context)
+
+
+def as_id(value: Id) -> str:
+    """Anything but an integer or a UUID stays as it is, for Formation to judge."""
+    return str(value) if type(value) is int or isinstance(value, UUID) else value  # type: ignore[return-value]
 
 
 @dataclass(eq=False)
@@ -124,16 +131,16 @@ class Link:
     async def call(self, operation: str, **fields: object) -> Any:
         return await self.retrying(lambda: self.json(operation, fields))
 
-    async def retrying(self, exchange: Callable[[], Awaitable[T]]) -> T:
+    async def retrying(self, attempt: Callable[[], Awaitable[T]]) -> T:
         """Every command is idempotent, so one whose answer was lost is safe to repeat."""
         for tries in range(1, COMMAND_TRIES):
             try:
-                return await exchange()
+                return await attempt()
             except FormationError as error:
                 if not error.transient or error.status == 429:
                     raise
                 await self.back_off(tries, error.retry_after)
-        return await exchange()
+        return await attempt()
 
     async def back_off(self, failures: int, retry_after: float | None = None) -> None:
         """Waits as long as the server asked, plus jitter that grows with `failures`."""

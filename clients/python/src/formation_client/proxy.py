@@ -2,10 +2,10 @@ from collections.abc import AsyncGenerator, Collection, Mapping
 from typing import Any
 
 from .conversation import Conversation
-from .errors import FormationError, invalid, not_allowed
-from .files import MAX_FILE_BYTES, check_size
+from .errors import FormationError, body_too_large, invalid, not_allowed
+from .files import MAX_FILE_BYTES, base64_length, check_size
 from .lifecycle import ExpectedError, Outcome, Success
-from .link import Link
+from .link import Id, Link, as_id
 from .serving import Authorized, Response, event_stream, json_response, read_object, refuse, serve_file
 
 # All that a browser may choose. The conversation, the actor and the context are the app's to say.
@@ -25,6 +25,7 @@ FIELDS = {
 # The operations and fields that pass only if the app names them in `allow`.
 OPTIONAL = ("list", "rename", "erase", "respond", "rate", "replaces", "if_busy", "attachments")
 ALLOWED_AS = {"upload": "attachments", "read_file": "attachments"}
+MAX_BODY_BYTES = 2**20
 STATUSES = {"send": 202, "cancel": 202, "upload": 201}
 # Makes the page ask for a snapshot, which is refused, or is that of whoever has logged in since.
 RESNAPSHOT = b"event: resnapshot\ndata: {}\n\n"
@@ -34,23 +35,29 @@ async def proxy(
     conversation: Conversation,
     body: bytes,
     *,
+    content_type: str | None,
     allow: Collection[str] = (),
-    key_prefix: str | None = None,
+    key_prefix: Id | None = None,
     context: Mapping[str, Any] | None = None,
     authorized: Authorized | None = None,
     max_file_bytes: int = MAX_FILE_BYTES,
 ) -> Response:
     """Answers one request of the JavaScript `BrowserClient`, for the user that `conversation` names.
 
+    `content_type` is the request's header. All but JSON is refused, as another site could have sent it.
     `key_prefix` is what the app puts in front of the browser's keys. A list is kept to it, and comes without it.
     """
     link = conversation.link
+    key_prefix = None if key_prefix is None else as_id(key_prefix)
     if not set(allow) <= set(OPTIONAL):
         raise ValueError(f"allow takes a list of these: {', '.join(OPTIONAL)}.")
     if "list" in allow and (key_prefix is None or not link.reader["conversation_key"].startswith(key_prefix)):
         raise ValueError("To allow list, give the key_prefix that the conversation's key starts with.")
     try:
-        operation, fields = _chosen(read_object(body), allow)
+        room = MAX_BODY_BYTES + (base64_length(max_file_bytes) if "attachments" in allow else 0)
+        if len(body) > room:
+            raise body_too_large(room)
+        operation, fields = _chosen(read_object(body, content_type), allow)
         match operation:
             case "stream":
                 stream = conversation.scope.stream(lambda: _relay(link, fields))
@@ -63,19 +70,22 @@ async def proxy(
             case "send" if context is not None:
                 fields["context"] = dict(context)
             case "read_file":
-                return await serve_file(conversation, fields["attachment_id"])
-            case "upload" if isinstance(fields["data"], str):
+                return await serve_file(conversation, fields.get("attachment_id", ""))
+            case "upload" if isinstance(fields.get("data"), str):
                 check_size(len(fields["data"].rstrip("=")) * 3 // 4, max_file_bytes)
         return json_response(STATUSES.get(operation, 200), await link.json(operation, fields))
     except FormationError as error:
         return refuse(error)
 
 
-def _chosen(request: dict[str, Any], allow: Collection[str]) -> tuple[str, dict[str, Any]]:
-    operation = request.get("operation")
+def _chosen(fields: dict[str, Any], allow: Collection[str]) -> tuple[str, dict[str, Any]]:
+    operation = fields.pop("operation", None)
     if not isinstance(operation, str) or operation not in FIELDS:
         raise invalid(f"operation must be one of {', '.join(FIELDS)}.")
-    fields = {name: request.get(name) for name in FIELDS[operation]}
+    for name in fields:
+        if name not in FIELDS[operation]:
+            known = ", ".join(("operation", *FIELDS[operation]))
+            raise invalid(f"{name[:100]}: A page cannot send this field. Use: {known}.")
     switch = ALLOWED_AS.get(operation, operation)
     for name in OPTIONAL:
         # Dropping `replaces` in silence would keep the very text that the user meant to remove.

@@ -83,7 +83,10 @@ class Response:
             await self.rest.aclose()
 
 
-def read_object(body: bytes) -> dict[str, Any]:
+def read_object(body: bytes, content_type: str | None) -> dict[str, Any]:
+    # A page on another site cannot send this type unasked, so the check also stops cross-site requests.
+    if (content_type or "").partition(";")[0].strip().lower() != "application/json":
+        raise invalid("Send the body as application/json.")
     try:
         value = json.loads(body)
     except (ValueError, RecursionError):

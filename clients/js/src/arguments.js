@@ -1,0 +1,17 @@
+// What a caller passes in. JavaScript would drop a misspelt option without a word.
+
+/** @typedef {string | number | bigint} Id An integer counts as its decimal string. */
+
+/** @param {object} others What is left of the options once the known ones are taken out. */
+export function refuseOthers(others) {
+  const [name] = Object.keys(others);
+  if (name !== undefined) throw new TypeError(`There is no option "${name}".`);
+}
+
+/**
+ * Anything but an exact integer stays as it is, for Formation to judge.
+ * @template T @param {T} id @returns {Exclude<T, number | bigint> | string}
+ */
+export function asId(id) {
+  return typeof id === "bigint" || Number.isSafeInteger(id) ? String(id) : /** @type {any} */ (id);
+}

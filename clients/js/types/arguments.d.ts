@@ -1,0 +1,9 @@
+export type Id = string | number | bigint;
+/** @typedef {string | number | bigint} Id An integer counts as its decimal string. */
+/** @param {object} others What is left of the options once the known ones are taken out. */
+export declare function refuseOthers(others: object): void;
+/**
+ * Anything but an exact integer stays as it is, for Formation to judge.
+ * @template T @param {T} id @returns {Exclude<T, number | bigint> | string}
+ */
+export declare function asId<T>(id: T): Exclude<T, number | bigint> | string;
