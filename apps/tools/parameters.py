@@ -43,14 +43,16 @@ def _flattened(repair: Repair) -> tuple[Schema, dict[str, str]]:
     }
     if required:
         schema["required"] = [names[name] for name in required]
-    for choice in arguments.choices:
-        sets = " or ".join(
-            f"({', '.join(names[name] + value for name, value in option.items())})" for option in choice
-        )
-        schema["description"] = f"{schema.get('description', '')} Give at least {sets}.".strip()
+    if choices := [_in_words(choice, names) for choice in arguments.choices]:
+        schema["description"] = " ".join([schema.get("description", ""), *choices]).strip()
     if repair.definitions:
         schema["$defs"] = repair.definitions
     return schema, {offered: name for name, offered in names.items() if offered != name}
+
+
+def _in_words(choice: list[dict[str, str]], names: dict[str, str]) -> str:
+    sets = (f"({', '.join(names[name] + value for name, value in option.items())})" for option in choice)
+    return f"Give at least {' or '.join(sets)}."
 
 
 class _Arguments:
@@ -58,31 +60,48 @@ class _Arguments:
 
     def __init__(self, repair: Repair) -> None:
         self._repair = repair
+        self._gathered: dict[str, dict[str, str]] = {}
         self.variants: dict[str, dict[str, Schema]] = defaultdict(dict)
         self.choices: list[list[dict[str, str]]] = []
         """What the branches of each `anyOf` require. Only the description can still say that."""
 
-    def gather(self, schema: Schema, inside: tuple[str, ...] = ()) -> dict[str, str]:
+    def gather(self, schema: Schema) -> dict[str, str]:
         """Returns the arguments that the schema always requires, each with "=value" if that is fixed."""
-        self._repair.step()
         properties = schema.get("properties", {})
         for name, variant in properties.items():
             self.variants[name][json.dumps(variant, sort_keys=True)] = variant
         required = {name: _fixed_value(properties.get(name, {})) for name in schema.get("required", [])}
         for name in required:
             self.variants.setdefault(name, {})
-        for part in schema.get("allOf", []):
-            required |= self.gather(part, inside)
-        if (target := schema.get("$ref", "").rpartition("/")[2]) and target not in inside:
-            required |= self.gather(self._repair.definitions[target], (*inside, target))
+        parts = self._gather_each(schema.get("allOf", []))
+        if target := schema.get("$ref", "").rpartition("/")[2]:
+            parts.append(self._gather_definition(target))
+        if len(parts) == 1 and not required and not schema.keys() & {"anyOf", "oneOf"}:
+            required = parts.pop()
+        for part in parts:
+            required |= self._paid_for(part)
         for branches in filter(None, (schema.get("anyOf"), schema.get("oneOf"))):
-            options = [self.gather(branch, inside) for branch in branches]
+            options = list(map(self._paid_for, self._gather_each(branches)))
             required |= {name: "" for name in options[0] if all(name in option for option in options)}
             if len(options) > 1 and all(options):
                 self.choices.append(options)
         conditional = [schema[keyword] for keyword in ("if", "then", "else") if keyword in schema]
-        for part in [*conditional, *schema.get("dependentSchemas", {}).values()]:
-            self.gather(part, inside)
+        self._gather_each([*conditional, *schema.get("dependentSchemas", {}).values()])
+        return required
+
+    def _gather_each(self, schemas: list[Schema]) -> list[dict[str, str]]:
+        """References to one definition share their result, which is given once."""
+        return list({id(required): required for required in map(self.gather, schemas)}.values())
+
+    def _gather_definition(self, name: str) -> dict[str, str]:
+        if name not in self._gathered:
+            # Meanwhile it requires nothing of itself.
+            self._gathered[name] = {}
+            self._gathered[name] = self.gather(self._repair.definitions[name])
+        return self._gathered[name]
+
+    def _paid_for(self, required: dict[str, str]) -> dict[str, str]:
+        self._repair.spend(sum(len(name) + len(value) + 1 for name, value in required.items()))
         return required
 
 
@@ -99,9 +118,10 @@ def _any_of(variants: dict[str, Schema]) -> Schema:
 def _valid_names(names: list[str]) -> dict[str, str]:
     taken = set(names)
     valid: dict[str, str] = {}
+    number = 0
     for name in names:
         offered = stem = _NOT_IN_A_NAME.sub("_", name)[:_NAME_CHARACTERS] or "_"
-        number = len(valid)
+        number = max(number, len(valid))
         while offered != name and offered in taken:
             number += 1
             offered = f"{stem[: _NAME_CHARACTERS - 8]}_{number}"

@@ -12,11 +12,17 @@ from typing import Any
 from referencing import Registry, Resource, Specification
 from referencing.exceptions import Unresolvable
 
+from apps.tools.grammars import is_pattern, put_in_words
+
 Schema = dict[str, Any]
 
 SCHEMA_CHARACTERS = 100_000
-# References can make a short schema stand for a huge one.
-SUBSCHEMAS = 10_000
+# References can make a short schema stand for a huge one. This is about how many characters may be read.
+WORK = 1_000_000
+_WORK_PER_SUBSCHEMA = 50
+# Compiling a range between two such characters goes through all that it holds.
+_WIDE_CHARACTER = re.compile(r"[^\x00-\xff]|\\[uUN]")
+_WORK_PER_WIDE_CHARACTER = 5_000
 TOO_LARGE = "its input schema is too large"
 
 _TYPES = {name: name for name in ("array", "boolean", "integer", "null", "number", "object", "string")} | {
@@ -41,16 +47,9 @@ def _is_number(value: Any) -> bool:
     return type(value) is int or (type(value) is float and math.isfinite(value))
 
 
-def _is_pattern(value: Any) -> bool:
-    try:
-        return bool(re.compile(value))
-    except (re.error, TypeError, OverflowError):
-        return False
-
-
 # Other keywords are left out: they say nothing to a model, and some providers refuse what they do not know.
 _PLAIN: dict[str, Callable[[Any], bool]] = {
-    **dict.fromkeys(("title", "description", "format"), lambda value: isinstance(value, str)),
+    **dict.fromkeys(("title", "description", "format", "pattern"), lambda value: isinstance(value, str)),
     **dict.fromkeys(("uniqueItems", "nullable", "deprecated"), lambda value: isinstance(value, bool)),
     **dict.fromkeys(("enum", "examples"), lambda value: isinstance(value, list) and value != []),
     **dict.fromkeys(("const", "default"), lambda value: True),
@@ -60,7 +59,6 @@ _PLAIN: dict[str, Callable[[Any], bool]] = {
         lambda value: type(value) is int and value >= 0,
     ),
     "multipleOf": lambda value: _is_number(value) and value > 0,
-    "pattern": _is_pattern,
 }
 
 
@@ -70,22 +68,25 @@ class Repair:
     def __init__(self, original: Schema) -> None:
         resource: Resource[Any] = Specification.OPAQUE.create_resource(original)
         self._resolver = Registry().resolver_with_root(resource)
-        self._names: dict[str, str] = {}
-        self._steps = 0
+        self._names: dict[int | str, str] = {}
+        self._work = 0
+        self._loosened = 0
         self.definitions: dict[str, Schema] = {}
         self.root = self._repaired(original)
 
-    def step(self) -> None:
-        self._steps += 1
-        if self._steps > SUBSCHEMAS:
+    def spend(self, work: int) -> None:
+        self._work += work
+        if self._work > WORK:
             raise UnusableTool(TOO_LARGE)
 
     def _repaired(self, given: Any) -> Schema:
-        self.step()
         if not isinstance(given, dict):
             given = {"type": given}
+        self.spend(_WORK_PER_SUBSCHEMA + sum(map(_own_size, given.items())))
         schema: Schema = {}
+        looser: set[str] = set()
         for keyword, value in given.items():
+            loosened = self._loosened
             if keyword in _PLAIN and _PLAIN[keyword](value):
                 schema[keyword] = value
             elif keyword == "type" and (types := _types(value)):
@@ -104,27 +105,57 @@ class Repair:
                 schema["dependentSchemas" if keyword == "dependencies" else keyword] = {
                     name: self._repaired(item)
                     for name, item in value.items()
-                    if keyword != "patternProperties" or _is_pattern(name)
+                    if keyword != "patternProperties" or self._is_pattern(name)
                 }
+            if self._loosened > loosened:
+                looser.add(keyword)
+        _keep_looser(schema, looser)
+        self._loosened += put_in_words(schema)
         if required := _required(given):
             schema["required"] = required
         if "array" in _types(schema.get("type")):
             schema.setdefault("items", {})
         return schema
 
+    def _is_pattern(self, name: str) -> bool:
+        self.spend(_WORK_PER_WIDE_CHARACTER * len(_WIDE_CHARACTER.findall(name)))
+        return is_pattern(name)
+
     def _define(self, reference: str) -> str | None:
         """A reference that leads nowhere, or to another document, becomes a value of any kind."""
-        if reference not in self._names:
-            try:
-                target = self._resolver.lookup(reference).contents
-            except (Unresolvable, TypeError, ValueError):
-                return None
+        try:
+            target = self._resolver.lookup(reference).contents
+        except (Unresolvable, TypeError, ValueError):
+            return None
+        # One place can be spelled in many ways.
+        place = id(target) if isinstance(target, dict) else reference
+        if place not in self._names:
             name = re.sub(r"[^A-Za-z0-9_]", "", reference.rpartition("/")[2]) or "root"
             while name in self.definitions:
                 name += f"_{len(self.definitions)}"
-            self._names[reference], self.definitions[name] = name, {}
+            self._names[place], self.definitions[name] = name, {}
             self.definitions[name] = self._repaired(target)
-        return self._names[reference]
+        return self._names[place]
+
+
+def _keep_looser(schema: Schema, looser: set[str]) -> None:
+    """Under these three keywords, a part that accepts more would make the whole accept less."""
+    if "not" in looser:
+        del schema["not"]
+    if "oneOf" in looser:
+        either = {"anyOf": schema.pop("oneOf")}
+        schema |= {"allOf": [*schema.get("allOf", []), either]} if "anyOf" in schema else either
+    if "if" in looser:
+        # Without an `if` it demands nothing, and still names the arguments.
+        schema["then"] = {"allOf": [schema.pop("if"), schema.get("then", {})]}
+
+
+def _own_size(entry: tuple[str, Any]) -> int:
+    """Without its subschemas, which count for themselves."""
+    keyword, value = entry
+    if keyword in _PLAIN or keyword in ("type", "required", "$ref"):
+        return len(json.dumps(value, ensure_ascii=False))
+    return sum(map(len, value)) if isinstance(value, dict) else 1
 
 
 def _types(given: Any) -> list[str]:

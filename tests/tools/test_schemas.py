@@ -1,14 +1,16 @@
 """Whatever schema a server lists, providers accept what is made of it, and it keeps every argument."""
 
 import json
+import re
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
-from apps.tools.parameters import reshape
-from apps.tools.schemas import UnusableTool
+from apps.tools.grammars import is_pattern
+from apps.tools.parameters import _Arguments, reshape
+from apps.tools.schemas import Repair, UnusableTool, check_size
 from tests.support.provider_rules import BadRequest, check_parameters
 
 TEXT, NUMBER = {"type": "string"}, {"type": "integer"}
@@ -78,15 +80,107 @@ def test_an_accepted_schema_is_left_as_it_is():
             "to", to={"$ref": "#/$defs/Place"}, type={"anyOf": [TEXT, {"type": "null"}], "default": None}
         ),
         "additionalProperties": False,
-        "$defs": {"Place": having("zip", zip={**TEXT, "pattern": r"^\d+$", "description": "Postcode"})},
+        "$defs": {"Place": having("zip", zip={**TEXT, "pattern": "^[0-9]+$", "description": "Postcode"})},
     }
     assert reshape(schema) == (schema, {})
 
 
-def test_a_schema_that_stands_for_a_huge_one_is_refused():
+def test_a_definition_is_read_once_however_often_it_is_referred_to():
     doubling = {f"d{n}": {"allOf": [{"$ref": f"#/$defs/d{n + 1}"}] * 2} for n in range(60)}
+    schema, _ = reshape({"$ref": "#/$defs/d0", "$defs": {**doubling, "d60": having("a", a=TEXT)}})
+    assert (schema["properties"], schema["required"]) == ({"a": TEXT}, ["a"])
+
+    names = [f"p{n}" for n in range(1200)]
+    wide = having(*names, **dict.fromkeys(names, TEXT))
+    for keyword in ("allOf", "anyOf"):
+        schema, _ = reshape({keyword: [{"$ref": "#/$defs/W"}] * 1200, "$defs": {"W": wide}})
+        assert (schema["properties"], schema["required"]) == (wide["properties"], names)
+
+
+def nested(depth, inner):
+    return {"items": nested(depth - 1, inner)} if depth else inner
+
+
+WIDE = having(*(f"p{n}" for n in range(3000)))
+COSTLY = {
+    "sums": {"allOf": [{"$ref": "#/$defs/W", "required": ["a"]}] * 1000, "$defs": {"W": WIDE}},
+    "choices": {
+        "allOf": [{"anyOf": [{"$ref": "#/$defs/W"}, WIDE | {"required": ["a"]}]}] * 500,
+        "$defs": {"W": WIDE},
+    },
+    "copies": {
+        "allOf": [{"$ref": "#" + "/items" * depth} for depth in range(1, 60)],
+        **nested(60, {"description": "x" * 50_000}),
+    },
+    "ranges": {"patternProperties": {f"[a-\uffff]{n}": {} for n in range(3000)}},
+}
+
+
+@pytest.mark.parametrize("original", COSTLY.values(), ids=COSTLY)
+def test_a_schema_that_stands_for_a_huge_one_is_refused_before_it_is_built(original):
+    check_size(original)
     with pytest.raises(UnusableTool, match="too large"):
-        reshape({"$ref": "#/$defs/d0", "$defs": doubling})
+        _Arguments(repair := Repair(original)).gather(repair.root)
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        *(
+            "[A-Z]{2}",
+            "^AB",
+            "^a|b$",
+            "^a$|^b$",
+            r"^\S+$",
+            r"^[\w-]+$",
+            r"^a\/b$",
+            r"^[a\-z]+$",
+            "^a+?$",
+            "^.*$",
+        ),
+        *(
+            "^(?=a)[a-z]+$",
+            r"^\bA$",
+            "^[^a]$",
+            "^[ -~]$",
+            "^[a-z]{1,5000}$",
+            r"^\p{L}+$",
+            r"^[\\d]$",
+            "^[z-a]$",
+        ),
+    ],
+)
+def test_a_pattern_that_a_grammar_would_refuse_or_misread_is_given_in_words(pattern):
+    schema, _ = reshape(having(code={**TEXT, "pattern": pattern, "description": "The code."}))
+    said = f"The code. Must match the regular expression /{pattern}/."
+    assert schema["properties"]["code"] == {**TEXT, "description": said}
+
+
+def test_a_plain_pattern_stays_and_a_huge_bound_is_given_in_words():
+    code = {**TEXT, "pattern": r"^[A-F\d]{2}\.\d+$", "minLength": 4, "maxLength": 2000}
+    assert reshape(having(code=code))[0]["properties"]["code"] == {
+        **TEXT,
+        "pattern": r"^[A-F0-9]{2}\.[0-9]+$",
+        "minLength": 4,
+        "description": "At most 2000 characters.",
+    }
+
+
+@settings(derandomize=True, deadline=None, database=None)
+@given(
+    st.lists(st.sampled_from([*"^$a1|+?.", r"\d", r"[a\d]", r"\\d", "{2}"]), max_size=4).map("".join),
+    st.text("a1d", max_size=3),
+)
+def test_what_the_server_accepts_is_still_accepted(middle, value):
+    for pattern in filter(is_pattern, (middle, f"^{middle}$")):
+        matching = {"pattern": pattern}
+        either = {"oneOf": [matching, {"pattern": "d"}]}
+        for code in (matching, {"not": matching}, either, {"if": matching, "then": {"const": "a"}}):
+            schema, _ = reshape(having(code=code))
+            if Draft202012Validator(code).is_valid(value):
+                Draft202012Validator(schema).validate({"code": value})
+        if kept := reshape(having(code=matching))[0]["properties"]["code"].get("pattern"):
+            assert bool(re.search(kept, value)) == bool(re.search(pattern, value))
 
 
 KEYWORDS = "type properties required items anyOf oneOf allOf not if $ref $defs enum pattern minimum default"
