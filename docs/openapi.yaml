@@ -1233,6 +1233,50 @@ paths:
           $ref: '#/components/responses/TooLarge'
         '503':
           $ref: '#/components/responses/Unavailable'
+  /api/agents/{slug}/tool-sources/{id}/tools:
+    get:
+      operationId: list_tools
+      description: Asks the server now. Later turns use its answer too.
+      summary: List a source's tools
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+          format: uuid
+        description: A UUID string identifying this tool source.
+        required: true
+      - in: path
+        name: slug
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      tags:
+      - Tool sources
+      security:
+      - token: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ToolListing'
+          description: ''
+        '502':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`source_unavailable`: the message says why.'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '503':
+          $ref: '#/components/responses/Unavailable'
   /api/agents/{slug}/usage:
     get:
       operationId: list_usage
@@ -3468,6 +3512,19 @@ components:
       - created_at
       - title
       - updated_at
+    ListedTool:
+      type: object
+      properties:
+        name:
+          type: string
+        description:
+          type: string
+        read_only:
+          type: boolean
+      required:
+      - description
+      - name
+      - read_only
     Message:
       type: object
       properties:
@@ -4858,6 +4915,23 @@ components:
       - started_at
       - status
       - tool
+    ToolListing:
+      type: object
+      properties:
+        tools:
+          type: array
+          items:
+            $ref: '#/components/schemas/ListedTool'
+          description: All that the server lists, offered or not.
+        unmatched:
+          type: array
+          items:
+            type: string
+          description: The names in `confirmation_required` and `approval_required`
+            that match none of them.
+      required:
+      - tools
+      - unmatched
     ToolSource:
       type: object
       properties:

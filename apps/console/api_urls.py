@@ -9,6 +9,7 @@ from apps.console.api.conversations import Conversations
 from apps.console.api.runs import Runs
 from apps.console.api.usage import Usage
 from apps.tools.api import ToolSources
+from apps.tools.tools_api import ToolsOfSources
 from formation.api.refusals import no_such_route
 from formation.api.schema import OnceGenerator
 
@@ -24,6 +25,11 @@ router.register(f"{_AGENT}/runs", Runs, "api-run")
 
 urlpatterns = [
     path("api/", include(router.urls)),
+    re_path(
+        f"^api/{_AGENT}/tool-sources/(?P<id>[^/.]+)/tools$",
+        ToolsOfSources.as_view({"get": "retrieve"}, detail=True),
+        name="api-tool-source-tools",
+    ),
     re_path(f"^api/{_AGENT}/usage$", Usage.as_view({"get": "list"}), name="api-usage"),
     re_path(f"^api/{_AGENT}/actors/export$", Actors.as_view({"get": "export"}), name="api-actor-export"),
     re_path(f"^api/{_AGENT}/actors/erase$", Actors.as_view({"post": "erase"}), name="api-actor-erase"),

@@ -14,6 +14,7 @@ from apps.connectors.models import Connector
 from apps.console.attention import problems_of, to_decide
 from apps.console.charts import charts_of
 from apps.console.statistics import PERIODS, first_day_of, start_of, statistics_of, top_actors_of
+from apps.console.stray_guards import stray_guards_of
 from apps.conversations.line import awaiting_a_worker, longest_wait
 from apps.conversations.models import Run
 from apps.gateway.models import IgnoredMessage
@@ -56,6 +57,7 @@ def page(request: HttpRequest) -> HttpResponse:
         "first_day": first_day.isoformat(),
         "approvals": to_decide(approvals).order_by("created_at")[:10],
         "problems": problems_of(list(Connector.objects.live().filter(agent__in=shown)), days=days),
+        "stray_guards": stray_guards_of(shown),
         "ignored": [(reason, IgnoredMessage.Reason(reason).label, count) for reason, count in reasons],
         "has_run": Run.objects.filter(agent__in=agents).exists(),
         "model": LanguageModel.objects.last(),

@@ -66,7 +66,13 @@ class Checklist:
             for tool in [*self._tools, *(ListedTool(name=name) for name in others)]
         ]
         shown = {column: " ".join(map(quote, names)) for column, names in self._checked.items()}
-        context = {"rows": rows, "shown": shown, "listing": self.listing}
+        context = {
+            "rows": rows,
+            "shown": shown,
+            "listing": self.listing,
+            "strays": self.listing and self.listing.stray_guards(self.source),
+            "offers_all": self.source.allowed_tools is None,
+        }
         return render_to_string("console/tool_list.html", context)
 
     def _boxes(self, tool: str, edited: dict[tuple[str, str], bool]) -> list[Box]:
@@ -82,15 +88,27 @@ class Checklist:
             for column, label in COLUMNS.items()
         ]
 
-    def lists_after(self, changes: Sequence[BoxChange]) -> dict[str, list[str]]:
+    def lists_after(self, changes: Sequence[BoxChange], posted: Any) -> dict[str, list[str]]:
         """Every list under the server's own names, which outlast a change of the source's name."""
         lists = {column: dict.fromkeys(names) for column, names in self._checked.items()}
+        if self.source.allowed_tools is None:
+            # Not every tool that is listed by now: the operator chose among those on the page.
+            lists["allowed_tools"] = dict.fromkeys(map(_tool_in, _shown(posted, "allowed_tools")))
         for column, tool, checked in changes:
             if checked:
                 lists[column][tool] = None
             else:
                 lists[column].pop(tool, None)
         return {column: list(names) for column, names in lists.items()}
+
+
+def _shown(posted: Any, column: str) -> list[str]:
+    """The values of the boxes that were ticked when the page got its table."""
+    return posted.get(f"{column}_shown", "").split()
+
+
+def _tool_in(value: str) -> str:
+    return storable(unquote(value))
 
 
 class _ChecklistWidget(forms.Widget):
@@ -109,10 +127,8 @@ class _ChecklistWidget(forms.Widget):
     def value_from_datadict(self, data: Any, files: Any, name: str) -> list[BoxChange]:
         changes = []
         for column in COLUMNS:
-            shown, sent = set(data.get(f"{column}_shown", "").split()), set(data.getlist(column)) - {""}
-            changes += [
-                BoxChange(column, storable(unquote(value)), value in sent) for value in sorted(shown ^ sent)
-            ]
+            shown, sent = set(_shown(data, column)), set(data.getlist(column)) - {""}
+            changes += [BoxChange(column, _tool_in(value), value in sent) for value in sorted(shown ^ sent)]
         return changes
 
 

@@ -33,6 +33,7 @@ def read_tools(definitions: Iterable[Any]) -> list[ListedTool]:
 def _read(definition: dict[str, Any], number: int) -> ListedTool:
     name, description = _text(definition.get("name")), _text(definition.get("description"))
     hints = _object(definition.get("annotations"))
+    read_only = hints.get("readOnlyHint") is True
     try:
         if not name:
             raise UnusableTool("it has no name")
@@ -40,8 +41,8 @@ def _read(definition: dict[str, Any], number: int) -> ListedTool:
             raise UnusableTool("it runs only as an MCP task")
         parameters, renamed = reshape(definition.get("inputSchema"))
     except UnusableTool as reason:
-        return ListedTool(name=name or f"tool {number}", description=description, unusable=str(reason))
-    read_only = hints.get("readOnlyHint") is True
+        name = name or f"tool {number}"
+        return ListedTool(name=name, description=description, read_only=read_only, unusable=str(reason))
     return ListedTool(
         name=name,
         description=description,

@@ -33,7 +33,7 @@ class ToolSourceForm(CredentialsForm):
 
     def _apply_checklist(self) -> None:
         changes = self.cleaned_data["tools"]
-        lists = cast(ChecklistField, self.fields["tools"]).checklist.lists_after(changes)
+        lists = cast(ChecklistField, self.fields["tools"]).checklist.lists_after(changes, self.data)
         # A new name for the source would undo what is stored under the old one, such as shop_refund.
         columns = set(lists) if "name" in self.changed_data else {change.column for change in changes}
         if "offer_all" in self.changed_data:

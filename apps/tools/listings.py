@@ -3,9 +3,11 @@
 import hashlib
 from dataclasses import asdict, dataclass, field
 
+from django.db import transaction
 from django.utils import timezone
 
-from apps.tools.definitions import ListedTool, read_tools
+from apps.tools.definitions import ListedTool
+from apps.tools.guards import StrayGuards
 from apps.tools.models import ToolSource
 
 
@@ -18,6 +20,10 @@ class Listing:
     hung: bool = False
     """The last try was slow to fail."""
 
+    def stray_guards(self, source: ToolSource) -> StrayGuards:
+        """Until the server has answered at its present address, the roster stands in for its tools."""
+        return source.stray_guards(None if self.error and not self.tools else _read_only(self))
+
 
 def stored_listing(source: ToolSource) -> Listing | None:
     """None until the server has been asked with the URL and headers that the source has now."""
@@ -29,17 +35,25 @@ def stored_listing(source: ToolSource) -> Listing | None:
 
 
 def known_tools(source: ToolSource) -> list[ListedTool]:
-    if source.listing is None:
-        return read_tools(
-            {**tool, "inputSchema": tool["parameters"], "annotations": {"idempotentHint": tool["repeatable"]}}
-            for tool in source.last_listing
-        )
     return (stored_listing(source) or Listing()).tools
 
 
+@transaction.atomic
 def store_listing(source: ToolSource, listing: Listing) -> None:
-    unedited = ToolSource.objects.filter(pk=source.pk, url=source.url, headers=vars(source)["headers"])
-    unedited.update(listing={"address": _address(source), **asdict(listing)}, listed_at=timezone.now())
+    row = ToolSource.objects.filter(pk=source.pk)
+    present = row.select_for_update(no_key=True).defer("listing").first()
+    if present is None:
+        return
+    unedited = _address(present) == _address(source)
+    if unedited:
+        row.update(listing={"address": _address(source), **asdict(listing)}, listed_at=timezone.now())
+    # A turn may offer these tools even so, and its calls are checked against the roster.
+    if not listing.error and (unedited or not present.last_listing):
+        row.update(last_listing=asdict(present.roster_after(_read_only(listing))))
+
+
+def _read_only(listing: Listing) -> dict[str, bool]:
+    return {tool.name: tool.read_only for tool in listing.tools}
 
 
 def _address(source: ToolSource) -> str:

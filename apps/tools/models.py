@@ -1,7 +1,7 @@
 """MCP servers whose tools an agent may call, and who may see what comes of them."""
 
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -9,6 +9,7 @@ from django.db import models
 from django.db.models import F, Func, Value
 
 from apps.agents.models import Agent
+from apps.tools.guards import Roster, StrayGuards
 from apps.tools.naming import model_names
 from formation.encryption import EncryptedField
 from formation.outbound import validate_headers, validate_outbound_url
@@ -95,8 +96,8 @@ class ToolSource(models.Model):
     # A `Listing`, and when a worker last stored one or set out to refresh it.
     listing = models.JSONField(null=True, editable=False)
     listed_at = models.DateTimeField(null=True, editable=False)
-    # Written by release 0.1.0 alone. It stands in for `listing` until there is one.
-    last_listing = models.JSONField(default=list, editable=False)
+    # The `Roster` of the last listing that succeeded. Unlike `listing`, it outlasts a new URL or new headers.
+    last_listing = models.JSONField(default=dict, editable=False)
     created_at = models.DateTimeField(auto_now_add=True)
     # The row outlives removal, because its disclosure rule still governs the conversations that used it.
     removed_at = models.DateTimeField(null=True, editable=False)
@@ -106,14 +107,36 @@ class ToolSource(models.Model):
     def __str__(self) -> str:
         return self.name
 
-    def allows(self, tool: str) -> bool:
+    def chooses(self, tool: str) -> bool:
         return self.allowed_tools is None or bool(self.names_for(tool, self.allowed_tools))
+
+    def allows(self, tool: str) -> bool:
+        """Whether a call may run now. The lists may have changed since its turn was offered the tool."""
+        read_only = Roster.stored(self.last_listing).tools.get(tool, False)
+        return self.chooses(tool) and not self.stray_guards().hold_back(read_only=read_only)
+
+    def stray_guards(self, tools: Mapping[str, bool] | None = None) -> StrayGuards:
+        """Against `tools`, which says whether each is read-only, or else against the last listing."""
+        roster = Roster.stored(self.last_listing)
+        if tools is not None:
+            roster = Roster(tools=tools, read_only_names=roster.read_only_names)
+        elif not self.last_listing:
+            return StrayGuards([], guarded_a_read=False)
+        return roster.strays(self._guards(), self._aliases)
+
+    def roster_after(self, tools: Mapping[str, bool]) -> Roster:
+        return Roster.stored(self.last_listing).followed_by(tools, self._guards(), self._aliases)
 
     def model_names(self, tool: str) -> tuple[str, str, str]:
         return model_names(tool, source_name=self.name, source_id=self.id)
 
     def names_for(self, tool: str, among: Iterable[str], *, offered_as: Iterable[str] = ()) -> list[str]:
         """Operators may know a tool by its server's name or by one that a model is given, and in any case."""
-        aliases = (tool, f"{self.name}_{tool}", *self.model_names(tool), *offered_as)
-        known_as = {name.casefold() for name in aliases}
+        known_as = self._aliases(tool) | {name.casefold() for name in offered_as}
         return [name for name in among if name.casefold() in known_as]
+
+    def _aliases(self, tool: str) -> set[str]:
+        return {name.casefold() for name in (tool, f"{self.name}_{tool}", *self.model_names(tool))}
+
+    def _guards(self) -> list[str]:
+        return [*self.confirmation_required, *self.approval_required]

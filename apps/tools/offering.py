@@ -40,9 +40,10 @@ def offer_tools(
     errors: dict[str, list[str]] = defaultdict(list)
     for source, listing in listings:
         left_out: dict[str, list[str]] = defaultdict(list)
+        strays = listing.stray_guards(source)
         for tool in listing.tools:
             unconfirmable = not can_confirm and source.names_for(tool.name, source.confirmation_required)
-            if unconfirmable or not source.allows(tool.name):
+            if unconfirmable or not source.chooses(tool.name) or strays.hold_back(read_only=tool.read_only):
                 continue
             if tool.unusable or len(chosen) + builtins >= TOOLS_PER_REQUEST:
                 reason = tool.unusable or f"a request holds at most {TOOLS_PER_REQUEST} tools"
@@ -51,6 +52,8 @@ def offer_tools(
                 chosen.append((source, tool))
         if listing.error:
             errors[source.name].append(listing.error)
+        if strays.names:
+            errors[source.name].append(str(strays))
         for reason, names in left_out.items():
             errors[source.name].append(f"Left out, as {reason}: {', '.join(names)}.")
     return name_tools(chosen, reserved=reserved), {name: " ".join(said) for name, said in errors.items()}

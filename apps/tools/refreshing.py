@@ -19,6 +19,8 @@ from formation.loops import next_round_retries
 T = TypeVar("T")
 
 FRESH_FOR = timedelta(minutes=1)
+# An older one is not worth the time that it saves, unless its server is slow.
+USABLE_FOR = timedelta(minutes=10)
 # Longer than a listing may take, so that tries do not overlap.
 RETRY_HUNG_AFTER = timedelta(seconds=15)
 # A server that fails sooner is asked again by each turn, which then has its tools as soon as it is back.
@@ -32,7 +34,7 @@ def fresh_listing(source: ToolSource) -> Listing | None:
     """The stored one, unless its server is due to be asked again."""
     is_fresh = source.listed_at and timezone.now() - source.listed_at <= FRESH_FOR
     listing = stored_listing(source) if is_fresh else None
-    return listing if listing and not listing.error else None
+    return listing if listing and not listing.error and not listing.stray_guards(source).names else None
 
 
 async def current_listing(source: ToolSource) -> Listing:
@@ -41,7 +43,12 @@ async def current_listing(source: ToolSource) -> Listing:
         # Shielded, so that a reader who stops the run does not leave the next one to wait again.
         return await asyncio.shield(_start(_refresh(source)))
     assert source.listed_at
-    if timezone.now() - source.listed_at > (RETRY_HUNG_AFTER if listing.hung else FRESH_FOR):
+    age = timezone.now() - source.listed_at
+    # A stray guard may name a tool that the server has added since.
+    if not listing.hung and (age > USABLE_FOR or listing.stray_guards(source).names):
+        answered, _ = await asyncio.wait([_start(_refresh_or_keep(source, listing))], timeout=HUNG_SECONDS)
+        return answered.pop().result() if answered else listing
+    if age > (RETRY_HUNG_AFTER if listing.hung else FRESH_FOR):
         _start(_refresh_unless_claimed(source))
     return listing
 
@@ -58,6 +65,12 @@ async def ask_server(source: ToolSource) -> Listing:
 async def _refresh(source: ToolSource) -> Listing:
     listing = await ask_server(source)
     await in_thread(store_listing, source, listing)
+    return listing
+
+
+async def _refresh_or_keep(source: ToolSource, listing: Listing) -> Listing:
+    with next_round_retries("Refreshing a listing"):
+        return await _refresh(source)
     return listing
 
 

@@ -1,9 +1,10 @@
 """A tool source's page: its checkboxes and its headers."""
 
+import pytest
 from playwright.sync_api import expect
 
 from formation.admin.display import url_of
-from tests.console.operators import NOWHERE, form_in, history_of, log_in, open_form, submit
+from tests.console.operators import NOWHERE, form_in, history_of, log_in, open_form, press, submit
 from tests.support.cast import update
 from tests.support.provider import Gate
 
@@ -83,10 +84,58 @@ def test_a_listed_person_who_could_never_match_is_refused(console, source, conne
     assert {actor["actor_id"] for actor in source.actors} == {"42", "@myname"}
 
 
-def test_a_box_ticked_while_the_server_is_slow_is_kept(page, operator, source, tools):
-    def box(tool, label):
-        return page.get_by_role("group", name=tool, exact=True).get_by_label(label)
+@pytest.fixture
+def box(page):
+    return lambda tool, label: page.get_by_role("group", name=tool, exact=True).get_by_label(label)
 
+
+def save(page):
+    press(page, "Save")
+    expect(page.get_by_text("Saved “shop”.")).to_be_visible()
+
+
+def test_a_tool_that_the_page_never_showed_is_not_offered(page, box, operator, source, tools):
+    update(source, approval_required=["refund"])
+    log_in(page, operator)
+    page.goto(url_of(source))
+    expect(box("lookup", "Offered")).to_be_checked()
+    tools.behave("wipe", str)
+    update(source, confirmation_required=["wipe"])
+    page.request.get(url_of(source, "tools"))
+    page.get_by_label("Offer every tool").uncheck()
+    save(page)
+    assert lists(source) == (["lookup", "refund"], ["wipe"], ["refund"])
+
+
+def test_a_late_listing_offers_nothing_and_loses_no_guard_and_the_stray_is_mended(
+    page, box, console, operator, source, tools
+):
+    log_in(page, operator)
+    page.request.get(url_of(source, "tools"))
+    tools.forget("refund")
+    tools.behave("pay_back", str)
+    tools.listing_gate = Gate()
+    page.goto(url_of(source))
+    page.get_by_label("Offer every tool").uncheck()
+    box("refund", "Operator approves").check()
+    tools.listing_gate.open()
+    expect(box("pay_back", "Offered")).not_to_be_checked()
+    save(page)
+    assert lists(source) == (["lookup", "refund"], [], ["refund"])
+
+    page.goto("/admin/")
+    expect(page.get_by_text("is required for “refund”")).to_be_visible()
+    page.get_by_role("link", name="Mend it").click()
+    expect(page.get_by_text("Asking the server")).to_have_count(0)
+    expect(page.get_by_text("only its read-only tools are offered")).to_be_visible()
+    box("pay_back", "Operator approves").check()
+    box("refund", "Operator approves").uncheck()
+    save(page)
+    assert lists(source)[2] == ["pay_back"]
+    assert "held back" not in console.get("/admin/").text
+
+
+def test_a_box_ticked_while_the_server_is_slow_is_kept(page, box, operator, source, tools):
     update(source, approval_required=["refund", "cancel_order_" + "x" * 60])
     tools.listing_gate = Gate()
     log_in(page, operator)
@@ -97,7 +146,6 @@ def test_a_box_ticked_while_the_server_is_slow_is_kept(page, operator, source, t
     box("lookup", "Offered").uncheck()
     expect(page.get_by_label("Offer every tool")).not_to_be_checked()
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
-    page.get_by_role("button", name="Save").click()
-    expect(page.get_by_text("Saved “shop”.")).to_be_visible()
+    save(page)
     stored = ["refund", "cancel_order_" + "x" * 60]
     assert lists(source) == (stored, ["refund"], stored)

@@ -2,15 +2,17 @@
 
 import asyncio
 from datetime import timedelta
+from importlib import import_module
 
 import pytest
 from django.utils import timezone
 
 from apps.tools import client, refreshing
+from apps.tools.listings import known_tools
 from apps.tools.models import ToolSource
 from formation.database import in_thread
 from tests.chaos.switches import read_only
-from tests.support.cast import make_source, update
+from tests.support.cast import update
 from tests.support.provider import Gate
 from tests.support.tool_server import ToolServer
 
@@ -77,17 +79,32 @@ async def test_an_edit_of_the_url_or_headers_discards_the_listing(turn, source, 
         assert await turn() == (["lookup", "refund"], "")
 
 
-async def test_the_tools_that_the_first_release_knew_are_offered_while_the_server_is_down(agent):
-    known = [{"name": "lookup", "description": "", "parameters": {"type": "object"}, "repeatable": True}]
-    source = await in_thread(make_source, agent, ToolServer(), last_listing=known)
-    await in_thread(source.refresh_from_db)
-    [tool] = (await refreshing.current_listing(source)).tools
-    assert (tool.name, tool.repeatable, tool.parameters["properties"]) == ("lookup", True, {})
-    await in_thread(source.refresh_from_db)
-    assert source.last_listing == known
+async def test_a_very_old_listing_is_used_only_if_its_server_is_slow(turn, source, tools, monkeypatch):
+    await turn()
+    tools.forget("refund")
+    await age(source, 601)
+    assert await turn() == (["lookup"], "")
+
+    tools.forget("lookup")
+    tools.listing_gate = Gate()
+    await age(source, 601)
+    monkeypatch.setattr(refreshing, "HUNG_SECONDS", 0.1)
+    assert await turn() == (["lookup"], "")
+    tools.listing_gate.open()
+    await refreshed()
+    assert await turn() == ([], "")
 
 
 async def test_a_refresh_that_nobody_awaits_raises_nothing_in_an_outage(stack, source, tools):
     with read_only(stack.postgres):
         await refreshing._refresh_unless_claimed(source)
     assert tools.listings == 0
+
+
+def test_the_tools_that_the_first_release_knew_become_the_listing(source):
+    known = [{"name": "lookup", "description": "", "parameters": {"type": "object"}, "repeatable": True}]
+    source.refresh_from_db()
+    source.last_listing = known
+    source.listing = import_module("apps.tools.migrations.0004_rosters")._first_releases_listing(source)
+    [tool] = known_tools(source)
+    assert (tool.name, tool.repeatable, tool.parameters["properties"]) == ("lookup", True, {})

@@ -18,9 +18,16 @@ try {
   const edited = boxes().filter((box) => box.checked !== "stored" in box.dataset);
   const clicks = new Map(edited.map((box) => [key(box), box.checked]));
   const focused = list.contains(document.activeElement) && key(document.activeElement);
+  const seen = new Set(boxes().map(key));
+  const ticked = edited.filter((box) => box.checked);
   list.innerHTML = html;
+  // A tick stays even if its tool has gone: saving it then holds back whichever tool took its place.
+  const listed = new Set(boxes().map(key));
+  list.querySelector("ul").append(...ticked.filter((box) => !listed.has(key(box))).map((box) => box.closest("li")));
+  const choosing = !offerAll.checked && list.querySelector("[data-offers-all]");
   for (const box of boxes()) {
-    box.checked = clicks.get(key(box)) ?? box.checked;
+    const unchosen = choosing && box.name === "allowed_tools" && !seen.has(key(box));
+    box.checked = clicks.get(key(box)) ?? (box.checked && !unchosen);
     if (key(box) === focused) box.focus({ preventScroll: true });
   }
 } catch {
