@@ -1,4 +1,4 @@
-"""Listing and calling an MCP server's tools. Each is a session of its own."""
+"""Listing and calling an MCP server's tools."""
 
 import asyncio
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ from django.conf import settings
 from mcp import Client, MCPError, types
 
 from apps.tools.definitions import ListedTool, read_tools
+from apps.tools.handshakes import Handshake
 from apps.tools.models import ToolSource
 from apps.tools.results import as_text, shortened
 from apps.tools.session import Session
@@ -68,22 +69,29 @@ async def list_tools(source: ToolSource) -> list[ListedTool]:
 
 
 async def call_tool(
-    source: ToolSource, name: str, arguments: dict[str, Any], *, meta: dict[str, str]
+    source: ToolSource,
+    name: str,
+    arguments: dict[str, Any],
+    *,
+    meta: dict[str, str],
+    handshake: Handshake | None = None,
+    began: float | None = None,
 ) -> ToolResult:
+    """In the session of `handshake`, or else in one of its own. Its time counts from `began`, by the loop's clock."""
     interceptor = _Interceptor(calling=name)
-    session = Session(source, interceptor, traceparent=meta.get("traceparent", ""))
+    session = Session(source, interceptor, traceparent=meta.get("traceparent", ""), handshake=handshake)
 
     async def call(client: Client) -> ToolResult:
         try:
             result = await client.call_tool(name, arguments, meta=cast(Any, meta))
         except MCPError as error:
-            if reason := _why_not_run(error, interceptor.elicitations):
+            if not session.was_lost() and (reason := _why_not_run(error, interceptor.elicitations)):
                 return ToolResult(text=reason, is_error=True)
             session.said = shortened(error.message)
             raise
         return ToolResult(text=as_text(result), is_error=bool(result.is_error))
 
-    return await session.run(call, seconds=settings.FORMATION_TOOL_TIMEOUT_SECONDS)
+    return await session.run(call, seconds=settings.FORMATION_TOOL_TIMEOUT_SECONDS, began=began)
 
 
 def _why_not_run(error: MCPError, elicitations: list[dict[str, Any]]) -> str | None:

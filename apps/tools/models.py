@@ -140,3 +140,19 @@ class ToolSource(models.Model):
 
     def _guards(self) -> list[str]:
         return [*self.confirmation_required, *self.approval_required]
+
+
+class ToolSession(models.Model):
+    """A session that a run has with a source's server. It is deleted when it is closed."""
+
+    # No foreign key: the session of a run that was erased has yet to be closed.
+    run_id = models.UUIDField()
+    source = models.ForeignKey(ToolSource, models.CASCADE, related_name="+")
+    url = models.CharField(max_length=2000)
+    handshake = EncryptedField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["run_id", "source"], name="one_session_per_run")]
+
+    def __str__(self) -> str:
+        return f"Session of run {str(self.run_id)[:8]}"

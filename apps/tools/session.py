@@ -1,24 +1,28 @@
-"""One short session with an MCP server, with a deadline and a size cap, and why it failed."""
+"""One connection to an MCP server, with a deadline and a size cap, and why it failed."""
 
 import asyncio
 import json
 from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from typing import Any, TypeVar, cast
 
 import httpx2
 from mcp import Client
-from mcp.client.streamable_http import streamable_http_client
+from mcp.client.streamable_http import MCP_SESSION_ID, streamable_http_client
 
+from apps.tools.handshakes import Handshake, Replay, use_own_request_ids
 from apps.tools.models import ToolSource
 from formation.encryption import MissingKey
 from formation.outbound import PRIVATE_ADDRESS, PrivateAddress, outbound_client
 
 T = TypeVar("T")
 
-# What a server may send in one session.
+# What a server may send on one connection.
 SESSION_BYTES = 4 * 1024 * 1024
 # A proxy sends these when it gives up waiting, which says nothing of what the server did.
 _GAVE_UP = (408, 499)
+# MCP asks for 404, and many servers answer 400.
+_NO_SUCH_SESSION = (400, 404)
 
 
 class SourceError(Exception):
@@ -29,10 +33,28 @@ class SourceError(Exception):
     """What the server said, which is for the model alone."""
 
 
+class SessionLost(SourceError):
+    """The server no longer knows the session, and turned the call away for that."""
+
+
 class Session:
-    def __init__(self, source: ToolSource, middleware: Any, *, traceparent: str = "") -> None:
+    """With a `handshake`, it joins that session. Otherwise it begins one, and ends it unless it `keeps` it."""
+
+    def __init__(
+        self,
+        source: ToolSource,
+        *middleware: Any,
+        traceparent: str = "",
+        handshake: Handshake | None = None,
+        keeps: bool = False,
+    ) -> None:
         self._source = source
         self._middleware = middleware
+        self._handshake = handshake
+        self._keeps = keeps
+        self._session_id = ""
+        self._endpoint = source.url
+        self._cookies = httpx2.Cookies()
         self._traceparent = traceparent
         self._bytes_left = SESSION_BYTES
         self._refusal: httpx2.Response | None = None
@@ -41,33 +63,75 @@ class Session:
         self.said = ""
         self._deadline = asyncio.timeout(None)
 
-    async def run(self, work: Callable[[Client], Awaitable[T]], *, seconds: float) -> T:
+    async def run(
+        self, work: Callable[[Client], Awaitable[T]], *, seconds: float, began: float | None = None
+    ) -> T:
         outcome: list[T] = []
         try:
             async with self._deadline:
-                self._deadline.reschedule(asyncio.get_running_loop().time() + seconds)
-                # A compressed body could be any size once it was expanded.
-                headers = httpx2.Headers(self._source.headers)
-                headers["Accept-Encoding"] = "identity"
-                if self._traceparent:
-                    headers["traceparent"] = self._traceparent
-                hooks = {"request": [self._sending], "response": [self._answered]}
-                async with outbound_client(headers=headers, timeout=None, event_hooks=hooks) as http:
-                    transport = streamable_http_client(
-                        self._source.url, http_client=http, max_sse_event_size=None
-                    )
-                    async with Client(
-                        transport, validate_tool_results=False, middleware=[self._middleware]
-                    ) as client:
-                        outcome.append(await work(client))
+                self._deadline.reschedule((began or asyncio.get_running_loop().time()) + seconds)
+                async with self._connected() as client:
+                    outcome.append(await work(client))
         except Exception as error:
             # A result stands even if the session then fails to close.
             if not outcome:
-                failure = SourceError(self._explain(error, seconds))
+                failure = (SessionLost if self.was_lost() else SourceError)(self._explain(error, seconds))
                 failure.may_have_run = self._calls_in_doubt > 0
                 failure.detail = self.said
                 raise failure from None
         return outcome[0]
+
+    def agreed_by(self, client: Client) -> Handshake:
+        return Handshake(
+            version=client.protocol_version,
+            endpoint=self._endpoint,
+            session_id=self._session_id,
+            cookies={cookie.name: cookie.value or "" for cookie in self._cookies.jar},
+        )
+
+    async def stay(self) -> None:
+        """With no deadline, while the SDK answers what the server asks of its own accord."""
+        self._deadline.reschedule(None)
+        await asyncio.Event().wait()
+
+    @asynccontextmanager
+    async def _connected(self) -> AsyncIterator[Client]:
+        handshake = self._handshake
+        headers = httpx2.Headers(self._source.headers)
+        # A compressed body could be any size once it was expanded.
+        headers["Accept-Encoding"] = "identity"
+        headers.update(handshake.headers if handshake else {})
+        if self._traceparent:
+            headers["traceparent"] = self._traceparent
+        async with (
+            outbound_client() as network,
+            httpx2.AsyncClient(
+                transport=Replay(network, handshake, listens=self._keeps),
+                headers=headers,
+                cookies=handshake.cookies if handshake else None,
+                timeout=None,
+                event_hooks={"request": [self._sending], "response": [self._answered]},
+            ) as http,
+            Client(
+                streamable_http_client(
+                    self._source.url,
+                    http_client=http,
+                    terminate_on_close=not self._keeps,
+                    max_sse_event_size=None,
+                ),
+                mode=handshake.mode if handshake else "auto",
+                validate_tool_results=False,
+                middleware=self._middleware,
+            ) as client,
+        ):
+            self._cookies = http.cookies
+            use_own_request_ids(client)
+            yield client
+
+    def was_lost(self) -> bool:
+        joined = self._handshake and self._handshake.session_id
+        refused = self._refusal and self._refusal.status_code in _NO_SUCH_SESSION
+        return bool(joined and refused and not self._calls_in_doubt)
 
     async def _sending(self, request: httpx2.Request) -> None:
         if method := await _method_of(request):
@@ -77,6 +141,9 @@ class Session:
     async def _answered(self, response: httpx2.Response) -> None:
         if method := await _method_of(response.request):
             self._refusal = response if response.is_error else None
+            if method == "initialize" and response.is_success:
+                self._session_id = response.headers.get(MCP_SESSION_ID, "")
+                self._endpoint = str(response.request.url)
             turned_away = response.is_client_error or response.status_code in (307, 308)
             if method == "tools/call" and turned_away and response.status_code not in _GAVE_UP:
                 self._calls_in_doubt -= 1

@@ -4,6 +4,8 @@ tools.behave("lookup", lambda query: "42 in stock")     # may block on a Gate, o
 tools.calls                                             # Called(name, arguments, meta, headers)
 tools.define("odd", inputSchema={})                     # listed as given, valid or not
 tools.listing_gate = Gate()                             # listings hang until it opens
+ToolServer(sessions=True)                               # speaks MCP as it was before 2026, with sessions
+tools.sessions.clear()                                  # forgets them, as in a restart
 """
 
 import threading
@@ -13,6 +15,8 @@ import anyio
 import uvicorn
 from mcp import MCPError, types
 from mcp.server import Server
+from starlette.datastructures import Headers
+from starlette.responses import Response
 
 from apps.devstack.services import free_port
 from tests.support.waiting import PATIENCE, eventually
@@ -40,7 +44,10 @@ def held_at(gate, result="done"):
 class ToolServer:
     """Offers `lookup`, which is read-only, and `refund`, which is not."""
 
-    def __init__(self):
+    def __init__(self, *, sessions=False):
+        self.sessions = set() if sessions else None
+        self.listened_to = []
+        self.unknown_session_status = 404
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}/mcp"
         self.calls = []
@@ -101,10 +108,37 @@ class ToolServer:
             return text
         return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=failed)
 
+    def _with_sessions(self, app):
+        """Behind a load balancer, which finds a session only by its cookie."""
+
+        async def serve(scope, receive, send):
+            async def noting(message):
+                if message["type"] == "http.response.start":
+                    given = Headers(raw=message["headers"]).get("mcp-session-id")
+                    if given and not session and message["status"] == 200:
+                        self.sessions.add(given)
+                        message["headers"] = [*message["headers"], (b"set-cookie", f"node={given}".encode())]
+                    if scope["method"] == "GET" and message["status"] == 200:
+                        self.listened_to.append(session)
+                await send(message)
+
+            headers = Headers(raw=scope.get("headers", []))
+            session = headers.get("mcp-session-id")
+            if headers.get("mcp-protocol-version", "") > "2026":
+                return await Response(status_code=400)(scope, receive, send)
+            if session and (session not in self.sessions or headers.get("cookie") != f"node={session}"):
+                return await Response(status_code=self.unknown_session_status)(scope, receive, send)
+            if scope.get("method") == "DELETE":
+                self.sessions.remove(session)
+            return await app(scope, receive, noting)
+
+        return serve
+
     def __enter__(self):
         server = Server("shop", on_list_tools=self._list, on_call_tool=self._call)
         server.middleware.append(self._add_definitions)
         app = server.streamable_http_app()
+        app = app if self.sessions is None else self._with_sessions(app)
         config = uvicorn.Config(app, port=self.port, log_config=None, timeout_graceful_shutdown=0.01)
         self._server = uvicorn.Server(config)
         self._thread = threading.Thread(target=self._server.run, daemon=True)

@@ -1,4 +1,4 @@
-"""Running the calls that one inference asked for, side by side."""
+"""Running the calls that one inference asked for. Those that the ledger reserves together run side by side."""
 
 import asyncio
 import logging
@@ -6,28 +6,31 @@ import logging
 from apps.conversations.fence import Fence
 from apps.runtime.models import ToolCall
 from apps.runtime.tools.ledger import OUTCOME_UNKNOWN, Reservation, record_receipt, reserve_calls
-from apps.tools.client import call_tool
 from apps.tools.session import SourceError
+from apps.tools.turn_sessions import TurnSessions
 from formation.database import in_thread, persistently
 from formation.metrics import TOOL_CALLS
 
 logger = logging.getLogger(__name__)
 
 
-async def run_owed_tools(fence: Fence) -> None:
+async def run_owed_tools(fence: Fence, sessions: TurnSessions) -> None:
     """Returns once every call has a receipt. Raises `MustWait` while one needs a decision."""
     while reservations := await in_thread(reserve_calls, fence):
+        calls = (_run(reservation, sessions) for reservation in reservations)
         # One receipt that cannot be stored must not interrupt the other calls.
-        for failure in await asyncio.gather(*map(_run, reservations), return_exceptions=True):
+        for failure in await asyncio.gather(*calls, return_exceptions=True):
             if failure:
                 raise failure
     return
 
 
-async def _run(reservation: Reservation) -> None:
+async def _run(reservation: Reservation, sessions: TurnSessions) -> None:
     call = reservation.call
     try:
-        result = await call_tool(reservation.source, call.tool, call.arguments or {}, meta=reservation.meta)
+        result = await sessions.call(
+            reservation.source, call.tool, call.arguments or {}, meta=reservation.meta
+        )
         status, text = ToolCall.Status.FAILED if result.is_error else ToolCall.Status.SUCCEEDED, result.text
     except SourceError as error:
         logger.warning("Tool call %s failed: %s", call.id, error)

@@ -1,0 +1,119 @@
+"""A turn has one session with each server that has sessions. It is stored, so any worker can take it up."""
+
+import asyncio
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+from uuid import UUID
+
+import httpx2
+from django.conf import settings
+from mcp import Client
+
+from apps.tools.client import ToolResult, call_tool
+from apps.tools.handshakes import Handshake
+from apps.tools.models import ToolSession, ToolSource
+from apps.tools.session import Session, SessionLost, SourceError
+from formation.database import in_thread, persistently
+from formation.encryption import MissingKey
+from formation.outbound import outbound_client
+
+CLOSING_SECONDS = 5
+STARTED_AFRESH = (
+    "[The server had ended its session, so this call ran in a new one. "
+    "Whatever earlier calls left open there is gone.]"
+)
+
+
+@dataclass
+class _Held:
+    handshake: Handshake
+    url: str
+
+
+class TurnSessions:
+    """One step's hold on them."""
+
+    def __init__(self, run_id: UUID) -> None:
+        self._run_id = run_id
+        self._held: dict[UUID, _Held] = {}
+        self._opening: dict[UUID, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._listeners: list[asyncio.Task[None]] = []
+
+    async def __aenter__(self) -> "TurnSessions":
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        for listener in self._listeners:
+            listener.cancel()
+        await asyncio.gather(*self._listeners, return_exceptions=True)
+
+    async def call(
+        self, source: ToolSource, name: str, arguments: dict[str, Any], *, meta: dict[str, str]
+    ) -> ToolResult:
+        began = asyncio.get_running_loop().time()
+        handshake = await self._handshake(source, began)
+        try:
+            return await call_tool(source, name, arguments, meta=meta, handshake=handshake, began=began)
+        except SessionLost:
+            handshake = await self._handshake(source, began, lost=handshake)
+        result = await call_tool(source, name, arguments, meta=meta, handshake=handshake, began=began)
+        return replace(result, text=f"{STARTED_AFRESH}\n{result.text}")
+
+    async def _handshake(self, source: ToolSource, began: float, lost: Handshake | None = None) -> Handshake:
+        async with self._opening[source.pk]:
+            held = self._held.get(source.pk)
+            if held and held.url == source.url and held.handshake is not lost:
+                return held.handshake
+            stored = None if held else await persistently(self._stored, source)
+            handshake = await self._connect(source, stored, began)
+            if handshake.session_id and not stored:
+                await persistently(self._store, source, handshake)
+            self._held[source.pk] = _Held(handshake, source.url)
+            return handshake
+
+    async def _connect(self, source: ToolSource, stored: Handshake | None, began: float) -> Handshake:
+        """Stays connected to a server with sessions, since some end one whose client answers no pings."""
+        session = Session(source, handshake=stored, keeps=True)
+        agreed: asyncio.Future[Handshake] = asyncio.get_running_loop().create_future()
+
+        async def listen(client: Client) -> None:
+            handshake = stored or session.agreed_by(client)
+            agreed.set_result(handshake)
+            if handshake.session_id:
+                await session.stay()
+
+        seconds = settings.FORMATION_TOOL_TIMEOUT_SECONDS
+        listener = asyncio.create_task(session.run(listen, seconds=seconds, began=began))
+        self._listeners.append(listener)
+        await asyncio.wait([agreed, listener], return_when=asyncio.FIRST_COMPLETED)
+        if not agreed.done():
+            await listener
+        return agreed.result()
+
+    def _stored(self, source: ToolSource) -> Handshake | None:
+        row = ToolSession.objects.filter(run_id=self._run_id, source=source, url=source.url).first()
+        try:
+            return Handshake(**row.handshake) if row else None
+        except MissingKey as error:
+            raise SourceError(str(error)) from None
+
+    def _store(self, source: ToolSource, handshake: Handshake) -> None:
+        values = {"url": source.url, "handshake": asdict(handshake)}
+        ToolSession.objects.update_or_create(values, run_id=self._run_id, source=source)
+
+
+async def close(row: ToolSession) -> None:
+    """The server is asked once. If it does not hear, the session is left to expire there."""
+    # The source's present headers are not for an address that it has left, nor the id for its new one.
+    if row.url == row.source.url:
+        with suppress(httpx2.HTTPError, TimeoutError, MissingKey):
+            handshake = Handshake(**row.handshake)
+            async with (
+                asyncio.timeout(CLOSING_SECONDS),
+                outbound_client(headers=row.source.headers, cookies=handshake.cookies) as http,
+                http.stream("DELETE", handshake.endpoint, headers=handshake.headers),
+            ):
+                pass
+    await in_thread(ToolSession.objects.filter(pk=row.pk).delete)
