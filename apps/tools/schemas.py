@@ -20,9 +20,9 @@ SCHEMA_CHARACTERS = 100_000
 # References can make a short schema stand for a huge one. This is about how many characters may be read.
 WORK = 1_000_000
 _WORK_PER_SUBSCHEMA = 50
-# Compiling a range between two such characters goes through all that it holds.
-_WIDE_CHARACTER = re.compile(r"[^\x00-\xff]|\\[uUN]")
-_WORK_PER_WIDE_CHARACTER = 5_000
+# Compiling a range that ends past Latin-1 goes through every character in it.
+_WIDE_RANGE = re.compile(r"-(?:[^\x00-\xff]|\\[uUN])")
+_WORK_PER_WIDE_RANGE = 50_000
 TOO_LARGE = "its input schema is too large"
 
 _TYPES = {name: name for name in ("array", "boolean", "integer", "null", "number", "object", "string")} | {
@@ -118,7 +118,7 @@ class Repair:
         return schema
 
     def _is_pattern(self, name: str) -> bool:
-        self.spend(_WORK_PER_WIDE_CHARACTER * len(_WIDE_CHARACTER.findall(name)))
+        self.spend(_WORK_PER_WIDE_RANGE * len(_WIDE_RANGE.findall(name)))
         return is_pattern(name)
 
     def _define(self, reference: str) -> str | None:

@@ -87,7 +87,8 @@ class TurnSessions:
         seconds = settings.FORMATION_TOOL_TIMEOUT_SECONDS
         listener = asyncio.create_task(session.run(listen, seconds=seconds, began=began))
         self._listeners.append(listener)
-        await asyncio.wait([agreed, listener], return_when=asyncio.FIRST_COMPLETED)
+        either: list[asyncio.Future[Any]] = [agreed, listener]
+        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         if not agreed.done():
             await listener
         return agreed.result()
