@@ -5,14 +5,14 @@ import re
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
-from apps.runtime.replies import syntax
+from apps.runtime.replies import spellings, syntax
 from apps.runtime.replies.incoming import IncomingText, Reader, StreamPattern
 
 _BARE_CALL = StreamPattern(syntax.BARE_CALL)
 _DATA_FENCE = StreamPattern(
     rf"(?:`{{3,16}}|~{{3,16}}) {{0,8}}(?:(?P<language>(?i:{'|'.join(syntax.DATA_LANGUAGES)}))\s|\r?\n)"
 )
-_OPENING_TAG = StreamPattern("|".join(map(re.escape, syntax.REASONING_TAGS)))
+_OPENING_TAG = StreamPattern(spellings.OPENER)
 _NO_FENCE = re.compile(r"[^\s`~]")
 # A bracket, a quote, or what JSON cannot have. The letters are those of its numbers and constants.
 _JSON_LANDMARK = re.compile(r"[^\s\d,:.+\-EINaefilnrstuy]")
@@ -59,6 +59,10 @@ def _is_call(value: Any, tool_names: Collection[str]) -> bool:
         case {"name": str(name)} | {"tool": str(name)}:
             return name in tool_names and not value.keys().isdisjoint(syntax.ARGUMENT_KEYS)
     return False
+
+
+def names_a_tool(text: str, tool_names: Collection[str]) -> bool:
+    return any(re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", text) for name in tool_names)
 
 
 def may_be_half_a_call(text: IncomingText, start: int, found: Json) -> bool:

@@ -8,9 +8,11 @@ _GPT_OSS = FAMILIES["gpt-oss"].openings
 _ORDINARY_WORDS = ("analysis", "commentary")
 _FINAL = re.compile(
     r"""(?<![ `"'])assistantfinal|assistantfinal(?![ `"'.,])"""
-    r"|<\|channel\|>final(?: ?<\|constrain\|>\w++)?<\|message\|>"
+    r"|(?i:<\|channel\|>final(?: ?<\|constrain\|>\w++)?<\|message\|>)"
 )
-_ENDINGS = ("<|return|>", "<|end|>")
+# Words that follow the reasoning with no channel of their own.
+_LAST_END = re.compile(r"<\|end\|>(?=\s*+[^<\s](?:[^<]|<(?!\|))*+\Z)", re.IGNORECASE)
+_ENDING = re.compile(r"(?:<\|end\|>)?(?:<\|return\|>)?\Z", re.IGNORECASE)
 # With its tokens stripped, reasoning runs into the channel's name, and looks like `analysisResult`.
 _RUN_ON = re.compile("analysis[A-Z]")
 _RUN_ON_SENTENCE = re.compile(
@@ -21,14 +23,11 @@ _ANOTHER_CHANNEL = re.compile("assistant(?:analysis|commentary)")
 
 def answer_after_channels(text: str, opening: str, *, cut_short: bool) -> tuple[int, int] | None:
     """Where the answer starts and ends, or None if the text is all private."""
-    if opening not in _GPT_OSS:
+    if opening.lower() not in _GPT_OSS:
         # Nothing marks where Gemma's reasoning ends.
         return None
-    if final := _FINAL.search(text):
-        answer = text
-        for ending in _ENDINGS:
-            answer = answer.removesuffix(ending)
-        return final.end(), len(answer)
+    if final := _FINAL.search(text) or _LAST_END.search(text):
+        return final.end(), len(_ENDING.sub("", text))
     words = text.lstrip()
     if opening not in _ORDINARY_WORDS or _RUN_ON_SENTENCE.match(words):
         return None

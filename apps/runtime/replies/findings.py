@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 class Kind(Enum):
     PREAMBLE = auto()
-    """Reasoning before the answer has begun."""
+    """Reasoning, or the start of a wrapper, before the answer has begun."""
     SPAN = auto()
     UNCLOSED = auto()
     """An opening tag, and all that follows it."""

@@ -1,45 +1,78 @@
-"""The default guard, which needs no parser because it stops before any code.
-
-Prose passes. From the first thing that could be control syntax, the rest waits for final validation.
-"""
+"""The guards, which say what may be published of an answer that is still arriving."""
 
 import re
-from collections.abc import Iterable
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable
 
-from apps.runtime.replies.syntax import END_OF_REASONING, OPENINGS
+from apps.runtime.replies import spellings, syntax
+from apps.runtime.replies.incoming import StreamPattern
+from apps.runtime.replies.scanner import Scanner
+from apps.runtime.replies.spellings import StartsInside
 
 # Every repeat is bounded, so that an undecided tail stays short.
 _CALLEE = r"\s{0,16}+[\w.-]{1,64}+\(\s{0,16}+"
 _CALL_LIST = rf"""\[{_CALLEE}(?:["']|\w{{1,64}}+\ ?=|\)(?:,|\](?!\()))"""
 """The start of a Python call list, such as `[search(q="x")]`. A link such as `[len()](url)` is not one."""
 
-_CONTROL = re.compile(rf"[{{<`]|\[(?:/?THINK|TOOL_CALLS|ARGS)\]|{_CALL_LIST}")
+_TAG = StreamPattern(f"{spellings.OPENER}|{spellings.LONE_CLOSER}")
+_CONTROL = re.compile(rf"[{{<`]|(?=[\[◁])(?:{_TAG.whole.pattern}|\[(?:TOOL_CALLS|ARGS)\]|{_CALL_LIST})")
 _UNDECIDED = re.compile(
-    rf"\[(?:/[A-Z]{{0,5}}|\s{{0,16}}+[\w.-]{{0,64}}+|{_CALLEE}(?:\w{{0,64}}+\ ?|\)\]?))\Z"
+    rf"(?=[\[◁])(?:{_TAG.beginning.pattern}"
+    rf"|\[(?:\s{{0,16}}+[\w.-]{{0,64}}+|{_CALLEE}(?:\w{{0,64}}+\ ?|\)\]?))\Z)"
 )
+_OPENING = StreamPattern(f"{syntax.CHANNEL}|{spellings.FIRST_OPENER}|{spellings.WRAPPER}")
 
 
-def _held_openings(tool_names: Iterable[str]) -> tuple[str, ...]:
+def _bare_calls(tool_names: Iterable[str]) -> tuple[str, ...]:
     """A call with no brackets around it can be told from prose only by its name."""
-    return (*OPENINGS, *(f"{name}(" for name in tool_names))
+    return tuple(f"{name}(" for name in tool_names)
 
 
-class ReplyGuard:
-    def __init__(self, *, starts_in_reasoning: bool, tool_names: Iterable[str]) -> None:
-        self._openings = _held_openings(tool_names)
-        self._in_reasoning = starts_in_reasoning
-        self._at_opening = True
+class Guard(ABC):
+    def __init__(self, *, starts_in_reasoning: StartsInside, tool_names: Collection[str]) -> None:
+        self._scanner = Scanner(starts_in_reasoning=starts_in_reasoning, tool_names=tool_names)
         self._holding = False
-        self._leading_space: list[str] = []
-        self._undecided = ""
+        self._has_published = False
+        self._read_to = 0
 
     def feed(self, piece: str) -> str:
         """Take the answer's next piece, and return the text that may be published now."""
-        if self._holding:
+        self._scanner.feed(piece)
+        if self._holding or self._scanner.may_be_inside:
             return ""
-        text, self._undecided = self._undecided + piece, ""
-        if self._in_reasoning:
-            text = self._after_reasoning(text)
+        public = self._release()
+        self._has_published |= bool(public)
+        return public
+
+    def finish(self) -> None:
+        """The text has ended, which settles `published_reasoning`."""
+        self._scanner.feed("", last=True)
+
+    @property
+    def published_reasoning(self) -> bool:
+        """Reasoning that nothing had opened has been closed, after text that passed for the answer."""
+        return self._has_published and self._scanner.late_closer
+
+    @abstractmethod
+    def _release(self) -> str: ...
+
+
+class ReplyGuard(Guard):
+    """The default. Prose passes, and from the first thing that could be control syntax the rest waits."""
+
+    def __init__(self, *, starts_in_reasoning: StartsInside, tool_names: Collection[str]) -> None:
+        super().__init__(starts_in_reasoning=starts_in_reasoning, tool_names=tool_names)
+        self._calls = _bare_calls(tool_names)
+        self._after_reasoning = bool(starts_in_reasoning)
+        self._at_opening = True
+        self._leading_space: list[str] = []
+        self._undecided = ""
+
+    def _release(self) -> str:
+        written = self._scanner.text
+        start = self._read_to or (self._scanner.findings[0].end if self._after_reasoning else 0)
+        text = self._undecided + written.slice(start, written.length)
+        self._undecided, self._read_to = "", written.length
         if not self._at_opening:
             return self._prose(text)
         words = text.lstrip()
@@ -50,18 +83,10 @@ class ReplyGuard:
             return "".join(self._leading_space) + prose
         return ""
 
-    def _after_reasoning(self, text: str) -> str:
-        _, end, answer = text.partition(END_OF_REASONING)
-        if end:
-            self._in_reasoning = False
-        else:
-            self._undecided = text[-len(END_OF_REASONING) :]
-        return answer
-
     def _opening_prose(self, words: str) -> str:
-        if words.startswith(self._openings):
+        if words.startswith(self._calls) or _OPENING.whole.match(words):
             self._holding = True
-        elif any(opening.startswith(words) for opening in self._openings):
+        elif any(call.startswith(words) for call in self._calls) or _OPENING.beginning.match(words):
             self._undecided += words
         else:
             return self._prose(words)
@@ -78,4 +103,7 @@ class ReplyGuard:
 
 def passes_whole(text: str, tool_names: Iterable[str]) -> bool:
     """Whether the guard would hold back none of a text that is known to be complete."""
-    return not (text.lstrip().startswith(_held_openings(tool_names)) or _CONTROL.search(text))
+    words = text.lstrip()
+    return not (
+        words.startswith(_bare_calls(tool_names)) or _OPENING.whole.match(words) or _CONTROL.search(text)
+    )

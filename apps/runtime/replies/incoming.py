@@ -14,6 +14,7 @@ Reader = Generator[None, None, T]
 
 _SEARCH_WINDOW = 256
 _LONGEST_MATCH = 512
+_LONGEST_TAG = 80
 _NOT_SPACE = re.compile(r"\S")
 _REGEX_TOKEN = re.compile(
     r"\(\?(?:P<\w+>|i?:)|\{\d+,\d+\}|\\b|[()|?]|(?P<character>\\.|\[(?:\\.|[^]])+\]|.)", re.DOTALL
@@ -90,15 +91,16 @@ class IncomingText:
     def skip_space(self, start: int) -> Reader[tuple[int, str]]:
         return self.find(_NOT_SPACE, start)
 
-    def find_literal(self, literal: str, start: int) -> Reader[int | None]:
-        while (offset := self.slice(start, start + _SEARCH_WINDOW).find(literal)) < 0:
+    def find_tag(self, tag: re.Pattern[str], start: int) -> Reader[tuple[int, int] | None]:
+        """Where the next one starts and ends."""
+        while not (found := tag.search(self.slice(start, start + _SEARCH_WINDOW))):
             searched_to = min(start + _SEARCH_WINDOW, self.length)
-            start = max(start, searched_to - len(literal) + 1)
+            start = max(start, searched_to - _LONGEST_TAG)
             if searched_to == self.length:
                 if self.ended:
                     return None
                 yield
-        return start + offset
+        return start + found.start(), start + found.end()
 
     def match(self, pattern: StreamPattern, start: int) -> Reader[re.Match[str] | None]:
         while True:

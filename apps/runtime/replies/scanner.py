@@ -7,28 +7,30 @@ not depend on how the text was split, and it reads each character a bounded numb
 import re
 from collections.abc import Collection
 
-from apps.runtime.replies import calls, mentions, syntax
+from apps.runtime.replies import calls, mentions, spellings, syntax
 from apps.runtime.replies.channels import answer_after_channels
 from apps.runtime.replies.findings import Finding, Kind
 from apps.runtime.replies.incoming import IncomingText, Reader, StreamPattern
 from apps.runtime.replies.markdown import Markdown
+from apps.runtime.replies.spellings import Spelling, StartsInside
 
-_OPENERS = "|".join(map(re.escape, syntax.REASONING_TAGS))
-_CLOSERS = "|".join(map(re.escape, syntax.REASONING_TAGS.values()))
-_TAG = StreamPattern(f"(?P<opener>{_OPENERS})|(?P<closer>{_CLOSERS})")
+_FIRST_TAG = StreamPattern(f"(?P<opener>{spellings.FIRST_OPENER})|(?P<closer>{spellings.LONE_CLOSER})")
+_WRAPPER = StreamPattern(spellings.WRAPPER)
 _MARKER = StreamPattern(
     "|".join(
         (
-            _TAG.whole.pattern,
+            f"(?P<opener>{spellings.OPENER})|(?P<closer>{spellings.LONE_CLOSER})",
             f"(?P<arguments>{syntax.ARGUMENTS_FIRST})",
             # A beginning that may need no tool's name is not ruled out for the lack of one.
             *sorted(syntax.CALLS, key=lambda call: syntax.TOOL in call),
         )
     )
 )
-_CHANNEL = StreamPattern("|".join(map(re.escape, syntax.OPENINGS)))
+_CHANNEL = StreamPattern(syntax.CHANNEL)
 _LANDMARK = re.compile(rf"[\n`\\]|{syntax.MARKER_START}")
-_OPENER_BEFORE_WORDS = re.compile(rf"({_OPENERS})\s*+\w")
+_OPENER_BEFORE_WORDS = re.compile(rf"({spellings.OPENER})\s*+\w")
+_LONE_CLOSER = re.compile(spellings.LONE_CLOSER)
+_UNQUOTED_TAG = re.compile(rf"""{spellings.OPENER}|(?<![ `"'(])(?P<closer>{spellings.LONE_CLOSER})""")
 _LOOK_BEHIND = 80
 
 
@@ -36,11 +38,18 @@ class Scanner:
     """Text before `text.cursor` is either part of the answer or in `findings`."""
 
     def __init__(
-        self, *, starts_in_reasoning: bool, tool_names: Collection[str], cut_short: bool = False
+        self, *, starts_in_reasoning: StartsInside, tool_names: Collection[str], cut_short: bool = False
     ) -> None:
         self.text = IncomingText(tool_names)
         self.findings: list[Finding] = []
+        self.may_be_inside = bool(starts_in_reasoning)
+        """All the text so far may be reasoning. Once that ends, it is the first finding."""
+        self.met_lone_closer = False
+        self.late_closer = False
+        """One came after the answer had seemed to begin. It is set at once, though it may prove to be a mention."""
         self._cut_short = cut_short
+        self._never_closed: set[Spelling] = set()
+        self._met_wrapper = False
         self._markdown = Markdown(self.text)
         self._json_read_to = 0
         # Where the answer opens with a bracket, until it is known whether all of it is JSON.
@@ -52,13 +61,14 @@ class Scanner:
         self.text.ended = last
         next(self._reader, None)
 
-    def _read(self, starts_in_reasoning: bool) -> Reader[None]:
+    def _read(self, starts_in_reasoning: StartsInside) -> Reader[None]:
         text = self.text
-        if starts_in_reasoning:
-            end = yield from text.find_literal(syntax.END_OF_REASONING, 0)
-            if end is None:
+        if starts_in_reasoning is True:
+            closer = yield from text.find_tag(_LONE_CLOSER, 0)
+            if closer is None:
                 return self._report(Kind.UNCLOSED, text.length)
-            self._report(Kind.PREAMBLE, end + len(syntax.END_OF_REASONING))
+            self.met_lone_closer = not _FIRST_TAG.whole.match(text.slice(0, closer[0]).lstrip())
+            self._report(Kind.PREAMBLE, closer[1])
         yield from self._channels()
         yield from self._opening(check_for_call=bool(text.tool_names))
         while True:
@@ -77,6 +87,8 @@ class Scanner:
                     yield from self._possible_marker(character)
 
     def _report(self, kind: Kind, end: int, tag: str = "", may_be_mention: bool = False) -> None:
+        if kind is Kind.PREAMBLE and self.may_be_inside:
+            self.may_be_inside, self.findings, self.text.cursor = False, [], 0
         self.findings.append(Finding(kind, self.text.cursor, end, tag, may_be_mention))
         self.text.cursor = end
 
@@ -94,19 +106,36 @@ class Scanner:
     def _opening(self, *, check_for_call: bool) -> Reader[None]:
         text = self.text
         at, character = yield from text.skip_space(text.cursor)
-        while tag := (yield from text.match(_TAG, at)):
+        while (tag := (yield from text.match(_FIRST_TAG, at))) and (
             yield from self._reasoning(tag, at, leading=True)
+        ):
+            at, character = yield from text.skip_space(text.cursor)
+        if not self._met_wrapper and (wrapper := (yield from text.match(_WRAPPER, at))):
+            yield from self._unwrap(spellings.opened_by(wrapper[0]), at + len(wrapper[0]))
             at, character = yield from text.skip_space(text.cursor)
         self._document_start = at if character in ("{", "[") else None
         if check_for_call and (yield from calls.opens_with_call(text, at, cut_short=self._cut_short)):
             self._report(Kind.CALL, text.cursor)
         yield from self._markdown.begin_document()
 
+    def _unwrap(self, wrapper: Spelling, start: int) -> Reader[None]:
+        """Only the end can tell a wrapper from the first element of an answer in XML."""
+        if wrapper.ordinary and not self.findings:
+            return
+        self._met_wrapper = True
+        written = (yield from self.text.until_end()).rstrip()
+        closers = list(wrapper.closing.finditer(written, start))
+        if closers and closers[-1].end() == len(written):
+            self.text.truncate(closers[-1].start())
+        elif closers and wrapper.ordinary:
+            return
+        self._report(Kind.PREAMBLE, start)
+
     def _inline_code(self) -> Reader[None]:
         end, closed = yield from self._markdown.code_span()
         code = self.text.slice(self.text.cursor, end) if closed else ""
-        opened = {opener[1] for opener in _OPENER_BEFORE_WORDS.finditer(code)}
-        if any(code.rfind(syntax.REASONING_TAGS[tag]) < code.rfind(tag) for tag in opened):
+        opened = {spellings.opened_by(tag[1]): tag.end(1) for tag in _OPENER_BEFORE_WORDS.finditer(code)}
+        if any(not spelling.closing.search(code, at) for spelling, at in opened.items()):
             self._report(Kind.DOUBTFUL_CODE, end)
         self.text.cursor = end
 
@@ -124,8 +153,12 @@ class Scanner:
         elif marker.lastgroup is None:
             yield from self._call()
         elif not (yield from self._skip_json_document()):
-            yield from self._reasoning(marker, at, leading=False)
-            if marker.lastgroup == "closer":
+            was_inside = self.may_be_inside
+            if not (yield from self._reasoning(marker, at, leading=False)):
+                text.cursor += 1
+            elif was_inside and not self.may_be_inside:
+                yield from self._opening(check_for_call=bool(text.tool_names))
+            elif marker.lastgroup == "closer":
                 yield from self._opening(check_for_call=False)
 
     def _possible_json_call(self) -> Reader[None]:
@@ -151,26 +184,71 @@ class Scanner:
         found = yield from calls.read_json(self.text, start)
         if found.value is None or (yield from self.text.skip_space(found.end))[1]:
             return False
-        self.text.cursor = self.text.length
+        self.text.cursor, self.may_be_inside = self.text.length, False
         return True
 
-    def _reasoning(self, tag: re.Match[str], at: int, *, leading: bool) -> Reader[None]:
+    def _reasoning(self, tag: re.Match[str], at: int, *, leading: bool) -> Reader[bool]:
+        """False if it was ordinary text after all."""
         text, end = self.text, at + len(tag[0])
         since = max(at - _LOOK_BEHIND, self.findings[-1].end if self.findings else 0)
         preceding = "" if leading else text.slice(since, at)
         before = preceding.rpartition("\n")[2]
+        spelling = spellings.opened_by(tag[0]) if tag.lastgroup == "opener" else None
+        self.met_lone_closer |= spelling is None
+        self.late_closer |= spelling is None and not (leading or self.may_be_inside)
         after = yield from text.peek(end, 2)
-        if tag.lastgroup == "closer":
+        if spelling is None:
             kind, doubt = Kind.UNOPENED, mentions.unopened_tag_may_be_mention(before, after)
-        elif (closed_at := (yield from text.find_literal(syntax.REASONING_TAGS[tag[0]], end))) is None:
-            kind, doubt, end = Kind.UNCLOSED, mentions.unclosed_tag_may_be_mention(before, after), text.length
+        elif closer := (yield from self._closer(spelling, end)):
+            inside, end = text.slice(end, closer[0]), closer[1]
+            after = yield from text.peek(end, 2)
+            is_prose = spelling.ordinary and tag[0][0].isalpha()
+            kind, doubt = Kind.SPAN, not is_prose and mentions.span_may_be_mention(before, inside, after)
+        elif (spelling.ordinary and not self._cut_short) or (tag[0].endswith("]") and after.startswith("(")):
+            return False
         else:
-            inside, end = text.slice(end, closed_at), closed_at + len(syntax.REASONING_TAGS[tag[0]])
-            kind, doubt = (
-                Kind.SPAN,
-                mentions.span_may_be_mention(before, inside, (yield from text.peek(end, 2))),
-            )
-        doubt = doubt or (kind is not Kind.UNCLOSED and mentions.is_introduced(preceding))
-        if leading and kind is not Kind.UNCLOSED and not doubt:
-            kind = Kind.PREAMBLE
+            kind, doubt, end = Kind.UNCLOSED, mentions.unclosed_tag_may_be_mention(before, after), text.length
+        if kind is not Kind.UNCLOSED:
+            doubt = doubt or mentions.is_introduced(preceding)
+            if (leading or self.may_be_inside) and not doubt:
+                kind = Kind.PREAMBLE
+            elif self.may_be_inside:
+                # The opener may be one that the reasoning speaks of.
+                kind = Kind.UNOPENED
         self._report(kind, end, tag[0], doubt)
+        return True
+
+    def _closer(self, spelling: Spelling, start: int) -> Reader[tuple[int, int] | None]:
+        if spelling in self._never_closed:
+            return None
+        if not (found := (yield from self.text.find_tag(spelling.closing, start))):
+            self._never_closed.add(spelling)
+        return found
+
+
+def scan(
+    text: str, *, starts_in_reasoning: StartsInside, tool_names: Collection[str] = (), cut_short: bool = False
+) -> Scanner:
+    """Read a whole text, which also settles a "maybe"."""
+    scanner = Scanner(starts_in_reasoning=starts_in_reasoning, tool_names=tool_names, cut_short=cut_short)
+    scanner.feed(text, last=True)
+    if starts_in_reasoning == "maybe" and scanner.may_be_inside and not scanner.met_lone_closer:
+        # A stray backtick or fence in reasoning makes code of its closer, and a token limit comes before it.
+        first = _UNQUOTED_TAG.search(text)
+        if cut_short or (first and first["closer"]):
+            return scan(text, starts_in_reasoning=True, tool_names=tool_names, cut_short=cut_short)
+    return scanner
+
+
+def has_bare_reasoning(text: str, *, starts_in_reasoning: StartsInside) -> bool:
+    """Whether it closes reasoning that it never opened."""
+    return (
+        bool(_LONE_CLOSER.search(text))
+        and scan(text, starts_in_reasoning=starts_in_reasoning).met_lone_closer
+    )
+
+
+def without_bare_reasoning(text: str) -> str:
+    scanner = scan(text, starts_in_reasoning=False)
+    ends = [each.end for each in scanner.findings if each.kind is Kind.UNOPENED and not each.may_be_mention]
+    return text[max(ends, default=0) :]

@@ -1,9 +1,10 @@
-"""What each family of models writes that is not part of its answer. Nothing here knows Markdown.
+"""How each family of models writes a call, or opens a private channel. Nothing here knows Markdown.
 
 The patterns are `StreamPattern`s: every repeat is bounded, and each ends on a character that decides it.
 """
 
-from dataclasses import dataclass, field
+import re
+from dataclasses import dataclass
 
 _SPACE = r"\s{0,64}"
 TOOL = r"([\w.-]{1,64})"
@@ -13,13 +14,9 @@ ARGUMENT_KEYS = ("arguments", "parameters", "args", "input")
 _ARGUMENT_KEY = rf'"(?:{"|".join(ARGUMENT_KEYS)})"'
 _FIRST_ARGUMENT = r"""["']|\w{1,64} ?="""
 
-END_OF_REASONING = "</think>"
-
 
 @dataclass(frozen=True, kw_only=True)
 class Family:
-    reasoning_tags: dict[str, str] = field(default_factory=dict)
-    """Each opening tag, with its closing one."""
     calls: tuple[str, ...] = ()
     """Patterns for the start of a tool call."""
     openings: tuple[str, ...] = ()
@@ -28,30 +25,23 @@ class Family:
 
 FAMILIES = {
     "Qwen, Hermes, MiniMax": Family(
-        reasoning_tags={"<think>": END_OF_REASONING},
         calls=(
             r"</?(?:\w{1,16}:)?(?:tool_calls?|function_calls?|tool_use)>",
             rf"""<function= ?["']?(?:functions\.)?{TOOL}[^\w.-]""",
         ),
     ),
-    "Claude": Family(reasoning_tags={"<thinking>": "</thinking>"}, calls=("<invoke name=",)),
+    "Claude": Family(calls=("<invoke name=",)),
     "DeepSeek": Family(calls=("<｜(?:DSML｜|tool▁)",)),
-    "Gemma": Family(
-        reasoning_tags={"<thought>": "</thought>", "<|channel>": "<channel|>"},
-        calls=(r"<\|tool_call",),
-        openings=("thought\n", "thought\r\n"),
-    ),
+    "Gemma": Family(calls=(r"<\|tool_call",), openings=("thought\n", "thought\r\n")),
     "gpt-oss": Family(
-        calls=(r"<\|(?:channel|message|call)\|", r"\bto=functions\."),
+        calls=(r"(?i:<\|(?:channel|message|call)\|)", r"\bto=functions\."),
         # The words are what is left when a server strips the special tokens.
         openings=(
             *("<|start|>", "<|channel|>"),
             *("analysis", "commentary", "assistantanalysis", "assistantcommentary", "assistantfinal"),
         ),
     ),
-    "Mistral": Family(
-        reasoning_tags={"[THINK]": "[/THINK]"}, calls=(r"\[TOOL_CALLS\]", rf"\[ARGS\]{_SPACE}\{{")
-    ),
+    "Mistral": Family(calls=(r"\[TOOL_CALLS\]", rf"\[ARGS\]{_SPACE}\{{")),
     "Llama": Family(
         calls=(
             r"<\|python_tag\|",
@@ -64,8 +54,8 @@ FAMILIES = {
     ),
 }
 
-MARKER_START = r"[<\[{]|t(?=o=|o?\Z)"
-"""Finds, cheaply, every place where a tag or call in the table may begin."""
+MARKER_START = r"[<\[{◁]|[tT](?=[oO]=|[oO]?\Z)"
+"""Finds, cheaply, every place where a call or one of the `spellings` may begin."""
 
 ARGUMENTS_FIRST = rf"\{{{_SPACE}{_ARGUMENT_KEY}{_SPACE}:"
 """Only the rest of this object can say whether it is a call."""
@@ -74,6 +64,9 @@ BARE_CALL = rf"{TOOL}\({_SPACE}(?:{_FIRST_ARGUMENT}|[{{)])"
 DATA_LANGUAGES = ("json", "tool_call", "tool_code")
 """What models label a fence that holds a call."""
 
-REASONING_TAGS = {tag: end for family in FAMILIES.values() for tag, end in family.reasoning_tags.items()}
 CALLS = tuple(call for family in FAMILIES.values() for call in family.calls)
-OPENINGS = tuple(opening for family in FAMILIES.values() for opening in family.openings)
+CHANNEL = "|".join(
+    f"(?i:{re.escape(opening)})" if opening.startswith("<") else re.escape(opening)
+    for family in FAMILIES.values()
+    for opening in family.openings
+)

@@ -4,14 +4,19 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
+from apps.runtime.replies.calls import names_a_tool
 from apps.runtime.replies.findings import Finding, Kind
-from apps.runtime.replies.scanner import Scanner
+from apps.runtime.replies.scanner import Scanner, scan
 from apps.runtime.replies.schema import find_mismatch
-from apps.runtime.replies.syntax import END_OF_REASONING
+from apps.runtime.replies.spellings import StartsInside
 
 _TOOL_CALL_AS_TEXT = (
     "Your reply held a tool call written as text, which does nothing. Write the answer itself, "
     "and put any call syntax that you mean to show in a code block, with words around it."
+)
+_OFFERED_CALL_AS_TEXT = (
+    "Your reply held a tool call written as text, so the tool did not run and you have no result. "
+    "Call the tool now, in the form that your instructions give for calls. Never make up its result."
 )
 _QUOTE_TAGS = "Write only the answer, and put any tag that you mean to show in backticks."
 _REMOVED = (
@@ -37,27 +42,34 @@ class ValidReply:
 def validate_reply(
     text: str,
     *,
-    starts_in_reasoning: bool,
+    starts_in_reasoning: StartsInside,
     reply_schema: dict[str, Any] | None,
     tool_names: Collection[str],
+    may_call: bool = False,
     last_try: bool = False,
     cut_short: bool = False,
 ) -> ValidReply:
     """Remove reasoning, keep every other character, and raise `InvalidReply` if the rest is no reply.
 
     What may be a mention of reasoning tags is refused, except on the `last_try`, when it is removed. Text that was
-    `cut_short` has no further try, and loses whatever control syntax it ends inside.
+    `cut_short` has no further try, and loses whatever control syntax it ends inside. With `may_call`, the request
+    allowed the tools to be called.
     """
     # An envelope may have any shape that its schema allows, even a call's.
     callable_names = tool_names if reply_schema is None else ()
-    scanner = Scanner(starts_in_reasoning=starts_in_reasoning, tool_names=callable_names, cut_short=cut_short)
-    scanner.feed(text, last=True)
+    scanner = scan(
+        text, starts_in_reasoning=starts_in_reasoning, tool_names=callable_names, cut_short=cut_short
+    )
     for finding in scanner.findings:
         if not (cut_short or (last_try and finding.may_be_mention)):
             _refuse_unclear_reasoning(finding)
-    reply = _without_reasoning(scanner)
+    told = _OFFERED_CALL_AS_TEXT if may_call and names_a_tool(text, tool_names) else _TOOL_CALL_AS_TEXT
+    reply = _without_reasoning(scanner, told_of_call=told)
     if any(finding.kind in (Kind.SPAN, Kind.UNOPENED) for finding in scanner.findings):
-        _refuse_what_removal_made(reply, callable_names)
+        # The pieces on each side of a cut may join into a marker, or leave a call standing alone.
+        again = scan(reply, starts_in_reasoning=False, tool_names=callable_names)
+        if _without_reasoning(again, told_of_call=told) != reply:
+            raise InvalidReply(f"Your reply still held reasoning. {_QUOTE_TAGS}", rule="unmarked_reasoning")
     if not reply.strip():
         raise InvalidReply("Your reply was empty. Write the answer.", rule="empty")
     if reply_schema is not None and (mismatch := find_mismatch(reply, reply_schema)):
@@ -76,7 +88,7 @@ def _refuse_unclear_reasoning(finding: Finding) -> None:
         raise InvalidReply(
             f"Your reply opened {finding.tag} and never closed it. {_QUOTE_TAGS}"
             if finding.tag
-            else f"You never ended your reasoning. Write {END_OF_REASONING}, then the answer.",
+            else "You never ended your reasoning. Write </think>, then the answer.",
             rule="unclosed_reasoning",
         )
     if finding.kind is Kind.PRIVATE_CHANNEL:
@@ -85,7 +97,7 @@ def _refuse_unclear_reasoning(finding: Finding) -> None:
         )
 
 
-def _without_reasoning(scanner: Scanner) -> str:
+def _without_reasoning(scanner: Scanner, *, told_of_call: str) -> str:
     """Raises if a call is left."""
     kept: list[str] = []
     kept_from, wrote_call = 0, False
@@ -98,13 +110,5 @@ def _without_reasoning(scanner: Scanner) -> str:
             kept.append(scanner.text.slice(kept_from, finding.start))
             kept_from = finding.end
     if wrote_call:
-        raise InvalidReply(_TOOL_CALL_AS_TEXT, rule="tool_call_as_text")
+        raise InvalidReply(told_of_call, rule="tool_call_as_text")
     return "".join(kept) + scanner.text.slice(kept_from, scanner.text.length)
-
-
-def _refuse_what_removal_made(reply: str, tool_names: Collection[str]) -> None:
-    """The pieces on each side of a cut may join into a marker, or leave a call standing alone."""
-    scanner = Scanner(starts_in_reasoning=False, tool_names=tool_names)
-    scanner.feed(reply, last=True)
-    if _without_reasoning(scanner) != reply:
-        raise InvalidReply(f"Your reply still held reasoning. {_QUOTE_TAGS}", rule="unmarked_reasoning")
