@@ -85,9 +85,11 @@ async def _present(
 
 
 def _presenter_for(run_id: UUID) -> Presenter:
-    run = Run.objects.select_related("conversation__connector", "question").get(pk=run_id)
+    run = Run.objects.select_related("conversation__connector", "question", "turn").get(pk=run_id)
     connector = run.conversation.connector
-    return PLATFORMS[connector.kind].presenter(connector, run.question.address)
+    presenter = PLATFORMS[connector.kind].presenter(connector, run.question.address)
+    presenter.streams_code = run.turn.stream_code
+    return presenter
 
 
 class _Updater:
@@ -104,12 +106,12 @@ class _Updater:
 
     async def follow(self, ending: asyncio.Future[_Ending]) -> None:
         interval = settings.FORMATION_PREVIEW_INTERVAL_SECONDS
-        # A stopped preview is still watched, so that it goes if its audience may no longer see it.
+        # A stopped preview is still watched, so that it goes if it is withdrawn or may no longer be seen.
         while not self.withheld:
             wait = min(interval, _FIRST_WORDS_POLL_SECONDS) if self._last_call is None else interval
             await asyncio.wait([ending], timeout=wait)
             if ending.done():
-                if ending.result() is _Ending.FINISHED and not self._stopped:
+                if ending.result() is _Ending.FINISHED:
                     await self._update(again=False)
                 return
             await self._update(again=self._presenter.ephemeral)
@@ -118,9 +120,9 @@ class _Updater:
         if self._last_call is not None:
             await asyncio.sleep(self._last_call + self._presenter.pause() - time.monotonic())
         draft = await in_thread(read_draft, self._fence.conversation_id)
-        if draft is None or draft.attempt_id != self._attempt_id:
+        if draft is None:
             return
-        self.withheld = not draft.disclosable
+        self.withheld = draft.attempt_id != self._attempt_id or not draft.disclosable
         text = self._presenter.shown(draft.text)
         if self.withheld or self._stopped or time.monotonic() < self._throttled_until or not text.strip():
             return

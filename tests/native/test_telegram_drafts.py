@@ -1,4 +1,7 @@
+import pytest
+
 from apps.native.models import Preview
+from tests.support.cast import update
 from tests.support.provider import Cut, Gate
 from tests.support.waiting import eventually
 
@@ -14,10 +17,19 @@ def test_no_draft_is_empty_and_none_follows_the_answer(telegram, provider):
     assert telegram.settled() == ["Right"]
     drafts = telegram.sent("sendMessageDraft")
     ids = {draft["text"]: draft["draft_id"] for draft in drafts}
-    assert list(ids) == ["Wrong", "…", "Right"]
-    assert ids["Wrong"] == ids["…"] != ids["Right"]
-    assert all(draft.keys() - {"entities"} == {"chat_id", "draft_id", "text"} for draft in drafts)
+    assert list(ids) == ["Wrong", "…", "**Right**"]
+    assert ids["Wrong"] == ids["…"] != ids["**Right**"]
+    assert all(draft.keys() == {"chat_id", "draft_id", "text"} for draft in drafts)
     assert [method for method in telegram.methods() if method.startswith("send")][-1] == "sendMessage"
+
+
+@pytest.mark.parametrize(("stream_code", "text"), [(False, "**Tea**"), (True, "Tea")])
+def test_a_draft_is_formatted_only_with_stream_code(telegram, provider, stream_code, text):
+    update(telegram.connector, stream_code=stream_code)
+    provider.script("**Tea**", Gate())
+    telegram.say()
+    draft = eventually(lambda: telegram.sent("sendMessageDraft"))[0]
+    assert (draft["text"], "entities" in draft) == (text, stream_code)
 
 
 def test_white_space_alone_is_no_draft(telegram, provider):

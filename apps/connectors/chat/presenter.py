@@ -28,6 +28,8 @@ class Presenter(ABC):
     """Whether the platform has previews at this address."""
     ephemeral = False
     """A preview lapses unless it is sent again, and any message from the bot takes its place."""
+    streams_code = False
+    """The turn has "Stream code too"."""
 
     @abstractmethod
     def shown(self, draft: str) -> str:

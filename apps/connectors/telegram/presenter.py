@@ -27,13 +27,16 @@ class TelegramPresenter(Presenter):
         self.available = address["chat_id"] > 0
 
     def shown(self, draft: str) -> str:
-        return drafts.without_last_fence_line(draft)
+        return drafts.without_last_fence_line(draft) if self.streams_code else draft
 
     def fits(self, text: str) -> bool:
         return utf16_length(without_pings(text)) <= MESSAGE_UNITS
 
     async def update(self, preview: PreviewState) -> str:
-        await self._show(preview, await asyncio.to_thread(drafts.render, preview.reserved_text))
+        content: Content = {"text": without_pings(preview.reserved_text)}
+        if self.streams_code:
+            content = await asyncio.to_thread(drafts.render, preview.reserved_text)
+        await self._show(preview, content)
         return str(_draft_id(preview))
 
     async def recover(self, preview: PreviewState, taken: Collection[str]) -> str:
