@@ -1516,6 +1516,71 @@ paths:
           $ref: '#/components/responses/TooLarge'
         '503':
           $ref: '#/components/responses/Unavailable'
+  /api/models/{name}/learned:
+    get:
+      operationId: learned_model
+      description: What the model's responses have shown. It is forgotten when `api`,
+        `base_url` or `model` changes.
+      summary: See what has been learned
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[-\w.:]+$
+        required: true
+      tags:
+      - Models
+      security:
+      - token: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Learned'
+          description: ''
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+    delete:
+      operationId: clear_learned_model
+      summary: Clear what has been learned
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[-\w.:]+$
+        required: true
+      tags:
+      - Models
+      security:
+      - token: []
+      responses:
+        '204':
+          description: No response body
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '503':
+          $ref: '#/components/responses/Unavailable'
   /generic/attachments/read:
     post:
       operationId: read_attachment
@@ -3434,6 +3499,16 @@ components:
       required:
       - input
       - type
+    Learned:
+      type: object
+      properties:
+        learned:
+          type: object
+          additionalProperties: {}
+          description: By name. `bare_reasoning` and `labels_late` hold the number
+            of responses without that sign after which it lapses, from 20 down.
+      required:
+      - learned
     ListRequest:
       type: object
       properties:

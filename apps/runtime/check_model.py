@@ -9,27 +9,33 @@ from typing import Any
 
 from django.utils.text import Truncator
 
+from apps.agents.learning import BARE_REASONING, SIGNS, count_response_without, remember, signs_missing
 from apps.agents.models import LanguageModel
 from apps.connectors.setup import Finding
 from apps.inference.client import build_request, send
 from apps.inference.types import (
+    AnswerText,
     AssistantMessage,
     Completion,
     Endpoint,
+    Learned,
     Prompt,
     ProviderError,
+    Reasoned,
     ToolMessage,
     ToolSpec,
     Usage,
     UserMessage,
 )
-from apps.runtime.endpoints import endpoint_of
+from apps.runtime.endpoints import endpoint_of, starts_inside
+from apps.runtime.replies.scanner import has_bare_reasoning
 from apps.runtime.replies.validation import InvalidReply, validate_reply
 from apps.runtime.tools.builtin import BEGIN_ANSWER, begin_answer
 from formation.encryption import MissingKey
 
 # An operator is waiting for the page.
 REQUEST_SECONDS = 25
+_TRIES = 3
 
 
 def check_model(model: LanguageModel) -> list[Finding]:
@@ -37,7 +43,14 @@ def check_model(model: LanguageModel) -> list[Finding]:
         endpoint = endpoint_of(model)
     except MissingKey as error:
         return [Finding(ok=False, message=str(error))]
-    return asyncio.run(_ModelCheck(model, endpoint).run())
+    check = _ModelCheck(model, endpoint)
+    findings = asyncio.run(check.run())
+    remember(model, check.learned)
+    if missing := signs_missing(model, check.learned):
+        for _ in range(check.responses):
+            count_response_without(model, missing)
+    noticed = (told for sign, told in SIGNS.items() if sign in check.learned)
+    return [*findings, *(Finding(ok=True, message=f"Reasoning: {told}") for told in noticed)]
 
 
 def _brief(detail: str) -> str:
@@ -53,6 +66,9 @@ class _ModelCheck:
         self._model = model
         self._endpoint = endpoint
         self._usage: Usage | None = None
+        self._starts_inside = starts_inside(model)
+        self.learned: dict[str, Any] = {}
+        self.responses = 0
 
     async def run(self) -> list[Finding]:
         findings = []
@@ -111,32 +127,48 @@ class _ModelCheck:
         return f"called begin_answer, then answered (answer_mode: {self._model.get_answer_mode_display()})."
 
     async def _ask(self, prompt: Prompt) -> AssistantMessage:
-        body = self._request(prompt)
+        for _ in range(_TRIES - 1):
+            sent = self._request(prompt)
+            try:
+                return await self._send(*sent, answering=prompt.answering)
+            except ProviderError:
+                # A turn's retry would be made with what this failure has shown, too.
+                if self._request(prompt) == sent:
+                    raise
+        return await self._send(*self._request(prompt), answering=prompt.answering)
+
+    def _request(self, prompt: Prompt) -> tuple[Endpoint, dict[str, Any]]:
+        endpoint = replace(self._endpoint, learned=self._endpoint.learned | self.learned)
+        return endpoint, build_request(endpoint, prompt, stream=not self._model.always_buffer)
+
+    async def _send(self, endpoint: Endpoint, body: dict[str, Any], *, answering: bool) -> AssistantMessage:
+        self._starts_inside, text = starts_inside(self._model), ""
+        answer = aclosing(send(endpoint, body, answering=answering))
         try:
-            return await self._send(body, answering=prompt.answering)
-        except ProviderError:
-            # The provider may have refused an optional field, which a turn's retry would leave out too.
-            if (reworded := self._request(prompt)) == body:
-                raise
-        return await self._send(reworded, answering=prompt.answering)
-
-    def _request(self, prompt: Prompt) -> dict[str, Any]:
-        return build_request(self._endpoint, prompt, stream=not self._model.always_buffer)
-
-    async def _send(self, body: dict[str, Any], *, answering: bool) -> AssistantMessage:
-        answer = aclosing(send(self._endpoint, body, answering=answering))
-        async with asyncio.timeout(REQUEST_SECONDS), answer as events:
-            async for event in events:
-                if isinstance(event, Usage):
-                    self._usage = event
-                elif isinstance(event, Completion):
-                    response = event.message
+            async with asyncio.timeout(REQUEST_SECONDS), answer as events:
+                async for event in events:
+                    match event:
+                        case AnswerText(piece):
+                            text += piece
+                        case Reasoned():
+                            self._starts_inside = starts_inside(self._model, reasoned=True)
+                        case Usage():
+                            self._usage = event
+                        case Learned(facts):
+                            self.learned |= facts
+                        case Completion(response):
+                            text = response.text
+        finally:
+            # A model that reasons may well be too slow to finish here.
+            if has_bare_reasoning(text, starts_in_reasoning=self._starts_inside):
+                self.learned[BARE_REASONING] = True
+        self.responses += 1
         return response
 
     def _validated(self, response: AssistantMessage) -> str:
         return validate_reply(
             response.text,
-            starts_in_reasoning=self._model.starts_in_reasoning,
+            starts_in_reasoning=self._starts_inside,
             reply_schema=None,
             tool_names=[BEGIN_ANSWER.name],
         ).text

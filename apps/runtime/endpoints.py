@@ -1,7 +1,18 @@
 from typing import cast
 
+from apps.agents.learning import BARE_REASONING
 from apps.agents.models import LanguageModel
 from apps.inference.types import AnswerMode, Api, Endpoint
+from apps.runtime.replies.spellings import StartsInside, may_start_inside
+
+
+def starts_inside(model: LanguageModel, *, reasoned: bool = False) -> StartsInside:
+    """Of one response. With `reasoned`, that has its reasoning in a field of its own."""
+    if model.starts_in_reasoning:
+        return True
+    if BARE_REASONING in model.learned or (may_start_inside(model.model) and not reasoned):
+        return "maybe"
+    return False
 
 
 def endpoint_of(model: LanguageModel) -> Endpoint:

@@ -1,14 +1,16 @@
-"""Opening a draft, and reading its committed text back."""
+"""Opening and withdrawing a draft, and reading its committed text back."""
 
+from contextlib import suppress
 from dataclasses import dataclass
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from django.db import connection
 from django.db.models import OuterRef, Subquery, TextField, Value
 from django.db.models.fields.json import KT
 from django.db.models.functions import Concat
 
-from apps.conversations.models import Run
+from apps.conversations.locking import locked
+from apps.conversations.models import Conversation, Run
 from apps.streaming.models import Draft, FeedMessage
 
 
@@ -23,6 +25,23 @@ def open_draft(run: Run, attempt_id: UUID) -> None:
     """Show an empty reply in the place of any earlier attempt's. Call it inside `owning`."""
     with connection.cursor() as cursor:
         cursor.execute("SELECT draft_open_v1(%s, %s, %s)", [run.conversation_id, run.id, attempt_id])
+
+
+def withdraw_draft(conversation_id: UUID, attempt_id: UUID) -> None:
+    """The attempt's text was private. Not fenced: it must go whoever owns the run now, even if that has ended."""
+    with suppress(Conversation.DoesNotExist), locked(conversation_id), connection.cursor() as cursor:
+        # Under another id, the empty draft refuses any of that text which is still on its way.
+        cursor.execute(
+            "SELECT draft_open_v1(conversation_id, run_id, %s) FROM streaming_draft "
+            "WHERE conversation_id = %s AND attempt_id = %s",
+            [uuid4(), conversation_id, attempt_id],
+        )
+        cursor.execute(
+            """UPDATE streaming_feedmessage SET document = jsonb_set(document, '{parts,0,text}', '""') """
+            "WHERE conversation_id = %s AND document ->> 'attemptId' = %s",
+            [conversation_id, str(attempt_id)],
+        )
+        cursor.execute("SELECT journal_reset_v1(%s)", [[conversation_id]])
 
 
 def has_draft(run: Run) -> bool:

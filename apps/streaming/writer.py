@@ -35,6 +35,7 @@ class DraftStream:
         self._stopped = False
         self._flushed = asyncio.Event()
         self._flushed.set()
+        self.has_begun = False
         self.attempt_id = attempt_id
         self.topic = topic
 
@@ -42,6 +43,7 @@ class DraftStream:
         """Never waits, so a slow database does not slow the provider's stream."""
         if text and not self._stopped:
             self._pending += text
+            self.has_begun = True
             self._flushed.clear()
             self._writer.schedule(self)
 

@@ -148,6 +148,37 @@ def test_a_call_written_as_text_gets_a_continuation_with_nothing_to_imitate(read
     assert Attempt.objects.get(run=run["id"], inference=3).rejection_rule == "tool_call_as_text"
 
 
+def test_a_call_written_as_text_keeps_the_tool_that_it_names(reader, provider, source, tools):
+    provider.script('{"name": "lookup", "arguments": {}}')
+    provider.script(Call("lookup", {}))
+    provider.script(Call("begin_answer"))
+    provider.script("There are 42.")
+    _, feed = reader.ask()
+    first, continuation, *_ = provider.requests
+    assert continuation["tools"] == first["tools"] and "did not run" in shown(continuation)[-1]
+    assert len(tools.called("lookup")) == 1
+    assert "".join(feed.deltas()) == text_of(feed.state, "reply:q1") == "There are 42."
+
+    provider.script('<tool_call>{"name": "weather"}</tool_call>')
+    provider.script("I cannot say.")
+    assert reader.ask(message_id="q2")[0]["status"] == "completed"
+    assert "tools" not in provider.requests[-1]
+
+    provider.respond = lambda body: ['lookup(query="x")']
+    assert reader.ask(message_id="q3")[0]["error"] == {"code": "invalid_reply"}
+    assert len(provider.requests) == 8
+
+
+def test_after_a_gateway_timeout_the_turn_streams_privately(reader, provider, connector, source):
+    update(connector, streaming_enabled=False)
+    provider.script(HttpError(524, "A timeout occurred"))
+    provider.script(Call("lookup", {}))
+    provider.script("There are ", "42.")
+    _, feed = reader.ask()
+    assert [body["stream"] for body in provider.requests] == [False, True, True]
+    assert (feed.deltas(), text_of(feed.state, "reply:q1")) == ([], "There are 42.")
+
+
 def test_a_model_that_is_swapped_in_during_a_wait_follows_its_own_settings(reader, provider, agent, source):
     update(source, approval_required=["refund"])
     provider.script(Reasoning("For the first model."), Call("refund", {}))

@@ -1,11 +1,16 @@
 from typing import Any
 
+from django.db import transaction
 from django.db.models import QuerySet
-from rest_framework import permissions
+from drf_spectacular.utils import extend_schema
+from rest_framework import permissions, serializers
+from rest_framework.decorators import action
 from rest_framework.generics import get_object_or_404
 from rest_framework.request import Request
+from rest_framework.response import Response
 
 from apps.agents.api.serializers import AgentSerializer, ModelSerializer
+from apps.agents.learning import RESPONSES_UNTIL_LAPSE, forget
 from apps.agents.models import Agent, LanguageModel
 from formation.api.views import Editable, Readable
 
@@ -19,6 +24,13 @@ class IsSuperuser(permissions.BasePermission):
         return bool(request.user.is_superuser)
 
 
+class LearnedSerializer(serializers.Serializer):
+    learned = serializers.DictField(
+        help_text="By name. `bare_reasoning` and `labels_late` hold the number of responses without that sign "
+        f"after which it lapses, from {RESPONSES_UNTIL_LAPSE} down."
+    )
+
+
 class Models(Editable):
     queryset = LanguageModel.objects.all()
     serializer_class = ModelSerializer
@@ -26,6 +38,21 @@ class Models(Editable):
     lookup_field = "name"
     lookup_value_regex = r"[-\w.:]+"
     ordering = ("name",)
+
+    @extend_schema(summary="See what has been learned", responses=LearnedSerializer)
+    @action(detail=True)
+    def learned(self, request: Request, **path: str) -> Response:
+        """What the model's responses have shown. It is forgotten when `api`, `base_url` or `model` changes."""
+        return Response(LearnedSerializer(self.get_object()).data)
+
+    @extend_schema(summary="Clear what has been learned", request=None, responses={204: None})
+    @learned.mapping.delete
+    def clear_learned(self, request: Request, **path: str) -> Response:
+        with transaction.atomic():
+            model = self.lock_object()
+            forget(model)
+            self.log(model, "Cleared what was learned.")
+        return Response(status=204)
 
 
 class Agents(Editable):

@@ -6,12 +6,15 @@ from django.contrib import admin
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 
+from apps.agents.learning import SIGNS, forget
 from apps.agents.models import LanguageModel
 from apps.console.presets import PRESETS
+from apps.runtime.replies.spellings import may_start_inside
 from formation.admin.base import Page
 from formation.admin.credentials import CredentialsForm, is_stored
 from formation.admin.fields import HeadersField, SecretField, stored_hint
 from formation.admin.operations import operation
+from formation.audit import record_change
 
 
 def _fields_for(model: LanguageModel | None, credential: str) -> list[str]:
@@ -90,6 +93,20 @@ class LanguageModelAdmin(Page):
     def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
         presets = {name: asdict(preset) for name, preset in PRESETS.items()}
         return super().add_view(request, form_url, {"presets": presets})
+
+    def page_context(self, request: HttpRequest, instance: LanguageModel) -> dict[str, Any]:
+        learned = instance.learned
+        return {
+            "signs": [(told, learned[sign]) for sign, told in SIGNS.items() if sign in learned],
+            "other_facts": [(name, value) for name, value in learned.items() if name not in SIGNS],
+            "may_start_inside": may_start_inside(instance.model),
+        }
+
+    @operation()
+    def clear_learned(self, request: HttpRequest, model: LanguageModel) -> None:
+        forget(model)
+        record_change(request.user, model, "Cleared what was learned.")
+        self.message_user(request, f"Cleared what was learned about “{model}”.", "success")
 
     @operation(calls_out=True)
     def trial(self, request: HttpRequest, model: LanguageModel) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from apps.inference.types import AssistantMessage, PromptMessage, ToolMessage, ToolRequest, UserMessage
 from apps.runtime.models import Attempt, ToolCall
 from apps.runtime.prompt.wording import UNANSWERED, CallRecord, inert, paragraphs, record_of, shortened
+from apps.runtime.replies.scanner import without_bare_reasoning
 
 REFUSALS_UNTIL_STUCK = 3
 
@@ -16,6 +17,10 @@ class Work:
         self._calls = defaultdict(list)
         for call in calls:
             self._calls[call.attempt_id].append(call)
+
+    @property
+    def inferences(self) -> int:
+        return len(self._succeeded)
 
     @property
     def has_reasoning(self) -> bool:
@@ -58,7 +63,8 @@ class Work:
             if attempt.inference <= after or not (response := attempt.response):
                 continue
             if attempt.rejection:
-                yield AssistantMessage(text=shortened(response["text"], cap).strip() or UNANSWERED)
+                text = without_bare_reasoning(response["text"])
+                yield AssistantMessage(text=shortened(text, cap).strip() or UNANSWERED)
                 yield UserMessage(text=_refusal(attempt))
                 continue
             calls = self._calls_of(attempt)

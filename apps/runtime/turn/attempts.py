@@ -20,6 +20,7 @@ from apps.runtime.prompt.history import HistoryCuts
 from apps.runtime.prompt.planning import cuts_to_hand_on, next_plan
 from apps.runtime.prompt.recipe import Recipe
 from apps.runtime.prompt.work import Work
+from apps.runtime.replies.calls import names_a_tool
 from apps.runtime.turn.interruptions import MustWait, RunFailed
 from apps.runtime.turn.loading import load_parties
 from apps.runtime.turn.retries import ATTEMPTS_PER_INFERENCE, NextTry, next_try
@@ -45,7 +46,6 @@ class ModelRequest:
     """What passes the guard streams into the draft."""
     previewed: bool
     is_continuation: bool
-    starts_in_reasoning: bool
     topic: str
     history_cuts: HistoryCuts
     """What later turns start from, if it succeeds."""
@@ -116,21 +116,31 @@ def _record(run: Run, earlier: list[Attempt], attempt: Attempt, this_try: NextTr
     succeeded = [each for each in earlier if each.status == Attempt.Status.SUCCEEDED]
     calls = _calls.all(run.pk) if succeeded else []
     work = Work(succeeded, calls)
-    refused = next((each for each in succeeded if each.rejection), None)
-    # Shown its calls and the tools again, it would most likely repeat itself.
-    without_tools = work.is_stuck or (refused is not None and refused.wrote_a_call)
+    refused = succeeded[-1] if succeeded and succeeded[-1].rejection else None
     # With no tools there is nothing to hand off from.
-    answering = not turn.tools or without_tools or any(call.is_handoff for call in calls)
+    work_is_over = not turn.tools or any(call.is_handoff for call in calls)
+    without_tools = work.is_stuck
+    if refused and refused.wrote_a_call:
+        # Shown its calls and the tools again, it would most likely repeat itself. But without a tool that it had
+        # and needs, it would make up the result.
+        written = refused.response["text"] if refused.response else ""
+        without_tools |= work_is_over or not names_a_tool(written, turn.tool_names)
+    answering = work_is_over or without_tools
     # A turn streams if either of its models can.
-    streamed = turn.streaming and not model.always_buffer and not refused
-    public = streamed and answering
+    may_be_watched = turn.streaming and not model.always_buffer and not refused
+    public, streamed = may_be_watched and answering, may_be_watched or this_try.must_stream
 
     if refused:
         attempt.purpose = Attempt.Purpose.CONTINUATION
     else:
         attempt.purpose = Attempt.Purpose.ANSWER if public else Attempt.Purpose.WORK
     endpoint = endpoint_of(model)
-    builder, plan = next_plan(run, work, endpoint, this_try, earlier[-1] if earlier else None)
+    last, counted = earlier[-1] if earlier else None, this_try.counted
+    builder, plan = next_plan(
+        run, work, endpoint, last, this_try.change, budget=model.history_budget, counted=counted
+    )
+    if plan is None:
+        raise RunFailed(RunError.PROVIDER_ERROR, reason=earlier[-1].error_reason)
     plan = replace(
         plan,
         answering=answering,
@@ -138,14 +148,14 @@ def _record(run: Run, earlier: list[Attempt], attempt: Attempt, this_try: NextTr
         without_handoff=model.always_buffer,
         retold=attempt.inference - 1 if without_tools else plan.retold,
         # Only a turn that streams offers `begin_answer`. Any other could never end.
-        must_call_tool=model.require_handoff and streamed,
+        must_call_tool=model.require_handoff and may_be_watched,
     )
     body = build_request(endpoint, builder.build(plan), stream=streamed)
     attempt.request = Recipe.for_request(body, plan, endpoint, stream=streamed).stored()
     attempt.save(force_insert=True)
 
     # An attempt that streams nothing still replaces an earlier one's draft.
-    drafting = public or (turn.streaming and not streamed and has_draft(run))
+    drafting = public or (turn.streaming and not may_be_watched and has_draft(run))
     if drafting:
         open_draft(run, attempt.id)
     return ModelRequest(
@@ -161,9 +171,8 @@ def _record(run: Run, earlier: list[Attempt], attempt: Attempt, this_try: NextTr
         public=public,
         previewed=drafting and has_previews(run.conversation.connector.kind),
         is_continuation=refused is not None,
-        starts_in_reasoning=model.starts_in_reasoning,
         topic=topic_of(run.conversation.connector_id, run.conversation.key),
-        history_cuts=cuts_to_hand_on(run, builder, plan, this_try),
+        history_cuts=cuts_to_hand_on(run, builder, plan, attempt, counted=counted),
     )
 
 

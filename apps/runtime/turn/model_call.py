@@ -3,26 +3,37 @@
 import asyncio
 import logging
 from contextlib import aclosing, nullcontext, suppress
-from typing import Self
+from typing import Any, Self
 
-from apps.agents.learning import remember
+from apps.agents.learning import BARE_REASONING, LABELS_LATE, count_response_without, remember, signs_missing
 from apps.conversations.attachments import content_of
 from apps.conversations.fence import Fence
 from apps.conversations.models import Attachment
 from apps.delivery.actions import earlier_answer_is_unsent
 from apps.inference.client import send
 from apps.inference.media import attachments_in
-from apps.inference.types import AnswerText, AssistantMessage, Completion, Learned, ProviderError, Usage
+from apps.inference.types import (
+    AnswerText,
+    AssistantMessage,
+    Completion,
+    Learned,
+    ProviderError,
+    Reasoned,
+    Usage,
+)
 from apps.native.previews import previewing
+from apps.runtime.endpoints import starts_inside
 from apps.runtime.models import Attempt
 from apps.runtime.replies.code_guard import CodeGuard
-from apps.runtime.replies.guard import ReplyGuard
+from apps.runtime.replies.guard import Guard, ReplyGuard
+from apps.runtime.replies.scanner import has_bare_reasoning
 from apps.runtime.turn.attempts import ModelRequest
 from apps.runtime.turn.ending import record_interruption
 from apps.runtime.turn.interruptions import MustWait
 from apps.runtime.turn.outcome import Outcome
+from apps.streaming.drafts import withdraw_draft
 from apps.streaming.writer import DraftStream, Writer
-from formation.database import Outage, in_thread
+from formation.database import Outage, in_thread, persistently
 from formation.metrics import ATTEMPTS, TOKENS
 
 logger = logging.getLogger(__name__)
@@ -35,6 +46,10 @@ class ModelCall:
         self._fence = fence
         self._request = request
         self._draft = DraftStream(writer, fence, request.attempt_id, request.topic)
+        self._model = request.this_try.model
+        self._starts_inside = starts_inside(self._model)
+        self._guard: Guard | None = None
+        self._learned: dict[str, Any] = {}
         self._usage: Usage | None = None
         self._status = Attempt.Status.ABANDONED
 
@@ -59,16 +74,12 @@ class ModelCall:
         except ProviderError as error:
             self._status = Attempt.Status.FAILED
             logger.warning("Attempt %s failed: %s", request.attempt_id, error)
-            return Outcome(error, self._usage)
+            return Outcome(error, self._usage, self._starts_inside)
         self._status = Attempt.Status.SUCCEEDED
-        return Outcome(response, self._usage)
+        return Outcome(response, self._usage, self._starts_inside)
 
     async def _receive(self) -> AssistantMessage:
         request = self._request
-        guard_class = CodeGuard if request.turn.stream_code else ReplyGuard
-        guard = guard_class(
-            starts_in_reasoning=request.starts_in_reasoning, tool_names=request.turn.tool_names
-        )
         named = set(attachments_in(request.body))
         contents = await in_thread(_contents_of, named) if named else None
         sending = send(request.endpoint, request.body, answering=request.answering, contents=contents)
@@ -77,19 +88,57 @@ class ModelCall:
                 async for event in events:
                     match event:
                         case AnswerText(text) if request.public:
-                            self._draft.push(guard.feed(text))
+                            await self._publish(text)
+                        case Reasoned() if self._guard is None:
+                            self._starts_inside = starts_inside(self._model, reasoned=True)
                         case Usage():
                             self._usage = event
                         case Learned(facts):
-                            await in_thread(remember, request.this_try.model, facts)
+                            await self._learn(facts, withdraw=LABELS_LATE in facts)
                         case Completion(message):
                             response = message
-        except ProviderError:
+        except ProviderError as error:
             # If the run fails with this attempt, its draft keeps all that was said.
-            await self._draft.flush()
+            await self._settle(error.partial_text)
             raise
-        await self._draft.flush()
+        await self._settle(response.text)
+        if missing := signs_missing(self._model, self._learned):
+            await persistently(count_response_without, self._model, missing)
         return response
+
+    async def _publish(self, text: str) -> None:
+        if self._guard is None:
+            turn = self._request.turn
+            guard_class = CodeGuard if turn.stream_code else ReplyGuard
+            self._guard = guard_class(starts_in_reasoning=self._starts_inside, tool_names=turn.tool_names)
+        public = self._guard.feed(text)
+        if self._guard.published_reasoning and BARE_REASONING not in self._learned:
+            await self._learn({BARE_REASONING: True}, withdraw=True)
+        self._draft.push(public)
+
+    async def _settle(self, text: str) -> None:
+        """Some reasoning shows only once the text has ended, and a private request has no guard to see any."""
+        if self._guard:
+            self._guard.finish()
+        published = bool(self._guard and self._guard.published_reasoning)
+        if BARE_REASONING not in self._learned and (
+            published or has_bare_reasoning(text, starts_in_reasoning=self._starts_inside)
+        ):
+            await self._learn({BARE_REASONING: True}, withdraw=published)
+        await self._draft.flush()
+
+    async def _learn(self, facts: dict[str, Any], *, withdraw: bool) -> None:
+        self._learned |= facts
+        if withdraw:
+            self._draft.stop()
+
+        def record() -> None:
+            if withdraw and self._draft.has_begun:
+                withdraw_draft(self._fence.conversation_id, self._request.attempt_id)
+            remember(self._model, facts)
+
+        # A stop at this moment must not leave the text in place.
+        await asyncio.shield(persistently(record))
 
     def _count(self) -> None:
         model = self._request.model_name

@@ -14,7 +14,8 @@ from apps.conversations.locking import is_disclosable
 from apps.conversations.models import ErrorReason, Message, Run, RunError
 from apps.inference.types import AssistantMessage, ProviderError, Usage
 from apps.runtime.models import Attempt
-from apps.runtime.prompt.planning import history_may_be_at_fault, keep_cuts, was_refused_before
+from apps.runtime.prompt.planning import history_is_suspect, keep_cuts
+from apps.runtime.replies.spellings import StartsInside
 from apps.runtime.replies.validation import InvalidReply, ValidReply, validate_reply
 from apps.runtime.temporal.workflows import CARRY_ON, DONE, Next
 from apps.runtime.tools.ledger import record_calls
@@ -22,7 +23,7 @@ from apps.runtime.turn import finish
 from apps.runtime.turn.attempts import ModelRequest
 from apps.runtime.turn.ending import end_attempt
 from apps.runtime.turn.loading import load_parties
-from apps.runtime.turn.retries import ATTEMPTS_PER_INFERENCE, THROTTLED, next_try
+from apps.runtime.turn.retries import cause_of, next_try, seconds_until_retry
 from formation.text import storable
 
 
@@ -30,27 +31,30 @@ from formation.text import storable
 class Outcome:
     result: AssistantMessage | ProviderError
     usage: Usage | None
+    starts_in_reasoning: StartsInside
 
 
 def record_outcome(fence: Fence, request: ModelRequest, outcome: Outcome) -> Next:
     if isinstance(outcome.result, ProviderError):
-        return _record_failure(fence, request, outcome.result, outcome.usage)
-    return _record_response(fence, request, outcome.result, outcome.usage)
+        return _record_failure(fence, request, outcome.result, outcome)
+    return _record_response(fence, request, outcome.result, outcome)
 
 
 def _record_response(
-    fence: Fence, request: ModelRequest, response: AssistantMessage, usage: Usage | None
+    fence: Fence, request: ModelRequest, response: AssistantMessage, outcome: Outcome
 ) -> Next:
     calls_tools = bool(response.tool_requests) and not request.answering
     reply, verdict = "", {}
     if not calls_tools:
         try:
-            valid = _validated(request, response)
+            valid = _validated(request, response, outcome)
             reply, verdict = valid.text, {"removed": valid.removed}
         except InvalidReply as invalid:
             verdict = {"rejection": storable(str(invalid)), "rejection_rule": invalid.rule}
     with owning(fence) as run:
-        if not end_attempt(request, Attempt.Status.SUCCEEDED, usage, response=asdict(response), **verdict):
+        if not end_attempt(
+            request, Attempt.Status.SUCCEEDED, outcome.usage, response=asdict(response), **verdict
+        ):
             return CARRY_ON
         keep_cuts(run.conversation, request.history_cuts)
         if calls_tools:
@@ -59,7 +63,9 @@ def _record_response(
         return _accept_or_refuse(run, request, reply)
 
 
-def _validated(request: ModelRequest, response: AssistantMessage, *, cut_short: bool = False) -> ValidReply:
+def _validated(
+    request: ModelRequest, response: AssistantMessage, outcome: Outcome, *, cut_short: bool = False
+) -> ValidReply:
     if response.tool_requests:
         raise InvalidReply(
             "You called a tool, but none can run now. Write the answer from what you have.",
@@ -67,9 +73,10 @@ def _validated(request: ModelRequest, response: AssistantMessage, *, cut_short: 
         )
     return validate_reply(
         response.text,
-        starts_in_reasoning=request.starts_in_reasoning,
+        starts_in_reasoning=outcome.starts_in_reasoning,
         reply_schema=request.turn.reply_schema,
         tool_names=request.turn.tool_names,
+        may_call=not request.answering,
         last_try=request.is_continuation or cut_short,
         cut_short=cut_short,
     )
@@ -92,18 +99,25 @@ def _format(request: ModelRequest) -> str:
     return Message.Format.MARKDOWN if request.turn.reply_schema is None else Message.Format.PLAIN
 
 
-def _record_failure(fence: Fence, request: ModelRequest, error: ProviderError, usage: Usage | None) -> Next:
-    partial = _partial_reply(request, error)
+def _record_failure(fence: Fence, request: ModelRequest, error: ProviderError, outcome: Outcome) -> Next:
+    partial, usage, cause = _partial_reply(request, error, outcome), outcome.usage, cause_of(error)
     reason = error.reason if error.reason in ErrorReason.values else ""
     with owning(fence) as run:
-        seconds = _seconds_until_retry(run, request, error, usage)
+        seconds = seconds_until_retry(
+            request.this_try,
+            error,
+            now=Run.objects.values_list(Now(), flat=True).get(pk=run.pk),
+            history_is_suspect=history_is_suspect(
+                run, cause, answer_began=bool(usage and usage.output_tokens)
+            ),
+        )
         end_attempt(
             request,
             Attempt.Status.FAILED,
             usage,
             error=str(error),
             error_detail=error.detail,
-            error_reason=_cause_of(error),
+            error_reason=cause,
             fits_fraction=error.fits_fraction,
             removed=partial.removed if partial else "",
             retry_at=None if seconds is None else Now() + timedelta(seconds=seconds),
@@ -119,33 +133,9 @@ def _record_failure(fence: Fence, request: ModelRequest, error: ProviderError, u
         return DONE
 
 
-def _cause_of(error: ProviderError) -> str:
-    is_refusal = error.code == RunError.PROVIDER_ERROR and not error.retryable
-    return error.reason or (Attempt.UNEXPLAINED if is_refusal else "")
-
-
-def _partial_reply(request: ModelRequest, error: ProviderError) -> ValidReply | None:
+def _partial_reply(request: ModelRequest, error: ProviderError, outcome: Outcome) -> ValidReply | None:
     """Where a tool could have been called, the text may be a private remark and no answer."""
     if error.reason == "token_limit" and request.answering:
         with suppress(InvalidReply):
-            return _validated(request, AssistantMessage(text=error.partial_text), cut_short=True)
+            return _validated(request, AssistantMessage(text=error.partial_text), outcome, cut_short=True)
     return None
-
-
-def _seconds_until_retry(
-    run: Run, request: ModelRequest, error: ProviderError, usage: Usage | None
-) -> float | None:
-    """With this model, and None for never. A prompt that was refused is changed, so it need not wait."""
-    if error.reason == THROTTLED and error.retryable:
-        now = Run.objects.values_list(Now(), flat=True).get(pk=run.pk)
-        return request.this_try.seconds_after_throttle(error.retry_after, now)
-    if request.this_try.counted >= ATTEMPTS_PER_INFERENCE:
-        return None
-    if error.reason in (ErrorReason.CONTEXT_OVERFLOW, "file_refused"):
-        return 0
-    if error.reason == ErrorReason.CONTENT_FILTERED:
-        return 0 if history_may_be_at_fault(run, answer_began=bool(usage and usage.output_tokens)) else None
-    if _cause_of(error) == Attempt.UNEXPLAINED:
-        first = not run.attempts.filter(error_reason=Attempt.UNEXPLAINED).exists()
-        return 0 if first and was_refused_before(run) else None
-    return request.this_try.seconds_after_failure(error.retry_after) if error.retryable else None
