@@ -6,7 +6,7 @@ from apps.agents.api.serializers import OwningAgent
 from apps.agents.api.views import UnderAgent
 from apps.tools.actions import remove_source
 from apps.tools.models import ToolSource
-from formation.api.serializers import Strict, StrictModel
+from formation.api.serializers import Strict, WithCredentials
 from formation.api.views import Editable
 from formation.limits import ID_CHARACTERS
 from formation.outbound import validate_headers
@@ -23,7 +23,9 @@ class ListedActorSerializer(Strict):
         return {name: str(value) for name, value in attrs.items()}
 
 
-class ToolSourceSerializer(StrictModel):
+class ToolSourceSerializer(WithCredentials):
+    url_field = "url"
+
     agent = serializers.HiddenField(default=OwningAgent())
     headers = serializers.DictField(
         child=serializers.CharField(),

@@ -16,7 +16,7 @@ from django.template.response import TemplateResponse
 from django.urls import URLPattern, path, reverse
 
 from formation.admin.display import labels_of, with_labels
-from formation.admin.fields import JsonField, ProseField
+from formation.admin.fields import JsonField, ProseField, WholeNumberField
 from formation.admin.operations import Operation
 from formation.admin.saving import SavingAdmin
 from formation.audit import record_change
@@ -38,6 +38,8 @@ class Page(SavingAdmin):
     sortable_by = ()
     empty_value_display = "–"
     formfield_overrides = {
+        models.IntegerField: {"form_class": WholeNumberField},
+        models.BigIntegerField: {"form_class": WholeNumberField},
         models.JSONField: {"form_class": JsonField},
         models.TextField: {"form_class": ProseField},
     }

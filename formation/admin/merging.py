@@ -58,8 +58,7 @@ class MergingForm(forms.BaseModelForm):
             labels = ", ".join(f"“{bound.label}”" for bound in self._conflicts)
             self.add_error(
                 None,
-                f"{labels} also changed elsewhere. Save again to replace that with yours, "
-                "and enter any secrets again first.",
+                f"{labels} also changed elsewhere. Save again to replace that with yours.",
             )
 
 

@@ -1,12 +1,13 @@
 """Serializers that refuse what DRF would coerce or ignore: a value of another JSON type, a misspelt field."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import pydantic
 from django.core.validators import RegexValidator
 from rest_framework import serializers
 
 from formation.api.pagination import Pages
+from formation.credentials import carried_along
 
 # A key with a line break or a curly quote inside was damaged on its way here, and no header can carry it.
 validate_credential = RegexValidator(r"^[ -~]*$", "Use only printable ASCII, on one line.")
@@ -77,6 +78,23 @@ class Strict(serializers.Serializer):
 
 class StrictModel(Strict, serializers.ModelSerializer):
     pass
+
+
+# For a row that holds a server's address. No docstring, which the schema would give to each subclass.
+class WithCredentials(StrictModel):
+    url_field: ClassVar[str]
+
+    def to_internal_value(self, data: Any) -> Any:
+        values = super().to_internal_value(data)
+        if self.instance and self.url_field in values:
+            old_url, new_url = getattr(self.instance, self.url_field), values[self.url_field]
+            if carried := carried_along(self.instance, old_url=old_url, new_url=new_url, replaced=values):
+                message = (
+                    f"It leads to another origin, which would get the stored {' and '.join(carried)}. "
+                    f"In the same request, send {' and '.join(carried)} again, or empty to clear."
+                )
+                raise serializers.ValidationError({self.url_field: message})
+        return values
 
 
 class Query(serializers.Serializer):

@@ -5,11 +5,13 @@ from rest_framework import exceptions, serializers
 from rest_framework.fields import empty
 
 from apps.agents.models import Agent, LanguageModel, validate_parameters, validate_reply_schema
-from formation.api.serializers import StrictModel, validate_credential
+from formation.api.serializers import StrictModel, WithCredentials, validate_credential
 from formation.outbound import validate_headers
 
 
-class ModelSerializer(StrictModel):
+class ModelSerializer(WithCredentials):
+    url_field = "base_url"
+
     api_key = serializers.CharField(
         write_only=True, required=False, allow_blank=True, max_length=8192, validators=[validate_credential]
     )
