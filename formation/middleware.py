@@ -1,9 +1,21 @@
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
 
+from formation.admin.lockout import remember_browser
 from formation.database import Outage
 from formation.errors import unavailable
+
+
+class KnownBrowserMiddleware(MiddlewareMixin):
+    """Marks the browser in which a login has just succeeded."""
+
+    def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
+        at_login = request.resolver_match and request.resolver_match.view_name == settings.LOGIN_URL
+        if at_login and response.status_code == 302 and request.user.is_authenticated:
+            remember_browser(request, response)
+        return response
 
 
 class OutageMiddleware(MiddlewareMixin):

@@ -70,6 +70,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "axes.middleware.AxesMiddleware",
+    "formation.middleware.KnownBrowserMiddleware",
     "formation.middleware.OutageMiddleware",
 ]
 ROOT_URLCONF = "formation.urls"
@@ -104,12 +105,12 @@ AUTH_PASSWORD_VALIDATORS = [
 LOGIN_URL = "admin:login"
 LOGIN_REDIRECT_URL = "admin:index"
 
-# How many proxies in front of the server append to X-Forwarded-For.
-FORMATION_PROXY_COUNT = env.int("FORMATION_PROXY_COUNT", 0)
-# By name and address together: where everyone shares a proxy's address, one guesser must not lock them all out.
+# How many proxies in front of the server append to X-Forwarded-For. formation/admin/lockout.py says what None does.
+FORMATION_PROXY_COUNT = env.int("FORMATION_PROXY_COUNT", None)
+# By name and address together, so that a guesser locks out neither that user elsewhere nor others at that address.
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
 AXES_CLIENT_IP_CALLABLE = "formation.admin.lockout.client_address"
-AXES_FAILURE_LIMIT = 5
+AXES_FAILURE_LIMIT = "formation.admin.lockout.failure_limit"
 AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_RESET_ON_SUCCESS = True
