@@ -12,8 +12,11 @@ import httpx2
 from django.conf import settings
 from django.core.exceptions import ValidationError
 
+from formation.private_hosts import allowed_host
+
 PRIVATE_ADDRESS = (
-    "This URL leads to an address that is not public. Set FORMATION_ALLOW_PRIVATE_URLS=true to allow that."
+    "This URL leads to an address that is not public. Add its host to FORMATION_ALLOWED_PRIVATE_HOSTS, "
+    "for web processes and workers. FORMATION_ALLOW_PRIVATE_URLS=true allows every such address."
 )
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _HEADER_VALUE = re.compile(r"[!-~]([ -~]*[!-~])?")
@@ -24,10 +27,11 @@ def _addresses(host: str) -> list[str]:
     return list(dict.fromkeys(str(address[0]) for *_, address in found))
 
 
-def _is_public(address: str) -> bool:
+def _is_allowed(url: httpx2.URL, address: str) -> bool:
     parsed = ipaddress.ip_address(address)
     parsed = getattr(parsed, "ipv4_mapped", None) or parsed
-    return parsed.is_global and not parsed.is_multicast
+    listed = map(allowed_host, settings.FORMATION_ALLOWED_PRIVATE_HOSTS)
+    return (parsed.is_global and not parsed.is_multicast) or any(host.covers(url, parsed) for host in listed)
 
 
 def validate_http_url(value: str) -> None:
@@ -56,11 +60,12 @@ def validate_outbound_url(value: str) -> None:
     validate_http_url(value)
     if settings.FORMATION_ALLOW_PRIVATE_URLS:
         return
+    url = httpx2.URL(value)
     try:
-        addresses = _addresses(httpx2.URL(value).raw_host.decode())
+        addresses = _addresses(url.raw_host.decode())
     except (OSError, UnicodeError):
         return  # The name may resolve later, and is checked again on each use.
-    if not all(map(_is_public, addresses)):
+    if not all(_is_allowed(url, address) for address in addresses):
         raise ValidationError(PRIVATE_ADDRESS)
 
 
@@ -68,7 +73,7 @@ class PrivateAddress(httpx2.ConnectError):
     pass
 
 
-class _PublicOnlyTransport(httpx2.AsyncHTTPTransport):
+class _CheckingTransport(httpx2.AsyncHTTPTransport):
     """Connects to the very address that it checked, so that a second DNS answer cannot redirect it."""
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
@@ -77,7 +82,7 @@ class _PublicOnlyTransport(httpx2.AsyncHTTPTransport):
             addresses = await asyncio.to_thread(_addresses, host)
         except (OSError, UnicodeError):
             raise httpx2.ConnectError("The host name does not resolve.") from None
-        if not all(map(_is_public, addresses)):
+        if not all(_is_allowed(request.url, address) for address in addresses):
             raise PrivateAddress(PRIVATE_ADDRESS)
         for address in addresses:
             pinned = httpx2.Request(
@@ -102,5 +107,5 @@ def tls_context() -> ssl.SSLContext:
 
 def outbound_client(**options: Any) -> httpx2.AsyncClient:
     """A client for one host. It follows no redirects."""
-    transport = httpx2.AsyncHTTPTransport if settings.FORMATION_ALLOW_PRIVATE_URLS else _PublicOnlyTransport
+    transport = httpx2.AsyncHTTPTransport if settings.FORMATION_ALLOW_PRIVATE_URLS else _CheckingTransport
     return httpx2.AsyncClient(transport=transport(verify=tls_context()), **options)

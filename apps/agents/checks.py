@@ -11,6 +11,7 @@ from django.db import DatabaseError
 from apps.agents.credentials import encrypted_fields
 from formation import traces
 from formation.encryption import MissingKey, decrypt, keyring
+from formation.private_hosts import allowed_host
 
 _DAY = 24 * 3600
 # The least and the most that work, and the default.
@@ -49,6 +50,20 @@ def numbers(**_: Any) -> Iterator[Error]:
                 f"{name} is {getattr(settings, name)}.",
                 hint=f"Use a value from {least:,} to {most:,}, or unset it to get {default}.",
                 id="formation.E002",
+            )
+
+
+@register()
+def private_hosts(**_: Any) -> Iterator[Error]:
+    for number, entry in enumerate(settings.FORMATION_ALLOWED_PRIVATE_HOSTS, 1):
+        try:
+            allowed_host(entry)
+        except ValueError:
+            # Not quoted, as a pasted URL may hold a password.
+            yield Error(
+                f"Entry {number} of FORMATION_ALLOWED_PRIVATE_HOSTS is not a host name, an address or a network.",
+                hint="Write it like tools.internal, *.svc.cluster.local, 127.0.0.1:8096 or 10.0.0.0/24.",
+                id="formation.E030",
             )
 
 

@@ -1,10 +1,11 @@
-from formation.settings.environment import comma_separated, env, required, secret
+from formation.settings.environment import comma_separated, env, required, secret, words
 
 FORMATION_ENCRYPTION_KEYS = comma_separated(
     required("FORMATION_ENCRYPTION_KEYS", "Make one with: openssl rand -base64 32")
 )
 FORMATION_RUN_LEDGER_RETENTION_DAYS = env.int("FORMATION_RUN_LEDGER_RETENTION_DAYS", 30)
 FORMATION_ALLOW_PRIVATE_URLS = env.bool("FORMATION_ALLOW_PRIVATE_URLS", False)
+FORMATION_ALLOWED_PRIVATE_HOSTS = words(env.str("FORMATION_ALLOWED_PRIVATE_HOSTS", ""))
 FORMATION_PUBLIC_URL = env.str("FORMATION_PUBLIC_URL", "").strip().rstrip("/")
 FORMATION_METRICS_TOKEN = secret("FORMATION_METRICS_TOKEN")
 
