@@ -1,16 +1,25 @@
 """An agent's daily limit on each actor's tokens."""
 
-from datetime import UTC, datetime, time, timedelta
+import json
+from datetime import UTC, date, datetime, time, timedelta
 from math import ceil
+from typing import Any
 from uuid import UUID
 
-from django.db.models import QuerySet, Sum
+from django.db.models import F, QuerySet, Sum
 from django.utils import timezone
+from django.utils.crypto import salted_hmac
 
 from apps.agents.models import Agent
-from apps.usage.models import DailyUsage
+from apps.usage.models import BudgetCharge, DailyUsage
 from formation.database.compiled import Compiled
 from formation.errors import Refusal
+
+# English has about four bytes in a token, and Chinese about three.
+_BYTES_PER_TOKEN = 3
+# Providers add instructions of their own, most of all about tools.
+_TOKENS_PER_REQUEST = 500
+_TOKENS_PER_FILE = 2000
 
 
 def check_budget(*, agent_id: UUID, connector_id: UUID, actor_id: str) -> None:
@@ -18,8 +27,7 @@ def check_budget(*, agent_id: UUID, connector_id: UUID, actor_id: str) -> None:
     if budget is None:
         return
     now = timezone.now()
-    today = DailyUsage.objects.filter(connector_id=connector_id, actor_id=actor_id, day=now.date())
-    if (today.aggregate(spent=Sum("input_tokens") + Sum("output_tokens"))["spent"] or 0) >= budget:
+    if spent(connector_id=connector_id, actor_id=actor_id, day=now.date()) >= budget:
         midnight = datetime.combine(now.date() + timedelta(days=1), time.min, UTC)
         raise Refusal(
             429,
@@ -27,6 +35,36 @@ def check_budget(*, agent_id: UUID, connector_id: UUID, actor_id: str) -> None:
             "The limit on tokens for today has been reached. It starts afresh at 00:00 UTC.",
             retry_after=ceil((midnight - now).total_seconds()),
         )
+
+
+def spent(*, connector_id: UUID, actor_id: str, day: date) -> int:
+    reported = DailyUsage.objects.filter(connector_id=connector_id, actor_id=actor_id, day=day)
+    charged = BudgetCharge.objects.filter(spender=_spender(connector_id, actor_id, day), day=day)
+    # In this order, an erasure between the two counts its tokens twice and never not at all.
+    return (
+        reported.aggregate(all=Sum(F("input_tokens") + F("output_tokens"), default=0))["all"]
+        + charged.aggregate(all=Sum("tokens", default=0))["all"]
+    )
+
+
+def charge(*, connector_id: UUID, actor_id: str, tokens: int) -> None:
+    """Count tokens against today's budget that no report lists under the actor."""
+    if tokens > 0:
+        today = timezone.now().date()
+        BudgetCharge.objects.create(spender=_spender(connector_id, actor_id, today), day=today, tokens=tokens)
+
+
+def estimate_input(body: dict[str, Any], *, files: int) -> int:
+    """For a request whose provider gave no count. Estimates are meant to err on the high side."""
+    return _TOKENS_PER_REQUEST + files * _TOKENS_PER_FILE + estimate_output(body)
+
+
+def estimate_output(content: Any) -> int:
+    return ceil(len(json.dumps(content, ensure_ascii=False).encode(errors="replace")) / _BYTES_PER_TOKEN)
+
+
+def _spender(connector_id: UUID, actor_id: str, day: date) -> str:
+    return salted_hmac("daily budget", f"{day} {connector_id} {actor_id}", algorithm="sha256").hexdigest()
 
 
 @Compiled

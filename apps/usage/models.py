@@ -57,6 +57,18 @@ class DailyUsage(RollUp):
         ]
 
 
+class BudgetCharge(models.Model):
+    """Tokens that count against a budget and in no report: an erased actor's, or an estimate. It goes with its day."""
+
+    # A keyed digest of the day, the connection and the actor's id.
+    spender = models.CharField(max_length=64)
+    day = models.DateField()
+    tokens = models.BigIntegerField()
+
+    class Meta:
+        indexes = [models.Index(fields=["day", "spender"], name="charge_by_spender")]
+
+
 class DailyRuns(RollUp):
     """Runs that took about as long to their first word. Medians cannot be added up, but these can."""
 

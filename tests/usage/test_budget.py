@@ -5,7 +5,10 @@ from django.db.models import F
 from django.utils import timezone
 
 from apps.runtime.actions import erase_conversation
-from apps.usage.models import DailyUsage
+from apps.usage.actions import drop_past_charges
+from apps.usage.models import BudgetCharge, DailyUsage
+from formation.admin.display import url_of
+from tests.console.operators import client_of, make_operator
 from tests.support.api import Operator, code_of
 from tests.support.cast import update
 from tests.support.provider import Call, Tokens
@@ -35,6 +38,41 @@ def test_an_actor_who_reaches_the_budget_waits_for_the_next_day(reader, provider
     assert not connector.conversations.filter(key=reader.key).exists()
     DailyUsage.objects.filter(agent=agent).update(day=F("day") - timedelta(days=1))
     reader.send("More?", "q2")
+
+
+def test_erasing_an_actor_gives_no_tokens_back_and_leaves_nothing_after_that_day(
+    reader, provider, agent, connector
+):
+    update(agent, daily_tokens_per_actor=100)
+    operator, path = Operator(agent), f"/api/agents/{agent.slug}"
+    earlier = list(BudgetCharge.objects.values_list("pk", flat=True))
+    named = {"connector_id": str(connector.pk), "actor_id": reader.actor}
+    provider.respond = lambda body: ["Hello", Tokens(59, 1)]
+    for message_id in ("q1", "q2"):
+        reader.but(key=message_id).ask(message_id=message_id)
+        for _ in range(2):
+            operator.ok("POST", f"{path}/actors/erase", named)
+    drop_past_charges()
+    assert code_of(reader.post("events", text="More?", message_id="q3")) == (429, "over_budget")
+    [listed] = operator.ok("GET", f"{path}/usage?by=actor")["results"]
+    assert (listed["key"], listed["input_tokens"]) == (None, 118)
+
+    charges = BudgetCharge.objects.exclude(pk__in=earlier)
+    assert [each.tokens for each in charges] == [60, 60] and reader.actor not in str(list(charges.values()))
+    reader.but(key="theirs", actor="someone-else").send()
+    charges.update(day=F("day") - timedelta(days=1))
+    drop_past_charges()
+    assert not charges.exists()
+    reader.send("More?", "q3")
+
+
+def test_the_agents_page_says_when_its_budget_rests_on_estimates(reader, provider, agent):
+    update(agent, daily_tokens_per_actor=100_000)
+    console = client_of(make_operator(agent))
+    for number, (tokens, is_estimated) in enumerate([(Tokens(0, 0), True), (Tokens(5, 5), False)]):
+        provider.script("Hello", tokens)
+        reader.ask(message_id=f"q{number}")
+        assert ("reports no usage" in console.get(url_of(agent)).text) == is_estimated
 
 
 def test_a_chat_platform_tells_the_sender(bots, provider, agent):
