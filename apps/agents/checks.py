@@ -63,7 +63,7 @@ def private_hosts(**_: Any) -> Iterator[Error]:
             yield Error(
                 f"Entry {number} of FORMATION_ALLOWED_PRIVATE_HOSTS is not a host name, an address or a network.",
                 hint="Write it like tools.internal, *.svc.cluster.local, 127.0.0.1:8096 or 10.0.0.0/24.",
-                id="formation.E030",
+                id="formation.E005",
             )
 
 

@@ -16,7 +16,7 @@ BAD_SETTINGS = [
     ("FORMATION_PUBLIC_URL", "agents.example.com", "E003"),
     ("FORMATION_PUBLIC_URL", "https://agents.example.com?hunter2", "E003"),
     ("FORMATION_SLACK_API_URL", "", "E004"),
-    ("FORMATION_ALLOWED_PRIVATE_HOSTS", ["tools", "http://me:hunter2@tools"], "E030"),
+    ("FORMATION_ALLOWED_PRIVATE_HOSTS", ["tools", "http://me:hunter2@tools"], "E005"),
     ("FORMATION_METRICS_TOKEN", "hunter2", "W001"),
     ("FORMATION_PUBLIC_URL", "http://agents.example.com", "W004"),
     ("FORMATION_ALLOW_PRIVATE_URLS", True, "W005"),
