@@ -1581,32 +1581,31 @@ paths:
           $ref: '#/components/responses/TooLarge'
         '503':
           $ref: '#/components/responses/Unavailable'
-  /generic/attachments/read:
+  /generic/events:
     post:
-      operationId: read_attachment
-      description: Needs `attachments`. A proxy passes on the headers, which keep
-        a browser from running it.
-      summary: Read a file
+      operationId: send_message
+      summary: Send a message
+      description: Answers once the message and its queued run are committed. It is
+        404 if `replaces` names no earlier message.
       tags:
       - Signed routes
       requestBody:
         content:
           application/json:
             schema:
-              $ref: '#/components/schemas/ReadAttachmentRequest'
+              $ref: '#/components/schemas/MessageRequest'
         required: true
       security:
       - install: []
         timestamp: []
         signature: []
       responses:
-        '200':
+        '202':
           content:
-            '*/*':
+            application/json:
               schema:
-                type: string
-                format: binary
-          description: The file.
+                $ref: '#/components/schemas/Receipt'
+          description: Accepted
         '400':
           content:
             application/json:
@@ -1624,69 +1623,20 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Refusal'
-          description: '`agent_disabled`, `capability_disabled` or `feed_unavailable`'
+          description: '`agent_disabled` or `capability_disabled` or `commands_disabled`
+            or `feed_unavailable`'
         '404':
           content:
             application/json:
               schema:
                 $ref: '#/components/schemas/Refusal'
           description: '`not_found`'
-        '413':
+        '409':
           content:
             application/json:
               schema:
                 $ref: '#/components/schemas/Refusal'
-          description: '`too_large`'
-        '503':
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Refusal'
-          description: '`unavailable`, with `Retry-After`.'
-  /generic/attachments/upload:
-    post:
-      operationId: upload_attachment
-      description: Needs `attachments`. A PNG, JPEG, WebP, GIF, PDF or text file,
-        for a message to name within a day. The same name and bytes give the same
-        id.
-      summary: Upload a file
-      tags:
-      - Signed routes
-      requestBody:
-        content:
-          application/json:
-            schema:
-              $ref: '#/components/schemas/UploadRequest'
-        required: true
-      security:
-      - install: []
-        timestamp: []
-        signature: []
-      responses:
-        '201':
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Upload'
-          description: ''
-        '400':
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Refusal'
-          description: '`invalid_request` or `unsupported_file`'
-        '401':
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Refusal'
-          description: '`invalid_signature` or `stale_timestamp`'
-        '403':
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Refusal'
-          description: '`agent_disabled`, `capability_disabled` or `feed_unavailable`'
+          description: '`message_conflict` or `conversation_busy` or `conversation_unavailable`'
         '413':
           content:
             application/json:
@@ -1698,38 +1648,38 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Refusal'
-          description: '`too_many_uploads`, with `Retry-After`.'
+          description: '`too_many_queued` or `over_budget`, with `Retry-After`.'
         '503':
           content:
             application/json:
               schema:
                 $ref: '#/components/schemas/Refusal'
           description: '`unavailable`, with `Retry-After`.'
-  /generic/conversations/erase:
+  /generic/runs/cancel:
     post:
-      operationId: erase_own_conversation
-      description: Needs `history`. It cancels the runs and removes all text. Repeating
-        it changes nothing.
-      summary: Erase a conversation
+      operationId: cancel_own_run
+      summary: Stop an answer
+      description: Needs `commands_enabled`. Repeating it, or cancelling a finished
+        run, changes nothing.
       tags:
       - Signed routes
       requestBody:
         content:
           application/json:
             schema:
-              $ref: '#/components/schemas/EraseRequest'
+              $ref: '#/components/schemas/CancelRequest'
         required: true
       security:
       - install: []
         timestamp: []
         signature: []
       responses:
-        '200':
+        '202':
           content:
             application/json:
               schema:
-                type: object
-          description: Done.
+                $ref: '#/components/schemas/Cancellation'
+          description: Accepted
         '400':
           content:
             application/json:
@@ -1747,116 +1697,7 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Refusal'
-          description: '`agent_disabled`, `capability_disabled` or `feed_unavailable`'
-        '413':
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Refusal'
-          description: '`too_large`'
-        '503':
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Refusal'
-          description: '`unavailable`, with `Retry-After`.'
-  /generic/conversations/list:
-    post:
-      operationId: list_own_conversations
-      description: Needs `history`. Those that the actor may read, the latest activity
-        first.
-      summary: List an actor's conversations
-      tags:
-      - Signed routes
-      requestBody:
-        content:
-          application/json:
-            schema:
-              $ref: '#/components/schemas/ListRequest'
-        required: true
-      security:
-      - install: []
-        timestamp: []
-        signature: []
-      responses:
-        '200':
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/ConversationList'
-          description: ''
-        '400':
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Refusal'
-          description: '`invalid_request`'
-        '401':
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Refusal'
-          description: '`invalid_signature` or `stale_timestamp`'
-        '403':
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Refusal'
-          description: '`agent_disabled` or `capability_disabled`'
-        '413':
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Refusal'
-          description: '`too_large`'
-        '503':
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Refusal'
-          description: '`unavailable`, with `Retry-After`.'
-  /generic/conversations/rename:
-    post:
-      operationId: rename_conversation
-      description: Needs `history`.
-      summary: Rename a conversation
-      tags:
-      - Signed routes
-      requestBody:
-        content:
-          application/json:
-            schema:
-              $ref: '#/components/schemas/RenameRequest'
-        required: true
-      security:
-      - install: []
-        timestamp: []
-        signature: []
-      responses:
-        '200':
-          content:
-            application/json:
-              schema:
-                type: object
-          description: Done.
-        '400':
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Refusal'
-          description: '`invalid_request`'
-        '401':
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Refusal'
-          description: '`invalid_signature` or `stale_timestamp`'
-        '403':
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Refusal'
-          description: '`agent_disabled`, `capability_disabled` or `feed_unavailable`'
+          description: '`agent_disabled` or `commands_disabled` or `feed_unavailable`'
         '413':
           content:
             application/json:
@@ -1872,9 +1713,9 @@ paths:
   /generic/conversations/snapshot:
     post:
       operationId: snapshot_conversation
+      summary: Take a snapshot
       description: A conversation that does not exist, or is not this actor's to read,
         is empty.
-      summary: Take a snapshot
       tags:
       - Signed routes
       requestBody:
@@ -1893,7 +1734,7 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Snapshot'
-          description: ''
+          description: OK
         '400':
           content:
             application/json:
@@ -1927,15 +1768,15 @@ paths:
   /generic/conversations/stream:
     post:
       operationId: stream_conversation
+      summary: Subscribe
       description: 'Server-sent events that follow `after_sequence`, for at most two
         minutes. The end of the stream says nothing about the run: subscribe again
-        from the last sequence that you applied.'
-      summary: Subscribe
+        from the last sequence that you applied. After a 410, take a new snapshot.'
       parameters:
       - in: header
         name: Last-Event-ID
         schema:
-          type: integer
+          type: string
         description: Must equal `after_sequence`.
       tags:
       - Signed routes
@@ -1955,8 +1796,7 @@ paths:
             text/event-stream:
               schema:
                 $ref: '#/components/schemas/Frame'
-          description: Comments are heartbeats. After a frame named `resnapshot`,
-            take a new snapshot.
+          description: OK
         '400':
           content:
             application/json:
@@ -1980,7 +1820,7 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Refusal'
-          description: '`cursor_expired`: take a new snapshot.'
+          description: '`cursor_expired`'
         '413':
           content:
             application/json:
@@ -1998,32 +1838,32 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Refusal'
-          description: '`at_capacity` or `unavailable`, with `Retry-After`.'
-  /generic/events:
+          description: '`unavailable` or `at_capacity`, with `Retry-After`.'
+  /generic/conversations/list:
     post:
-      operationId: send_message
-      description: Answers once the message and its queued run are committed. Unknown
-        fields are ignored.
-      summary: Send a message
+      operationId: list_own_conversations
+      summary: List an actor's conversations
+      description: Needs `history`. Those that the actor may read, the latest activity
+        first.
       tags:
       - Signed routes
       requestBody:
         content:
           application/json:
             schema:
-              $ref: '#/components/schemas/MessageRequest'
+              $ref: '#/components/schemas/ListRequest'
         required: true
       security:
       - install: []
         timestamp: []
         signature: []
       responses:
-        '202':
+        '200':
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Receipt'
-          description: ''
+                $ref: '#/components/schemas/ConversationList'
+          description: OK
         '400':
           content:
             application/json:
@@ -2041,32 +1881,124 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Refusal'
-          description: '`agent_disabled`, `capability_disabled`, `commands_disabled`
-            or `feed_unavailable`'
-        '404':
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Refusal'
-          description: '`not_found`: `replaces` names no earlier message.'
-        '409':
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Refusal'
-          description: '`message_conflict`, `conversation_busy` or `conversation_unavailable`'
+          description: '`agent_disabled` or `capability_disabled`'
         '413':
           content:
             application/json:
               schema:
                 $ref: '#/components/schemas/Refusal'
           description: '`too_large`'
-        '429':
+        '503':
           content:
             application/json:
               schema:
                 $ref: '#/components/schemas/Refusal'
-          description: '`too_many_queued` or `over_budget`, with `Retry-After`.'
+          description: '`unavailable`, with `Retry-After`.'
+  /generic/conversations/rename:
+    post:
+      operationId: rename_conversation
+      summary: Rename a conversation
+      description: Needs `history`.
+      tags:
+      - Signed routes
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/RenameRequest'
+        required: true
+      security:
+      - install: []
+        timestamp: []
+        signature: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: true
+          description: OK
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`invalid_request`'
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`invalid_signature` or `stale_timestamp`'
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`agent_disabled` or `capability_disabled` or `feed_unavailable`'
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`too_large`'
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`unavailable`, with `Retry-After`.'
+  /generic/conversations/erase:
+    post:
+      operationId: erase_own_conversation
+      summary: Erase a conversation
+      description: Needs `history`. It cancels the runs and removes all text. Repeating
+        it changes nothing.
+      tags:
+      - Signed routes
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/EraseRequest'
+        required: true
+      security:
+      - install: []
+        timestamp: []
+        signature: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: true
+          description: OK
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`invalid_request`'
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`invalid_signature` or `stale_timestamp`'
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`agent_disabled` or `capability_disabled` or `feed_unavailable`'
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`too_large`'
         '503':
           content:
             application/json:
@@ -2076,9 +2008,9 @@ paths:
   /generic/inputs/respond:
     post:
       operationId: respond_input
+      summary: Confirm or deny a tool call
       description: Needs `confirm`. Only the actor who asked may answer, and the first
         decision stands.
-      summary: Confirm or deny a tool call
       tags:
       - Signed routes
       requestBody:
@@ -2097,7 +2029,7 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/InputResult'
-          description: ''
+          description: OK
         '400':
           content:
             application/json:
@@ -2115,7 +2047,7 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Refusal'
-          description: '`agent_disabled`, `capability_disabled` or `feed_unavailable`'
+          description: '`agent_disabled` or `capability_disabled` or `feed_unavailable`'
         '404':
           content:
             application/json:
@@ -2162,7 +2094,8 @@ paths:
             application/json:
               schema:
                 type: object
-          description: Done.
+                additionalProperties: true
+          description: OK
         '400':
           content:
             application/json:
@@ -2199,31 +2132,94 @@ paths:
               schema:
                 $ref: '#/components/schemas/Refusal'
           description: '`unavailable`, with `Retry-After`.'
-  /generic/runs/cancel:
+  /generic/attachments/upload:
     post:
-      operationId: cancel_own_run
-      description: Needs `commands_enabled`. Repeating it, or cancelling a finished
-        run, changes nothing.
-      summary: Stop an answer
+      operationId: upload_attachment
+      summary: Upload a file
+      description: Needs `attachments`. A PNG, JPEG, WebP, GIF, PDF or text file,
+        for a message to name within a day. The same name and bytes give the same
+        id.
       tags:
       - Signed routes
       requestBody:
         content:
           application/json:
             schema:
-              $ref: '#/components/schemas/CancelRequest'
+              $ref: '#/components/schemas/UploadRequest'
         required: true
       security:
       - install: []
         timestamp: []
         signature: []
       responses:
-        '202':
+        '201':
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Cancellation'
-          description: ''
+                $ref: '#/components/schemas/Upload'
+          description: Created
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`invalid_request` or `unsupported_file`'
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`invalid_signature` or `stale_timestamp`'
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`agent_disabled` or `capability_disabled` or `feed_unavailable`'
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`too_large`'
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`too_many_uploads`, with `Retry-After`.'
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`unavailable`, with `Retry-After`.'
+  /generic/attachments/read:
+    post:
+      operationId: read_attachment
+      summary: Read a file
+      description: Needs `attachments`. A proxy passes on the headers, which keep
+        a browser from running it.
+      tags:
+      - Signed routes
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ReadAttachmentRequest'
+        required: true
+      security:
+      - install: []
+        timestamp: []
+        signature: []
+      responses:
+        '200':
+          content:
+            '*/*':
+              schema:
+                type: string
+                format: binary
+          description: OK
         '400':
           content:
             application/json:
@@ -2241,7 +2237,13 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Refusal'
-          description: '`agent_disabled`, `commands_disabled` or `feed_unavailable`'
+          description: '`agent_disabled` or `capability_disabled` or `feed_unavailable`'
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`not_found`'
         '413':
           content:
             application/json:
@@ -2300,22 +2302,6 @@ components:
             $ref: '#/components/schemas/Refusal'
       description: '`unavailable`: Postgres is unreachable, read-only or full.'
   schemas:
-    Actor:
-      type: object
-      properties:
-        id:
-          type: string
-        kind:
-          enum:
-          - user
-          - agent
-          type: string
-        name:
-          type: string
-      required:
-      - id
-      - kind
-      - name
     ActorRequest:
       type: object
       properties:
@@ -2465,15 +2451,6 @@ components:
       - name
       - slug
       additionalProperties: false
-    AnyPart:
-      oneOf:
-      - $ref: '#/components/schemas/Part'
-      - $ref: '#/components/schemas/FilePart'
-      discriminator:
-        propertyName: kind
-        mapping:
-          text: '#/components/schemas/Part'
-          file: '#/components/schemas/FilePart'
     Approval:
       type: object
       properties:
@@ -2607,11 +2584,15 @@ components:
       type: object
       properties:
         conversation_key:
-          type: string
+          type:
+          - string
+          - integer
           minLength: 1
           maxLength: 256
         actor_id:
-          type: string
+          type:
+          - string
+          - integer
           minLength: 1
           description: Taken from the app's own login, never from its client.
           maxLength: 256
@@ -2620,7 +2601,9 @@ components:
           - cancel_run
           type: string
         run_id:
-          type: string
+          type:
+          - string
+          - integer
           minLength: 1
           maxLength: 256
       required:
@@ -2628,12 +2611,12 @@ components:
       - conversation_key
       - operation
       - run_id
+      additionalProperties: false
     Cancellation:
-      type: object
       properties:
         run_id:
-          type: string
           format: uuid
+          type: string
         status:
           enum:
           - queued
@@ -2646,6 +2629,8 @@ components:
       required:
       - run_id
       - status
+      title: Cancellation
+      type: object
     Confirmation:
       type: object
       properties:
@@ -2941,20 +2926,21 @@ components:
       - revoked
       - updated_at
     ConversationList:
-      type: object
       properties:
         conversations:
-          type: array
           items:
             $ref: '#/components/schemas/ListedConversation'
+          type: array
         next:
-          type:
-          - string
-          - 'null'
+          anyOf:
+          - type: string
+          - type: 'null'
           description: The `cursor` of the next page.
       required:
       - conversations
       - next
+      title: ConversationList
+      type: object
     DayOfUsage:
       type: object
       properties:
@@ -3037,11 +3023,15 @@ components:
       type: object
       properties:
         conversation_key:
-          type: string
+          type:
+          - string
+          - integer
           minLength: 1
           maxLength: 256
         actor_id:
-          type: string
+          type:
+          - string
+          - integer
           minLength: 1
           description: Taken from the app's own login, never from its client.
           maxLength: 256
@@ -3053,6 +3043,7 @@ components:
       - actor_id
       - conversation_key
       - operation
+      additionalProperties: false
     Erased:
       type: object
       properties:
@@ -3239,7 +3230,6 @@ components:
       - id
       - status
     Failure:
-      type: object
       properties:
         code:
           enum:
@@ -3257,53 +3247,106 @@ components:
           type: string
       required:
       - code
-    FeedChange:
-      oneOf:
-      - $ref: '#/components/schemas/MessageUpsert'
-      - $ref: '#/components/schemas/RunUpsert'
-      - $ref: '#/components/schemas/InputUpsert'
-      - $ref: '#/components/schemas/TextDelta'
-      discriminator:
-        propertyName: type
-        mapping:
-          message.upsert: '#/components/schemas/MessageUpsert'
-          run.upsert: '#/components/schemas/RunUpsert'
-          input.upsert: '#/components/schemas/InputUpsert'
-          text.delta: '#/components/schemas/TextDelta'
-    FeedEvent:
+      title: Failure
       type: object
+    FeedActor:
+      properties:
+        id:
+          type: string
+        kind:
+          enum:
+          - user
+          - agent
+          type: string
+        name:
+          type: string
+      required:
+      - id
+      - kind
+      - name
+      title: FeedActor
+      type: object
+    FeedEvent:
       description: The `data:` of a `formation.event` frame.
       properties:
         version:
-          enum:
-          - 1
+          const: 1
           type: integer
         conversationId:
           type: string
         eventId:
-          type: string
           format: uuid
+          type: string
         sequence:
-          type: integer
           maximum: 9007199254740991
           minimum: 0
-          format: int64
+          type: integer
         data:
-          $ref: '#/components/schemas/FeedChange'
+          discriminator:
+            mapping:
+              input.upsert: '#/components/schemas/InputUpsert'
+              message.upsert: '#/components/schemas/MessageUpsert'
+              run.upsert: '#/components/schemas/RunUpsert'
+              text.delta: '#/components/schemas/TextDelta'
+            propertyName: type
+          oneOf:
+          - $ref: '#/components/schemas/MessageUpsert'
+          - $ref: '#/components/schemas/RunUpsert'
+          - $ref: '#/components/schemas/InputUpsert'
+          - $ref: '#/components/schemas/TextDelta'
       required:
+      - version
       - conversationId
-      - data
       - eventId
       - sequence
-      - version
-    FeedMessage:
+      - data
+      title: FeedEvent
       type: object
+    FeedInput:
+      description: A tool call that waits, or waited, for the reader.
       properties:
         id:
+          format: uuid
           type: string
+        runId:
+          format: uuid
+          type: string
+        kind:
+          const: confirmation
+          type: string
+        status:
+          enum:
+          - pending
+          - approved
+          - denied
+          - expired
+          type: string
+        tool:
+          type: string
+        title:
+          description: The tool's title, or else its name.
+          type: string
+        arguments:
+          additionalProperties: true
+          description: Written by the model. Empty once the run's bodies are erased.
+          type: object
+      required:
+      - id
+      - runId
+      - kind
+      - status
+      - tool
+      - title
+      - arguments
+      title: FeedInput
+      type: object
+    FeedMessage:
+      properties:
+        id:
           description: '`message:<message_id>`, `reply:<message_id>` or `progress:<id>`.'
+          type: string
         actor:
-          $ref: '#/components/schemas/Actor'
+          $ref: '#/components/schemas/FeedActor'
         status:
           enum:
           - streaming
@@ -3311,39 +3354,47 @@ components:
           - failed
           type: string
         parts:
-          type: array
-          items:
-            $ref: '#/components/schemas/AnyPart'
           description: The text, and then any files.
+          items:
+            discriminator:
+              mapping:
+                file: '#/components/schemas/FilePart'
+                text: '#/components/schemas/TextPart'
+              propertyName: kind
+            oneOf:
+            - $ref: '#/components/schemas/TextPart'
+            - $ref: '#/components/schemas/FilePart'
+          type: array
         createdAt:
-          type: string
           format: date-time
+          type: string
         runId:
-          type: string
-          format: uuid
           description: On the agent's messages.
-        attemptId:
-          type: string
           format: uuid
+          type: string
+        attemptId:
           description: On drafts. A retry has a new one.
+          format: uuid
+          type: string
         rating:
+          description: On a reply that was rated.
           enum:
           - up
           - down
           type: string
-          description: On a reply that was rated.
       required:
-      - actor
-      - createdAt
       - id
-      - parts
+      - actor
       - status
-    FeedRun:
+      - parts
+      - createdAt
+      title: FeedMessage
       type: object
+    FeedRun:
       properties:
         id:
-          type: string
           format: uuid
+          type: string
         status:
           enum:
           - queued
@@ -3354,43 +3405,45 @@ components:
           - cancelled
           type: string
         messageId:
-          type: string
           description: The message that it answers.
+          type: string
         error:
           $ref: '#/components/schemas/Failure'
       required:
       - id
-      - messageId
       - status
-    FilePart:
+      - messageId
+      title: FeedRun
       type: object
+    FilePart:
       properties:
         id:
           type: string
         kind:
-          enum:
-          - file
+          const: file
           type: string
         attachmentId:
-          type: string
           format: uuid
+          type: string
         name:
           type: string
         mediaType:
           type: string
         size:
-          type: integer
           description: In bytes.
+          type: integer
       required:
-      - attachmentId
       - id
       - kind
-      - mediaType
+      - attachmentId
       - name
+      - mediaType
       - size
-    Frame:
+      title: FilePart
       type: object
-      description: One server-sent event.
+    Frame:
+      description: One server-sent event. Comments are heartbeats. After a frame named
+        `resnapshot`, take a new snapshot.
       properties:
         event:
           enum:
@@ -3398,19 +3451,21 @@ components:
           - resnapshot
           type: string
         id:
-          type: string
           description: The event's sequence.
-        data:
           type: string
+        data:
           contentMediaType: application/json
           contentSchema:
             anyOf:
             - $ref: '#/components/schemas/FeedEvent'
             - const: {}
           description: A `FeedEvent`, or `{}` for `resnapshot`.
+          type: string
       required:
-      - data
       - event
+      - data
+      title: Frame
+      type: object
     IgnoredMessage:
       type: object
       properties:
@@ -3441,64 +3496,27 @@ components:
       - created_at
       - message_id
       - reason
-    Input:
-      type: object
-      description: A tool call that waits, or waited, for the reader.
-      properties:
-        id:
-          type: string
-          format: uuid
-        runId:
-          type: string
-          format: uuid
-        kind:
-          enum:
-          - confirmation
-          type: string
-        status:
-          enum:
-          - pending
-          - approved
-          - denied
-          - expired
-          type: string
-        tool:
-          type: string
-        title:
-          type: string
-          description: The tool's title, or else its name.
-        arguments:
-          type: object
-          additionalProperties: {}
-          description: Written by the model. Empty once the run's bodies are erased.
-      required:
-      - arguments
-      - id
-      - kind
-      - runId
-      - status
-      - title
-      - tool
     InputResult:
-      type: object
       properties:
         input:
-          $ref: '#/components/schemas/Input'
+          $ref: '#/components/schemas/FeedInput'
       required:
       - input
-    InputUpsert:
+      title: InputResult
       type: object
+    InputUpsert:
       description: Replace the input with this id, or else append it.
       properties:
         type:
-          enum:
-          - input.upsert
+          const: input.upsert
           type: string
         input:
-          $ref: '#/components/schemas/Input'
+          $ref: '#/components/schemas/FeedInput'
       required:
-      - input
       - type
+      - input
+      title: InputUpsert
+      type: object
     Learned:
       type: object
       properties:
@@ -3517,7 +3535,9 @@ components:
           - list_conversations
           type: string
         actor_id:
-          type: string
+          type:
+          - string
+          - integer
           minLength: 1
           maxLength: 256
         limit:
@@ -3533,15 +3553,18 @@ components:
           - 'null'
           minLength: 1
           pattern: ^([0-9]{1,17})-([0-9a-f]{32})$
+          maxLength: 256
         key_prefix:
           type:
           - string
+          - integer
           - 'null'
           description: Only keys that start with this.
           maxLength: 256
       required:
       - actor_id
       - operation
+      additionalProperties: false
     ListedActor:
       type: object
       properties:
@@ -3569,24 +3592,25 @@ components:
       - connector_id
       additionalProperties: false
     ListedConversation:
-      type: object
       properties:
         conversation_key:
           type: string
         title:
-          type: string
           description: The start of the first message, until it is renamed.
+          type: string
         created_at:
-          type: string
           format: date-time
+          type: string
         updated_at:
-          type: string
           format: date-time
+          type: string
       required:
       - conversation_key
-      - created_at
       - title
+      - created_at
       - updated_at
+      title: ListedConversation
+      type: object
     ListedTool:
       type: object
       properties:
@@ -3689,16 +3713,22 @@ components:
       type: object
       properties:
         conversation_key:
-          type: string
+          type:
+          - string
+          - integer
           minLength: 1
           maxLength: 256
         actor_id:
-          type: string
+          type:
+          - string
+          - integer
           minLength: 1
           description: Taken from the app's own login, never from its client.
           maxLength: 256
         message_id:
-          type: string
+          type:
+          - string
+          - integer
           minLength: 1
           description: Unique within the conversation. Repeating a request is safe.
           maxLength: 256
@@ -3733,6 +3763,7 @@ components:
         replaces:
           type:
           - string
+          - integer
           - 'null'
           minLength: 1
           description: An earlier `message_id`. That exchange and all later ones are
@@ -3759,20 +3790,21 @@ components:
       - actor_id
       - conversation_key
       - message_id
+      additionalProperties: false
     MessageUpsert:
-      type: object
       description: Replace the message with this id, keeping its position, or else
         append it.
       properties:
         type:
-          enum:
-          - message.upsert
+          const: message.upsert
           type: string
         message:
           $ref: '#/components/schemas/FeedMessage'
       required:
-      - message
       - type
+      - message
+      title: MessageUpsert
+      type: object
     Model:
       type: object
       properties:
@@ -4126,30 +4158,6 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/UsageTotal'
-    Part:
-      type: object
-      properties:
-        id:
-          type: string
-        kind:
-          enum:
-          - text
-          type: string
-        text:
-          type: string
-        format:
-          enum:
-          - plain
-          - markdown
-          type: string
-        streaming:
-          type: boolean
-      required:
-      - format
-      - id
-      - kind
-      - streaming
-      - text
     PatchedAgentRequest:
       type: object
       properties:
@@ -4486,11 +4494,15 @@ components:
       type: object
       properties:
         conversation_key:
-          type: string
+          type:
+          - string
+          - integer
           minLength: 1
           maxLength: 256
         actor_id:
-          type: string
+          type:
+          - string
+          - integer
           minLength: 1
           description: Taken from the app's own login, never from its client.
           maxLength: 256
@@ -4499,7 +4511,9 @@ components:
           - rate_message
           type: string
         message_id:
-          type: string
+          type:
+          - string
+          - integer
           minLength: 1
           description: 'As in the feed: `reply:q1`.'
           maxLength: 262
@@ -4524,15 +4538,20 @@ components:
       - message_id
       - operation
       - rating
+      additionalProperties: false
     ReadAttachmentRequest:
       type: object
       properties:
         conversation_key:
-          type: string
+          type:
+          - string
+          - integer
           minLength: 1
           maxLength: 256
         actor_id:
-          type: string
+          type:
+          - string
+          - integer
           minLength: 1
           description: Taken from the app's own login, never from its client.
           maxLength: 256
@@ -4541,7 +4560,9 @@ components:
           - read_attachment
           type: string
         attachment_id:
-          type: string
+          type:
+          - string
+          - integer
           minLength: 1
           maxLength: 256
       required:
@@ -4549,21 +4570,23 @@ components:
       - attachment_id
       - conversation_key
       - operation
+      additionalProperties: false
     Receipt:
-      type: object
       properties:
         message_id:
           type: string
         run_id:
-          type: string
           format: uuid
+          type: string
         duplicate:
-          type: boolean
           description: This repeats an earlier request, and starts nothing.
+          type: boolean
       required:
-      - duplicate
       - message_id
       - run_id
+      - duplicate
+      title: Receipt
+      type: object
     Refusal:
       type: object
       properties:
@@ -4575,11 +4598,15 @@ components:
       type: object
       properties:
         conversation_key:
-          type: string
+          type:
+          - string
+          - integer
           minLength: 1
           maxLength: 256
         actor_id:
-          type: string
+          type:
+          - string
+          - integer
           minLength: 1
           description: Taken from the app's own login, never from its client.
           maxLength: 256
@@ -4596,15 +4623,20 @@ components:
       - conversation_key
       - operation
       - title
+      additionalProperties: false
     RespondRequest:
       type: object
       properties:
         conversation_key:
-          type: string
+          type:
+          - string
+          - integer
           minLength: 1
           maxLength: 256
         actor_id:
-          type: string
+          type:
+          - string
+          - integer
           minLength: 1
           description: Taken from the app's own login, never from its client.
           maxLength: 256
@@ -4613,7 +4645,9 @@ components:
           - respond_input
           type: string
         input_id:
-          type: string
+          type:
+          - string
+          - integer
           minLength: 1
           maxLength: 256
         approved:
@@ -4624,6 +4658,7 @@ components:
       - conversation_key
       - input_id
       - operation
+      additionalProperties: false
     RotationRequest:
       type: object
       properties:
@@ -4755,18 +4790,18 @@ components:
       - code
       - message
     RunUpsert:
-      type: object
       description: Replace the run with this id, or else append it.
       properties:
         type:
-          enum:
-          - run.upsert
+          const: run.upsert
           type: string
         run:
           $ref: '#/components/schemas/FeedRun'
       required:
-      - run
       - type
+      - run
+      title: RunUpsert
+      type: object
     SecretResult:
       type: object
       properties:
@@ -4782,45 +4817,49 @@ components:
       - connector
       - secret
     Snapshot:
-      type: object
       properties:
         conversationId:
           type: string
         sequence:
-          type: integer
           maximum: 9007199254740991
           minimum: 0
-          format: int64
+          type: integer
         messages:
-          type: array
           items:
             $ref: '#/components/schemas/FeedMessage'
-        runs:
           type: array
+        runs:
           items:
             $ref: '#/components/schemas/FeedRun'
-        inputs:
           type: array
+        inputs:
           items:
-            $ref: '#/components/schemas/Input'
+            $ref: '#/components/schemas/FeedInput'
+          type: array
         hasMore:
-          type: boolean
           description: Present if `limit` or `before` was sent.
+          type: boolean
       required:
       - conversationId
-      - inputs
+      - sequence
       - messages
       - runs
-      - sequence
+      - inputs
+      title: Snapshot
+      type: object
     SnapshotRequest:
       type: object
       properties:
         conversation_key:
-          type: string
+          type:
+          - string
+          - integer
           minLength: 1
           maxLength: 256
         actor_id:
-          type: string
+          type:
+          - string
+          - integer
           minLength: 1
           description: Taken from the app's own login, never from its client.
           maxLength: 256
@@ -4838,6 +4877,7 @@ components:
         before:
           type:
           - string
+          - integer
           - 'null'
           minLength: 1
           description: Only messages that come before the one with this id.
@@ -4846,15 +4886,20 @@ components:
       - actor_id
       - conversation_key
       - operation
+      additionalProperties: false
     StreamRequest:
       type: object
       properties:
         conversation_key:
-          type: string
+          type:
+          - string
+          - integer
           minLength: 1
           maxLength: 256
         actor_id:
-          type: string
+          type:
+          - string
+          - integer
           minLength: 1
           description: Taken from the app's own login, never from its client.
           maxLength: 256
@@ -4872,6 +4917,7 @@ components:
       - after_sequence
       - conversation_key
       - operation
+      additionalProperties: false
     StreamingRequest:
       type: object
       description: Send at least one field. The others keep their values.
@@ -4905,12 +4951,10 @@ components:
       - connector
       - status
     TextDelta:
-      type: object
       description: Append to a text part.
       properties:
         type:
-          enum:
-          - text.delta
+          const: text.delta
           type: string
         messageId:
           type: string
@@ -4919,10 +4963,36 @@ components:
         delta:
           type: string
       required:
-      - delta
+      - type
       - messageId
       - partId
-      - type
+      - delta
+      title: TextDelta
+      type: object
+    TextPart:
+      properties:
+        id:
+          type: string
+        kind:
+          const: text
+          type: string
+        text:
+          type: string
+        format:
+          enum:
+          - plain
+          - markdown
+          type: string
+        streaming:
+          type: boolean
+      required:
+      - id
+      - kind
+      - text
+      - format
+      - streaming
+      title: TextPart
+      type: object
     ThreadMessage:
       type: object
       properties:
@@ -5132,33 +5202,38 @@ components:
       - url
       additionalProperties: false
     Upload:
-      type: object
       properties:
         attachment_id:
-          type: string
           format: uuid
+          type: string
         name:
           type: string
         media_type:
-          type: string
           description: As judged by the content.
+          type: string
         size:
-          type: integer
           description: In bytes.
+          type: integer
       required:
       - attachment_id
-      - media_type
       - name
+      - media_type
       - size
+      title: Upload
+      type: object
     UploadRequest:
       type: object
       properties:
         conversation_key:
-          type: string
+          type:
+          - string
+          - integer
           minLength: 1
           maxLength: 256
         actor_id:
-          type: string
+          type:
+          - string
+          - integer
           minLength: 1
           description: Taken from the app's own login, never from its client.
           maxLength: 256
@@ -5186,6 +5261,7 @@ components:
       - data
       - name
       - operation
+      additionalProperties: false
     Usage:
       type: object
       properties:
@@ -5230,7 +5306,6 @@ components:
       - output_tokens
       - runs
     Webhook:
-      type: object
       properties:
         type:
           enum:
@@ -5240,33 +5315,35 @@ components:
           - input
           type: string
         delivery_id:
-          type: string
-          format: uuid
           description: The same on every try.
+          format: uuid
+          type: string
         conversation_key:
           type: string
         in_reply_to:
-          type: string
           description: Your own `message_id`.
-        run_id:
           type: string
+        run_id:
           format: uuid
+          type: string
         text:
           type: string
         error:
           $ref: '#/components/schemas/Failure'
         partial_text:
-          type: string
           description: The reply up to the model's token limit.
+          type: string
         input:
-          $ref: '#/components/schemas/Input'
+          $ref: '#/components/schemas/FeedInput'
       required:
-      - conversation_key
+      - type
       - delivery_id
+      - conversation_key
       - in_reply_to
       - run_id
       - text
-      - type
+      title: Webhook
+      type: object
   securitySchemes:
     install:
       type: apiKey
@@ -5291,18 +5368,18 @@ components:
 webhooks:
   delivery:
     post:
+      summary: A reply, progress notice, failure or confirmation
       description: Posted to a generic connection's `webhook_url`, at least once.
         It carries `X-Mesh-Install`, `X-Mesh-Timestamp` and `X-Mesh-Signature`, made
         as for a request but over `v1:out:<timestamp>:<exact body bytes>`.
-      summary: A reply, progress notice, failure or confirmation
       tags:
       - Webhooks
+      responses:
+        2XX:
+          description: Received. Any other answer is retried for 24 hours.
       requestBody:
         content:
           application/json:
             schema:
               $ref: '#/components/schemas/Webhook'
         required: true
-      responses:
-        2XX:
-          description: Received. Any other answer is retried for 24 hours.

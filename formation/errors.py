@@ -1,13 +1,20 @@
 """The one shape in which every HTTP route says no."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import Any
+
+_MESSAGE_CHARACTERS = 1000
+_FAULTS_NAMED = 10
 
 
 class Refusal(Exception):
     def __init__(
         self, status: int, code: str, message: str, *, retry_after: int | None = None, allow: str = ""
     ) -> None:
+        # A message may quote what was sent. Its ends say where, and what is wrong.
+        if len(message) > _MESSAGE_CHARACTERS:
+            message = f"{message[: _MESSAGE_CHARACTERS - 203]}...{message[-200:]}"
         super().__init__(message)
         self.status = status
         self.code = code
@@ -25,22 +32,21 @@ def invalid_request(message: str) -> Refusal:
 
 
 def invalid_fields(errors: Any) -> Refusal:
-    """Flatten a serializer's errors into one message that names each field."""
-    return invalid_request(" ".join(_sentences(errors, path=())))
+    """Flatten a serializer's first errors into one message that names their fields."""
+    return invalid_request(" ".join(islice(_sentences(errors, path=()), _FAULTS_NAMED)))
 
 
-def _sentences(errors: Any, path: tuple[str, ...]) -> list[str]:
+def _sentences(errors: Any, path: tuple[str, ...]) -> Iterator[str]:
     if isinstance(errors, Mapping):
-        return [
-            sentence
-            for field, nested in errors.items()
-            for sentence in _sentences(
+        for field, nested in errors.items():
+            yield from _sentences(
                 nested, path if field in ("non_field_errors", "__all__") else (*path, str(field))
             )
-        ]
-    if isinstance(errors, list):
-        return [sentence for nested in errors for sentence in _sentences(nested, path)]
-    return [f"{'.'.join(path)}: {errors}" if path else str(errors)]
+    elif isinstance(errors, list):
+        for nested in errors:
+            yield from _sentences(nested, path)
+    else:
+        yield f"{'.'.join(path)}: {errors}" if path else str(errors)
 
 
 def too_large() -> Refusal:

@@ -1,8 +1,10 @@
 """Serializer fields that take JSON values as they are, where DRF's would convert or trim them."""
 
 import binascii
+import json
 import re
 import time
+from itertools import islice
 from typing import Any
 
 from drf_spectacular.utils import extend_schema_field
@@ -11,6 +13,9 @@ from rest_framework import serializers
 from formation.limits import ID_CHARACTERS
 from formation.text import storable
 
+OPTIONAL: dict[str, Any] = {"required": False, "allow_null": True}
+
+_UNKNOWN_FIELDS_NAMED = 3
 _NOT_IN_AN_ID = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _DATA_URL = re.compile(r"(data:[^,]{0,200},)?")
 _URL_SAFE = bytes.maketrans(b"-_", b"+/")
@@ -18,22 +23,62 @@ _URL_SAFE = bytes.maketrans(b"-_", b"+/")
 _DECODED_AT_ONCE = 256 * 1024
 
 
+class ExactSerializer(serializers.Serializer):
+    """Refuses a field that it does not know, which is most often a misspelt option."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        unknown = islice((name for name in data if name not in self.fields), _UNKNOWN_FIELDS_NAMED)
+        message = f"There is no such field. Use: {', '.join(self.fields)}."
+        errors: Any = {name[:100]: message for name in unknown}
+        try:
+            values = super().to_internal_value(data)
+        except serializers.ValidationError as error:
+            errors |= error.detail
+        if errors:
+            raise serializers.ValidationError(errors)
+        return values
+
+
+def one_of(values: list[str], **options: Any) -> serializers.ChoiceField:
+    *others, last = map(json.dumps, values)
+    message = f"Must be {', '.join(others)} or {last}."
+    return serializers.ChoiceField(values, error_messages={"invalid_choice": message}, **options)
+
+
+def _measure(field: Any, data: str | list[Any]) -> None:
+    """DRF would first check each item or character, however many there are."""
+    if field.max_length is not None and len(data) > field.max_length:
+        field.fail("max_length", max_length=field.max_length)
+
+
+class ListField(serializers.ListField):
+    def to_internal_value(self, data: Any) -> list[Any]:
+        if isinstance(data, list):
+            _measure(self, data)
+        return super().to_internal_value(data)
+
+
 class IdField(serializers.CharField):
+    """An integer counts as its decimal string."""
+
     def __init__(self, *, max_length: int = ID_CHARACTERS, **options: Any) -> None:
         super().__init__(max_length=max_length, trim_whitespace=False, **options)
 
     def to_internal_value(self, data: Any) -> str:
-        if not isinstance(data, str):
-            raise serializers.ValidationError("Must be a JSON string, in quotes.")
-        if _NOT_IN_AN_ID.search(data):
+        if type(data) is not int and not isinstance(data, str):
+            raise serializers.ValidationError("Must be a JSON string or integer.")
+        text = str(data)
+        _measure(self, text)
+        if _NOT_IN_AN_ID.search(text):
             raise serializers.ValidationError("Must not hold control characters, such as a line break.")
-        return data
+        return text
 
 
 class TextField(serializers.CharField):
     def to_internal_value(self, data: Any) -> str:
         if not isinstance(data, str):
             raise serializers.ValidationError("Must be a JSON string, in quotes.")
+        _measure(self, data)
         return storable(data)
 
 

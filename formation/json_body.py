@@ -2,10 +2,12 @@
 
 import json
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import Any
 
 from formation.errors import invalid_request
+from formation.limits import LIST_ITEMS
 from formation.text import storable_json
 
 # Validators and encoders recurse, with several frames a level.
@@ -29,13 +31,20 @@ def parse_object(body: bytes | str, **number_parsers: Callable[[str], Any]) -> d
     value = parse_json(body, **number_parsers)
     if not isinstance(value, dict):
         raise invalid_request("The body must be a JSON object.")
+    if len(value) > LIST_ITEMS:
+        raise invalid_request(f"The body has over {LIST_ITEMS:,} fields.")
+    for name, field in value.items():
+        if any(len(each) > LIST_ITEMS for level in _levels(field) for each in level):
+            raise invalid_request(
+                f"{name[:100]}: Too many items. No list or object may have over {LIST_ITEMS:,}."
+            )
     return value
 
 
 def parse_storable_object(body: bytes) -> dict[str, Any]:
     """Only what Postgres and any client can hold. NUL and lone surrogates become U+FFFD."""
     value = parse_object(body, parse_constant=_finite, parse_float=_finite, parse_int=_integer)
-    if _is_too_deep(value):
+    if any(islice(_levels(value), MAX_DEPTH, None)):
         raise invalid_request(f"The body is nested more than {MAX_DEPTH} levels deep.")
     return storable_json(value)
 
@@ -52,13 +61,14 @@ def _integer(literal: str) -> int:
     return int(literal)
 
 
-def _is_too_deep(value: Any) -> bool:
-    level = [value]
-    for _ in range(MAX_DEPTH):
+def _levels(value: Any) -> Iterator[list[Any]]:
+    """The lists and objects at each depth, from the value itself down."""
+    level = [value] if isinstance(value, dict | list) else []
+    while level:
+        yield level
         level = [
             child
             for parent in level
             for child in (parent.values() if isinstance(parent, dict) else parent)
-            if isinstance(child, dict | list)
+            if isinstance(child, (dict, list))
         ]
-    return bool(level)

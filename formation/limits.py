@@ -1,6 +1,8 @@
 """Limits on what comes in over HTTP."""
 
 BODY_BYTES = 1024 * 1024
+# In any one list or object of a body. Validating an item costs a hundred times as much as decoding it.
+LIST_ITEMS = 10_000
 ID_CHARACTERS = 256
 TEXT_CHARACTERS = 100_000
 CONTEXT_BYTES = 16 * 1024

@@ -11,26 +11,20 @@ from django.shortcuts import get_object_or_404
 from django.views.decorators.http import require_http_methods
 
 from apps.connectors.models import Connector
+from apps.connectors.signed.operations import EVENT_STREAM, Operation
 from apps.console.playground import actor_id_of, connections_of, key_of
 from apps.console.relay import SignedCall
+from apps.gateway.generic import OPERATIONS
 from formation.errors import Refusal, invalid_request
 from formation.json_body import parse_object
 
-# What a browser may ask for: the signed route, its operation, and the only fields that the browser chooses.
-Operations = Mapping[str, tuple[str, str | None, tuple[str, ...]]]
-
-_OPERATIONS: Operations = {
-    # An app keeps `context` from its users, but here the operator plays the app.
-    "send": ("events", None, ("message_id", "text", "context", "replaces", "if_busy", "attachments")),
-    "snapshot": ("conversations/snapshot", "snapshot_conversation", ("limit", "before")),
-    "cancel": ("runs/cancel", "cancel_run", ("run_id",)),
-    "list": ("conversations/list", "list_conversations", ("limit", "cursor")),
-    "rename": ("conversations/rename", "rename_conversation", ("title",)),
-    "erase": ("conversations/erase", "erase_conversation", ()),
-    "respond": ("inputs/respond", "respond_input", ("input_id", "approved")),
-    "rate": ("messages/rate", "rate_message", ("message_id", "rating", "comment")),
-    "read_file": ("attachments/read", "read_attachment", ("attachment_id",)),
+_IN_BROWSER = {each.in_browser: each for each in OPERATIONS.values() if each.in_browser}
+OVER_A_SOCKET = {
+    name: each
+    for name, each in _IN_BROWSER.items()
+    if each.takes_large_body or each.media_type == EVENT_STREAM
 }
+_BY_VIEW = {name: each for name, each in _IN_BROWSER.items() if name not in OVER_A_SOCKET}
 
 
 @require_http_methods(["GET", "POST"])
@@ -42,7 +36,7 @@ def proxy(request: HttpRequest, connector_id: UUID, chat: str) -> HttpResponse:
             asked = {"operation": "read_file", "attachment_id": request.GET.get("attachment")}
         else:
             asked = parse_object(request.body)
-        call = call_for(asked, _OPERATIONS, user=request.user, connector=connector, chat=chat)
+        call = call_for(asked, _BY_VIEW, user=request.user, connector=connector, chat=chat)
     except Refusal as refusal:
         return JsonResponse(refusal.body, status=refusal.status)
     # The route takes a connection of its own from the same pool.
@@ -51,18 +45,22 @@ def proxy(request: HttpRequest, connector_id: UUID, chat: str) -> HttpResponse:
 
 
 def call_for(
-    asked: dict[str, Any], operations: Operations, *, user: Any, connector: Connector, chat: str
+    asked: dict[str, Any], operations: Mapping[str, Operation], *, user: Any, connector: Connector, chat: str
 ) -> SignedCall:
+    """The page chooses all but who is asking, and where. That includes `context`, as the operator plays the app."""
     try:
-        path, operation, chosen = operations[asked["operation"]]
+        operation = operations[asked.pop("operation")]
     except (KeyError, TypeError):
         raise invalid_request(f"operation must be one of {', '.join(operations)}.") from None
-    fields = {name: asked[name] for name in chosen if name in asked}
-    fields.update(conversation_key=key_of(user, chat), actor_id=actor_id_of(user))
-    if operation:
-        fields["operation"] = operation
-    else:
-        fields["actor_name"] = user.get_full_name()[:256] or user.username
-    if asked["operation"] == "list":
-        fields["key_prefix"] = key_of(user, "")
-    return SignedCall(connector, f"/generic/{path}", fields)
+    fixed = {
+        "operation": operation.name,
+        "conversation_key": key_of(user, chat),
+        "key_prefix": key_of(user, ""),
+        "actor_id": actor_id_of(user),
+        "actor_name": user.get_full_name()[:256] or user.username,
+        "audience": None,
+    }
+    for name in fixed.keys() & asked:
+        raise invalid_request(f"{name}: A page cannot send this field.")
+    known = {name: value for name, value in fixed.items() if name in operation.fields}
+    return SignedCall(connector, operation.path, asked | known)

@@ -14,17 +14,12 @@ from channels.generic.websocket import AsyncJsonWebsocketConsumer
 from apps.connectors.models import Connector
 from apps.console.access import RECHECK_SECONDS, Watcher
 from apps.console.playground import connections_of
-from apps.console.playground_proxy import Operations, call_for
+from apps.console.playground_proxy import OVER_A_SOCKET, call_for
 from apps.console.relay import Message, SignedCall
 from formation.database import Outage, in_thread
 from formation.errors import Refusal
 from formation.json_body import parse_object
 from formation.plain_http import Exchange
-
-_OPERATIONS: Operations = {
-    "stream": ("conversations/stream", "stream_conversation", ("after_sequence",)),
-    "upload": ("attachments/upload", "upload_attachment", ("name", "data")),
-}
 
 
 class PlaygroundSocket(AsyncJsonWebsocketConsumer):
@@ -81,7 +76,7 @@ class PlaygroundSocket(AsyncJsonWebsocketConsumer):
 
     def _call_for(self, connector: Connector, body: IO[bytes]) -> SignedCall:
         asked, user = parse_object(body.read()), self.scope["user"]
-        return call_for(asked, _OPERATIONS, user=user, connector=connector, chat=self._route["chat"])
+        return call_for(asked, OVER_A_SOCKET, user=user, connector=connector, chat=self._route["chat"])
 
     async def _run_while_allowed(self, call: SignedCall, watcher: Watcher) -> None:
         if not await watcher.allowed():

@@ -1,20 +1,25 @@
-"""The signed routes that take a file and give it back."""
+"""The signed operations that take a file and give it back."""
 
-import json
 from typing import Any
 from uuid import UUID
 
-from apps.connectors.capabilities import Capability, require
-from apps.connectors.signed_requests import Installation, admit_large_body, signed_route
+from apps.connectors.capabilities import Capability
+from apps.connectors.signed.authentication import Installation
+from apps.connectors.signed.operations import (
+    ConversationRequest,
+    Document,
+    Fields,
+    Operation,
+    operation_field,
+)
 from apps.conversations.attachments import download_headers, store_upload
 from apps.conversations.disclosure import feed_unavailable
 from apps.conversations.models import Attachment
-from apps.gateway.serializers import ReadAttachmentRequestSerializer, UploadRequestSerializer
 from formation.database import fetch, in_thread
 from formation.errors import Refusal
-from formation.plain_http import Exchange, Headers
-
-UPLOAD_PATH = "/generic/attachments/upload"
+from formation.fields import OPTIONAL, Base64Field, IdField, TextField
+from formation.limits import FILE_NAME_CHARACTERS, ID_CHARACTERS
+from formation.plain_http import Exchange
 
 # A slow reader holds only this much in memory.
 _PIECE_BYTES = 256 * 1024
@@ -26,22 +31,66 @@ _PIECE = """
 """
 
 
-async def admit_upload(headers: Headers) -> None:
-    await admit_large_body(headers, Capability.ATTACHMENTS)
+class UploadRequest(ConversationRequest):
+    operation = operation_field("upload_attachment")
+    name = TextField(max_length=FILE_NAME_CHARACTERS)
+    media_type = TextField(
+        allow_blank=True, max_length=ID_CHARACTERS, help_text="Ignored: the content decides.", **OPTIONAL
+    )
+
+    def get_fields(self) -> dict[str, Any]:
+        # A serializer has an attribute of this name already.
+        return super().get_fields() | {
+            "data": Base64Field(help_text="The file, of at most 10 MiB, in base64.")
+        }
 
 
-@signed_route(UploadRequestSerializer, large_with=Capability.ATTACHMENTS)
-async def upload(exchange: Exchange, installation: Installation, fields: dict[str, Any]) -> None:
-    require(Capability.ATTACHMENTS, installation.capabilities)
+class Upload(Document):
+    attachment_id: UUID
+    name: str
+    media_type: str
+    """As judged by the content."""
+    size: int
+    """In bytes."""
+
+
+@Operation(
+    "/generic/attachments/upload",
+    UploadRequest,
+    Upload,
+    status=201,
+    capability=Capability.ATTACHMENTS,
+    takes_large_body=True,
+    refusals={"unsupported_file": 400, "feed_unavailable": 403, "too_many_uploads": 429},
+    in_browser="upload",
+)
+async def upload_attachment(exchange: Exchange, installation: Installation, fields: Fields) -> Fields:
+    """Upload a file.
+
+    A PNG, JPEG, WebP, GIF, PDF or text file, for a message to name within a day. The same name and bytes give
+    the same id.
+    """
     given = {name: fields[name] for name in ("conversation_key", "actor_id", "name", "data")}
     file = await in_thread(store_upload, connector_id=installation.id, **given)
-    receipt = {name: getattr(file, name) for name in ("attachment_id", "name", "media_type", "size")}
-    await exchange.respond(201, json.dumps(receipt))
+    return {name: getattr(file, name) for name in Upload.__annotations__}
 
 
-@signed_route(ReadAttachmentRequestSerializer)
-async def read(exchange: Exchange, installation: Installation, fields: dict[str, Any]) -> None:
-    require(Capability.ATTACHMENTS, installation.capabilities)
+class ReadAttachmentRequest(ConversationRequest):
+    operation = operation_field("read_attachment")
+    attachment_id = IdField()
+
+
+@Operation(
+    "/generic/attachments/read",
+    ReadAttachmentRequest,
+    bytes,
+    media_type="*/*",
+    capability=Capability.ATTACHMENTS,
+    refusals={"feed_unavailable": 403, "not_found": 404},
+    in_browser="read_file",
+)
+async def read_attachment(exchange: Exchange, installation: Installation, fields: Fields) -> None:
+    """Read a file. A proxy passes on the headers, which keep a browser from running it."""
     attachment, piece = await _piece(installation, fields, 0)
     await exchange.start(200, download_headers(attachment))
     for end in range(_PIECE_BYTES, attachment.size, _PIECE_BYTES):
@@ -54,7 +103,7 @@ async def read(exchange: Exchange, installation: Installation, fields: dict[str,
     await exchange.write(piece, last=True)
 
 
-async def _piece(installation: Installation, fields: dict[str, Any], start: int) -> tuple[Attachment, bytes]:
+async def _piece(installation: Installation, fields: Fields, start: int) -> tuple[Attachment, bytes]:
     """Access is judged for each piece, in the statement that reads it."""
     try:
         attachment_id = UUID(fields["attachment_id"])

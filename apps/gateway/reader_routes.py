@@ -1,55 +1,154 @@
-"""The signed routes behind a sidebar, a confirmation's buttons and a reply's thumbs."""
+"""The signed operations behind a sidebar, a confirmation's buttons and a reply's thumbs."""
 
-import json
-from typing import Any
+from datetime import datetime
 
-from apps.connectors.capabilities import Capability, require
-from apps.connectors.signed_requests import Installation, signed_route
-from apps.conversations.listing import list_conversations
-from apps.gateway import serializers
+from django.core.validators import RegexValidator
+from rest_framework import serializers
+
+from apps.connectors.capabilities import Capability
+from apps.connectors.signed.authentication import Installation
+from apps.connectors.signed.operations import (
+    ConversationRequest,
+    Document,
+    Fields,
+    Operation,
+    operation_field,
+)
+from apps.conversations.listing import CURSOR, list_conversations
+from apps.conversations.models import Rating
 from apps.runtime import reader_actions
 from apps.runtime.reader_actions import OwnConversation
+from apps.streaming.documents import FeedInput
 from formation.database import in_thread
+from formation.fields import OPTIONAL, ExactSerializer, IdField, TextField, WholeNumberField, one_of
+from formation.limits import COMMENT_CHARACTERS, ID_CHARACTERS, TITLE_CHARACTERS
 from formation.plain_http import Exchange
 
 
-def _own(installation: Installation, fields: dict[str, Any]) -> OwnConversation:
+def _own(installation: Installation, fields: Fields) -> OwnConversation:
     return OwnConversation(
         connector_id=installation.id, key=fields["conversation_key"], actor_id=fields["actor_id"]
     )
 
 
-@signed_route(serializers.ListRequestSerializer)
-async def list_own(exchange: Exchange, installation: Installation, fields: dict[str, Any]) -> None:
-    require(Capability.HISTORY, installation.capabilities)
+class ListRequest(ExactSerializer):
+    operation = operation_field("list_conversations")
+    actor_id = IdField()
+    limit = WholeNumberField(min_value=1, max_value=200, help_text="50 by default.", **OPTIONAL)
+    cursor = TextField(
+        max_length=ID_CHARACTERS,
+        validators=[RegexValidator(CURSOR, "Must be the `next` of an earlier list.")],
+        **OPTIONAL,
+    )
+    key_prefix = IdField(allow_blank=True, help_text="Only keys that start with this.", **OPTIONAL)
+
+
+class ListedConversation(Document):
+    conversation_key: str
+    title: str
+    """The start of the first message, until it is renamed."""
+    created_at: datetime
+    updated_at: datetime
+
+
+class ConversationList(Document):
+    conversations: list[ListedConversation]
+    next: str | None
+    """The `cursor` of the next page."""
+
+
+@Operation(
+    "/generic/conversations/list",
+    ListRequest,
+    ConversationList,
+    capability=Capability.HISTORY,
+    in_browser="list",
+)
+async def list_own_conversations(exchange: Exchange, installation: Installation, fields: Fields) -> Fields:
+    """List an actor's conversations. Those that the actor may read, the latest activity first."""
     options = {name: fields.get(name) for name in ("key_prefix", "cursor", "limit")}
-    page = await list_conversations(installation.id, fields["actor_id"], **options)
-    await exchange.respond(200, json.dumps(page))
+    return await list_conversations(installation.id, fields["actor_id"], **options)
 
 
-@signed_route(serializers.RenameRequestSerializer)
-async def rename(exchange: Exchange, installation: Installation, fields: dict[str, Any]) -> None:
-    require(Capability.HISTORY, installation.capabilities)
+class RenameRequest(ConversationRequest):
+    operation = operation_field("rename_conversation")
+    title = TextField(
+        max_length=TITLE_CHARACTERS, allow_blank=True, help_text="An empty one restores the automatic title."
+    )
+
+
+@Operation(
+    "/generic/conversations/rename",
+    RenameRequest,
+    capability=Capability.HISTORY,
+    refusals={"feed_unavailable": 403},
+    in_browser="rename",
+)
+async def rename_conversation(exchange: Exchange, installation: Installation, fields: Fields) -> Fields:
+    """Rename a conversation."""
     await in_thread(reader_actions.rename, _own(installation, fields), fields["title"].strip())
-    await exchange.respond(200, "{}")
+    return {}
 
 
-@signed_route(serializers.EraseRequestSerializer)
-async def erase(exchange: Exchange, installation: Installation, fields: dict[str, Any]) -> None:
-    require(Capability.HISTORY, installation.capabilities)
+class EraseRequest(ConversationRequest):
+    operation = operation_field("erase_conversation")
+
+
+@Operation(
+    "/generic/conversations/erase",
+    EraseRequest,
+    capability=Capability.HISTORY,
+    refusals={"feed_unavailable": 403},
+    in_browser="erase",
+)
+async def erase_own_conversation(exchange: Exchange, installation: Installation, fields: Fields) -> Fields:
+    """Erase a conversation. It cancels the runs and removes all text. Repeating it changes nothing."""
     await in_thread(reader_actions.erase, _own(installation, fields))
-    await exchange.respond(200, "{}")
+    return {}
 
 
-@signed_route(serializers.RespondRequestSerializer)
-async def respond(exchange: Exchange, installation: Installation, fields: dict[str, Any]) -> None:
+class RespondRequest(ConversationRequest):
+    operation = operation_field("respond_input")
+    input_id = IdField()
+    approved = serializers.BooleanField()
+
+
+class InputResult(Document):
+    input: FeedInput
+
+
+@Operation(
+    "/generic/inputs/respond",
+    RespondRequest,
+    InputResult,
+    capability=Capability.CONFIRM,
+    refusals={"feed_unavailable": 403, "not_found": 404, "already_decided": 409},
+    in_browser="respond",
+)
+async def respond_input(exchange: Exchange, installation: Installation, fields: Fields) -> Fields:
+    """Confirm or deny a tool call. Only the actor who asked may answer, and the first decision stands."""
     answer = {name: fields[name] for name in ("conversation_key", "actor_id", "input_id", "approved")}
     confirmation = await in_thread(reader_actions.decide_confirmation, connector_id=installation.id, **answer)
-    await exchange.respond(200, json.dumps({"input": confirmation.as_input()}))
+    return {"input": confirmation.as_input()}
 
 
-@signed_route(serializers.RateRequestSerializer)
-async def rate(exchange: Exchange, installation: Installation, fields: dict[str, Any]) -> None:
+class RateRequest(ConversationRequest):
+    operation = operation_field("rate_message")
+    message_id = IdField(max_length=len("reply:") + ID_CHARACTERS, help_text="As in the feed: `reply:q1`.")
+    rating = one_of(Rating.values, allow_null=True, help_text="Null takes it back, with its comment.")
+    comment = TextField(
+        max_length=COMMENT_CHARACTERS, allow_blank=True, help_text="For operators.", **OPTIONAL
+    )
+
+
+@Operation(
+    "/generic/messages/rate",
+    RateRequest,
+    refusals={"feed_unavailable": 403, "not_found": 404},
+    in_browser="rate",
+)
+async def rate_message(exchange: Exchange, installation: Installation, fields: Fields) -> Fields:
+    """Rate a reply."""
     await in_thread(
         reader_actions.rate,
         _own(installation, fields),
@@ -57,4 +156,4 @@ async def rate(exchange: Exchange, installation: Installation, fields: dict[str,
         rating=fields["rating"] or "",
         comment=fields.get("comment"),
     )
-    await exchange.respond(200, "{}")
+    return {}

@@ -2,17 +2,25 @@
 
 import asyncio
 import json
-from typing import Any
 
 from django.conf import settings
 
-from apps.connectors.signed_requests import Installation, agent_disabled, invalid_signature, signed_route
+from apps.connectors.signed.authentication import Installation, agent_disabled, invalid_signature
+from apps.connectors.signed.operations import (
+    EVENT_STREAM,
+    ConversationRequest,
+    Fields,
+    Operation,
+    operation_field,
+)
 from apps.conversations.disclosure import feed_unavailable
+from apps.streaming.documents import Frame, Snapshot
 from apps.streaming.hub import Subscription, hub
 from apps.streaming.pages import EXPIRED, OK, Reader
-from apps.streaming.serializers import SnapshotRequestSerializer, StreamRequestSerializer
 from formation.database import fetch
 from formation.errors import Refusal, invalid_request
+from formation.fields import OPTIONAL, IdField, WholeNumberField
+from formation.limits import ID_CHARACTERS, MAX_SEQUENCE
 from formation.metrics import SUBSCRIPTIONS_CLOSED
 from formation.plain_http import Exchange
 
@@ -34,8 +42,19 @@ _REFUSALS = {
 }
 
 
-@signed_route(SnapshotRequestSerializer)
-async def snapshot(exchange: Exchange, installation: Installation, fields: dict[str, Any]) -> None:
+class SnapshotRequest(ConversationRequest):
+    operation = operation_field("snapshot_conversation")
+    limit = WholeNumberField(min_value=1, max_value=2**31 - 1, help_text="The newest N messages.", **OPTIONAL)
+    before = IdField(
+        max_length=len("progress:") + ID_CHARACTERS,
+        help_text="Only messages that come before the one with this id.",
+        **OPTIONAL,
+    )
+
+
+@Operation("/generic/conversations/snapshot", SnapshotRequest, Snapshot, in_browser="snapshot")
+async def snapshot_conversation(exchange: Exchange, installation: Installation, fields: Fields) -> None:
+    """Take a snapshot. A conversation that does not exist, or is not this actor's to read, is empty."""
     key, limit, before = fields["conversation_key"], fields.get("limit"), fields.get("before")
     while True:
         [(verdict, unprojected, sequence, messages, runs, inputs, has_more)] = await fetch(
@@ -59,8 +78,26 @@ async def snapshot(exchange: Exchange, installation: Installation, fields: dict[
     )
 
 
-@signed_route(StreamRequestSerializer)
-async def stream(exchange: Exchange, installation: Installation, fields: dict[str, Any]) -> None:
+class StreamRequest(ConversationRequest):
+    operation = operation_field("stream_conversation")
+    after_sequence = WholeNumberField(min_value=0, max_value=MAX_SEQUENCE)
+
+
+@Operation(
+    "/generic/conversations/stream",
+    StreamRequest,
+    Frame,
+    media_type=EVENT_STREAM,
+    refusals={"feed_unavailable": 403, EXPIRED: 410, "too_many_streams": 429, "at_capacity": 503},
+    headers={"Last-Event-ID": "Must equal `after_sequence`."},
+    in_browser="stream",
+)
+async def stream_conversation(exchange: Exchange, installation: Installation, fields: Fields) -> None:
+    """Subscribe.
+
+    Server-sent events that follow `after_sequence`, for at most two minutes. The end of the stream says nothing
+    about the run: subscribe again from the last sequence that you applied. After a 410, take a new snapshot.
+    """
     cursor = fields["after_sequence"]
     if exchange.header(b"last-event-id") not in (None, str(cursor)):
         raise invalid_request("Last-Event-ID must equal after_sequence, which is signed. Or leave it out.")
@@ -74,7 +111,7 @@ async def stream(exchange: Exchange, installation: Installation, fields: dict[st
         page = await subscription.first_page()
         if page and page.verdict != OK:
             raise _REFUSALS[page.verdict]()
-        await exchange.start(200, {"Content-Type": "text/event-stream", "X-Accel-Buffering": "no"})
+        await exchange.start(200, {"Content-Type": EVENT_STREAM, "X-Accel-Buffering": "no"})
         departure = asyncio.ensure_future(exchange.receive())
         departure.add_done_callback(lambda _: subscription.close())
         reason = "stalled"

@@ -11,6 +11,7 @@ from drf_spectacular.utils import OpenApiResponse
 from rest_framework import serializers
 
 from formation.api.serializers import Strict
+from formation.fields import ExactSerializer, IdField
 
 _VERBS = {
     "list": "list",
@@ -42,17 +43,12 @@ class RefusalSerializer(serializers.Serializer):
 class Operations(AutoSchema):
     view: Any
 
-    def _is_operator_route(self) -> bool:
-        return self.path.startswith("/api/")
-
     def _noun(self) -> str:
         """From the view's name: `tool sources` for a list, and otherwise `tool source`."""
         plural = re.sub(r"\B(?=[A-Z])", " ", type(self.view).__name__).lower()
         return plural if self.view.action == "list" else plural.removesuffix("s")
 
     def get_operation_id(self) -> str:
-        if not self._is_operator_route():
-            return super().get_operation_id()
         return f"{_VERBS.get(self.view.action, self.view.action)} {self._noun()}".replace(" ", "_")
 
     def get_summary(self) -> str:
@@ -73,8 +69,6 @@ class Operations(AutoSchema):
 
     def _get_response_bodies(self, direction: Any = "response") -> Any:
         responses = super()._get_response_bodies(direction)
-        if not self._is_operator_route():
-            return responses
         applies = {
             400: self.view.action not in ("retrieve", "destroy"),
             404: "{" in self.path,
@@ -93,7 +87,12 @@ class Operations(AutoSchema):
 
     def get_serializer_name(self, serializer: Any, direction: Any) -> str:
         # A request's component gets this suffix anyway.
-        return super().get_serializer_name(serializer, direction).replace("RequestSerializer", "Serializer")
+        return (
+            super()
+            .get_serializer_name(serializer, direction)
+            .removesuffix("Serializer")
+            .removesuffix("Request")
+        )
 
     def _map_basic_serializer(self, serializer: Any, direction: Any) -> Any:
         schema = super()._map_basic_serializer(serializer, direction)
@@ -103,7 +102,7 @@ class Operations(AutoSchema):
             # Its choices overlap: "the pattern, or blank" and "any JSON, or null".
             if "oneOf" in field:
                 field["anyOf"] = field.pop("oneOf")
-        if direction == "request" and isinstance(serializer, Strict):
+        if direction == "request" and isinstance(serializer, Strict | ExactSerializer):
             schema["additionalProperties"] = False
         elif isinstance(serializer, serializers.ModelSerializer):
             # A field that a request may leave out is still in every response.
@@ -114,6 +113,8 @@ class Operations(AutoSchema):
         schema = super()._map_serializer_field(field, direction, bypass_extensions)
         if schema:
             schema.pop("x-spec-enum-id", None)
+        if isinstance(field, IdField) and isinstance(field.parent, ExactSerializer):
+            schema["type"] = ["string", "integer", *["null"] * field.allow_null]
         return schema
 
 

@@ -32,10 +32,8 @@ SPECTACULAR_SETTINGS = {
     "OAS_VERSION": "3.1.0",
     "COMPONENT_SPLIT_REQUEST": True,
     "ENUM_GENERATE_CHOICE_DESCRIPTION": False,
-    "PREPROCESSING_HOOKS": ["apps.console.api.signed_routes.add_signed_routes"],
-    "WEBHOOKS": ["apps.console.api.signed_routes.DELIVERY_WEBHOOK"],
     # In place of the default hook, which would move every enum to a component under a generated name.
-    "POSTPROCESSING_HOOKS": ["apps.console.api.signed_routes.add_webhook_components"],
+    "POSTPROCESSING_HOOKS": ["apps.gateway.openapi.add_signed_operations"],
     "APPEND_COMPONENTS": {
         "securitySchemes": {
             "token": {"type": "http", "scheme": "bearer", "description": "From `manage.py create_token`."},

@@ -5,7 +5,7 @@ from django.contrib.staticfiles import finders
 from django.core.management import call_command
 from django.test import Client
 
-from apps.gateway.generic import _ROUTES
+from apps.gateway.generic import OPERATIONS
 from tests.support.api import SCHEMA_FILE, Operator, conform, documented_body, published
 from tests.support.cast import update
 from tests.support.feed import http
@@ -16,7 +16,7 @@ def test_the_published_schema_is_valid_and_current(tmp_path):
     current = (tmp_path / "openapi.yaml").read_text() == SCHEMA_FILE.read_text()
     assert current, "Run: manage.py spectacular --file docs/openapi.yaml"
     assert json.loads(Client().get("/api/schema?format=json").content) == published()
-    assert {path for path in published()["paths"] if path.startswith("/generic/")} == set(_ROUTES)
+    assert {path for path in published()["paths"] if path.startswith("/generic/")} == set(OPERATIONS)
 
 
 def test_the_browsable_page_loads_only_our_own_files():

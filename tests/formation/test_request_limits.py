@@ -10,8 +10,8 @@ from contextlib import suppress
 import pytest
 
 from apps.devstack.services import free_port, is_listening
-from formation.limits import BODY_BYTES, FILE_BYTES
-from tests.support.api import code_of
+from formation.limits import BODY_BYTES, FILE_BYTES, LIST_ITEMS
+from tests.support.api import Operator, code_of
 from tests.support.cast import update
 from tests.support.feed import Reader, http, sign
 from tests.support.waiting import PATIENCE, eventually
@@ -98,6 +98,32 @@ def test_a_request_sent_a_byte_at_a_time_is_refused_while_others_are_served(
     for client in clients:
         with client:
             assert refusal(client) == (408, "request_timeout")
+
+
+def test_a_long_list_is_refused_for_its_length_before_any_item_is_judged(reader, connector, telegram):
+    def message_of(response):
+        assert code_of(response) == (400, "invalid_request") and len(response.content) < 2000
+        return response.json()["error"]["message"]
+
+    def send(**fields):
+        return message_of(reader.post("events", message_id="q1", text="Hi", **fields))
+
+    def patch(**fields):
+        path = f"/api/agents/{connector.agent.slug}/connectors/{connector.id}"
+        return message_of(Operator(connector.agent).send("PATCH", path, fields))
+
+    update(connector, capabilities=["attachments"])
+    assert send(attachments=["a"] * 11) == "attachments: Ensure this field has no more than 10 elements."
+    assert send(attachments=["a"] * 200_000).startswith("attachments: Too many items.")
+    assert send(context={"deep": [{"er": [1] * 200_000}]}).startswith("context: Too many items.")
+    assert send(**{f"{n}" * 20: 1 for n in range(5000)}).count("no such field") == 3
+    assert "long list" in message_of(reader.upload("a.log", b"", data=[1] * 500_000))
+    assert patch(capabilities=["a"] * 200_000).startswith("capabilities: Too many items.")
+    assert patch(capabilities=["a"] * LIST_ITEMS).count("not a valid choice") == 10
+    assert patch(capabilities=["a" * 500_000]).endswith("is not a valid choice.")
+    crowded = telegram.update("Hi")
+    crowded["message"]["entities"] = [{}] * 200_000
+    assert message_of(telegram.deliver(crowded)).startswith("message: Too many items.")
 
 
 def test_only_an_upload_from_a_connection_with_the_capability_may_be_larger(port, connector):

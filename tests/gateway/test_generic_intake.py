@@ -10,6 +10,7 @@ import pytest
 from apps.connectors.actions import remove_connector, rotate_secret
 from apps.connectors.signing import signature
 from apps.conversations.models import Conversation, Message, Run
+from tests.support.api import published
 from tests.support.cast import make_connector, update
 from tests.support.feed import http, sign, text_of
 from tests.support.provider import Gate
@@ -102,7 +103,7 @@ def test_bad_input_is_named_and_stores_nothing(reader, connector):
         *(
             ({**GOOD, field: value}, field)
             for field in ("message_id", "conversation_key", "actor_id")
-            for value in ("", "x" * 257, "a\nb", "a\x00", "\ud800", 7, True, None, {})
+            for value in ("", "x" * 257, "a\nb", "a\x00", "\ud800", 7.5, 10**256, True, None, {})
         ),
     ]
     for body, named in cases:
@@ -110,6 +111,26 @@ def test_bad_input_is_named_and_stores_nothing(reader, connector):
         assert refusal(response) == (400, "invalid_request"), body
         assert named in response.json()["error"]["message"]
     assert not Conversation.objects.filter(connector=connector).exists()
+
+
+def test_a_field_that_a_route_does_not_know_is_refused_by_name(reader, connector):
+    for name, value in {"replace": "q1", "run": False, "messageId": None}.items():
+        response = post(reader, {**GOOD, name: value})
+        assert refusal(response) == (400, "invalid_request")
+        assert response.json()["error"]["message"].startswith(f"{name}: There is no such field. Use: ")
+    for path in published()["paths"]:
+        if path.startswith("/generic/"):
+            response = post(reader, {"lmit": 1}, path=path.removeprefix("/generic/"))
+            assert response.json()["error"]["message"].startswith("lmit: There is no such field."), path
+    assert not Conversation.objects.filter(connector=connector).exists()
+
+
+def test_an_integer_id_or_key_is_its_decimal_string(reader):
+    first = post(reader, {**GOOD, "message_id": 1, "conversation_key": 42, "actor_id": 2**64}).json()
+    again = post(reader, {**GOOD, "message_id": "1", "conversation_key": "42", "actor_id": str(2**64)}).json()
+    assert first["message_id"] == "1" and again == {**first, "duplicate": True}
+    state = reader.but(key=42, actor=2**64).snapshot()
+    assert (state["conversationId"], state["messages"][0]["actor"]["id"]) == ("42", str(2**64))
 
 
 def test_text_and_ids_are_kept_exactly(reader):

@@ -74,7 +74,7 @@ def test_a_bad_option_is_refused_by_name_and_stores_nothing(reader, connector):
     for field, value in [
         *(("context", bad) for bad in ("plan", [], {"a": float("nan")}, nested, {"a": "é" * 8189})),
         ("if_busy", "wait"),
-        ("replaces", 1),
+        ("replaces", 1.5),
     ]:
         response = reader.post("events", message_id="q1", text="Hi", **{field: value})
         assert code_of(response) == (400, "invalid_request") and field in response.json()["error"]["message"]

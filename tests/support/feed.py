@@ -123,7 +123,8 @@ class Reader:
         return other
 
     def request(self, path, fields, headers=None):
-        body = json.dumps({"conversation_key": self.key, "actor_id": self.actor, **fields}).encode()
+        key = {} if path == "conversations/list" else {"conversation_key": self.key}
+        body = json.dumps({**key, "actor_id": self.actor, **fields}).encode()
         signed = {**sign(self.connector.id, self.secret, body), **(headers or {})}
         return http.build_request("POST", f"{self.url}/generic/{path}", content=body, headers=signed)
 

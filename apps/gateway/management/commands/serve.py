@@ -5,7 +5,7 @@ from channels.routing import get_default_application
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from twisted.internet.error import CannotListenError
 
-from apps.gateway.file_routes import UPLOAD_PATH, admit_upload
+from apps.gateway.generic import LARGE_BODIES
 from apps.streaming.hub import hub
 from formation.server import BoundedServer
 
@@ -21,7 +21,7 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
         server = BoundedServer(
-            get_default_application(), on_shutdown=hub.shut_down, large_bodies={UPLOAD_PATH: admit_upload}
+            get_default_application(), on_shutdown=hub.shut_down, large_bodies=LARGE_BODIES
         )
         try:
             server.listen(host, port)

@@ -1,0 +1,181 @@
+"""The signed operations that send a message and stop its answer."""
+
+import json
+from typing import Any
+from uuid import UUID
+
+from rest_framework import serializers
+
+from apps.connectors.capabilities import Capability, require
+from apps.connectors.signed.authentication import Installation
+from apps.connectors.signed.operations import (
+    ConversationRequest,
+    Document,
+    Fields,
+    Operation,
+    operation_field,
+)
+from apps.conversations.disclosure import feed_unavailable
+from apps.conversations.intake import Incoming
+from apps.conversations.models import Audience, Run, RunStatus, disclosable
+from apps.runtime import sending
+from apps.runtime.actions import cancel_run
+from formation.database import in_thread
+from formation.errors import Refusal
+from formation.fields import OPTIONAL, IdField, ListField, TextField, one_of
+from formation.json_body import parse_storable_object
+from formation.limits import CONTEXT_BYTES, FILES_PER_MESSAGE, ID_CHARACTERS, TEXT_CHARACTERS
+from formation.metrics import MESSAGES_ACCEPTED
+from formation.plain_http import Exchange
+from formation.traces import traceparent_to_keep
+
+
+class ContextField(serializers.DictField):
+    def to_internal_value(self, data: Any) -> dict[str, Any]:
+        if not isinstance(data, dict):
+            raise serializers.ValidationError("Must be a JSON object.")
+        try:
+            compact = json.dumps(data, ensure_ascii=False, separators=(",", ":")).encode(
+                errors="surrogatepass"
+            )
+            if len(compact) > CONTEXT_BYTES:
+                raise serializers.ValidationError(f"Must be at most {CONTEXT_BYTES // 1024} KiB of JSON.")
+            return parse_storable_object(compact)
+        except (Refusal, RecursionError):
+            raise serializers.ValidationError(
+                "Must not be nested so deeply, or hold NaN or Infinity."
+            ) from None
+
+
+class MessageRequest(ConversationRequest):
+    message_id = IdField(help_text="Unique within the conversation. Repeating a request is safe.")
+    text = TextField(
+        max_length=TEXT_CHARACTERS,
+        allow_blank=True,
+        help_text="Needed unless there are `attachments`.",
+        **OPTIONAL,
+    )
+    attachments = ListField(
+        child=serializers.UUIDField(error_messages={"invalid": "Must be the `attachment_id` of an upload."}),
+        max_length=FILES_PER_MESSAGE,
+        help_text="Ids of this actor's uploads to this conversation. Needs `attachments`.",
+        **OPTIONAL,
+    )
+    actor_name = TextField(max_length=ID_CHARACTERS, allow_blank=True, **OPTIONAL)
+    audience = one_of(Audience.values, **OPTIONAL)
+    replaces = IdField(
+        help_text="An earlier `message_id`. That exchange and all later ones are removed. Needs `rewrite`.",
+        **OPTIONAL,
+    )
+    if_busy = one_of(
+        [choice.value for choice in sending.IfBusy],
+        help_text="`queue` by default. `interrupt` needs `commands_enabled`.",
+        **OPTIONAL,
+    )
+
+    def get_fields(self) -> dict[str, Any]:
+        # A serializer has an attribute of this name already.
+        about = "What the app knows, for this run's model and tools. At most 16 KiB."
+        return super().get_fields() | {"context": ContextField(help_text=about, **OPTIONAL)}
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        attrs["attachments"] = [str(each) for each in dict.fromkeys(attrs.get("attachments") or [])]
+        if not attrs["attachments"]:
+            try:
+                TextField().run_validation(attrs.get("text", serializers.empty))
+            except serializers.ValidationError as error:
+                raise serializers.ValidationError({"text": error.detail}) from None
+        attrs["text"] = attrs.get("text") or ""
+        return {name: value for name, value in attrs.items() if value is not None}
+
+
+class Receipt(Document):
+    message_id: str
+    run_id: UUID
+    duplicate: bool
+    """This repeats an earlier request, and starts nothing."""
+
+
+@Operation(
+    "/generic/events",
+    MessageRequest,
+    Receipt,
+    status=202,
+    refusals={
+        **dict.fromkeys(["capability_disabled", "commands_disabled", "feed_unavailable"], 403),
+        "not_found": 404,
+        **dict.fromkeys(["message_conflict", "conversation_busy", "conversation_unavailable"], 409),
+        **dict.fromkeys(["too_many_queued", "over_budget"], 429),
+    },
+    in_browser="send",
+)
+async def send_message(exchange: Exchange, installation: Installation, fields: Fields) -> Receipt:
+    """Send a message.
+
+    Answers once the message and its queued run are committed. It is 404 if `replaces` names no earlier message.
+    """
+    options = {name: fields.pop(name) for name in ("context", "replaces", "if_busy") if name in fields}
+    if "replaces" in options:
+        require(Capability.REWRITE, installation.capabilities)
+    if fields["attachments"]:
+        require(Capability.ATTACHMENTS, installation.capabilities)
+    if options.get("if_busy") == sending.IfBusy.INTERRUPT:
+        _require_commands(installation)
+    accepted = await in_thread(
+        sending.send_message,
+        agent_id=installation.agent_id,
+        connector_id=installation.id,
+        incoming=Incoming(**fields, traceparent=traceparent_to_keep(exchange.header(b"traceparent"))),
+        **options,
+    )
+    if not accepted.duplicate:
+        MESSAGES_ACCEPTED.inc()
+    return {"message_id": fields["message_id"], "run_id": accepted.run_id, "duplicate": accepted.duplicate}
+
+
+class CancelRequest(ConversationRequest):
+    operation = operation_field("cancel_run")
+    run_id = IdField()
+
+
+class Cancellation(Document):
+    run_id: UUID
+    status: RunStatus
+
+
+@Operation(
+    "/generic/runs/cancel",
+    CancelRequest,
+    Cancellation,
+    status=202,
+    refusals={"commands_disabled": 403, "feed_unavailable": 403},
+    in_browser="cancel",
+)
+async def cancel_own_run(exchange: Exchange, installation: Installation, fields: Fields) -> Cancellation:
+    """Stop an answer. Needs `commands_enabled`. Repeating it, or cancelling a finished run, changes nothing."""
+    _require_commands(installation)
+    run = await in_thread(_cancel, installation, fields)
+    return {"run_id": run.id, "status": RunStatus(run.status)}
+
+
+def _cancel(installation: Installation, fields: Fields) -> Run:
+    try:
+        run = Run.objects.get(
+            disclosable("conversation_id"),
+            pk=UUID(fields["run_id"]),
+            conversation__connector_id=installation.id,
+            conversation__key=fields["conversation_key"],
+            conversation__audience=Audience.PRIVATE,
+            conversation__actor_id=fields["actor_id"],
+        )
+    except (ValueError, Run.DoesNotExist):
+        raise feed_unavailable() from None
+    cancel_run(run)
+    return run
+
+
+def _require_commands(installation: Installation) -> None:
+    if not installation.commands_enabled:
+        raise Refusal(
+            403, "commands_disabled", "An operator must turn on commands_enabled for this connection."
+        )

@@ -1,0 +1,155 @@
+"""What a reader is sent. SQL writes it, in the shapes that are declared here."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal, NotRequired
+from uuid import UUID
+
+from pydantic import Field, Json, WithJsonSchema
+
+from apps.connectors.signed.operations import Document
+from apps.conversations.models import ErrorReason, Rating, RunError, RunStatus
+from formation.limits import MAX_SEQUENCE
+
+SequenceNumber = Annotated[int, Field(ge=0, le=MAX_SEQUENCE)]
+
+
+class FeedActor(Document):
+    id: str
+    kind: Literal["user", "agent"]
+    name: str
+
+
+class TextPart(Document):
+    id: str
+    kind: Literal["text"]
+    text: str
+    format: Literal["plain", "markdown"]
+    streaming: bool
+
+
+class FilePart(Document):
+    id: str
+    kind: Literal["file"]
+    attachmentId: UUID
+    name: str
+    mediaType: str
+    size: int
+    """In bytes."""
+
+
+class FeedMessage(Document):
+    id: str
+    """`message:<message_id>`, `reply:<message_id>` or `progress:<id>`."""
+    actor: FeedActor
+    status: Literal["streaming", "complete", "failed"]
+    parts: list[Annotated[TextPart | FilePart, Field(discriminator="kind")]]
+    """The text, and then any files."""
+    createdAt: datetime
+    runId: NotRequired[UUID]
+    """On the agent's messages."""
+    attemptId: NotRequired[UUID]
+    """On drafts. A retry has a new one."""
+    rating: NotRequired[Rating]
+    """On a reply that was rated."""
+
+
+class Failure(Document):
+    code: RunError
+    reason: NotRequired[ErrorReason]
+
+
+class FeedRun(Document):
+    id: UUID
+    status: RunStatus
+    messageId: str
+    """The message that it answers."""
+    error: NotRequired[Failure]
+
+
+class FeedInput(Document):
+    """A tool call that waits, or waited, for the reader."""
+
+    id: UUID
+    runId: UUID
+    kind: Literal["confirmation"]
+    status: Literal["pending", "approved", "denied", "expired"]
+    tool: str
+    title: str
+    """The tool's title, or else its name."""
+    arguments: dict[str, Any]
+    """Written by the model. Empty once the run's bodies are erased."""
+
+
+class Snapshot(Document):
+    conversationId: str
+    sequence: SequenceNumber
+    messages: list[FeedMessage]
+    runs: list[FeedRun]
+    inputs: list[FeedInput]
+    hasMore: NotRequired[bool]
+    """Present if `limit` or `before` was sent."""
+
+
+class MessageUpsert(Document):
+    """Replace the message with this id, keeping its position, or else append it."""
+
+    type: Literal["message.upsert"]
+    message: FeedMessage
+
+
+class RunUpsert(Document):
+    """Replace the run with this id, or else append it."""
+
+    type: Literal["run.upsert"]
+    run: FeedRun
+
+
+class InputUpsert(Document):
+    """Replace the input with this id, or else append it."""
+
+    type: Literal["input.upsert"]
+    input: FeedInput
+
+
+class TextDelta(Document):
+    """Append to a text part."""
+
+    type: Literal["text.delta"]
+    messageId: str
+    partId: str
+    delta: str
+
+
+class FeedEvent(Document):
+    """The `data:` of a `formation.event` frame."""
+
+    version: Literal[1]
+    conversationId: str
+    eventId: UUID
+    sequence: SequenceNumber
+    data: Annotated[MessageUpsert | RunUpsert | InputUpsert | TextDelta, Field(discriminator="type")]
+
+
+class Frame(Document):
+    """One server-sent event. Comments are heartbeats. After a frame named `resnapshot`, take a new snapshot."""
+
+    event: Literal["formation.event", "resnapshot"]
+    id: NotRequired[str]
+    """The event's sequence."""
+    data: Json[FeedEvent | Annotated[dict[str, Any], WithJsonSchema({"const": {}})]]
+    """A `FeedEvent`, or `{}` for `resnapshot`."""
+
+
+class Webhook(Document):
+    type: Literal["reply", "progress", "run_failed", "input"]
+    delivery_id: UUID
+    """The same on every try."""
+    conversation_key: str
+    in_reply_to: str
+    """Your own `message_id`."""
+    run_id: UUID
+    text: str
+    error: NotRequired[Failure]
+    partial_text: NotRequired[str]
+    """The reply up to the model's token limit."""
+    input: NotRequired[FeedInput]
