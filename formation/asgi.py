@@ -12,13 +12,13 @@ from channels.routing import ProtocolTypeRouter, URLRouter  # noqa: E402
 
 from apps.console.routing import websocket_urlpatterns  # noqa: E402
 from apps.gateway.generic import generic_routes  # noqa: E402
-from formation.plain_http import Receive, Scope, Send, with_bounded_body  # noqa: E402
+from formation.plain_http import AsgiScope, Receive, Send, with_bounded_body  # noqa: E402
 from formation.process import prepare_to_serve  # noqa: E402
 
 _everything_else = with_bounded_body(django_application)  # type: ignore[arg-type]
 
 
-async def _http(scope: Scope, receive: Receive, send: Send) -> None:
+async def _http(scope: AsgiScope, receive: Receive, send: Send) -> None:
     app = generic_routes if scope["path"].startswith("/generic/") else _everything_else
     await app(scope, receive, send)
 

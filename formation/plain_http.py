@@ -19,10 +19,10 @@ from formation.limits import (
 )
 
 Headers = Collection[tuple[bytes, bytes]]
-Scope = Mapping[str, Any]
+AsgiScope = Mapping[str, Any]
 Receive = Callable[[], Awaitable[Mapping[str, Any]]]
 Send = Callable[[Mapping[str, Any]], Awaitable[None]]
-App = Callable[[Scope, Receive, Send], Awaitable[None]]
+App = Callable[[AsgiScope, Receive, Send], Awaitable[None]]
 
 # The write deadline applies to each piece, so a large response may be slow as long as it moves.
 _PIECE_BYTES = 64 * 1024
@@ -42,7 +42,7 @@ ORDINARY = BodyLimit(BODY_BYTES, READ_DEADLINE_SECONDS, too_large)
 LARGE = BodyLimit(UPLOAD_BODY_BYTES, UPLOAD_DEADLINE_SECONDS, file_too_large)
 
 
-class ReaderStalled(Exception):
+class ClientStalled(Exception):
     pass
 
 
@@ -61,10 +61,10 @@ def header_in(headers: Headers, name: bytes) -> str | None:
 
 
 @dataclass(slots=True)
-class Exchange:
+class HttpCall:
     """One HTTP request and its response."""
 
-    scope: Scope
+    scope: AsgiScope
     receive: Receive
     send: Send
     started: bool = False
@@ -124,7 +124,7 @@ class Exchange:
                         {"type": "http.response.body", "body": data[start:end], "more_body": more}
                     )
             except TimeoutError:
-                raise ReaderStalled from None
+                raise ClientStalled from None
 
     async def respond(self, status: int, document: str, headers: Mapping[str, str] | None = None) -> None:
         body = document.encode()
@@ -142,12 +142,12 @@ class Exchange:
 def with_bounded_body(app: App) -> App:
     """Hand the app only requests that arrived whole and within the limits, whichever server runs it."""
 
-    async def bounded(scope: Scope, receive: Receive, send: Send) -> None:
-        exchange = Exchange(scope, receive, send)
+    async def bounded(scope: AsgiScope, receive: Receive, send: Send) -> None:
+        http = HttpCall(scope, receive, send)
         try:
-            unread = [{"type": "http.request", "body": await exchange.read_body()}]
+            unread = [{"type": "http.request", "body": await http.read_body()}]
         except Refusal as refusal:
-            return await exchange.refuse(refusal)
+            return await http.refuse(refusal)
         except ClientLeft:
             return None
 

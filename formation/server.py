@@ -214,7 +214,7 @@ class BoundedServer(Server):
     def __init__(
         self, application: App, *, on_shutdown: Callable[[], None], large_bodies: Mapping[str, Admit]
     ) -> None:
-        """`large_bodies` has the paths that take one. Their apps read it with `Exchange.spool_body`."""
+        """`large_bodies` has the paths that take one. Their apps read it with `HttpCall.spool_body`."""
         # Daphne insists on an endpoint, and would serve it with its own factory.
         super().__init__(application, endpoints=["unused"], request_buffer_size=BODY_BYTES, server_name="")
         self.endpoints: list[str] = []

@@ -19,7 +19,7 @@ from apps.console.relay import Message, SignedCall
 from formation.database import Outage, in_thread
 from formation.errors import Refusal
 from formation.json_body import parse_object
-from formation.plain_http import Exchange
+from formation.plain_http import HttpCall
 
 
 class PlaygroundSocket(AsyncJsonWebsocketConsumer):
@@ -56,7 +56,7 @@ class PlaygroundSocket(AsyncJsonWebsocketConsumer):
             if not connector:
                 message = "You are logged out, or no longer have access to this connection."
                 raise Refusal(403, "no_access", message)
-            with await Exchange(self.scope, self._next_piece, self._pass_on).spool_body() as body:
+            with await HttpCall(self.scope, self._next_piece, self._pass_on).spool_body() as body:
                 self._is_reading = False
                 call = await in_thread(self._call_for, connector, body)
             await self._run_while_allowed(

@@ -19,7 +19,7 @@ from formation.database import fetch, in_thread
 from formation.errors import Refusal
 from formation.fields import OPTIONAL, Base64Field, IdField, TextField
 from formation.limits import FILE_NAME_CHARACTERS, ID_CHARACTERS
-from formation.plain_http import Exchange
+from formation.plain_http import HttpCall
 
 # A slow reader holds only this much in memory.
 _PIECE_BYTES = 256 * 1024
@@ -64,7 +64,7 @@ class Upload(Document):
     refusals={"unsupported_file": 400, "feed_unavailable": 403, "too_many_uploads": 429},
     in_browser="upload",
 )
-async def upload_attachment(exchange: Exchange, installation: Installation, fields: Fields) -> Fields:
+async def upload_attachment(http: HttpCall, installation: Installation, fields: Fields) -> Fields:
     """Upload a file.
 
     A PNG, JPEG, WebP, GIF, PDF or text file, for a message to name within a day. The same name and bytes give
@@ -89,18 +89,18 @@ class ReadAttachmentRequest(ConversationRequest):
     refusals={"feed_unavailable": 403, "not_found": 404},
     in_browser="read_file",
 )
-async def read_attachment(exchange: Exchange, installation: Installation, fields: Fields) -> None:
+async def read_attachment(http: HttpCall, installation: Installation, fields: Fields) -> None:
     """Read a file. A proxy passes on the headers, which keep a browser from running it."""
     attachment, piece = await _piece(installation, fields, 0)
-    await exchange.start(200, download_headers(attachment))
+    await http.start(200, download_headers(attachment))
     for end in range(_PIECE_BYTES, attachment.size, _PIECE_BYTES):
-        await exchange.write(piece)
+        await http.write(piece)
         try:
             _, piece = await _piece(installation, fields, end)
         except Refusal:
             # Too late for a status. Falling short of Content-Length tells the reader.
             raise ConnectionAbortedError("The file was erased or hidden while it was being read.") from None
-    await exchange.write(piece, last=True)
+    await http.write(piece, last=True)
 
 
 async def _piece(installation: Installation, fields: Fields, start: int) -> tuple[Attachment, bytes]:

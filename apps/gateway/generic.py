@@ -7,7 +7,7 @@ from apps.connectors.signed.serving import admit_large_body, serve
 from apps.gateway import file_routes, message_routes, reader_routes
 from apps.streaming import routes as feed_routes
 from formation.errors import Refusal
-from formation.plain_http import Exchange, Receive, Scope, Send
+from formation.plain_http import AsgiScope, HttpCall, Receive, Send
 
 OPERATIONS = {
     declared.path: declared
@@ -20,9 +20,9 @@ LARGE_BODIES = {
 }
 
 
-async def generic_routes(scope: Scope, receive: Receive, send: Send) -> None:
-    exchange = Exchange(scope, receive, send)
+async def generic_routes(scope: AsgiScope, receive: Receive, send: Send) -> None:
+    http = HttpCall(scope, receive, send)
     if operation := OPERATIONS.get(scope["path"].rstrip("/")):
-        await serve(operation, exchange)
+        await serve(operation, http)
     else:
-        await exchange.refuse(Refusal(404, "not_found", f"The signed routes are {', '.join(OPERATIONS)}."))
+        await http.refuse(Refusal(404, "not_found", f"The signed routes are {', '.join(OPERATIONS)}."))

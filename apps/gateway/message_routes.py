@@ -26,7 +26,7 @@ from formation.fields import OPTIONAL, IdField, ListField, TextField, one_of
 from formation.json_body import parse_storable_object
 from formation.limits import CONTEXT_BYTES, FILES_PER_MESSAGE, ID_CHARACTERS, TEXT_CHARACTERS
 from formation.metrics import MESSAGES_ACCEPTED
-from formation.plain_http import Exchange
+from formation.plain_http import HttpCall
 from formation.traces import traceparent_to_keep
 
 
@@ -109,7 +109,7 @@ class Receipt(Document):
     },
     in_browser="send",
 )
-async def send_message(exchange: Exchange, installation: Installation, fields: Fields) -> Receipt:
+async def send_message(http: HttpCall, installation: Installation, fields: Fields) -> Receipt:
     """Send a message.
 
     Answers once the message and its queued run are committed. It is 404 if `replaces` names no earlier message.
@@ -125,7 +125,7 @@ async def send_message(exchange: Exchange, installation: Installation, fields: F
         sending.send_message,
         agent_id=installation.agent_id,
         connector_id=installation.id,
-        incoming=Incoming(**fields, traceparent=traceparent_to_keep(exchange.header(b"traceparent"))),
+        incoming=Incoming(**fields, traceparent=traceparent_to_keep(http.header(b"traceparent"))),
         **options,
     )
     if not accepted.duplicate:
@@ -151,7 +151,7 @@ class Cancellation(Document):
     refusals={"commands_disabled": 403, "feed_unavailable": 403},
     in_browser="cancel",
 )
-async def cancel_own_run(exchange: Exchange, installation: Installation, fields: Fields) -> Cancellation:
+async def cancel_own_run(http: HttpCall, installation: Installation, fields: Fields) -> Cancellation:
     """Stop an answer. Needs `commands_enabled`. Repeating it, or cancelling a finished run, changes nothing."""
     _require_commands(installation)
     run = await in_thread(_cancel, installation, fields)

@@ -22,7 +22,7 @@ from apps.streaming.documents import FeedInput
 from formation.database import in_thread
 from formation.fields import OPTIONAL, ExactSerializer, IdField, TextField, WholeNumberField, one_of
 from formation.limits import COMMENT_CHARACTERS, ID_CHARACTERS, TITLE_CHARACTERS
-from formation.plain_http import Exchange
+from formation.plain_http import HttpCall
 
 
 def _own(installation: Installation, fields: Fields) -> OwnConversation:
@@ -64,7 +64,7 @@ class ConversationList(Document):
     capability=Capability.HISTORY,
     in_browser="list",
 )
-async def list_own_conversations(exchange: Exchange, installation: Installation, fields: Fields) -> Fields:
+async def list_own_conversations(http: HttpCall, installation: Installation, fields: Fields) -> Fields:
     """List an actor's conversations. Those that the actor may read, the latest activity first."""
     options = {name: fields.get(name) for name in ("key_prefix", "cursor", "limit")}
     return await list_conversations(installation.id, fields["actor_id"], **options)
@@ -84,7 +84,7 @@ class RenameRequest(ConversationRequest):
     refusals={"feed_unavailable": 403},
     in_browser="rename",
 )
-async def rename_conversation(exchange: Exchange, installation: Installation, fields: Fields) -> Fields:
+async def rename_conversation(http: HttpCall, installation: Installation, fields: Fields) -> Fields:
     """Rename a conversation."""
     await in_thread(reader_actions.rename, _own(installation, fields), fields["title"].strip())
     return {}
@@ -101,7 +101,7 @@ class EraseRequest(ConversationRequest):
     refusals={"feed_unavailable": 403},
     in_browser="erase",
 )
-async def erase_own_conversation(exchange: Exchange, installation: Installation, fields: Fields) -> Fields:
+async def erase_own_conversation(http: HttpCall, installation: Installation, fields: Fields) -> Fields:
     """Erase a conversation. It cancels the runs and removes all text. Repeating it changes nothing."""
     await in_thread(reader_actions.erase, _own(installation, fields))
     return {}
@@ -125,7 +125,7 @@ class InputResult(Document):
     refusals={"feed_unavailable": 403, "not_found": 404, "already_decided": 409},
     in_browser="respond",
 )
-async def respond_input(exchange: Exchange, installation: Installation, fields: Fields) -> Fields:
+async def respond_input(http: HttpCall, installation: Installation, fields: Fields) -> Fields:
     """Confirm or deny a tool call. Only the actor who asked may answer, and the first decision stands."""
     answer = {name: fields[name] for name in ("conversation_key", "actor_id", "input_id", "approved")}
     confirmation = await in_thread(reader_actions.decide_confirmation, connector_id=installation.id, **answer)
@@ -147,7 +147,7 @@ class RateRequest(ConversationRequest):
     refusals={"feed_unavailable": 403, "not_found": 404},
     in_browser="rate",
 )
-async def rate_message(exchange: Exchange, installation: Installation, fields: Fields) -> Fields:
+async def rate_message(http: HttpCall, installation: Installation, fields: Fields) -> Fields:
     """Rate a reply."""
     await in_thread(
         reader_actions.rate,

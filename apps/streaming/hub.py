@@ -17,7 +17,7 @@ from django.conf import settings
 
 from apps.connectors.faults import RoutineRefusal
 from apps.streaming.listener import listen
-from apps.streaming.pages import OK, EventPage, Position, Reader, find_changed, read_pages
+from apps.streaming.pages import OK, EventPage, Position, Subscriber, find_changed, read_pages
 from formation.database import Outage
 from formation.errors import Refusal
 from formation.metrics import SUBSCRIPTIONS
@@ -41,19 +41,19 @@ class Subscription:
         "closed",
         "cursor",
         "position",
-        "reader",
         "stale",
+        "subscriber",
         "waiting",
     )
 
-    def __init__(self, hub: "Hub", reader: Reader, cursor: int) -> None:
+    def __init__(self, hub: "Hub", subscriber: Subscriber, cursor: int) -> None:
         self._hub = hub
         self._alarm: asyncio.TimerHandle | None = None
         self._page: EventPage | None = None
         self._waiter: asyncio.Future[None] | None = None
-        self.reader = reader
+        self.subscriber = subscriber
         self.cursor = cursor
-        self.position = reader.at(cursor)
+        self.position = subscriber.at(cursor)
         self.waiting = False
         """It has sent all that it was given, and wants more."""
         self.stale = False
@@ -63,7 +63,7 @@ class Subscription:
 
     async def first_page(self) -> EventPage | None:
         """Read by itself, because the verdict decides the response's status."""
-        page = (await read_pages([self.position], [self.reader.conversation_key])).get(0)
+        page = (await read_pages([self.position], [self.subscriber.conversation_key])).get(0)
         if page:
             self._advance(page)
         return page
@@ -103,7 +103,7 @@ class Subscription:
     def _advance(self, page: EventPage) -> None:
         if page.verdict == OK:
             self.cursor = page.last_sequence
-            self.position = self.reader.at(self.cursor)
+            self.position = self.subscriber.at(self.cursor)
             self.stale |= not page.reaches_head
 
     def _wake(self) -> None:
@@ -123,22 +123,22 @@ class Hub:
         self._shutting_down = False
 
     @contextmanager
-    def subscribe(self, reader: Reader, cursor: int) -> Iterator[Subscription]:
-        self._check_room(reader.connector_id)
+    def subscribe(self, subscriber: Subscriber, cursor: int) -> Iterator[Subscription]:
+        self._check_room(subscriber.connector_id)
         self._start()
-        subscription = Subscription(self, reader, cursor)
-        self._by_topic.setdefault(reader.topic, set()).add(subscription)
-        self._count(reader, 1)
+        subscription = Subscription(self, subscriber, cursor)
+        self._by_topic.setdefault(subscriber.topic, set()).add(subscription)
+        self._count(subscriber, 1)
         try:
             yield subscription
         finally:
-            self._count(reader, -1)
+            self._count(subscriber, -1)
             subscription.close()
             subscription.waiting = False
             self._due.pop(subscription, None)
-            self._by_topic[reader.topic].remove(subscription)
-            if not self._by_topic[reader.topic]:
-                del self._by_topic[reader.topic]
+            self._by_topic[subscriber.topic].remove(subscription)
+            if not self._by_topic[subscriber.topic]:
+                del self._by_topic[subscriber.topic]
 
     def shut_down(self) -> None:
         self._shutting_down = True
@@ -166,9 +166,9 @@ class Hub:
             message = "This process has all the subscriptions that MESH_GENERIC_MAX_STREAMS allows."
             raise Refusal(503, "at_capacity", message, retry_after=1)
 
-    def _count(self, reader: Reader, change: int) -> None:
+    def _count(self, subscriber: Subscriber, change: int) -> None:
         self._open += change
-        self._per_installation[reader.connector_id] += change
+        self._per_installation[subscriber.connector_id] += change
         SUBSCRIPTIONS.set(self._open)
 
     def _all(self) -> Iterator[Subscription]:
@@ -202,7 +202,7 @@ class Hub:
 
     async def _read(self, groups: dict[Position, list[Subscription]]) -> None:
         members = list(groups.values())
-        pages = await read_pages(groups, [group[0].reader.conversation_key for group in members])
+        pages = await read_pages(groups, [group[0].subscriber.conversation_key for group in members])
         for index, page in pages.items():
             for subscription in members[index]:
                 # A hint during the read may have made it due again. It stays stale, and asks once it has written.

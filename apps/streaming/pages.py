@@ -21,8 +21,8 @@ Position = str
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reader:
-    """Everything that a verdict depends on. Only equal readers may share one."""
+class Subscriber:
+    """Everything that a verdict depends on. Only equal subscribers may share one."""
 
     connector_id: UUID
     secret_version: int

@@ -16,13 +16,13 @@ from apps.connectors.signed.operations import (
 from apps.conversations.disclosure import feed_unavailable
 from apps.streaming.documents import Frame, Snapshot
 from apps.streaming.hub import Subscription, hub
-from apps.streaming.pages import EXPIRED, OK, Reader
+from apps.streaming.pages import EXPIRED, OK, Subscriber
 from formation.database import fetch
 from formation.errors import Refusal, invalid_request
 from formation.fields import OPTIONAL, IdField, WholeNumberField
 from formation.limits import ID_CHARACTERS, MAX_SEQUENCE
 from formation.metrics import SUBSCRIPTIONS_CLOSED
-from formation.plain_http import Exchange
+from formation.plain_http import HttpCall
 
 HEARTBEAT = b": heartbeat\n\n"
 RESNAPSHOT = b"event: resnapshot\ndata: {}\n\n"
@@ -53,7 +53,7 @@ class SnapshotRequest(ConversationRequest):
 
 
 @Operation("/generic/conversations/snapshot", SnapshotRequest, Snapshot, in_browser="snapshot")
-async def snapshot_conversation(exchange: Exchange, installation: Installation, fields: Fields) -> None:
+async def snapshot_conversation(http: HttpCall, installation: Installation, fields: Fields) -> None:
     """Take a snapshot. A conversation that does not exist, or is not this actor's to read, is empty."""
     key, limit, before = fields["conversation_key"], fields.get("limit"), fields.get("before")
     while True:
@@ -71,7 +71,7 @@ async def snapshot_conversation(exchange: Exchange, installation: Installation, 
     if messages is None:
         raise invalid_request("before: No message of this conversation has that id.")
     paging = "" if limit is None and before is None else f',"hasMore":{json.dumps(has_more)}'
-    await exchange.respond(
+    await http.respond(
         200,
         f'{{"conversationId":{json.dumps(key)},"sequence":{sequence},'
         f'"messages":{messages},"runs":{runs},"inputs":{inputs}{paging}}}',
@@ -92,43 +92,43 @@ class StreamRequest(ConversationRequest):
     headers={"Last-Event-ID": "Must equal `after_sequence`."},
     in_browser="stream",
 )
-async def stream_conversation(exchange: Exchange, installation: Installation, fields: Fields) -> None:
+async def stream_conversation(http: HttpCall, installation: Installation, fields: Fields) -> None:
     """Subscribe.
 
     Server-sent events that follow `after_sequence`, for at most two minutes. The end of the stream says nothing
     about the run: subscribe again from the last sequence that you applied. After a 410, take a new snapshot.
     """
     cursor = fields["after_sequence"]
-    if exchange.header(b"last-event-id") not in (None, str(cursor)):
+    if http.header(b"last-event-id") not in (None, str(cursor)):
         raise invalid_request("Last-Event-ID must equal after_sequence, which is signed. Or leave it out.")
-    reader = Reader(
+    subscriber = Subscriber(
         connector_id=installation.id,
         secret_version=installation.secret_version,
         conversation_key=fields["conversation_key"],
         actor_id=fields["actor_id"],
     )
-    with hub.subscribe(reader, cursor) as subscription:
+    with hub.subscribe(subscriber, cursor) as subscription:
         page = await subscription.first_page()
         if page and page.verdict != OK:
             raise _REFUSALS[page.verdict]()
-        await exchange.start(200, {"Content-Type": EVENT_STREAM, "X-Accel-Buffering": "no"})
-        departure = asyncio.ensure_future(exchange.receive())
+        await http.start(200, {"Content-Type": EVENT_STREAM, "X-Accel-Buffering": "no"})
+        departure = asyncio.ensure_future(http.receive())
         departure.add_done_callback(lambda _: subscription.close())
         reason = "stalled"
         try:
             # Daphne sends the headers only with the first bytes of the body.
-            await exchange.write(HEARTBEAT + (page.frames if page else b""))
+            await http.write(HEARTBEAT + (page.frames if page else b""))
             del page
-            reason = await _relay(subscription, exchange)
+            reason = await _relay(subscription, http)
         finally:
             departure.cancel()
             SUBSCRIPTIONS_CLOSED.labels(reason).inc()
     # After the slot is free, so that a client that reconnects at once finds room.
-    await exchange.write(RESNAPSHOT if reason == EXPIRED else b"", last=True)
+    await http.write(RESNAPSHOT if reason == EXPIRED else b"", last=True)
 
 
-async def _relay(subscription: Subscription, exchange: Exchange) -> str:
-    """Write pages and heartbeats until the subscription must end, and say why. Raises `ReaderStalled`."""
+async def _relay(subscription: Subscription, http: HttpCall) -> str:
+    """Write pages and heartbeats until the subscription must end, and say why. Raises `ClientStalled`."""
     clock = asyncio.get_running_loop().time
     ends_at = clock() + settings.FORMATION_STREAM_LIFETIME_SECONDS
     while True:
@@ -141,7 +141,7 @@ async def _relay(subscription: Subscription, exchange: Exchange) -> str:
             if page and page.verdict != OK:
                 return page.verdict
             if page:
-                await exchange.write(page.frames)
+                await http.write(page.frames)
         if left <= settings.FORMATION_STREAM_HEARTBEAT_SECONDS:
             return "lifetime"
-        await exchange.write(HEARTBEAT)
+        await http.write(HEARTBEAT)

@@ -86,7 +86,7 @@ def test_a_bad_option_is_refused_by_name_and_stores_nothing(reader, connector):
     shared = reader.post("events", message_id="q1", text="Hi", replaces="q0", audience="shared")
     assert code_of(shared) == (403, "feed_unavailable")
     assert not connector.conversations.exists()
-    reader.send(context={"a": "é" * 8188}, unknown="ignored")
+    reader.send(context={"a": "é" * 8188})
 
 
 def test_an_edit_removes_the_text_for_good_and_keeps_what_it_did_and_cost(reader, agent, provider, source):

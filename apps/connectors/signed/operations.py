@@ -12,12 +12,12 @@ from typing_extensions import TypedDict
 from apps.connectors.capabilities import Capability
 from apps.connectors.signed.authentication import Installation
 from formation.fields import ExactSerializer, IdField
-from formation.plain_http import Exchange
+from formation.plain_http import HttpCall
 
 EVENT_STREAM = "text/event-stream"
 
 Fields = dict[str, Any]
-Handler = Callable[[Exchange, Installation, Fields], Awaitable[Mapping[str, Any] | None]]
+Handler = Callable[[HttpCall, Installation, Fields], Awaitable[Mapping[str, Any] | None]]
 """Returns the document to answer with, or None if it has written the response itself."""
 
 

@@ -14,7 +14,7 @@ from formation.errors import Refusal, internal_error, invalid_fields, invalid_re
 from formation.json_body import parse_object
 from formation.limits import BODY_BYTES, LIST_ITEMS
 from formation.metrics import REFUSALS
-from formation.plain_http import ClientLeft, Exchange, Headers, ReaderStalled
+from formation.plain_http import ClientLeft, ClientStalled, Headers, HttpCall
 
 logger = logging.getLogger(__name__)
 
@@ -23,19 +23,19 @@ logger = logging.getLogger(__name__)
 _large_body_in_memory = asyncio.Lock()
 
 
-async def serve(operation: Operation, exchange: Exchange) -> None:
-    with suppress(ClientLeft, ReaderStalled):
+async def serve(operation: Operation, http: HttpCall) -> None:
+    with suppress(ClientLeft, ClientStalled):
         try:
-            if exchange.scope["method"] != "POST":
+            if http.scope["method"] != "POST":
                 raise Refusal(405, "method_not_allowed", "Send a POST.", allow="POST")
-            await (_serve_large if operation.takes_large_body else _serve_ordinary)(operation, exchange)
+            await (_serve_large if operation.takes_large_body else _serve_ordinary)(operation, http)
             return
         except Refusal as raised:
             refusal = raised
-        except (ClientLeft, ReaderStalled):
+        except (ClientLeft, ClientStalled):
             return
         except Exception as error:
-            if exchange.started:
+            if http.started:
                 raise
             if isinstance(error, Outage):
                 refusal = unavailable()
@@ -43,7 +43,7 @@ async def serve(operation: Operation, exchange: Exchange) -> None:
                 logger.exception("A signed request failed.")
                 refusal = internal_error()
         REFUSALS.labels(refusal.code).inc()
-        await exchange.refuse(refusal)
+        await http.refuse(refusal)
 
 
 async def admit_large_body(operation: Operation, headers: Headers) -> None:
@@ -56,26 +56,26 @@ async def admit_large_body(operation: Operation, headers: Headers) -> None:
         _require_capability(operation, claim.installation)
 
 
-async def _serve_ordinary(operation: Operation, exchange: Exchange) -> None:
-    body = await exchange.read_body()
-    claim = await claimed_installation(exchange.scope["headers"])
+async def _serve_ordinary(operation: Operation, http: HttpCall) -> None:
+    body = await http.read_body()
+    claim = await claimed_installation(http.scope["headers"])
     async with noting_refusals(claim.installation.id):
         installation, fields = claim.verify(body), _parse(operation, body)
         del body, claim  # A subscription would hold them for as long as it is open.
-        await _answer(operation, exchange, installation, fields)
+        await _answer(operation, http, installation, fields)
 
 
-async def _serve_large(operation: Operation, exchange: Exchange) -> None:
-    claim = await claimed_installation(exchange.scope["headers"])
+async def _serve_large(operation: Operation, http: HttpCall) -> None:
+    claim = await claimed_installation(http.scope["headers"])
     if operation.capability not in claim.installation.capabilities:
         try:
-            await _serve_ordinary(operation, exchange)
+            await _serve_ordinary(operation, http)
         except Refusal as refusal:
             if refusal.code == "too_large":
                 _require_capability(operation, claim.installation)
             raise
         return
-    with await exchange.spool_body() as file:
+    with await http.spool_body() as file:
 
         def verified() -> tuple[Installation, Fields]:
             body = file.read()
@@ -83,18 +83,16 @@ async def _serve_large(operation: Operation, exchange: Exchange) -> None:
 
         async with _large_body_in_memory:
             # The secret may have been replaced while the body arrived.
-            claim = await claimed_installation(exchange.scope["headers"])
+            claim = await claimed_installation(http.scope["headers"])
             async with noting_refusals(claim.installation.id):
-                await _answer(operation, exchange, *await asyncio.to_thread(verified))
+                await _answer(operation, http, *await asyncio.to_thread(verified))
 
 
-async def _answer(
-    operation: Operation, exchange: Exchange, installation: Installation, fields: Fields
-) -> None:
+async def _answer(operation: Operation, http: HttpCall, installation: Installation, fields: Fields) -> None:
     _require_capability(operation, installation)
-    document = await operation.handler(exchange, installation, fields)
+    document = await operation.handler(http, installation, fields)
     if document is not None:
-        await exchange.respond(operation.status, json.dumps(document, default=str))
+        await http.respond(operation.status, json.dumps(document, default=str))
 
 
 def _require_capability(operation: Operation, installation: Installation) -> None:
