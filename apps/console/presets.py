@@ -77,8 +77,8 @@ PRESETS = {
     ),
     "Ollama": Preset(
         base_url="http://localhost:11434/v1",
-        advice="It needs no key. It silently cuts a prompt that exceeds its context, "
-        "so keep the history budget below that.",
+        advice="It needs no key. Prompts are kept inside its window, which is 4,096 tokens on most machines. "
+        "Start it with a larger OLLAMA_CONTEXT_LENGTH for a longer memory.",
     ),
     "vLLM": Preset(
         base_url="http://localhost:8000/v1",

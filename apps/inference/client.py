@@ -4,13 +4,15 @@ import asyncio
 from collections.abc import AsyncGenerator, Mapping
 from dataclasses import replace
 
-from apps.inference import failures, history, limits
+from apps.inference import failures, limits, transport
 from apps.inference.decoder import Json
 from apps.inference.failures import ErrorResponse
 from apps.inference.formats.table import WIRE_FORMATS
 from apps.inference.media import with_contents, without_contents
-from apps.inference.reader import ResponseReader
-from apps.inference.types import AnswerText, Completion, Endpoint, ModelEvent, Prompt, ProviderError
+from apps.inference.ollama.window import OllamaWindow
+from apps.inference.reception import Reception
+from apps.inference.reshaping import reshape
+from apps.inference.types import AnswerText, Completion, Endpoint, Learned, ModelEvent, Prompt, ProviderError
 from formation.limits import RESERVED_PARAMETERS
 from formation.text import storable, storable_json
 
@@ -26,7 +28,7 @@ def build_request(endpoint: Endpoint, prompt: Prompt, *, stream: bool) -> Json:
     }
     body = WIRE_FORMATS[endpoint.api].request(
         replace(endpoint, model=endpoint.model.strip(), parameters=parameters),
-        history.prepare(prompt, endpoint.answer_mode),
+        reshape(prompt, endpoint.answer_mode),
         stream=stream,
     )
     return storable_json({name: value for name, value in body.items() if value is not None})
@@ -45,32 +47,42 @@ async def send(
         wire_format.decoder(endpoint, body, answering=answering),
         wire_format.is_streamed(body),
     )
-    news = asyncio.Event()
+    if wire_format.uses_openai_sdk:
+        await transport.load_sdk()
+    news, window = asyncio.Event(), OllamaWindow(wire_format, endpoint)
     whole = await asyncio.to_thread(with_contents, body, contents) if contents else body
-    reader = asyncio.create_task(ResponseReader(wire_format, endpoint, whole, decoder, news.set).run())
-    reader.add_done_callback(lambda _: news.set())
+    reception = asyncio.create_task(Reception(wire_format, endpoint, whole, decoder, window, news.set).run())
+    reception.add_done_callback(lambda _: news.set())
     try:
         finished = False
         while not finished:
             await news.wait()
             news.clear()
-            finished = reader.done()
+            finished = reception.done()
             for event in decoder.take():
                 if streamed or not isinstance(event, AnswerText):
                     yield event
     finally:
-        if reader.cancel():
-            await asyncio.wait([reader])
-    outcome = reader.result()
+        if reception.cancel():
+            await asyncio.wait([reception])
+    outcome = reception.result()
     if isinstance(outcome, ProviderError):
-        error = wire_format.learn_from(outcome, endpoint, body)
-        if not streamed and isinstance(error, ErrorResponse) and error.status in _GATEWAY_TIMEOUTS:
-            error = failures.gateway_timeout(error)
+        error = window.explain(outcome)
+        if isinstance(error, ErrorResponse):
+            suspects = (each for each in wire_format.optional_fields if each.explains(error, endpoint, body))
+            if not streamed and error.status in _GATEWAY_TIMEOUTS:
+                error = failures.gateway_timeout(error)
+            elif field := next(suspects, None):
+                yield Learned({field.fact: True})
+                error = field.refusal(error)
         if contents:
             error = _with_files_in_mind(error)
         follows_tools = wire_format.has_tool_results(body) or endpoint.answer_mode != "no_tools"
         advice = _advice(error, endpoint, answering=answering, follows_tools=follows_tools)
         raise _for_the_ledger(error, endpoint, advice)
+    # Only now, as a wrong key or an outage may have hidden what the server is.
+    if window.learned:
+        yield Learned(window.learned)
     yield Completion(outcome)
 
 
@@ -104,6 +116,7 @@ def _for_the_ledger(error: ProviderError, endpoint: Endpoint, advice: str) -> Pr
         reason=error.reason,
         partial_text=error.partial_text,
         fits_fraction=error.fits_fraction,
+        is_final=error.is_final,
     )
 
 

@@ -83,6 +83,10 @@ class Decoder(ABC):
         """Characters of output so far, private ones included. Progress is this number growing."""
         self.ended = False
         """Nothing but usage counts from here on."""
+        self.thinking = False
+        """The model may be thinking, so silence is no sign of a stall."""
+        self.token_limit: int | None = None
+        """What the request allowed, as it was sent."""
         self.failure: ProviderError | None = None
         self._finished = allow_missing_finish_reason
         self._calls: list[PartialCall] = []
@@ -193,6 +197,7 @@ class Decoder(ABC):
         if "\ud800" <= text[-1:] <= "\udbff":
             text, self._half_character = text[:-1], text[-1]
         if text:
+            self.thinking = False
             self._pieces.append(storable(text))
 
     def _add_refusal(self, value: Any) -> None:
@@ -202,6 +207,7 @@ class Decoder(ABC):
     def _open_call(self) -> PartialCall:
         if len(self._calls) == limits.TOOL_CALLS:
             raise failures.too_large(f"{limits.TOOL_CALLS} tool calls")
+        self.thinking = False
         self._calls.append(PartialCall())
         return self._calls[-1]
 

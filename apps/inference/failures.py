@@ -9,7 +9,10 @@ from typing import Any
 from apps.inference import limits, reasons
 from apps.inference.types import FailureReason, ProviderError
 
-_PERMANENT_KINDS = ("invalid_prompt", "invalid_request_error", "not_found_error", "permission_error")
+_PERMANENT_KINDS = (
+    *("invalid_prompt", "invalid_request_error", "data_residency_mismatch"),
+    *("not_found_error", "permission_error"),
+)
 # Groq blames the request when its model writes a bad call, which the next sample seldom does.
 _BAD_SAMPLES = ("tool_use_failed", "output_parse_failed")
 _TOKEN_LIMITS = ("length", "max_tokens", "max_output_tokens", "model_length", "model_context_window_exceeded")
@@ -23,7 +26,7 @@ _EXPLANATIONS: dict[FailureReason, str] = {
     "key_refused": "Check the model's api_key.",
 }
 _REMEDIES = {
-    402: "Check the account's credit.",
+    402: "Check the account's credit and its spending limit.",
     403: "Check that the api_key may use this model.",
     404: "Check the model's base_url, its API, and the provider's name for it.",
     405: "Check the model's base_url and its API.",
@@ -92,11 +95,12 @@ class ErrorResponse(ProviderError):
         reason = reasons.reason_for(status, words)
         super().__init__(
             f"{summary} {_remedy(status, words, reason)}".rstrip(),
-            retryable=_is_retryable(status, words.splitlines(), reason),
+            retryable=_is_retryable(status, words, reason),
             retry_after=_seconds_until(retry_after),
             detail=body,
             reason=reason,
             fits_fraction=reasons.fits_fraction(words) if reason == "context_overflow" else None,
+            is_final=reasons.stops_the_work(words),
         )
         self.is_unexplained_refusal = status in (400, 422) and not (reason or self.retryable)
         self.status, self.status_summary = status, summary
@@ -118,8 +122,12 @@ def gateway_timeout(error: ErrorResponse) -> ProviderError:
 def _remedy(status: int | None, words: str, reason: FailureReason) -> str:
     if status and status < 400:
         return "Redirects are not followed: set the model's base_url to the final address."
-    if reasons.is_empty_account(words):
+    if reasons.is_firewall(status, words):
+        return "A firewall refused the request, perhaps for its text."
+    if reason == "key_refused" and reasons.is_empty_account(words):
         return _REMEDIES[402]
+    if reason == "unavailable" and reasons.is_missing_model(status, words):
+        return _REMEDIES[404] if status == 404 else "It has no such model, or has withdrawn it."
     if (status, reason) == (413, "throttled"):
         return "This one request exceeds the account's rate limit. Lower the model's history_budget or max_tokens."
     if reason in ("", "key_refused") and status in _REMEDIES:
@@ -127,10 +135,14 @@ def _remedy(status: int | None, words: str, reason: FailureReason) -> str:
     return _EXPLANATIONS.get(reason, "")
 
 
-def _is_retryable(status: int | None, kinds: list[str], reason: FailureReason) -> bool:
+def _is_retryable(status: int | None, words: str, reason: FailureReason) -> bool:
+    # A gateway may say the same with a 5xx, for a model that it is still starting.
+    if reason == "unavailable" and reasons.is_missing_model(status, words) and (status or 0) < 500:
+        return False
     if reason:
         # No wait makes room for a request that is larger than the whole limit.
         return reason in ("throttled", "unavailable") and status != 413
+    kinds = words.splitlines()
     if any(kind in _BAD_SAMPLES for kind in kinds):
         return True
     return status == 409 if status else not any(kind in _PERMANENT_KINDS for kind in kinds)

@@ -31,10 +31,12 @@ class Endpoint:
     answer_mode: AnswerMode = "no_tools"
     accepts: list[str] = field(default_factory=list)
     allow_missing_finish_reason: bool = False
+    starts_in_reasoning: bool = False
+    """Its text must close its reasoning first, which a request for JSON alone would prevent."""
     learned: dict[str, Any] = field(default_factory=dict)
     """What earlier requests have shown about it, as `Learned` events told."""
     idle_timeout: float = 120
-    """Seconds that a stream may go without progress. Keep-alives are not progress."""
+    """Seconds that a stream may go without progress. Keep-alives are not progress, but thinking is."""
     total_timeout: float = 600
 
 
@@ -155,6 +157,7 @@ class ProviderError(Exception):
         reason: FailureReason = "",
         partial_text: str = "",
         fits_fraction: float | None = None,
+        is_final: bool = False,
     ) -> None:
         super().__init__(summary)
         self.code = code
@@ -166,3 +169,5 @@ class ProviderError(Exception):
         """At a `token_limit`, the content so far. It has not been validated, so it is as private as `detail`."""
         self.fits_fraction = fits_fraction
         """At a `context_overflow`, the window over the prompt's tokens, if the provider gave both."""
+        self.is_final = is_final
+        """At a `content_filtered`, that the work itself was stopped, so a prompt with less may not be tried."""

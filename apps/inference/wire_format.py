@@ -3,11 +3,17 @@
 from abc import ABC, abstractmethod
 
 from apps.inference.decoder import Decoder, Json
-from apps.inference.types import Endpoint, Prompt, ProviderError
+from apps.inference.formats.optional_field import OptionalField
+from apps.inference.types import Endpoint, Prompt
 
 
 class WireFormat(ABC):
     """Only a format knows the fields of its bodies. Other code stores and sends them unread."""
+
+    optional_fields: tuple[OptionalField, ...]
+    """In the order in which they are suspected of a refusal."""
+    token_limit_field = "max_tokens"
+    uses_openai_sdk = False
 
     @abstractmethod
     def url(self, address: str) -> str:
@@ -30,6 +36,6 @@ class WireFormat(ABC):
     @abstractmethod
     def decoder(self, endpoint: Endpoint, body: Json, *, answering: bool) -> Decoder: ...
 
-    def learn_from(self, error: ProviderError, endpoint: Endpoint, body: Json) -> ProviderError:
-        """Note what a failure shows about the endpoint, for later requests. Returns the error to raise."""
-        return error
+    @abstractmethod
+    def for_ollama(self, body: Json) -> Json:
+        """The body's messages and tools, as Ollama's own API takes them."""

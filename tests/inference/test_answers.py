@@ -274,7 +274,7 @@ async def test_an_unusable_setting_is_named(provider, setting):
 
 
 async def test_logs_and_tracebacks_hold_no_body_and_no_key(provider, api, caplog):
-    for logger in (None, "httpx_aiohttp", "httpx2", "aiohttp"):
+    for logger in (None, "openai", "httpx_aiohttp", "httpx2", "aiohttp"):
         caplog.set_level(logging.DEBUG, logger)
     provider.script(Reasoning("marker"), "marker", StreamError("marker"))
     provider.script(HttpError(500, "marker"))
@@ -293,6 +293,14 @@ async def test_a_models_headers_are_sent_and_never_repeated(provider, api):
     error = (await ask(provider, api, headers=headers)).error
     assert (provider.headers[0]["X-Team"], provider.headers[0]["X-Gateway"]) == ("1", "Bearer gateway-token")
     assert "Team 1 may not use [header]." in error.detail
+
+
+async def test_openais_formats_go_through_its_sdk_with_no_retry(provider, api, caplog):
+    caplog.set_level(logging.DEBUG, "openai")
+    provider.respond = lambda body: [HttpError(500, "Sorry.", retry_after=0)]
+    await ask(provider, api)
+    assert len(provider.requests) == 1
+    assert any(record.name.startswith("openai") for record in caplog.records) == (api != "anthropic")
 
 
 async def test_a_models_header_replaces_the_formats_own(provider):

@@ -38,8 +38,7 @@ def test_a_request_caches_the_instructions_and_the_whole_prompt():
         "stream": True,
         "max_tokens": 16_000,
         "system": [{"type": "text", "text": "Be brief.", **CACHED}],
-        "messages": [{"role": "user", "content": [{"type": "text", "text": "When is high tide?"}]}],
-        **CACHED,
+        "messages": [{"role": "user", "content": [{"type": "text", "text": "When is high tide?", **CACHED}]}],
     }
     assert request("anthropic", replace(WITH_TOOLS, instructions=" "))["tools"][-1].items() >= CACHED.items()
 
@@ -48,7 +47,7 @@ def test_one_parameter_sets_every_cache_mark():
     assert "cache_control" not in str(request("anthropic", WITH_TOOLS, parameters={"cache_control": None}))
     hour = {"type": "ephemeral", "ttl": "1h"}
     body = request("anthropic", parameters={"cache_control": hour})
-    assert body["cache_control"] == body["system"][0]["cache_control"] == hour
+    assert body["messages"][0]["content"][0]["cache_control"] == body["system"][0]["cache_control"] == hour
 
 
 async def test_cached_tokens_count_as_input(provider):

@@ -68,7 +68,7 @@ def test_a_decoder_survives_any_shape_of_json(api, stream):
     wire, events = good_response(api)
     endpoint = Endpoint(api=api, base_url="", api_key="", model="m")
     new_decoder = {
-        "responses": partial(ResponsesDecoder, hold_unlabelled=False, token_limit=None),
+        "responses": partial(ResponsesDecoder, hold_unlabelled=False),
         "anthropic": partial(AnthropicDecoder, prefix_digest=""),
     }.get(api, ChatDecoder)
     finished = 0

@@ -1,7 +1,6 @@
 """Fields that some servers need and others refuse work with no setting, and no hidden retry."""
 
 from dataclasses import replace
-from uuid import uuid4
 
 import pytest
 
@@ -11,21 +10,15 @@ from tests.support.provider import HttpError
 OPTIONAL = [("chat_completions", "stream_options"), ("responses", "include")]
 
 
-@pytest.fixture
-def model():
-    """Refusals are remembered for the life of the process, and ports are reused."""
-    return uuid4().hex
-
-
 @pytest.mark.parametrize(("api", "field"), OPTIONAL)
-async def test_a_refused_field_is_left_out_of_the_next_request(provider, api, field, model):
+async def test_a_refused_field_is_left_out_of_the_next_request(provider, api, field):
     provider.refused_fields = {field}
     provider.script("At six.")
-    error = (await ask(provider, api, WITH_TOOLS, model=model)).error
-    assert (error.retryable, len(provider.requests)) == (True, 1)
-    assert field in str(error)
-    assert (await ask(provider, api, WITH_TOOLS, model=model)).turn.text == "At six."
-    assert field in request(api, WITH_TOOLS, base_url=provider.url, model="another")
+    first = await ask(provider, api, WITH_TOOLS)
+    assert (first.error.retryable, len(provider.requests)) == (True, 1)
+    assert field in str(first.error)
+    assert (await ask(provider, api, WITH_TOOLS, learned=first.learned)).turn.text == "At six."
+    assert field in request(api, WITH_TOOLS, base_url=provider.url)
 
 
 @pytest.mark.parametrize(
@@ -38,15 +31,15 @@ async def test_a_refused_field_is_left_out_of_the_next_request(provider, api, fi
         ("The encrypted content could not be verified.", False),
     ],
 )
-async def test_only_a_refusal_of_the_field_itself_counts(provider, model, message, retryable):
+async def test_only_a_refusal_of_the_field_itself_counts(provider, message, retryable):
     provider.script(HttpError(400, message))
-    assert (await ask(provider, "responses", WITH_TOOLS, model=model)).error.retryable == retryable
+    assert (await ask(provider, "responses", WITH_TOOLS)).error.retryable == retryable
 
 
 @pytest.mark.parametrize(("api", "field"), OPTIONAL)
-async def test_an_operators_own_value_is_never_dropped(provider, api, field, model):
+async def test_an_operators_own_value_is_never_dropped(provider, api, field):
     provider.refused_fields = {field}
-    assert not (await ask(provider, api, model=model, parameters={field: []})).error.retryable
+    assert not (await ask(provider, api, parameters={field: []})).error.retryable
 
 
 def test_mistral_is_never_sent_stream_options():

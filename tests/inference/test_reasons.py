@@ -20,7 +20,7 @@ def judged(status, body):
     inner = body.get("error", body) if isinstance(body, dict) else body
     nested = {"code": status, "metadata": {"raw": json.dumps(body)}, "message": "Provider returned error"}
     errors = [failures.http_error(status, json.dumps(body), retry_after=""), failures.reported(nested)]
-    return errors if status in (401, 402, 403, 413, 429, 503) else [*errors, failures.reported(inner)]
+    return errors if status in (401, 402, 403, 404, 413, 429, 503) else [*errors, failures.reported(inner)]
 
 
 OVERFLOWS = [
@@ -63,6 +63,7 @@ def test_llama_cpp_gives_its_counts_as_fields():
     assert {error.fits_fraction for error in judged(400, body)} == {0.25}
 
 
+SPEND_LIMIT = {"error_code": "enforced_spend_limit_reached"}
 PER_MINUTE = "Rate limit reached on tokens per minute (TPM). Please reduce the length of the messages."
 
 
@@ -93,6 +94,33 @@ def test_a_request_that_is_larger_than_a_minutes_allowance_is_an_overflow(status
         (400, {"code": "invalid-argument", "error": "Incorrect API key provided."}, "key_refused", False),
         (401, {"detail": "Unauthorized"}, "key_refused", False),
         (403, saying("No access to this model."), "key_refused", False),
+        (400, saying("You have reached your specified API usage limits."), "key_refused", False),
+        (400, saying("You have reached your specified workspace API usage limits."), "key_refused", False),
+        (429, saying("", type="rate_limit_error", details=SPEND_LIMIT), "key_refused", False),
+        (400, saying("", code="billing_hard_limit_reached"), "key_refused", False),
+        (402, saying("", metadata={"limit_source": "openrouter_credits"}), "key_refused", False),
+        (402, saying("", metadata={"limit_source": "openrouter_in_flight_budget"}), "throttled", True),
+        (400, saying("", code="model_not_supported", type="invalid_request_error"), "unavailable", False),
+        (400, saying("", code="model_decommissioned"), "unavailable", False),
+        (400, saying("The requested model 'm' does not exist."), "unavailable", False),
+        (400, saying("maker/m is not a valid model ID"), "unavailable", False),
+        (400, {"message": "This model version has reached the end of its life."}, "unavailable", False),
+        (404, saying("model: m", type="not_found_error"), "unavailable", False),
+        (503, saying("Model m not found"), "unavailable", True),
+        (
+            400,
+            saying("Web search is not supported with this model.", type="invalid_request_error"),
+            "",
+            False,
+        ),
+        (400, saying("", param="retention_policy", type="invalid_request_error"), "", False),
+        (403, "<!DOCTYPE html><title>Blocked</title>See our rate limits.", "content_filtered", False),
+        (403, saying("The key may not send <html>."), "key_refused", False),
+        (403, saying("", code="misalignment_policy_violation"), "content_filtered", False),
+        (400, saying("", code="misalignment_policy_violation"), "content_filtered", False),
+        (400, saying("", code="bio_policy"), "content_filtered", False),
+        (400, saying("", code="cyber_policy"), "content_filtered", False),
+        (400, saying("", code="image_content_policy_violation"), "content_filtered", False),
         (400, saying("", code="content_filter"), "content_filtered", False),
         (400, saying("", innererror={"code": "ResponsibleAIPolicyViolation"}), "content_filtered", False),
         (400, saying("Your prompt was flagged.", code="invalid_prompt"), "content_filtered", False),

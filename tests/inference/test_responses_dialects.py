@@ -85,12 +85,12 @@ async def test_commentary_labelled_late_without_warning_fails_once(provider):
     first = await ask(provider, "responses")
     assert (first.error.retryable, first.learned) == (True, {"labels_late": True})
     second = await ask(provider, "responses", learned=first.learned)
-    assert (second.streamed, second.learned) == ("At six.", first.learned)
+    assert (second.streamed, second.learned["labels_late"]) == ("At six.", True)
 
 
 async def test_commentary_labelled_in_time_teaches_nothing(provider, stream):
     provider.script(Commentary("Looking."), "At six.")
-    assert (await ask(provider, "responses", stream=stream)).learned == {}
+    assert "labels_late" not in (await ask(provider, "responses", stream=stream)).learned
 
 
 @pytest.mark.parametrize(

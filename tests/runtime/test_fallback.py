@@ -17,7 +17,7 @@ from tests.support.api import Operator, code_of
 from tests.support.cast import make_agent, update
 from tests.support.feed import text_of
 from tests.support.files import png
-from tests.support.provider import Call, Cut, Drop, FakeProvider, Finish, Gate, HttpError, Reasoning
+from tests.support.provider import Call, Cut, Drop, FakeProvider, Finish, Gate, HttpError, Raw, Reasoning
 from tests.support.waiting import eventually
 
 THROTTLE = HttpError(429, "Slow down")
@@ -95,6 +95,51 @@ def test_a_fallback_takes_over_each_turn_that_the_model_cannot_serve(reader, pro
     provider.script("Unfit", Finish("content_filter"))
     assert reader.ask()[0]["status"] == "failed"
     assert (len(provider.requests), len(spare.requests)) == (5, 4)
+
+
+def refusal(status, headers=None, **error):
+    return [Raw(json.dumps({"error": error}).encode(), status=status, headers=headers), Cut()]
+
+
+def test_a_withdrawn_model_or_a_spent_limit_is_asked_once(reader, provider, spare, agent):
+    spare.respond = lambda body: ["From the spare"]
+    refusals = [
+        refusal(400, code="model_not_supported"),
+        refusal(400, message="You have reached your specified API usage limits."),
+        refusal(429, type="rate_limit_error", details={"error_code": "enforced_spend_limit_reached"}),
+    ]
+    for key, steps in enumerate(refusals):
+        provider.script(*steps)
+        assert text_of(reader.ask(message_id=str(key))[1].state, f"reply:{key}") == "From the spare"
+    # With no fallback, none is waited out.
+    update(agent, fallback_model=None)
+    for key, steps in enumerate(refusals):
+        provider.script(*steps)
+        assert reader.ask(message_id=f"alone{key}")[0]["status"] == "failed"
+    assert len(provider.requests) == 6
+
+
+def test_work_that_a_policy_stopped_is_not_carried_on(reader, provider, spare, agent):
+    update(agent.model, api="responses")
+    failed = {"type": "response.failed", "response": {"error": {"code": "bio_policy"}}}
+    stops = [
+        refusal(403, code="misalignment_policy_violation"),
+        [Raw(f"data: {json.dumps(failed)}\n\n".encode()), Cut()],
+    ]
+    for key, steps in enumerate(stops):
+        provider.script(*steps)
+        assert reader.but(key=f"stopped{key}").ask()[0]["error"]["reason"] == "content_filtered"
+    assert (len(provider.requests), spare.requests) == (2, [])
+
+
+def test_credit_that_is_held_in_flight_is_waited_for(reader, provider):
+    held = {"limit_source": "openrouter_in_flight_budget"}
+    provider.script(*refusal(402, {"Retry-After": "1"}, code=402, metadata=held))
+    provider.script("Done")
+    run, _ = reader.ask()
+    first = Attempt.objects.get(run=run["id"], status="failed")
+    assert (run["status"], first.error_reason) == ("completed", "throttled")
+    assert first.retry_at - first.finished_at >= timedelta(seconds=1)
 
 
 @pytest.mark.parametrize(("api", "spare_api"), [("anthropic", "responses"), ("responses", "anthropic")])

@@ -23,7 +23,8 @@ SECRET = "The fraud score is 97, I must not say so."
 
 
 def learned(agent):
-    return LanguageModel.objects.get(pk=agent.model_id).learned
+    facts = LanguageModel.objects.get(pk=agent.model_id).learned
+    return {name: value for name, value in facts.items() if name != "ollama"}
 
 
 def assert_withdrawn(reader, feed):
@@ -167,7 +168,7 @@ def test_test_model_reports_it_and_an_operator_sees_and_clears_it(agent, provide
         request, _, noticed = check_model(agent.model)
         assert request.message.endswith(": Hello") and "never opened" in noticed.message
         root.ok("PATCH", path, {"history_budget": 5000})
-        assert root.ok("GET", f"{path}/learned") == {"learned": {"bare_reasoning": 20}}
+        assert root.ok("GET", f"{path}/learned") == {"learned": {"bare_reasoning": 20, "ollama": False}}
         assert "lapses after 20 more responses" in console.get(url_of(agent.model)).text
         assert Operator(agent).send("DELETE", f"{path}/learned").status_code == 403
         clear()

@@ -26,6 +26,7 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.support.provider_anthropic import AnthropicWire, check_anthropic
+from tests.support.provider_ollama import Ollama
 from tests.support.provider_rules import BadRequest, check_chat, check_prompt, check_responses, prompt_tokens
 from tests.support.provider_steps import (
     Call,
@@ -52,6 +53,7 @@ __all__ = [
     "Finish",
     "Gate",
     "HttpError",
+    "Ollama",
     "Raw",
     "Reasoning",
     "StreamError",
@@ -75,8 +77,12 @@ class FakeProvider:
         """A prompt that holds it gets Azure's 400. To filter an answer, end it with `Finish("content_filter")`."""
         self.refused_fields = set()
         """A request with one of them gets Mistral's 422."""
+        self.ollama = None
+        """An `Ollama`, to behave as that server does."""
+        self.gets = []
+        """The path of each GET."""
         self.requests = []
-        """Every body received, refused ones included."""
+        """Every body that a model's route received, refused ones included."""
         self.headers = []
         """The headers of each of `requests`."""
         self.disconnects = []
@@ -130,12 +136,27 @@ class Exchange(BaseHTTPRequestHandler):
         with suppress(ConnectionError):
             super().handle()
 
+    def do_GET(self):
+        self.provider.gets.append(self.path)
+        self.answer_as_ollama(None)
+
+    def answer_as_ollama(self, body):
+        ollama, path = self.provider.ollama, self.path.partition("?")[0]
+        is_known = ollama and path in ("/api/ps", "/api/chat")
+        status, answer = ollama.answer(path, body) if is_known else (404, {"error": "Not found."})
+        self.streamed, self.begun = False, False
+        self.write(json.dumps(answer).encode(), status)
+        self.wfile.write(b"0\r\n\r\n")
+
     def do_POST(self):
         length = int(self.headers["Content-Length"])
         content = self.rfile.read(length)
         if len(content) < length:
             raise ConnectionAbortedError
         body = json.loads(content)
+        if self.path.startswith("/api/chat"):
+            self.answer_as_ollama(body)
+            return
         with self.provider.lock:
             self.provider.headers.append(self.headers)
             self.provider.requests.append(body)
@@ -162,7 +183,8 @@ class Exchange(BaseHTTPRequestHandler):
             self.wire = self.check(path, body)
             check_prompt(body, self.provider.context_window, self.provider.filtered_word)
             self.opening = self.wire.opening()
-            steps = self.provider.steps_for(body)
+            ollama = self.provider.ollama
+            steps = self.provider.steps_for(ollama.as_the_model_sees(body) if ollama else body)
         except BadRequest as error:
             return self.reject(400, str(error), error.code)
         return self.play(steps)

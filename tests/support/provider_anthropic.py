@@ -4,12 +4,13 @@ import hashlib
 import json
 import re
 
-from tests.support.provider_rules import check_file, require, require_name
+from tests.support.provider_rules import check_file, check_strict, require, require_name
 from tests.support.provider_wire import halves, new_id
 
+# As on Bedrock, `cache_control` is for blocks only.
 FIELDS = {
     *("model", "max_tokens", "messages", "system", "tools", "tool_choice", "stream", "thinking"),
-    *("cache_control", "output_config", "temperature", "top_p", "top_k", "stop_sequences", "metadata"),
+    *("output_config", "temperature", "top_p", "top_k", "stop_sequences", "metadata"),
 }
 STOP_REASONS = {
     "stop": "end_turn",
@@ -21,7 +22,11 @@ STOP_REASONS = {
 
 def signature(body, position, thinking):
     """Thinking is valid only after the system prompt, tools and messages that it first followed."""
-    signed = [body.get("system"), body.get("tools"), body["messages"][:position], thinking]
+    earlier = [
+        [block | {"cache_control": None} for block in message["content"]]
+        for message in body["messages"][:position]
+    ]
+    signed = [body.get("system"), body.get("tools"), earlier, thinking]
     return hashlib.sha256(json.dumps(signed, sort_keys=True).encode()).hexdigest()
 
 
@@ -39,6 +44,8 @@ def check_anthropic(body, headers):
         require(
             body["tool_choice"] in [{"type": kind} for kind in ("auto", "any", "none")], "Bad tool_choice"
         )
+    if reply_format := body.get("output_config", {}).get("format"):
+        check_strict(reply_format["schema"])
     turn_opening = check_messages(body)
     if budget := body.get("thinking", {}).get("budget_tokens"):
         require(body["max_tokens"] > budget, "`max_tokens` must be greater than `thinking.budget_tokens`")

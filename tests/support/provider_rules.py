@@ -95,7 +95,22 @@ def check_parameters(written):
             waiting += DRAFT202012.subresources_of(part)
 
 
+def check_strict(schema):
+    if "properties" in schema:
+        require(schema.get("additionalProperties") is False, "'additionalProperties' must be false.")
+        require({*schema.get("required", [])} == {*schema["properties"]}, "Every property must be required.")
+    require(not schema.keys() & {"minimum", "maxLength", "allOf"}, "Invalid schema: unsupported keyword.")
+    for inner in DRAFT202012.subresources_of(schema):
+        if isinstance(inner, dict):
+            check_strict(inner)
+
+
 def check_common(body, functions):
+    if described := body.get("response_format", {}).get("json_schema") or body.get("text", {}).get("format"):
+        require(described.get("name"), "Missing required parameter: 'name'.")
+        require(described["schema"].get("type") == "object", "Invalid schema: it must be an object.")
+        if described.get("strict"):
+            check_strict(described["schema"])
     require(body.get("model"), "You must provide a model parameter.")
     require(body.get("tools") != [], "Invalid 'tools': empty array.")
     require("tool_choice" not in body or functions, "'tool_choice' is only allowed with 'tools'.")

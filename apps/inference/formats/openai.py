@@ -10,9 +10,13 @@ from apps.inference.wire_format import WireFormat
 
 class OpenAIFormat(WireFormat):
     path: str
+    uses_openai_sdk = True
 
     @abstractmethod
     def _fields(self, endpoint: Endpoint, prompt: Prompt) -> Json: ...
+
+    @abstractmethod
+    def _reply_format(self, endpoint: Endpoint, prompt: Prompt) -> Json: ...
 
     def url(self, address: str) -> str:
         # People paste the address of the route as often as that of the API.
@@ -25,6 +29,7 @@ class OpenAIFormat(WireFormat):
         body = (
             {"model": endpoint.model, "stream": stream} | self._fields(endpoint, prompt) | endpoint.parameters
         )
+        body |= self._reply_format(endpoint, prompt)
         if not stream:
             body["stream_options"] = None
         if not prompt.tools:

@@ -1,6 +1,7 @@
 """Request fields that most servers need and a few refuse."""
 
 import re
+from dataclasses import dataclass
 
 from apps.inference import reasons
 from apps.inference.decoder import Json
@@ -8,31 +9,28 @@ from apps.inference.failures import ErrorResponse
 from apps.inference.types import Endpoint, ProviderError
 
 
+@dataclass(frozen=True)
 class OptionalField:
-    """Sent until a server refuses it by name. That attempt fails, and this process words its retry without it."""
+    """Sent until a server refuses it. That attempt fails, and every later one is worded without it."""
 
-    def __init__(self, name: str, *, refused_as: str) -> None:
-        self.name = name
-        self._refusal = re.compile(refused_as, re.IGNORECASE | re.MULTILINE)
-        self._refusers: set[tuple[str, str]] = set()
+    name: str
+    refused_as: str
+    """What a server's refusal of it says."""
+
+    @property
+    def fact(self) -> str:
+        return f"refuses_{self.name}"
 
     def is_refused_by(self, endpoint: Endpoint) -> bool:
-        return _identity(endpoint) in self._refusers
+        return bool(endpoint.learned.get(self.fact))
 
-    def learn_from(self, error: ProviderError, endpoint: Endpoint, body: Json) -> ProviderError:
+    def explains(self, error: ErrorResponse, endpoint: Endpoint, body: Json) -> bool:
         is_ours = self.name in body and self.name not in endpoint.parameters
-        if not (is_ours and isinstance(error, ErrorResponse) and error.is_unexplained_refusal):
-            return error
-        if not self._refusal.search(reasons.own_words(error.detail)):
-            return error
-        self._refusers.add(_identity(endpoint))
-        return ProviderError(
-            f"The provider refuses {self.name}, so this worker will leave it out. "
-            f'To never send it, put {{"{self.name}": null}} in the model\'s parameters.',
-            retryable=True,
-            detail=error.detail,
-        )
+        return is_ours and error.is_unexplained_refusal and self._is_named_in(error)
 
+    def refusal(self, error: ErrorResponse) -> ProviderError:
+        summary = f"{error.status_summary} It seems to refuse {self.name}, which is left out from now on."
+        return ProviderError(summary, retryable=True, detail=error.detail)
 
-def _identity(endpoint: Endpoint) -> tuple[str, str]:
-    return endpoint.base_url, endpoint.model.strip()
+    def _is_named_in(self, error: ErrorResponse) -> bool:
+        return bool(re.search(self.refused_as, reasons.own_words(error.detail), re.IGNORECASE | re.MULTILINE))

@@ -75,6 +75,8 @@ class AnthropicDecoder(Decoder):
                 self._extend(self._by_index[index], as_object(event.get("delta")))
             case "content_block_delta":
                 raise failures.malformed("A delta belongs to no block.")
+            case "content_block_stop":
+                self.thinking = False
             case "message_delta":
                 self._stop(as_object(event.get("delta")))
             case "message_stop":
@@ -97,7 +99,8 @@ class AnthropicDecoder(Decoder):
         block = _Block(as_text(fields.get("type")))
         self._counted(repr(block))
         self._blocks.append(block)
-        if block.type in THINKING_TYPES:
+        self.thinking = block.type in THINKING_TYPES
+        if self.thinking:
             self._note_reasoning()
         elif block.type == "tool_use":
             block.call = call = self._open_call()

@@ -3,16 +3,29 @@
 from apps.inference.decoder import Decoder, Json, as_count
 from apps.inference.formats.anthropic.decoder import AnthropicDecoder
 from apps.inference.formats.anthropic.prefix import Prefix
-from apps.inference.formats.anthropic.request import messages_of, preamble_of, turn_opens_without_thinking
+from apps.inference.formats.anthropic.request import (
+    has_thinking,
+    messages_of,
+    preamble_of,
+    turn_opens_without_thinking,
+)
+from apps.inference.formats.reply_format import ReplyFormat, is_strict
+from apps.inference.ollama.wording import ollama_messages
+from apps.inference.thinkers import thinks_in_silence
 from apps.inference.types import Endpoint, Prompt
 from apps.inference.wire_format import WireFormat
 
 _VERSION = "2023-06-01"
 # The API demands a limit, and counts thinking towards it. Every current model allows this much.
 _MAX_TOKENS = 16_000
+# And every model that decides for itself how long to think allows this much.
+_MAX_TOKENS_WITH_THINKING = 64_000
+_REPLY_FORMAT = ReplyFormat("output_config", inner_name="format")
 
 
 class Anthropic(WireFormat):
+    optional_fields = (_REPLY_FORMAT,)
+
     def url(self, address: str) -> str:
         # Anthropic's own documents give the address without /v1, and other providers' give it with.
         for suffix in ("/chat/completions", "/responses", "/messages", "/v1"):
@@ -24,12 +37,20 @@ class Anthropic(WireFormat):
 
     def request(self, endpoint: Endpoint, prompt: Prompt, *, stream: bool) -> Json:
         budget = _thinking_budget(endpoint.parameters)
-        # At the top level, this mark caches the prompt up to its last block.
-        body: Json = {"max_tokens": _MAX_TOKENS + budget, "cache_control": {"type": "ephemeral"}}
+        max_tokens = _MAX_TOKENS_WITH_THINKING if _thinks_freely(endpoint) else _MAX_TOKENS + budget
+        body: Json = {"max_tokens": max_tokens, "cache_control": {"type": "ephemeral"}}
         body |= endpoint.parameters | {"model": endpoint.model, "stream": stream}
-        body |= preamble_of(prompt, body["cache_control"])
-        body["messages"] = messages_of(prompt, Prefix(body))
-        if budget and turn_opens_without_thinking(body["messages"]):
+        # Bedrock and Vertex refuse the mark at the top level. On the last block, it means the same everywhere.
+        cache_control = body.pop("cache_control")
+        body |= preamble_of(prompt, cache_control)
+        body["messages"] = messages = messages_of(prompt, Prefix(body))
+        if cache_control and messages:
+            messages[-1]["content"][-1] = messages[-1]["content"][-1] | {"cache_control": cache_control}
+        # Thinking that is sent back is bound to the request that it followed, which had no format.
+        schema = _REPLY_FORMAT.schema_for(endpoint, prompt)
+        if is_strict(schema) and not has_thinking(messages):
+            body |= _REPLY_FORMAT.field(endpoint, {"type": "json_schema", "schema": schema})
+        if budget and turn_opens_without_thinking(messages):
             # With a budget, such a turn is refused. It is one whose thinking was left out, or another model's.
             body["thinking"] = None
         if prompt.tools and prompt.answering:
@@ -47,10 +68,19 @@ class Anthropic(WireFormat):
     def decoder(self, endpoint: Endpoint, body: Json, *, answering: bool) -> Decoder:
         prefix = Prefix(body)
         for message in body["messages"]:
-            prefix.add(message)
+            prefix.add_message(message)
         return AnthropicDecoder(
             allow_missing_finish_reason=endpoint.allow_missing_finish_reason, prefix_digest=prefix.digest()
         )
+
+    def for_ollama(self, body: Json) -> Json:
+        return ollama_messages(body)
+
+
+def _thinks_freely(endpoint: Endpoint) -> bool:
+    thinking = endpoint.parameters.get("thinking")
+    is_adaptive = isinstance(thinking, dict) and thinking.get("type") == "adaptive"
+    return is_adaptive or thinks_in_silence(endpoint.model)
 
 
 def _thinking_budget(parameters: Json) -> int:

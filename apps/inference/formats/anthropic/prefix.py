@@ -13,10 +13,17 @@ class Prefix:
 
     def __init__(self, body: Json) -> None:
         self._hash = hashlib.sha256()
-        self.add([body["model"], body.get("system"), body.get("tools")])
+        self._add([body["model"], body.get("system"), body.get("tools")])
 
-    def add(self, part: Any) -> None:
-        self._hash.update(json.dumps(storable_json(part), sort_keys=True).encode())
+    def add_message(self, message: Json) -> None:
+        """The cache's mark moves on with each request, and does not count as a change."""
+        blocks = [
+            {name: each[name] for name in each if name != "cache_control"} for each in message["content"]
+        ]
+        self._add(message | {"content": blocks})
+
+    def _add(self, value: Any) -> None:
+        self._hash.update(json.dumps(storable_json(value), sort_keys=True).encode())
 
     def digest(self) -> str:
         return self._hash.hexdigest()

@@ -29,8 +29,12 @@ def messages_of(prompt: Prompt, prefix: Prefix) -> list[Json]:
     for role, neighbours in groupby(prompt.messages, _role):
         content = [block for message in neighbours for block in _blocks(message, call_ids, prefix)]
         messages.append({"role": role, "content": content or _text("(empty)")})
-        prefix.add(messages[-1])
+        prefix.add_message(messages[-1])
     return messages
+
+
+def has_thinking(messages: list[Json]) -> bool:
+    return any(block["type"] in THINKING_TYPES for message in messages for block in message["content"])
 
 
 def turn_opens_without_thinking(messages: list[Json]) -> bool:

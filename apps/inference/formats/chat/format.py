@@ -7,21 +7,28 @@ from apps.inference.formats.chat.decoder import ChatDecoder
 from apps.inference.formats.chat.request import chat_fields
 from apps.inference.formats.openai import OpenAIFormat
 from apps.inference.formats.optional_field import OptionalField
-from apps.inference.types import Endpoint, Prompt, ProviderError
+from apps.inference.formats.reply_format import ReplyFormat, named
+from apps.inference.ollama.wording import ollama_chat
+from apps.inference.types import Endpoint, Prompt
 
 # It refuses `stream_options`, and reports usage unasked.
 _MISTRAL = re.compile(r"\s*https://[\w.-]+\.mistral\.ai(/|\s*$)", re.IGNORECASE)
+_STREAM_OPTIONS = OptionalField("stream_options", refused_as="stream_options|include_usage")
+_REPLY_FORMAT = ReplyFormat("response_format")
 
 
 class ChatCompletions(OpenAIFormat):
     path = "/chat/completions"
-
-    def __init__(self) -> None:
-        self._stream_options = OptionalField("stream_options", refused_as="stream_options|include_usage")
+    optional_fields = (_STREAM_OPTIONS, _REPLY_FORMAT)
 
     def _fields(self, endpoint: Endpoint, prompt: Prompt) -> Json:
-        refused = _MISTRAL.match(endpoint.base_url) or self._stream_options.is_refused_by(endpoint)
+        refused = _MISTRAL.match(endpoint.base_url) or _STREAM_OPTIONS.is_refused_by(endpoint)
         return chat_fields(prompt) | {"stream_options": None if refused else {"include_usage": True}}
+
+    def _reply_format(self, endpoint: Endpoint, prompt: Prompt) -> Json:
+        if schema := _REPLY_FORMAT.schema_for(endpoint, prompt):
+            return _REPLY_FORMAT.field(endpoint, {"type": "json_schema", "json_schema": named(schema)})
+        return {}
 
     def has_tool_results(self, body: Json) -> bool:
         return any(message["role"] == "tool" for message in body["messages"])
@@ -29,8 +36,8 @@ class ChatCompletions(OpenAIFormat):
     def decoder(self, endpoint: Endpoint, body: Json, *, answering: bool) -> Decoder:
         return ChatDecoder(allow_missing_finish_reason=endpoint.allow_missing_finish_reason)
 
-    def learn_from(self, error: ProviderError, endpoint: Endpoint, body: Json) -> ProviderError:
-        return self._stream_options.learn_from(error, endpoint, body)
+    def for_ollama(self, body: Json) -> Json:
+        return ollama_chat(body)
 
 
 class OpenRouter(ChatCompletions):

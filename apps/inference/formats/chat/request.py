@@ -22,8 +22,8 @@ def _message(message: PromptMessage, *, tools_withdrawn: bool) -> Json:
         case UserMessage(media=()):
             return {"role": "user", "content": message.text}
         case UserMessage():
-            parts = [*map(_media_part, message.media), {"type": "text", "text": message.text}]
-            return {"role": "user", "content": parts}
+            content = [*map(_media_input, message.media), {"type": "text", "text": message.text}]
+            return {"role": "user", "content": content}
         case ToolMessage():
             return {"role": "tool", "tool_call_id": message.request_id, "content": message.text}
         case AssistantMessage(tool_requests=()):
@@ -42,7 +42,7 @@ def _message(message: PromptMessage, *, tools_withdrawn: bool) -> Json:
             assert_never(message)
 
 
-def _media_part(media: Media) -> Json:
+def _media_input(media: Media) -> Json:
     if media.is_image:
         return {"type": "image_url", "image_url": {"url": Placeholder.of(media, as_url=True)}}
     return {"type": "file", "file": pdf_fields(media)}

@@ -36,13 +36,10 @@ class _Item:
 
 
 class ResponsesDecoder(OpenAIDecoder):
-    def __init__(
-        self, *, allow_missing_finish_reason: bool, hold_unlabelled: bool, token_limit: int | None
-    ) -> None:
+    def __init__(self, *, allow_missing_finish_reason: bool, hold_unlabelled: bool) -> None:
         """With `hold_unlabelled`, a message that opens with no phase is kept back until it closes."""
         super().__init__(allow_missing_finish_reason=allow_missing_finish_reason)
         self._hold_unlabelled = hold_unlabelled
-        self._token_limit = token_limit
         self._items: list[_Item] = []
         self._by_id: dict[tuple[str, str], _Item] = {}
         self._by_index: dict[tuple[str, int | None], _Item] = {}
@@ -72,6 +69,7 @@ class ResponsesDecoder(OpenAIDecoder):
                 fields = as_object(event.get("item"))
                 item = self._find(as_text(fields.get("type")), fields.get("id"), index)
                 self._update(item, fields, closing=kind.endswith(".done"))
+                self.thinking = item.type == "reasoning" and not item.closed
             case "response.refusal.delta":
                 self._add_refusal(event.get("delta"))
             case "response.completed" | "response.incomplete" | "response.failed":
@@ -93,8 +91,8 @@ class ResponsesDecoder(OpenAIDecoder):
             self._stop_early(response, as_text(reason))
         elif status in ("failed", "cancelled") or response.get("error"):
             self._fail(failures.reported(response.get("error") or status))
-        elif self._token_limit and as_object(response.get("usage")).get("output_tokens") == self._token_limit:
-            # `transformers serve` calls such a response completed.
+        elif self.token_limit and as_object(response.get("usage")).get("output_tokens") == self.token_limit:
+            # Ollama and `transformers serve` call such a response completed.
             self._stop_early(response, "max_output_tokens")
         else:
             self._finished |= status == "completed"

@@ -23,8 +23,8 @@ def _items(message: PromptMessage) -> list[Json]:
         case UserMessage(media=()):
             return [{"role": "user", "content": message.text}]
         case UserMessage():
-            parts = [*map(_media_part, message.media), {"type": "input_text", "text": message.text}]
-            return [{"role": "user", "content": parts}]
+            content = [*map(_media_input, message.media), {"type": "input_text", "text": message.text}]
+            return [{"role": "user", "content": content}]
         case ToolMessage():
             return [{"type": "function_call_output", "call_id": message.request_id, "output": message.text}]
         case AssistantMessage():
@@ -33,7 +33,7 @@ def _items(message: PromptMessage) -> list[Json]:
             assert_never(message)
 
 
-def _media_part(media: Media) -> Json:
+def _media_input(media: Media) -> Json:
     if media.is_image:
         return {"type": "input_image", "image_url": Placeholder.of(media, as_url=True), "detail": "auto"}
     return {"type": "input_file", **pdf_fields(media)}

@@ -8,7 +8,9 @@ import aiohttp
 import httpx2
 
 from apps.inference import failures, limits, transport
-from apps.inference.decoder import Decoder, Json
+from apps.inference.decoder import Decoder, Json, as_count
+from apps.inference.ollama.window import OllamaWindow
+from apps.inference.thinkers import thinks_in_silence
 from apps.inference.types import AssistantMessage, Endpoint, ProviderError
 from apps.inference.wire_format import WireFormat
 
@@ -16,17 +18,18 @@ _EVENT_LIMIT = f"{limits.EVENT_BYTES // 2**20} MiB in one piece"
 _NETWORK_ERRORS = (httpx2.HTTPError, aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
 
 
-class ResponseReader:
+class Reception:
     def __init__(
         self,
         wire_format: WireFormat,
         endpoint: Endpoint,
         body: Json,
         decoder: Decoder,
+        window: OllamaWindow,
         on_event: Callable[[], None],
     ) -> None:
         self._wire_format, self._endpoint, self._body = wire_format, endpoint, body
-        self._decoder, self._on_event = decoder, on_event
+        self._decoder, self._window, self._on_event = decoder, window, on_event
         self._now = asyncio.get_running_loop().time
         self._total_deadline = self._now() + endpoint.total_timeout
         self._timeout = asyncio.timeout_at(self._total_deadline)
@@ -54,7 +57,11 @@ class ResponseReader:
         # A whole response shows no progress until it is complete.
         if streamed:
             self._note_progress()
-        async with aclosing(await transport.post(self._wire_format, self._endpoint, self._body)) as response:
+        body = await self._window.fitted(self._body)
+        self._decoder.token_limit = as_count(body.get(self._wire_format.token_limit_field))
+        if streamed:
+            self._note_progress()
+        async with aclosing(await transport.post(self._wire_format, self._endpoint, body)) as response:
             # Some servers ignore `stream`, and some answer a streamed request with a plain JSON error.
             content_type = response.headers.get("content-type", "").lower()
             if "event-stream" in content_type or (streamed and "json" not in content_type):
@@ -71,10 +78,13 @@ class ResponseReader:
         stream = httpx2.Response(
             200, headers=headers, content=self._bytes(response), request=response.request
         )
+        decoder.thinking = thinks_in_silence(self._endpoint.model)
+        if decoder.thinking:
+            self._note_progress()
         async for event in httpx2.EventSource(stream, max_event_size=limits.EVENT_BYTES):
             if not event.data.strip() or event.event == decoder.keep_alive_event:
                 continue
-            saw_event, size, had_ended = True, decoder.size, decoder.ended
+            saw_event, before, had_ended = True, (decoder.size, decoder.thinking), decoder.ended
             try:
                 decoder.feed(event.data)
             except ProviderError:
@@ -86,7 +96,7 @@ class ResponseReader:
             self._on_event()
             if decoder.ended and not had_ended:
                 self._allow(limits.DRAIN_SECONDS)
-            elif decoder.size > size:
+            elif not had_ended and (decoder.size, decoder.thinking) != before:
                 self._note_progress()
         if not saw_event:
             raise failures.malformed(f"No events in: {self._opening_bytes.decode(errors='replace')}")
@@ -105,8 +115,12 @@ class ResponseReader:
         yield b"\n\n"
 
     def _note_progress(self) -> None:
+        if self._decoder.thinking:
+            if self._timeout.when() != self._total_deadline:
+                self._timer_good_until = 0
+                self._timeout.reschedule(self._total_deadline)
         # Moving the timer costs about as much as decoding a chunk, so each move leaves 1% to spare.
-        if (now := self._now()) >= self._timer_good_until:
+        elif (now := self._now()) >= self._timer_good_until:
             spare = self._endpoint.idle_timeout / 100
             self._timer_good_until = now + spare
             self._allow(self._endpoint.idle_timeout + spare)

@@ -19,7 +19,7 @@ from apps.inference.types import (
 _SILENCE = AssistantMessage(text="(no reply)")
 
 
-def prepare(prompt: Prompt, answer_mode: AnswerMode) -> Prompt:
+def reshape(prompt: Prompt, answer_mode: AnswerMode) -> Prompt:
     tools, messages = prompt.tools, prompt.messages
     if prompt.answering and answer_mode != "tool_choice_none":
         tools = ()
@@ -66,7 +66,7 @@ def _acceptable(messages: tuple[PromptMessage, ...]) -> tuple[PromptMessage, ...
 
 
 def _well_formed(request: ToolRequest) -> ToolRequest:
-    """Providers refuse a history that repeats their own model's bad name or broken arguments."""
+    """Providers refuse a prompt that repeats their own model's bad name or broken arguments."""
     try:
         is_object = isinstance(json.loads(request.arguments), dict)
     except (ValueError, RecursionError):
