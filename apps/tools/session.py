@@ -55,6 +55,7 @@ class Session:
         self._session_id = ""
         self._endpoint = source.url
         self._cookies = httpx2.Cookies()
+        self._stream_refused = asyncio.Event()
         self._traceparent = traceparent
         self._bytes_left = SESSION_BYTES
         self._refusal: httpx2.Response | None = None
@@ -89,10 +90,10 @@ class Session:
             cookies={cookie.name: cookie.value or "" for cookie in self._cookies.jar},
         )
 
-    async def stay(self) -> None:
-        """With no deadline, while the SDK answers what the server asks of its own accord."""
-        self._deadline.reschedule(None)
-        await asyncio.Event().wait()
+    async def stay(self, seconds: float) -> None:
+        """While the SDK answers what the server asks of its own accord, until that stream is refused."""
+        self._deadline.reschedule(asyncio.get_running_loop().time() + seconds)
+        await self._stream_refused.wait()
 
     @asynccontextmanager
     async def _connected(self) -> AsyncIterator[Client]:
@@ -147,6 +148,9 @@ class Session:
             turned_away = response.is_client_error or response.status_code in (307, 308)
             if method == "tools/call" and turned_away and response.status_code not in _GAVE_UP:
                 self._calls_in_doubt -= 1
+        # The server has no such stream, the session has ended, or another worker is listening.
+        if response.request.method == "GET" and response.is_client_error:
+            self._stream_refused.set()
         if response.headers.get("Content-Encoding", "identity") != "identity":
             raise SourceError("The server compressed its response, though it was asked not to.")
         response.stream = _Metered(cast(httpx2.AsyncByteStream, response.stream), self._spend)

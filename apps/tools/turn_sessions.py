@@ -8,13 +8,12 @@ from typing import Any
 from uuid import UUID
 
 import httpx2
-from django.conf import settings
-from mcp import Client
 
 from apps.tools.client import ToolResult, call_tool
 from apps.tools.handshakes import Handshake
+from apps.tools.listening import connect, stop_listening
 from apps.tools.models import ToolSession, ToolSource
-from apps.tools.session import Session, SessionLost, SourceError
+from apps.tools.session import SessionLost, SourceError
 from formation.database import in_thread, persistently
 from formation.encryption import MissingKey
 from formation.outbound import outbound_client
@@ -39,15 +38,6 @@ class TurnSessions:
         self._run_id = run_id
         self._held: dict[UUID, _Held] = {}
         self._opening: dict[UUID, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._listeners: list[asyncio.Task[None]] = []
-
-    async def __aenter__(self) -> "TurnSessions":
-        return self
-
-    async def __aexit__(self, *exception: object) -> None:
-        for listener in self._listeners:
-            listener.cancel()
-        await asyncio.gather(*self._listeners, return_exceptions=True)
 
     async def call(
         self, source: ToolSource, name: str, arguments: dict[str, Any], *, meta: dict[str, str]
@@ -67,31 +57,11 @@ class TurnSessions:
             if held and held.url == source.url and held.handshake is not lost:
                 return held.handshake
             stored = None if held else await persistently(self._stored, source)
-            handshake = await self._connect(source, stored, began)
+            handshake = await connect(self._run_id, source, stored, began=began)
             if handshake.session_id and not stored:
                 await persistently(self._store, source, handshake)
             self._held[source.pk] = _Held(handshake, source.url)
             return handshake
-
-    async def _connect(self, source: ToolSource, stored: Handshake | None, began: float) -> Handshake:
-        """Stays connected to a server with sessions, since some end one whose client answers no pings."""
-        session = Session(source, handshake=stored, keeps=True)
-        agreed: asyncio.Future[Handshake] = asyncio.get_running_loop().create_future()
-
-        async def listen(client: Client) -> None:
-            handshake = stored or session.agreed_by(client)
-            agreed.set_result(handshake)
-            if handshake.session_id:
-                await session.stay()
-
-        seconds = settings.FORMATION_TOOL_TIMEOUT_SECONDS
-        listener = asyncio.create_task(session.run(listen, seconds=seconds, began=began))
-        self._listeners.append(listener)
-        either: list[asyncio.Future[Any]] = [agreed, listener]
-        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
-        if not agreed.done():
-            await listener
-        return agreed.result()
 
     def _stored(self, source: ToolSource) -> Handshake | None:
         row = ToolSession.objects.filter(run_id=self._run_id, source=source, url=source.url).first()
@@ -117,4 +87,5 @@ async def close(row: ToolSession) -> None:
                 http.stream("DELETE", handshake.endpoint, headers=handshake.headers),
             ):
                 pass
+    stop_listening(row.run_id)
     await in_thread(ToolSession.objects.filter(pk=row.pk).delete)

@@ -4,9 +4,11 @@ import asyncio
 import threading
 import uuid
 
+import httpx2
 import pytest
 
 from apps.runtime.tools import sessions
+from apps.tools import listening
 from apps.tools.models import ToolSession
 from apps.tools.session import SourceError
 from apps.tools.turn_sessions import STARTED_AFRESH, TurnSessions
@@ -63,31 +65,47 @@ def test_a_run_that_is_stopped_while_it_waits_closes_its_session(reader, provide
 async def test_calls_side_by_side_share_a_session_and_get_their_own_results(source, tools):
     together = threading.Barrier(6)
     tools.behave("lookup", lambda query: (together.wait(PATIENCE), query)[1])
-    async with TurnSessions(uuid.uuid4()) as one, TurnSessions(uuid.uuid4()) as other:
-        calls = [(one, other)[n % 2].call(source, "lookup", {"query": str(n)}, meta={}) for n in range(6)]
-        assert [result.text for result in await asyncio.gather(*calls)] == list("012345")
+    one = TurnSessions(uuid.uuid4())
+    other = TurnSessions(uuid.uuid4())
+    calls = [(one, other)[n % 2].call(source, "lookup", {"query": str(n)}, meta={}) for n in range(6)]
+    assert [result.text for result in await asyncio.gather(*calls)] == list("012345")
     used = {(int(call.arguments["query"]) % 2, call.headers["mcp-session-id"]) for call in tools.calls}
     assert len(used) == len(set(sessions_of(tools))) == 2
 
 
-async def test_each_step_listens_for_the_servers_pings(source, tools):
+async def test_one_worker_listens_for_pings_until_it_is_lost_or_the_session_ends(source, tools):
     run_id = uuid.uuid4()
-    for steps in (1, 2):
-        async with TurnSessions(run_id) as step:
-            await step.call(source, "lookup", {}, meta={})
-            await asyncio.to_thread(eventually, lambda steps=steps: len(tools.listened_to) == steps)
-    assert tools.listened_to == sessions_of(tools)
+
+    async def step_until(*, streams, listeners):
+        await TurnSessions(run_id).call(source, "lookup", {}, meta={})
+        await until(streams, listeners)
+
+    async def until(*expected):
+        def now():
+            return len(tools.listened_to), list(listening._listeners.values()).count(run_id)
+
+        await asyncio.to_thread(eventually, lambda: now() == expected)
+
+    await step_until(streams=1, listeners=1)
+    await step_until(streams=1, listeners=1)
+    listening.stop_listening(run_id)
+    await until(1, 0)
+    await step_until(streams=2, listeners=1)
+    [session] = set(sessions_of(tools))
+    async with httpx2.AsyncClient(cookies={"node": session}) as another_worker:
+        await another_worker.delete(tools.url, headers={"Mcp-Session-Id": session})
+    await until(2, 0)
 
 
 @pytest.mark.parametrize("status", [404, 400])
 async def test_a_session_that_the_server_lost_is_begun_again_and_the_model_told(source, tools, status):
     tools.unknown_session_status, run_id = status, uuid.uuid4()
-    async with TurnSessions(run_id) as step:
-        await step.call(source, "lookup", {}, meta={})
-        tools.sessions.clear()
-        assert (await step.call(source, "refund", {}, meta={})).text == f"{STARTED_AFRESH}\nrefunded"
-    async with TurnSessions(run_id) as step:
-        assert (await step.call(source, "lookup", {}, meta={})).text == "42 in stock"
+    step = TurnSessions(run_id)
+    await step.call(source, "lookup", {}, meta={})
+    tools.sessions.clear()
+    assert (await step.call(source, "refund", {}, meta={})).text == f"{STARTED_AFRESH}\nrefunded"
+    step = TurnSessions(run_id)
+    assert (await step.call(source, "lookup", {}, meta={})).text == "42 in stock"
     first, second, third = sessions_of(tools)
     assert first != second == third
 
@@ -95,23 +113,23 @@ async def test_a_session_that_the_server_lost_is_begun_again_and_the_model_told(
 async def test_a_call_that_may_have_run_is_not_repeated_in_a_new_session(source, tools, settings):
     gate = Gate()
     tools.behave("refund", lambda: (tools.sessions.clear(), held_at(gate)())[1])
-    async with TurnSessions(uuid.uuid4()) as step:
-        await step.call(source, "lookup", {}, meta={})
-        settings.FORMATION_TOOL_TIMEOUT_SECONDS = 2
-        with pytest.raises(SourceError) as raised:
-            await step.call(source, "refund", {}, meta={})
+    step = TurnSessions(uuid.uuid4())
+    await step.call(source, "lookup", {}, meta={})
+    settings.FORMATION_TOOL_TIMEOUT_SECONDS = 2
+    with pytest.raises(SourceError) as raised:
+        await step.call(source, "refund", {}, meta={})
     gate.open()
     assert raised.value.may_have_run and len(tools.called("refund")) == 1
 
 
 async def test_a_session_stays_with_its_address_and_an_erased_runs_is_swept_up(source, tools, monkeypatch):
     erased = uuid.uuid4()
-    async with TurnSessions(erased) as step:
-        await step.call(source, "lookup", {}, meta={})
+    step = TurnSessions(erased)
+    await step.call(source, "lookup", {}, meta={})
     with ToolServer(sessions=True) as moved:
         await in_thread(update, source, url=moved.url)
-        async with TurnSessions(erased) as step:
-            assert (await step.call(source, "lookup", {}, meta={})).text == "42 in stock"
+        step = TurnSessions(erased)
+        assert (await step.call(source, "lookup", {}, meta={})).text == "42 in stock"
         monkeypatch.setattr(sessions, "_next_sweep", 0)
         await sessions.close_sessions(uuid.uuid4())
         assert not moved.sessions

@@ -33,15 +33,11 @@ async def run_step(
 
     While there is more to do at once, it goes round again, which spares the turn a trip through Temporal.
     """
-    may_have_sessions = True
+    sessions, may_have_sessions = TurnSessions(run_id), True
     try:
         claimed = await in_thread(claim_run, run_id, execution)
         fence, may_have_sessions = claimed.fence, claimed.may_have_calls
-        async with (
-            TurnSessions(run_id) as sessions,
-            _ending_the_run_on_failure(fence),
-            fences.watching(fence),
-        ):
+        async with _ending_the_run_on_failure(fence), fences.watching(fence):
             if claimed.must_gather:
                 await gather(fence)
             if claimed.must_gather or claimed.sources_to_list:
