@@ -232,7 +232,9 @@ paths:
       - in: query
         name: actor_id
         schema:
-          type: string
+          type:
+          - string
+          - integer
           minLength: 1
           maxLength: 256
         required: true
@@ -2310,7 +2312,9 @@ components:
           format: uuid
           description: One id on two connections may be two people.
         actor_id:
-          type: string
+          type:
+          - string
+          - integer
           minLength: 1
           maxLength: 256
       required:

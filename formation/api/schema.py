@@ -113,7 +113,7 @@ class Operations(AutoSchema):
         schema = super()._map_serializer_field(field, direction, bypass_extensions)
         if schema:
             schema.pop("x-spec-enum-id", None)
-        if isinstance(field, IdField) and isinstance(field.parent, ExactSerializer):
+        if isinstance(field, IdField) and direction == "request":
             schema["type"] = ["string", "integer", *["null"] * field.allow_null]
         return schema
 

@@ -8,6 +8,7 @@ from rest_framework import serializers
 
 from formation.api.pagination import Pages
 from formation.credentials import carried_along
+from formation.fields import IdField
 
 # A key with a line break or a curly quote inside was damaged on its way here, and no header can carry it.
 validate_credential = RegexValidator(r"^[ -~]*$", "Use only printable ASCII, on one line.")
@@ -29,7 +30,7 @@ def _json_type(field: Any) -> Any:
             kind = bool
         case serializers.IntegerField():
             kind = Annotated[int, pydantic.BeforeValidator(_whole)]
-        case serializers.CharField():
+        case serializers.CharField() if not isinstance(field, IdField):
             kind = str
         case serializers.ChoiceField() | serializers.UUIDField() | serializers.RelatedField():
             kind = Annotated[str, pydantic.BeforeValidator(_trimmed)]

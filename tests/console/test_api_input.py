@@ -111,6 +111,12 @@ def test_padded_names_and_whole_floats_mean_what_clean_ones_do(root, item, agent
     assert root.ok("PATCH", f"/api/models/{agent.model.name}", {"api": " responses "})["api"] == "responses"
 
 
+def test_an_actors_integer_id_is_its_decimal_string(root, item, connector):
+    conversation = connector.conversations.create(key="k", audience="private", actor_id="7")
+    root.ok("POST", f"{item}/actors/erase", {"connector_id": str(connector.id), "actor_id": 7})
+    assert not connector.conversations.filter(pk=conversation.pk).exists()
+
+
 def test_json_is_read_however_a_shell_or_editor_sent_it(root, item):
     for number, (encoding, content_type) in enumerate(
         [

@@ -85,11 +85,13 @@ def test_the_playground_takes_its_reader_from_the_login_alone(
     stack, connector, console, conversation, operator
 ):
     theirs = {"actor_id": conversation.actor_id, "conversation_key": conversation.key}
-    snapshot = http.send(
-        proxied(stack, conversation.connector, console, operation="snapshot", **theirs)
-    ).json()
+    snapshot = http.send(proxied(stack, conversation.connector, console, operation="snapshot")).json()
     assert (snapshot["conversationId"], snapshot["messages"]) == (f"playground:{operator.pk}:chat", [])
     for fields, status in (
+        ({"operation": "snapshot", **theirs}, 400),
+        ({"operation": "list", "key_prefix": ""}, 400),
+        ({"operation": "send", "message_id": "q", "text": "Hi", "audience": "shared"}, 400),
+        ({"operation": "send", "message_id": "q", "text": "Hi", "replace": "q0"}, 400),
         ({"operation": "list"}, 403),
         ({"operation": "send", "message_id": {}, "text": "Hi", "context": []}, 400),
         ({"operation": "cancel", "run_id": "x"}, 403),
@@ -106,13 +108,13 @@ def test_the_playground_lists_none_but_its_own_chats(stack, connector, console, 
     own = f"playground:{operator.pk}:mine"
     for key in (own, "from-the-app"):
         Reader(stack.web.url, connector, actor=f"formation-operator:{operator.pk}", key=key).send()
-    listed = http.send(proxied(stack, connector, console, operation="list", key_prefix="")).json()
+    listed = http.send(proxied(stack, connector, console, operation="list")).json()
     assert [chat["conversation_key"] for chat in listed["conversations"]] == [own]
 
 
 @contextmanager
 def ask_over_a_socket(stack, connector, client, **fields):
-    body = json.dumps({"operation": "stream", "after_sequence": 0, **fields}).encode()
+    body = json.dumps(fields or {"operation": "stream", "after_sequence": 0}).encode()
     with open_socket(stack, f"playground/{connector.pk}/chat", client) as socket:
         # A refusal may come first.
         with suppress(ConnectionClosed):
@@ -127,7 +129,7 @@ def test_the_playgrounds_socket_passes_refusals_on(stack, connector, console, pr
     for client, fields, refusal in (
         (None, {}, (403, "no_access")),
         (outsider, {}, (403, "no_access")),
-        (console, {"after_sequence": 9}, (410, "cursor_expired")),
+        (console, {"operation": "stream", "after_sequence": 9}, (410, "cursor_expired")),
         (console, {"operation": "send"}, (400, "invalid_request")),
         (console, {"operation": "upload", "name": "a", "data": "YQ=="}, (403, "capability_disabled")),
         (console, {"operation": "upload", "name": "a", "data": "A" * UPLOAD_BODY_BYTES}, (413, "too_large")),
