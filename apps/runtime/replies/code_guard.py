@@ -9,6 +9,7 @@ class CodeGuard(Guard):
 
     def _release(self) -> str:
         scanner = self._scanner
+        scanner.catch_up()
         start, end = self._read_to, scanner.text.cursor
         for finding in scanner.findings[self._findings_seen :]:
             if finding.kind is not Kind.PREAMBLE:

@@ -37,7 +37,10 @@ class Guard(ABC):
 
     def feed(self, piece: str) -> str:
         """Take the answer's next piece, and return the text that may be published now."""
-        self._scanner.feed(piece)
+        # Prose needs no parser, so the scanner is left behind until there is something for it to find.
+        self._scanner.text.append(piece)
+        if self._holding or self._scanner.may_be_inside:
+            self._scanner.catch_up()
         if self._holding or self._scanner.may_be_inside:
             return ""
         public = self._release()
@@ -96,8 +99,9 @@ class ReplyGuard(Guard):
         if tail := _UNDECIDED.search(text):
             text, self._undecided = text[: tail.start()], tail[0]
         if control := _CONTROL.search(text):
-            self._holding = True
-            return text[: control.start()]
+            text, self._holding = text[: control.start()], True
+        if tail or control:
+            self._scanner.catch_up()
         return text
 
 

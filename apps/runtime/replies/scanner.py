@@ -59,6 +59,9 @@ class Scanner:
     def feed(self, piece: str, *, last: bool = False) -> None:
         self.text.append(piece)
         self.text.ended = last
+        self.catch_up()
+
+    def catch_up(self) -> None:
         next(self._reader, None)
 
     def _read(self, starts_in_reasoning: StartsInside) -> Reader[None]:
