@@ -242,7 +242,9 @@ def test_an_envelope_keeps_its_own_spelling():
     ("text", "told"),
     [
         ("Six.", "not valid JSON"),
-        ('```json\n{"hour": 6}\n```', "no code fence"),
+        ('Here:\n```json\n{"hour": 6}\n```', "not valid JSON"),
+        ('```json\n{"hour": 6}\n```\n```\n{"hour": 7}\n```', "not valid JSON"),
+        ("```json\n{}\n```", "required"),
         ('{"hour": NaN}', "NaN"),
         ("[" * 5000, "not valid JSON"),
         ("{}", "'hour' is a required property"),
@@ -323,6 +325,15 @@ def test_any_text_gives_a_reply_made_of_its_own_characters_or_a_refusal():
 def test_a_long_run_of_near_misses_arrives_whole(unit):
     text = f"Six {unit * (20_000 // len(unit))}"
     assert validated(text) == text
+
+
+@pytest.mark.parametrize(
+    "fenced",
+    ["```json\n%s\n```", " ```\r\n%s\r\n```\n", "~~~~ JSON\n%s\n~~~~", "<think>a</think>```json%s```"],
+)
+def test_an_envelope_in_a_code_fence_is_the_bare_json(fenced):
+    envelope = '{"hour": 6, "code": "```"}'
+    assert validated(fenced % envelope, schema=SCHEMA) == envelope
 
 
 def test_one_process_checks_reply_after_reply_and_is_replaced_if_it_dies(monkeypatch):

@@ -1,5 +1,6 @@
 """Final validation: turns what a model wrote into the canonical reply, or says what was wrong with it."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +11,7 @@ from apps.runtime.replies.scanner import Scanner, scan
 from apps.runtime.replies.schema import find_mismatch
 from apps.runtime.replies.spellings import StartsInside
 
+_JSON_FENCE = re.compile(r"(`{3,}+|~{3,}+)[ \t]*(?:json[c5]?)?", re.IGNORECASE)
 _TOOL_CALL_AS_TEXT = (
     "Your reply held a tool call written as text, which does nothing. Write the answer itself, "
     "and put any call syntax that you mean to show in a code block, with words around it."
@@ -70,12 +72,22 @@ def validate_reply(
         again = scan(reply, starts_in_reasoning=False, tool_names=callable_names)
         if _without_reasoning(again, told_of_call=told) != reply:
             raise InvalidReply(f"Your reply still held reasoning. {_QUOTE_TAGS}", rule="unmarked_reasoning")
+    if reply_schema is not None:
+        reply = _out_of_its_fence(reply)
     if not reply.strip():
         raise InvalidReply("Your reply was empty. Write the answer.", rule="empty")
     if reply_schema is not None and (mismatch := find_mismatch(reply, reply_schema)):
         raise InvalidReply(mismatch, rule="schema_mismatch")
     doubted = any(finding.may_be_mention for finding in scanner.findings)
     return ValidReply(reply, _REMOVED if doubted else "")
+
+
+def _out_of_its_fence(reply: str) -> str:
+    """No JSON begins with a fence, and whatever else stands beside one is left to fail as JSON."""
+    opening = _JSON_FENCE.match(text := reply.strip())
+    if opening and text.endswith(opening[1]):
+        return text[opening.end() :].rstrip(opening[1][0]).strip()
+    return reply
 
 
 def _refuse_unclear_reasoning(finding: Finding) -> None:
