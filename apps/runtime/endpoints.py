@@ -26,6 +26,7 @@ def endpoint_of(model: LanguageModel) -> Endpoint:
         parameters=model.parameters,
         answer_mode=cast(AnswerMode, model.answer_mode),
         accepts=model.accepts,
+        starts_in_reasoning=model.starts_in_reasoning,
         learned=model.learned,
         allow_missing_finish_reason=model.allow_missing_finish_reason,
         idle_timeout=model.idle_timeout_seconds,

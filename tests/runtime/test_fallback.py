@@ -130,6 +130,11 @@ def test_work_that_a_policy_stopped_is_not_carried_on(reader, provider, spare, a
         provider.script(*steps)
         assert reader.but(key=f"stopped{key}").ask()[0]["error"]["reason"] == "content_filtered"
     assert (len(provider.requests), spare.requests) == (2, [])
+    # After a filtered message, another filter's refusal would be tried again without the history.
+    for key, steps in enumerate((["Hello"], stops[0], stops[0])):
+        provider.script(*steps)
+        reader.ask(message_id=str(key))
+    assert (len(provider.requests), spare.requests) == (5, [])
 
 
 def test_credit_that_is_held_in_flight_is_waited_for(reader, provider):

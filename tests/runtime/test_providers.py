@@ -37,6 +37,14 @@ def test_a_schema_that_the_server_refuses_costs_one_attempt(reader, provider, ag
     assert ["response_format" in body for body in provider.requests] == [True, False, False]
 
 
+def test_an_envelope_after_reasoning_is_not_constrained_and_loses_its_fence(reader, provider, agent):
+    update(agent, reply_schema={"type": "object", "properties": {"hour": {"type": "integer"}}})
+    update(agent.model, starts_in_reasoning=True)
+    provider.script('At six.</think>\n```json\n{"hour": 6}\n```')
+    assert text_of(reader.ask()[1].state, "reply:q1") == '{"hour": 6}'
+    assert "response_format" not in provider.requests[0]
+
+
 def test_a_conversation_stays_inside_ollamas_window(reader, provider):
     provider.ollama = Ollama(window=1000)
     provider.respond = lambda body: ["Noted"]

@@ -98,7 +98,7 @@ class LanguageModelAdmin(Page):
         learned = instance.learned
         return {
             "signs": [(told, learned[sign]) for sign, told in SIGNS.items() if sign in learned],
-            "other_facts": [(name, value) for name, value in learned.items() if name not in SIGNS],
+            "other_facts": [(name, value) for name, value in learned.items() if value and name not in SIGNS],
             "may_start_inside": may_start_inside(instance.model),
         }
 

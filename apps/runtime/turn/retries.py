@@ -87,6 +87,8 @@ def seconds_until_retry(
         return min(_backoff(failed.number, error.retry_after), left) if left > 0 else None
     if failed.counted >= ATTEMPTS_PER_INFERENCE or (cause == Attempt.UNEXPLAINED and failed.met_unexplained):
         return None
+    if error.is_final:
+        return None
     if change := _CHANGES.get(cause):
         return 0 if history_is_suspect or change in (Change.SHORTER, Change.FEWER_FILES) else None
     # A fallback that keeps failing leaves the last attempt to the agent's own model.
