@@ -1,3 +1,4 @@
+import json
 from datetime import timedelta
 
 import pytest
@@ -6,12 +7,14 @@ from django.utils import timezone
 
 from apps.runtime.actions import erase_conversation
 from apps.usage.actions import drop_past_charges
+from apps.usage.budget import spent
 from apps.usage.models import BudgetCharge, DailyUsage
 from formation.admin.display import url_of
 from tests.console.operators import client_of, make_operator
 from tests.support.api import Operator, code_of
 from tests.support.cast import update
-from tests.support.provider import Call, Tokens
+from tests.support.provider import Call, Cut, Gate, HttpError, Raw, Tokens
+from tests.support.waiting import eventually
 
 
 def test_an_actor_who_reaches_the_budget_waits_for_the_next_day(reader, provider, agent, connector, source):
@@ -20,7 +23,7 @@ def test_an_actor_who_reaches_the_budget_waits_for_the_next_day(reader, provider
     operator.ok("PATCH", path, {"daily_tokens_per_actor": 100})
     provider.script("Just under", Tokens(90, 9))
     provider.script(Call("begin_answer"), Tokens(0, 1))
-    provider.respond = lambda body: ["Finished", Tokens(0, 0)]
+    provider.respond = lambda body: ["Finished", Tokens(0, 1)]
     reader.ask(message_id="q0")
     run, _ = reader.ask()
     assert run["status"] == "completed"
@@ -73,6 +76,37 @@ def test_the_agents_page_says_when_its_budget_rests_on_estimates(reader, provide
         provider.script("Hello", tokens)
         reader.ask(message_id=f"q{number}")
         assert ("reports no usage" in console.get(url_of(agent)).text) == is_estimated
+
+
+def spent_by(reader):
+    return spent(connector_id=reader.connector.pk, actor_id=reader.actor, day=timezone.now().date())
+
+
+def test_a_model_that_reports_no_usage_is_counted_by_an_estimate(reader, provider, agent):
+    update(agent, daily_tokens_per_actor=1000)
+    chunk = {"choices": [{"index": 0, "delta": {"content": "word " * 600}, "finish_reason": "stop"}]}
+    provider.script(HttpError(500, "Down"))
+    provider.script(Raw(f"data: {json.dumps(chunk)}\n\ndata: [DONE]\n\n".encode()), Cut())
+    run, _ = reader.ask()
+    assert run["status"] == "completed" and 1500 < spent_by(reader) < 2000
+    assert code_of(reader.post("events", text="More?", message_id="q2")) == (429, "over_budget")
+
+    operator, path = Operator(agent), f"/api/agents/{agent.slug}"
+    assert [each["usage"] for each in operator.ok("GET", f"{path}/runs/{run['id']}")["attempts"]] == [
+        None
+    ] * 2
+    [listed] = operator.ok("GET", f"{path}/usage")["results"]
+    assert (listed["input_tokens"], listed["output_tokens"]) == (0, 0)
+    assert "reports no usage" in client_of(make_operator(agent)).get(url_of(agent)).text
+
+
+def test_an_answer_that_is_erased_before_its_usage_arrives_is_not_free(reader, provider, connector):
+    provider.script("word " * 600, Gate())
+    with reader.subscribe() as subscription:
+        reader.send()
+        subscription.until(lambda state: "word " * 500 in str(state["messages"]))
+    erase_conversation(connector.conversations.get().pk)
+    eventually(lambda: spent_by(reader) > 1500)
 
 
 def test_a_chat_platform_tells_the_sender(bots, provider, agent):

@@ -11,6 +11,7 @@ from apps.inference.types import Usage
 from apps.runtime.actions import erase_conversation
 from apps.runtime.rewriting import remove_exchanges
 from apps.runtime.turn.ending import record_interruption
+from apps.usage import budget
 from apps.usage.actions import forget_actor
 from apps.usage.models import DailyRuns, DailyUsage
 from tests.support.api import Operator, code_of
@@ -109,7 +110,11 @@ def test_no_write_waits_for_another_and_none_is_counted_twice_or_left_named(agen
 def test_usage_that_arrives_after_an_edit_or_an_erasure_is_counted_once(agent, connector):
     def arrives(attempt, tokens):
         request = SimpleNamespace(
-            attempt_id=attempt.id, agent_id=agent.id, connector_id=connector.id, model_name="large"
+            attempt_id=attempt.id,
+            agent_id=agent.id,
+            connector_id=connector.id,
+            actor_id="ana",
+            model_name="large",
         )
         record_interruption(request, Usage(input_tokens=tokens, output_tokens=1, raw={}))
 
@@ -123,3 +128,4 @@ def test_usage_that_arrives_after_an_edit_or_an_erasure_is_counted_once(agent, c
     erase_conversation(edited.conversation_id)
     arrives(erased, 50)
     assert spent(agent) == {"ana": 7, "": 50}
+    assert budget.spent(connector_id=connector.id, actor_id="ana", day=timezone.now().date()) == 8 + 51

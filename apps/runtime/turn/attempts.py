@@ -35,6 +35,7 @@ class ModelRequest:
     attempt_id: UUID
     agent_id: UUID
     connector_id: UUID
+    actor_id: str = field(repr=False)
     this_try: NextTry
     model_name: str
     endpoint: Endpoint
@@ -162,6 +163,7 @@ def _record(run: Run, earlier: list[Attempt], attempt: Attempt, this_try: NextTr
         attempt_id=attempt.id,
         agent_id=run.agent_id,
         connector_id=run.conversation.connector_id,
+        actor_id=run.question.actor_id,
         this_try=this_try,
         model_name=model.name,
         endpoint=replace(endpoint, headers=run.trace.headers(attempt.id) | endpoint.headers),

@@ -8,6 +8,7 @@ from apps.inference.types import Usage
 from apps.runtime.models import Attempt, RemovedAttempt
 from apps.runtime.turn.attempts import ModelRequest
 from apps.usage.actions import count_erased
+from apps.usage.budget import charge
 
 
 def record_interruption(request: ModelRequest, usage: Usage | None) -> None:
@@ -16,6 +17,8 @@ def record_interruption(request: ModelRequest, usage: Usage | None) -> None:
         kept.objects.filter(pk=request.attempt_id).update(**_usage_fields(usage))
         for kept in (Attempt, RemovedAttempt)
     ):
+        tokens = (usage.input_tokens or 0) + (usage.output_tokens or 0)
+        charge(connector_id=request.connector_id, actor_id=request.actor_id, tokens=tokens)
         count_erased(
             agent_id=request.agent_id,
             connector_id=request.connector_id,

@@ -30,6 +30,7 @@ from apps.runtime.replies.scanner import has_bare_reasoning
 from apps.runtime.turn.attempts import ModelRequest
 from apps.runtime.turn.ending import record_interruption
 from apps.runtime.turn.interruptions import MustWait
+from apps.runtime.turn.metering import Meter
 from apps.runtime.turn.outcome import Outcome
 from apps.streaming.drafts import withdraw_draft
 from apps.streaming.writer import DraftStream, Writer
@@ -51,6 +52,7 @@ class ModelCall:
         self._guard: Guard | None = None
         self._learned: dict[str, Any] = {}
         self._usage: Usage | None = None
+        self._meter = Meter(request)
         self._status = Attempt.Status.ABANDONED
 
     async def __aenter__(self) -> Self:
@@ -64,6 +66,7 @@ class ModelCall:
         if failure and failure is not Outage:
             with suppress(Outage):
                 await asyncio.shield(in_thread(record_interruption, self._request, self._usage))
+            await asyncio.shield(self._meter.close(interrupted=True))
 
     async def ask(self) -> Outcome:
         request = self._request
@@ -74,8 +77,10 @@ class ModelCall:
         except ProviderError as error:
             self._status = Attempt.Status.FAILED
             logger.warning("Attempt %s failed: %s", request.attempt_id, error)
+            await self._meter.close()
             return Outcome(error, self._usage, self._starts_inside)
         self._status = Attempt.Status.SUCCEEDED
+        await self._meter.close()
         return Outcome(response, self._usage, self._starts_inside)
 
     async def _receive(self) -> AssistantMessage:
@@ -86,6 +91,7 @@ class ModelCall:
         try:
             async with aclosing(sending) as events:
                 async for event in events:
+                    self._meter.see(event)
                     match event:
                         case AnswerText(text) if request.public:
                             await self._publish(text)

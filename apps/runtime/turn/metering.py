@@ -1,0 +1,52 @@
+"""What a model request costs its actor's budget, beyond what the provider reports."""
+
+from contextlib import suppress
+from dataclasses import asdict
+
+from apps.inference.media import attachments_in
+from apps.inference.types import AnswerText, AssistantMessage, Completion, Reasoned, Usage
+from apps.runtime.turn.attempts import ModelRequest
+from apps.usage.budget import charge, estimate_input, estimate_output
+from formation.database import Outage, in_thread
+
+
+class Meter:
+    def __init__(self, request: ModelRequest) -> None:
+        self._request = request
+        self._usage = Usage(input_tokens=None, output_tokens=None, raw={})
+        self._pieces: list[str] = []
+        self._response: AssistantMessage | None = None
+        self._began = self._closed = False
+
+    def see(self, event: object) -> None:
+        match event:
+            case AnswerText(text):
+                self._pieces.append(text)
+            case Completion(message):
+                self._response = message
+            case Usage():
+                self._usage = event
+        self._began |= isinstance(event, AnswerText | Reasoned | Completion)
+
+    async def close(self, *, interrupted: bool = False) -> None:
+        """Only the first call counts. A provider's refusal or outage costs the actor nothing."""
+        was_closed, self._closed = self._closed, True
+        if not was_closed and (self._began or interrupted) and (tokens := self._unreported(interrupted)):
+            request = self._request
+            with suppress(Outage):
+                await in_thread(
+                    lambda: charge(
+                        connector_id=request.connector_id, actor_id=request.actor_id, tokens=tokens
+                    )
+                )
+
+    def _unreported(self, interrupted: bool) -> int:
+        tokens, body, usage = 0, self._request.body, self._usage
+        # Some servers report zeros in place of nothing.
+        uncounted = not (usage.input_tokens or usage.output_tokens)
+        if uncounted or usage.input_tokens is None:
+            tokens += estimate_input(body, files=len(list(attachments_in(body))))
+        if uncounted or usage.output_tokens is None or interrupted:
+            written = asdict(self._response) if self._response else "".join(self._pieces)
+            tokens += max(estimate_output(written) - (usage.output_tokens or 0), 0)
+        return tokens
