@@ -58,6 +58,6 @@ def private_urls(**_: Any) -> Iterator[Warning]:
     if settings.FORMATION_ALLOW_PRIVATE_URLS:
         yield Warning(
             "FORMATION_ALLOW_PRIVATE_URLS lets any operator point a webhook or tool source at your private network.",
-            hint="Unset it, unless your tool servers are there and you trust every operator with that network.",
+            hint="Unset it, and list your private tool servers and webhooks in FORMATION_ALLOWED_PRIVATE_HOSTS.",
             id="formation.W005",
         )

@@ -63,6 +63,24 @@ def test_an_operators_edits_outlast_a_change_of_variables(start):
     assert model_of("demo") == own
 
 
+def test_no_credential_reaches_an_origin_that_it_was_not_given_for(start):
+    def stored():
+        model = model_of("demo")
+        return model.base_url, model.api_key, model.headers
+
+    start(PROVIDER)
+    edited = LanguageModel.objects.filter(name="from-environment")
+    edited.update(api_key="typed", headers={"X-Gate": "typed"})
+    moved = PROVIDER | {"base_url": "http://127.0.0.1:3/v1"}
+    start(moved)
+    assert stored() == (moved["base_url"], "first", None)
+    edited.update(base_url="http://127.0.0.1:4/v1", api_key="typed")
+    start(moved)
+    assert stored() == ("http://127.0.0.1:4/v1", "typed", None)
+    start(moved | {"api_key": "second"})
+    assert stored() == (moved["base_url"], "second", None)
+
+
 def test_the_demo_follows_its_server_to_a_new_port(start):
     start()
     start(demo_url="http://127.0.0.1:4")

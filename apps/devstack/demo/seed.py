@@ -12,6 +12,7 @@ from apps.connectors.capabilities import Capability
 from apps.connectors.models import Connector
 from apps.devstack.files import read_json, write_json
 from apps.tools.models import ToolSource
+from formation.credentials import origin_of
 
 OPERATOR = "admin"
 SCRIPTED, FROM_ENVIRONMENT = "scripted", "from-environment"
@@ -85,11 +86,22 @@ def _follow_model(state: dict[str, Any], name: str, fields: Fields) -> None:
     """Apply what differs from the last start, and so leave the operator's other edits alone."""
     applied = state["applied"].get(name, {})
     changed = {field: value for field, value in fields.items() if applied.get(field) != value}
+    if stored := LanguageModel.objects.filter(name=name).first():
+        changed = _with_its_own_credentials(stored, changed, fields)
     if changed or name != state["model_name"]:
         model, _ = LanguageModel.objects.update_or_create(name=name, defaults=changed, create_defaults=fields)
         Agent.objects.filter(pk__in=state["agent_ids"], model__name=state["model_name"]).update(model=model)
     state["applied"][name] = fields
     state["model_name"] = name
+
+
+def _with_its_own_credentials(model: LanguageModel, changed: Fields, fields: Fields) -> dict[str, Any]:
+    """The variables' key and address go together, and what the operator stored for another origin is dropped."""
+    if not changed.keys() & {"base_url", "api_key"} or origin_of(model.base_url) == origin_of(
+        fields["base_url"]
+    ):
+        return changed
+    return {**changed, "base_url": fields["base_url"], "api_key": fields.get("api_key", ""), "headers": None}
 
 
 def _report(state: dict[str, Any]) -> dict[str, Any]:
