@@ -1,4 +1,4 @@
-"""Time the forward migration and backfill_streams beside live writes, on a Postgres of its own. Linux only.
+"""Time backfill_streams beside live writes, on a Postgres of its own. Linux only.
 
 python -m benchmarks.backfill --messages 1000000
 """
@@ -41,14 +41,14 @@ SELECT md5(n::text)::uuid AS conversation_id, number, md5(n || '.' || number)::u
     now() - interval '1 year' + number * interval '1 minute' AS sent
 FROM unnest(%(lengths)s::integer[]) WITH ORDINALITY AS shape (length, n), generate_series(1, length / 2) number;
 
-INSERT INTO conversations_conversation (id, connector_id, key, audience, actor_id, scope, revoked)
-SELECT md5(n::text)::uuid, %(connector)s, n, 'private', 'reader', 'direct', false
-FROM generate_series(1, %(conversations)s) n;
+INSERT INTO conversations_conversation (id, connector_id, key, audience, actor_id, scope, revoked, last_position)
+SELECT md5(n::text)::uuid, %(connector)s, n, 'private', 'reader', 'direct', false, length / 2
+FROM unnest(%(lengths)s::integer[]) WITH ORDINALITY AS shape (length, n);
 INSERT INTO conversations_message
-    (id, conversation_id, kind, key, run_id, actor_id, actor_name, text, format, created_at)
-SELECT 2 * serial + reply, conversation_id, (ARRAY['message', 'reply'])[reply + 1], 'q' || number,
-    CASE reply WHEN 1 THEN run_id END, 'reader', 'Reader', repeat(run_id::text, 3 + 19 * reply), 'plain',
-    sent + reply * interval '1 second'
+    (id, conversation_id, position, role, kind, key, run_id, belongs_to, actor_id, actor_name, text, format, created_at)
+SELECT 2 * serial + reply, conversation_id, number, (ARRAY['user', 'agent'])[reply + 1],
+    (ARRAY['message', 'reply'])[reply + 1], 'q' || number, CASE reply WHEN 1 THEN run_id END, 'reader', 'reader',
+    'Reader', repeat(run_id::text, 3 + 19 * reply), 'plain', sent + reply * interval '1 second'
 FROM exchange, generate_series(0, 1) reply;
 INSERT INTO conversations_run (id, conversation_id, agent_id, question_id, number, status, error)
 SELECT run_id, conversation_id, %(agent)s, 2 * serial, number, 'completed', '' FROM exchange;
@@ -63,11 +63,10 @@ def sql(statement: str, parameters: Any = None) -> list[Any]:
 
 
 def seed(lengths: list[int], *, statistics: bool) -> Any:
-    """A database as it was before streaming."""
+    """Conversations that have no feed."""
     from apps.agents.models import Agent, LanguageModel
 
     call_command("migrate", verbosity=0)
-    call_command("migrate", "streaming", "zero", verbosity=0)
     model = LanguageModel.objects.create(name="unused", base_url="http://127.0.0.1:9", model="unused")
     connector = Agent.objects.create(slug="a", name="Agent", model=model).connectors.create(name="App")
     if not statistics:
@@ -75,7 +74,7 @@ def seed(lengths: list[int], *, statistics: bool) -> Any:
         sql("SELECT pg_reload_conf()")
     with transaction.atomic():
         ids = {"connector": connector.id, "agent": connector.agent_id}
-        sql(SEED, {"lengths": lengths, "conversations": len(lengths), **ids})
+        sql(SEED, {"lengths": lengths, **ids})
     if statistics:
         sql("VACUUM ANALYZE")
     sql("CHECKPOINT")
@@ -85,7 +84,7 @@ def seed(lengths: list[int], *, statistics: bool) -> Any:
 @contextmanager
 def live_writes(connector: Any, lengths: list[int]) -> Iterator[list[float]]:
     """Send and answer messages, the longer a conversation the likelier. Yields each transaction's seconds."""
-    from apps.conversations.actions import add_agent_message
+    from apps.conversations.actions import add_run_message
     from apps.conversations.intake import Incoming, accept_message
     from apps.conversations.locking import locked
     from apps.conversations.models import Run
@@ -111,7 +110,7 @@ def live_writes(connector: Any, lengths: list[int]) -> Iterator[list[float]]:
                 )
             run = Run.objects.get(pk=sent.run_id)
             with timed(), locked(run.conversation_id):
-                add_agent_message(run, kind="reply", key=name, text="Hello.", format="markdown")
+                add_run_message(run, kind="reply", key=name, text="Hello.", format="markdown")
                 Run.objects.filter(pk=run.pk).update(status="completed")
         connection.close()
 
@@ -186,13 +185,10 @@ def benchmark(lengths: list[int], *, statistics: bool) -> None:
         )
         return sql(middle, [uuid.UUID(int=2**127)])[0][0] >= min(2000, len(lengths) // 20)
 
+    step("`backfill_streams`", "backfill_streams")
     with live_writes(connector, lengths) as writes:
         time.sleep(5)
     print(f"| The writers alone | | | | {latencies(writes)}")
-    step("`migrate`", "migrate", "streaming")
-    step("`--check`, clean", "backfill_streams", "--check")
-    forget_feeds()
-    step("`backfill_streams`", "backfill_streams")
     forget_feeds()
     step("The same, `kill -9` halfway", "backfill_streams", kill_when=half_done)
     step("Started again", "backfill_streams")

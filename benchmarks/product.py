@@ -47,8 +47,8 @@ agent.tool_sources.create(name="shop", url="http://{HOST}", allowed_tools=["look
 # What finished turns leave behind, beyond their messages and runs.
 _TRACES = """
 SET LOCAL session_replication_role = replica;
-INSERT INTO runtime_turn (run_id, streaming, instructions, tools, source_errors, bodies_erased)
-SELECT id, true, '', '[]', '{}', true FROM conversations_run;
+INSERT INTO runtime_turn (run_id, streaming, instructions, source_errors, bodies_erased)
+SELECT id, true, '', '{}', true FROM conversations_run;
 INSERT INTO runtime_attempt (id, run_id, inference, number, purpose, model, status, error, error_detail, rejection)
 SELECT id, id, 1, 1, 'answer', 'Model', 'succeeded', '', '', '' FROM conversations_run;
 INSERT INTO streaming_event (conversation_id, sequence, event_id, data)
@@ -71,8 +71,7 @@ def seed(machine: Machine, database: str, lengths: Sequence[int] = ()) -> str:
     """A new database, with conversations of these lengths under the keys 1, 2 and so on."""
     url = machine.new_database("seeding", _template(machine))
     if lengths:
-        shape = {"lengths": list(lengths), "conversations": len(lengths)}
-        machine.sql("seeding", SEED, {**shape, "connector": _CONNECTOR, "agent": _AGENT})
+        machine.sql("seeding", SEED, {"lengths": list(lengths), "connector": _CONNECTOR, "agent": _AGENT})
         run(*MANAGE, "backfill_streams", "--verbosity=0", env={**_ENV, "DATABASE_URL": url})
         machine.sql("seeding", _TRACES)
         machine.sql("seeding", "VACUUM ANALYZE")

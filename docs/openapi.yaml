@@ -1281,7 +1281,7 @@ paths:
           $ref: '#/components/responses/Unavailable'
   /api/agents/{slug}/usage:
     get:
-      operationId: list_usage
+      operationId: list_usage_report
       description: In the order of their keys. Usage outlives the erasure of conversations
         and actors.
       summary: Sum tokens by day, model or actor
@@ -1329,7 +1329,7 @@ paths:
           format: date
         description: The last UTC day.
       tags:
-      - Usages
+      - Usage reports
       security:
       - token: []
       responses:
@@ -2644,9 +2644,10 @@ components:
           readOnly: true
         tool:
           type: string
-          readOnly: true
         arguments:
-          readOnly: true
+          anyOf:
+          - {}
+          - type: 'null'
         status:
           enum:
           - pending
@@ -2986,6 +2987,7 @@ components:
           - run_cancelled
           - input
           - input_decided
+          - notice
           - new_chat
           type: string
           readOnly: true
@@ -3214,6 +3216,9 @@ components:
           - cancelled
           type: string
           readOnly: true
+        replaced:
+          type: boolean
+          readOnly: true
         created_at:
           type: string
           format: date-time
@@ -3227,11 +3232,26 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/Confirmation'
+        rating:
+          enum:
+          - up
+          - down
+          - null
+          type:
+          - string
+          - 'null'
+        rating_comment:
+          type:
+          - string
+          - 'null'
       required:
       - confirmations
       - context
       - created_at
       - id
+      - rating
+      - rating_comment
+      - replaced
       - status
     Failure:
       properties:
@@ -3247,6 +3267,7 @@ components:
         reason:
           enum:
           - context_overflow
+          - agent_too_large
           - content_filtered
           type: string
       required:
@@ -3639,6 +3660,7 @@ components:
           - message
           - reply
           - progress
+          - notice
           type: string
         actor_id:
           type: string
@@ -4755,6 +4777,10 @@ components:
           type:
           - string
           - 'null'
+        replaced:
+          type: boolean
+          readOnly: true
+          description: An edit removed its question and its reply.
       required:
       - approvals
       - attempts
@@ -4768,6 +4794,7 @@ components:
       - id
       - rating
       - rating_comment
+      - replaced
       - source_errors
       - status
       - tool_calls
@@ -4786,6 +4813,7 @@ components:
         reason:
           enum:
           - context_overflow
+          - agent_too_large
           - content_filtered
           type: string
         message:

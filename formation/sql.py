@@ -1,4 +1,8 @@
-"""Migrations that install an app's `sql/` files. A released file never changes: add a `_v2` beside it."""
+"""Migrations that install SQL functions.
+
+Today's functions are in each app's `sql/`, one file for each subject. A migration installs a copy of those that it
+changes, from `migrations/sql/`, and that copy never changes. A test compares the result with today's files.
+"""
 
 import re
 from importlib import resources
@@ -10,11 +14,11 @@ _DEFINITION = re.compile(r"^CREATE (?:OR REPLACE )?FUNCTION ((\w+).*?\$\$;)", re
 
 def install_functions(package: str, file_name: str, *, replacing: tuple[str, ...] = ()) -> migrations.RunSQL:
     """`replacing` names the files, oldest first, whose functions this one redefines. Reversing restores those."""
-    source = _read(package, file_name)
+    source = frozen_sql(package, file_name)
     earlier = {
         name: definition
         for replaced in replacing
-        for definition, name in _DEFINITION.findall(_read(package, replaced))
+        for definition, name in _DEFINITION.findall(frozen_sql(package, replaced))
     }
     names = [name for _, name in _DEFINITION.findall(source)]
     reverse = [f"CREATE OR REPLACE FUNCTION {earlier[name]}" for name in names if name in earlier]
@@ -23,5 +27,12 @@ def install_functions(package: str, file_name: str, *, replacing: tuple[str, ...
     return migrations.RunSQL([source], [*reverse])
 
 
-def _read(package: str, file_name: str) -> str:
-    return (resources.files(package) / "sql" / file_name).read_text(encoding="utf-8")
+def frozen_sql(package: str, file_name: str) -> str:
+    return (resources.files(package) / "migrations" / "sql" / file_name).read_text(encoding="utf-8")
+
+
+def drop_functions(package: str, *file_names: str) -> migrations.RunSQL:
+    names = {
+        name for file_name in file_names for _, name in _DEFINITION.findall(frozen_sql(package, file_name))
+    }
+    return migrations.RunSQL(f"DROP FUNCTION {', '.join(sorted(names))}")

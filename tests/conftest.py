@@ -21,7 +21,13 @@ pytest_plugins = ["tests.support.chat"]
 LONG = [
     *("test_example.py", "test_slice.py", "test_whole_chat.py", "test_dev.py", "test_cut_connections.py"),
     *("test_outages.py", "test_recovery.py", "test_access.py", "wheel_check.py", "test_chat_uis.py"),
-    *("test_worker_loss.py", "test_playground_faults.py", "test_chat_parts.py", "test_previews.py"),
+    *(
+        "test_lost_workflows.py",
+        "test_worker_loss.py",
+        "test_playground_faults.py",
+        "test_chat_parts.py",
+        "test_previews.py",
+    ),
     *("test_browser_habits.py", "test_playground.py", "test_browser.py", "test_dead_ends.py"),
     *("test_chat_files.py", "test_feed.py", "test_slack_streams.py", "test_testing_guide.py"),
     *("test_answering.py", "test_backfill.py", "test_subscriptions.py", "test_request_limits.py"),

@@ -4,7 +4,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from apps.connectors.capabilities import Capability
-from apps.connectors.models import Connector, Kind, new_secret
+from apps.connectors.models import Connector, ConnectorKind, new_secret
 from apps.connectors.platforms import KINDS_WITH_SECRET, PLATFORMS
 from formation.encryption import MissingKey
 
@@ -37,7 +37,7 @@ def can_load(connector: Connector) -> bool:
         # Only what the kind uses: after a lost key, nothing else could be entered again.
         if connector.kind in KINDS_WITH_SECRET:
             _ = connector.secret
-        if connector.kind != Kind.GENERIC:
+        if connector.kind != ConnectorKind.GENERIC:
             _ = connector.credentials
     except MissingKey:
         return False

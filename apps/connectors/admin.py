@@ -13,7 +13,7 @@ from apps.connectors.actions import can_load, remove_connector, rotate_secret, s
 from apps.connectors.admin_snippet import shell_snippet
 from apps.connectors.capabilities import capabilities_of
 from apps.connectors.forms import fieldsets_for, form_for
-from apps.connectors.models import Connector, Kind
+from apps.connectors.models import Connector, ConnectorKind
 from apps.connectors.platforms import KINDS_WITH_SECRET
 from apps.connectors.setup import check_connection, connection_saved, set_up_context
 from formation.admin.display import badge, base_url, url_of
@@ -22,7 +22,7 @@ from formation.audit import record_change
 
 
 def _rotation_warning(connector: Connector) -> str:
-    if connector.kind == Kind.GENERIC:
+    if connector.kind == ConnectorKind.GENERIC:
         return "The old secret stops working at once, and its open subscriptions close. Settings are kept."
     platform = connector.get_kind_display()
     return (
@@ -38,7 +38,7 @@ class ConnectorAdmin(AgentScoped):
     about = "Where an agent is installed: your own app, Slack, Telegram or Teams."
     change_form_template = "console/connection.html"
     list_display = ["name", "agent_link", "kind", "streaming"]
-    list_filter = [AgentFilter, choice_filter("kind", Kind)]
+    list_filter = [AgentFilter, choice_filter("kind", ConnectorKind)]
     list_select_related = ["agent"]
     ordering = ["agent__name", "name"]
 
@@ -50,8 +50,8 @@ class ConnectorAdmin(AgentScoped):
         return badge("enabled", "Streamed") if connector.streaming_enabled else badge("disabled", "Whole")
 
     def _kind(self, request: HttpRequest, connector: Connector | None) -> str:
-        kind = connector.kind if connector else request.GET.get("kind", Kind.GENERIC)
-        if kind not in Kind.values:
+        kind = connector.kind if connector else request.GET.get("kind", ConnectorKind.GENERIC)
+        if kind not in ConnectorKind.values:
             raise BadRequest("There is no such kind of connection.")
         return kind
 
@@ -63,7 +63,7 @@ class ConnectorAdmin(AgentScoped):
 
     def render_change_form(self, request: HttpRequest, context: Any, *args: Any, **options: Any) -> Any:
         if options.get("add"):
-            context.update(kinds=Kind.choices, kind=self._kind(request, None))
+            context.update(kinds=ConnectorKind.choices, kind=self._kind(request, None))
             context.update(set_up_context(context["adminform"].form.planned, base_url(request)))
         return super().render_change_form(request, context, *args, **options)
 
@@ -80,7 +80,7 @@ class ConnectorAdmin(AgentScoped):
             transaction.on_commit(lambda: connection_saved(obj))
 
     def response_add(self, request: HttpRequest, obj: Any, post_url_continue: str | None = None) -> Any:
-        if obj.kind == Kind.GENERIC:
+        if obj.kind == ConnectorKind.GENERIC:
             return self._show_secret(request, obj)
         return super().response_add(request, obj)
 
@@ -102,7 +102,7 @@ class ConnectorAdmin(AgentScoped):
     def switch(self, request: HttpRequest, connector: Connector) -> HttpResponse | None:
         """Sets a switch to the state given, so that a stale page or a double click cannot flip it back."""
         switches = ["streaming_enabled", "stream_code"]
-        if connector.kind == Kind.GENERIC:
+        if connector.kind == ConnectorKind.GENERIC:
             switches.append("commands_enabled")
         for name in switches:
             if (state := request.POST.get(name)) in ("on", "off"):
@@ -120,7 +120,7 @@ class ConnectorAdmin(AgentScoped):
         rotate_secret(connector)
         record_change(request.user, connector, "Rotated the secret.")
         connection_saved(connector)
-        if connector.kind == Kind.GENERIC:
+        if connector.kind == ConnectorKind.GENERIC:
             return self._show_secret(request, connector)
         messages.success(request, "Rotated the webhook secret. The credentials below did not change.")
         return None

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from django.db import models
 
-from apps.connectors.models import Kind
+from apps.connectors.models import ConnectorKind
 from formation.errors import Refusal
 
 
@@ -17,7 +17,7 @@ class Capability(models.TextChoices):
 
 def capabilities_of(kind: str) -> list[Capability]:
     """History and rewriting are signed requests, which only an app can make."""
-    return list(Capability) if kind == Kind.GENERIC else [Capability.CONFIRM, Capability.ATTACHMENTS]
+    return list(Capability) if kind == ConnectorKind.GENERIC else [Capability.CONFIRM, Capability.ATTACHMENTS]
 
 
 def refusal_message(capability: str) -> str:

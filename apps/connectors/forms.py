@@ -8,7 +8,7 @@ from django import forms
 from apps.agents.models import Agent
 from apps.connectors.actions import can_load, stored_credentials
 from apps.connectors.capabilities import Capability, capabilities_of
-from apps.connectors.models import EVERYONE, Connector, Kind, new_secret
+from apps.connectors.models import EVERYONE, Connector, ConnectorKind, new_secret
 from apps.connectors.platforms import KINDS_WITH_SCOPE, PLATFORMS, credentials_of, default_allowed_actors
 from formation.admin.fields import LinesField, SecretField
 
@@ -150,7 +150,7 @@ def _capability_fields(kind: str, connector: Connector | None) -> dict[str, form
 
 def form_for(kind: str, connector: Connector | None) -> type[ConnectorForm]:
     fields = _credential_fields(kind, connector) | _capability_fields(kind, connector)
-    if kind != Kind.GENERIC:
+    if kind != ConnectorKind.GENERIC:
         fields["allowed_actors"] = ActorsField(
             kind,
             wildcard=True,
@@ -167,7 +167,7 @@ def form_for(kind: str, connector: Connector | None) -> type[ConnectorForm]:
 def fieldsets_for(kind: str, connector: Connector | None) -> list[Any]:
     capabilities = ("Readers may", {"fields": list(_capability_fields(kind, connector))})
     basics = ["name"] if connector else [("agent", "name"), "new_id"]
-    if kind == Kind.GENERIC:
+    if kind == ConnectorKind.GENERIC:
         return [
             ("Settings", {"fields": [*basics, "webhook_url", "max_unfinished_per_actor"]}),
             ("Answers", {"fields": ["streaming_enabled", "stream_code", "commands_enabled"]}),

@@ -16,7 +16,7 @@ from formation.outbound import validate_outbound_url
 EVERYONE = "*"
 
 
-class Kind(models.TextChoices):
+class ConnectorKind(models.TextChoices):
     GENERIC = "generic", "Your own app"
     SLACK = "slack", "Slack"
     TELEGRAM = "telegram", "Telegram"
@@ -50,7 +50,7 @@ class ConnectorQuerySet(models.QuerySet["Connector"]):
 class Connector(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     agent = models.ForeignKey(Agent, models.CASCADE, related_name="connectors")
-    kind = models.CharField(max_length=20, choices=Kind, default=Kind.GENERIC)
+    kind = models.CharField(max_length=20, choices=ConnectorKind, default=ConnectorKind.GENERIC)
     name = models.CharField(max_length=200)
 
     secret = EncryptedField(default=new_secret, editable=False)

@@ -1,18 +1,21 @@
 """The table of chat platforms. A generic connection has no entry."""
 
 from apps.connectors.chat.platform import Credential, Platform
-from apps.connectors.models import EVERYONE, Kind
+from apps.connectors.models import EVERYONE, ConnectorKind
 from apps.connectors.slack import platform as slack
 from apps.connectors.teams import platform as teams
 from apps.connectors.telegram import platform as telegram
 
 PLATFORMS: dict[str, Platform] = {
-    Kind.SLACK: slack.PLATFORM,
-    Kind.TELEGRAM: telegram.PLATFORM,
-    Kind.TEAMS: teams.PLATFORM,
+    ConnectorKind.SLACK: slack.PLATFORM,
+    ConnectorKind.TELEGRAM: telegram.PLATFORM,
+    ConnectorKind.TEAMS: teams.PLATFORM,
 }
 
-KINDS_WITH_SECRET = (Kind.GENERIC, *(kind for kind, platform in PLATFORMS.items() if platform.check_secret))
+KINDS_WITH_SECRET = (
+    ConnectorKind.GENERIC,
+    *(kind for kind, platform in PLATFORMS.items() if platform.check_secret),
+)
 KINDS_WITH_SCOPE = tuple(kind for kind, platform in PLATFORMS.items() if platform.has_scope)
 
 

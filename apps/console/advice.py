@@ -1,10 +1,8 @@
 """Why a run's answer did not stream or did not fit, and which settings would help."""
 
-import json
-
 from apps.agents.models import LanguageModel
 from apps.conversations.models import ErrorReason, Run
-from apps.runtime.models import Attempt, Turn
+from apps.runtime.models import Attempt
 
 SKIPPED_HANDOFF = "Nothing streamed, because the model answered without calling begin_answer."
 CALLED_IN_ANSWER = (
@@ -14,8 +12,11 @@ CALLED_IN_ANSWER = (
 
 def model_advice(run: Run, model: LanguageModel) -> list[str]:
     turn = getattr(run, "turn", None)
-    if turn and run.error_reason == ErrorReason.CONTEXT_OVERFLOW:
-        return _overflow_advice(run, turn)
+    if turn and run.error_reason == ErrorReason.AGENT_TOO_LARGE:
+        return [
+            f"The agent's instructions and its {len(turn.tools)} tools take {turn.fixed_size:,} characters of every "
+            "request. Shorten the instructions, offer fewer tools, or use a larger context window."
+        ]
     if turn and turn.streaming and model.always_buffer:
         return [f"The model {model} has “{_label('always_buffer')}” on, so its answers arrive whole."]
     if not (turn and turn.streaming and turn.tools):
@@ -36,17 +37,6 @@ def model_advice(run: Run, model: LanguageModel) -> list[str]:
         flatten = LanguageModel.AnswerMode.FLATTEN.label
         return [f"{CALLED_IN_ANSWER} To prevent that, set “{_label('answer_mode')}” to “{flatten}”."]
     return []
-
-
-def _overflow_advice(run: Run, turn: Turn) -> list[str]:
-    """Instructions and tools are never cut, so no shorter message or history may be enough."""
-    fixed = len(turn.instructions) + len(json.dumps(turn.tools, ensure_ascii=False))
-    if run.question.files or fixed <= len(run.question.text):
-        return []
-    return [
-        f"The agent's instructions and its {len(turn.tools)} tools take {fixed:,} characters of every request, "
-        "more than this message does. Shorten the instructions, offer fewer tools, or use a larger context window."
-    ]
 
 
 def _label(field: str) -> str:

@@ -7,7 +7,7 @@ from apps.connectors.api.views import Connectors
 from apps.console.api.actors import Actors
 from apps.console.api.conversations import Conversations
 from apps.console.api.runs import Runs
-from apps.console.api.usage import Usage
+from apps.console.api.usage import UsageReport
 from apps.tools.api import ToolSources
 from apps.tools.tools_api import ToolsOfSources
 from formation.api.refusals import no_such_route
@@ -30,7 +30,7 @@ urlpatterns = [
         ToolsOfSources.as_view({"get": "retrieve"}, detail=True),
         name="api-tool-source-tools",
     ),
-    re_path(f"^api/{_AGENT}/usage$", Usage.as_view({"get": "list"}), name="api-usage"),
+    re_path(f"^api/{_AGENT}/usage$", UsageReport.as_view({"get": "list"}), name="api-usage"),
     re_path(f"^api/{_AGENT}/actors/export$", Actors.as_view({"get": "export"}), name="api-actor-export"),
     re_path(f"^api/{_AGENT}/actors/erase$", Actors.as_view({"post": "erase"}), name="api-actor-erase"),
     path("api/schema", SpectacularAPIView.as_view(generator_class=OnceGenerator), name="api-schema"),

@@ -28,7 +28,7 @@ _REMEDIES = {refusal_message(each): f"Turn on “{each.label}” to allow them."
 def to_decide(approvals: QuerySet[Approval]) -> QuerySet[Approval]:
     """With all that their cards show."""
     pending = approvals.filter(status=Approval.Status.PENDING)
-    pending = pending.select_related("call", "run__agent", "run__conversation", "run__question")
+    pending = pending.select_related("run__agent", "run__conversation", "run__question")
     return pending.annotate(disclosable=disclosable("run__conversation_id"))
 
 

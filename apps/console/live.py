@@ -19,14 +19,10 @@ _AGENT = """
     JOIN connectors_connector connector ON connector.id = conversation.connector_id WHERE conversation.id = %s
 """
 # For a conversation that no backfill has reached yet.
-_PROJECT = "SELECT feed_lock_v1(%s) WHERE NOT EXISTS (SELECT FROM streaming_feed WHERE conversation_id = %s)"
+_PROJECT = "SELECT feed_lock(%s) WHERE NOT EXISTS (SELECT FROM streaming_feed WHERE conversation_id = %s)"
 _SNAPSHOT = """
-    SELECT feed.head, state.messages, state.runs, state.has_more, (
-        SELECT concat('[', string_agg(document::text, ',' ORDER BY created_at, input_id), ']') FROM streaming_feedinput
-        WHERE conversation_id = feed.conversation_id
-            AND run_id IN (SELECT (run ->> 'id')::uuid FROM jsonb_array_elements(state.runs::jsonb) run)
-    )
-    FROM streaming_feed feed, feed_state_v1(feed.conversation_id, %s, NULL) state WHERE feed.conversation_id = %s
+    SELECT feed.head, state.messages, state.runs, state.has_more, state.inputs
+    FROM streaming_feed feed, feed_state(feed.conversation_id, %s, NULL) state WHERE feed.conversation_id = %s
 """
 _EVENTS = """
     SELECT %s BETWEEN feed.floor AND feed.head, event.sequence, event.data

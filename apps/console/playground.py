@@ -15,7 +15,7 @@ from django.views.decorators.http import require_POST
 
 from apps.agents.models import Agent
 from apps.connectors.capabilities import Capability
-from apps.connectors.models import Connector, Kind
+from apps.connectors.models import Connector, ConnectorKind
 from apps.conversations.models import Conversation
 from apps.tools.models import ToolSource
 from formation.audit import record_change
@@ -32,7 +32,9 @@ def key_of(user: Any, chat: str) -> str:
 
 
 def connections_of(user: Any) -> QuerySet[Connector]:
-    return Connector.objects.live().filter(kind=Kind.GENERIC, agent__in=Agent.objects.operated_by(user))
+    return Connector.objects.live().filter(
+        kind=ConnectorKind.GENERIC, agent__in=Agent.objects.operated_by(user)
+    )
 
 
 def page(request: HttpRequest) -> HttpResponse:

@@ -15,7 +15,7 @@ from apps.connectors.models import Connector
 from apps.console.access import RECHECK_SECONDS, Watcher
 from apps.console.playground import connections_of
 from apps.console.playground_proxy import OVER_A_SOCKET, call_for
-from apps.console.relay import Message, SignedCall
+from apps.console.relay import SignedCall, SocketEvent
 from formation.database import Outage, in_thread
 from formation.errors import Refusal
 from formation.json_body import parse_object
@@ -70,7 +70,7 @@ class PlaygroundSocket(AsyncJsonWebsocketConsumer):
         self._is_reading = False
         await self.close()
 
-    async def _next_piece(self) -> Message:
+    async def _next_piece(self) -> SocketEvent:
         piece = await self._pieces.get()
         return {"type": "http.request", "body": piece, "more_body": bool(piece)}
 
@@ -88,7 +88,7 @@ class PlaygroundSocket(AsyncJsonWebsocketConsumer):
         finally:
             route.cancel()
 
-    async def _pass_on(self, message: Message) -> None:
+    async def _pass_on(self, message: SocketEvent) -> None:
         if "status" in message:
             headers = {name.decode(): value.decode() for name, value in message["headers"]}
             await self.send_json({"status": message["status"], "headers": headers})

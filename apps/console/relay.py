@@ -16,7 +16,7 @@ from formation.errors import Refusal
 from formation.plain_http import Send
 from formation.text import storable_json
 
-Message = Mapping[str, Any]
+SocketEvent = Mapping[str, Any]
 
 
 class SignedCall:
@@ -32,7 +32,7 @@ class SignedCall:
 
     async def run(self, send: Send) -> None:
         """Gives `send` the route's ASGI messages. To hang up, cancel it."""
-        incoming: asyncio.Queue[Message] = asyncio.Queue()
+        incoming: asyncio.Queue[SocketEvent] = asyncio.Queue()
         incoming.put_nowait({"type": "http.request", "body": self._body})
         headers = [(name.lower().encode(), value.encode()) for name, value in self._headers.items()]
         scope = {"type": "http", "method": "POST", "path": self._path, "headers": headers}
@@ -41,7 +41,7 @@ class SignedCall:
     async def response(self) -> HttpResponse:
         response = HttpResponse()
 
-        async def collect(message: Message) -> None:
+        async def collect(message: SocketEvent) -> None:
             response.status_code = message.get("status", response.status_code)
             for name, value in message.get("headers", []):
                 if name != b"content-length":

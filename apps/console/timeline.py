@@ -48,14 +48,12 @@ def timeline_of(run: Run) -> list[TimelineEntry]:
 def _steps(run: Run) -> Iterator[TimelineEntry]:
     for attempt in run.attempts.defer("request"):
         yield TimelineEntry("attempt", attempt, attempt.started_at, attempt.finished_at or run.finished_at)
-    for asked in run.confirmations.all():
-        yield TimelineEntry("confirmation", asked, asked.created_at, asked.decided_at or run.finished_at)
-    for approval in run.approvals.select_related("call", "decided_by"):
-        yield TimelineEntry("approval", approval, approval.created_at, approval.decided_at or run.finished_at)
+    for asked in run.inputs.select_related("decided_by"):
+        yield TimelineEntry("input", asked, asked.created_at, asked.decided_at or run.finished_at)
     for call in run.tool_calls.select_related("source"):
         if started := call.started_at or call.finished_at:
             yield TimelineEntry("tool_call", call, started, call.finished_at or run.finished_at)
-    for notice in run.messages.filter(kind=Message.Kind.PROGRESS):
+    for notice in run.messages.filter(kind=Message.Kind.PROGRESS, removed=False):
         yield TimelineEntry("progress", notice, notice.created_at, notice.created_at)
     for preview in run.previews.defer("text", "reserved_text"):
         yield TimelineEntry("preview", preview, preview.created_at, preview.updated_at)

@@ -10,9 +10,8 @@ from django.utils.text import Truncator
 
 from apps.connectors.models import Connector
 from apps.conversations.disclosure import why_undisclosable
-from apps.conversations.models import Confirmation, Run, RunStatus
+from apps.conversations.models import Input, Run, RunStatus
 from apps.delivery.models import Delivery
-from apps.runtime.models import Approval
 from formation.admin.display import badge, link
 
 # The list that finds an id, by the word before it in a log entry.
@@ -21,6 +20,8 @@ _LOGGED_ID = re.compile(rf"({'|'.join(_LISTS)}) ([0-9a-f-]{{36}})")
 
 
 def opening_words(run: Run, characters: int = 70) -> str:
+    if run.replaced:
+        return "(Edited away)"
     return Truncator(run.question.text[: 3 * characters]).chars(characters)
 
 
@@ -29,10 +30,10 @@ def connection_link(connector: Connector) -> str:
     return connector.name if connector.removed_at else link(connector)
 
 
-def approval_badge(approval: Approval | Confirmation) -> SafeString:
+def approval_badge(approval: Input) -> SafeString:
     """The ledger calls every approval that nobody decided expired, even if its time had not run out."""
     ended_early = approval.decided_at and approval.decided_at < approval.expires_at
-    if approval.status == Approval.Status.EXPIRED and ended_early:
+    if approval.status == Input.Status.EXPIRED and ended_early:
         return badge("cancelled" if approval.run.status == RunStatus.CANCELLED else "withdrawn")
     return badge(approval.status)
 
@@ -46,11 +47,7 @@ def delivery_badge(delivery: Delivery) -> SafeString:
 def why_undeliverable(delivery: Delivery) -> str:
     """A notice with no text of the model's is sent whatever the disclosure, as long as its agent answers there."""
     connector = delivery.conversation.connector
-    if (
-        not (delivery.message_id or delivery.confirmation_id)
-        and connector.agent.enabled
-        and not connector.removed_at
-    ):
+    if not delivery.carries_text and connector.agent.enabled and not connector.removed_at:
         return ""
     return why_undisclosable(delivery.conversation_id)
 

@@ -1,28 +1,49 @@
 """Writes to a conversation. Unless one says otherwise, the caller holds its lock."""
 
+from typing import Any
 from uuid import UUID
 
 from django.db.models.functions import Now
 
+from apps.agents.models import Agent
 from apps.conversations.locking import locked
 from apps.conversations.models import Conversation, Message, Provenance, Run
 
 
-def add_agent_message(
-    run: Run, *, kind: str, key: str, text: str, format: str, cut_short: bool = False
+def add_message(conversation: Conversation, **fields: Any) -> Message:
+    """At the end of the transcript. `conversation` is the row that was locked."""
+    conversation.last_position += 1
+    Conversation.objects.filter(pk=conversation.pk).update(
+        last_position=conversation.last_position, updated_at=Now()
+    )
+    return Message.objects.create(conversation=conversation, position=conversation.last_position, **fields)
+
+
+def add_run_message(
+    run: Run,
+    *,
+    kind: str,
+    key: str,
+    text: str,
+    format: str = Message.Format.MARKDOWN,
+    cut_short: bool = False,
 ) -> Message:
     Conversation.objects.filter(pk=run.conversation_id).update(updated_at=Now())
     return Message.objects.create(
         conversation_id=run.conversation_id,
+        position=run.number,
         run=run,
         kind=kind,
         key=key,
-        actor_id=str(run.agent_id),
-        actor_name=run.agent.name,
         text=text,
         format=format,
         cut_short=cut_short,
+        **spoken_by(run.agent, to=run.question.belongs_to),
     )
+
+
+def spoken_by(agent: Agent, *, to: str) -> dict[str, Any]:
+    return {"role": Message.Role.AGENT, "actor_id": str(agent.pk), "actor_name": agent.name, "belongs_to": to}
 
 
 def add_provenance(conversation_id: UUID, source_id: UUID) -> None:

@@ -16,8 +16,8 @@ from django.utils.http import content_disposition_header
 from apps.connectors.models import Connector
 from apps.conversations.disclosure import feed_unavailable
 from apps.conversations.file_types import FileType, judge
-from apps.conversations.files import File, as_stored, files_of
 from apps.conversations.models import Attachment, Audience, Conversation, Message, disclosable
+from apps.conversations.parts import File, as_stored
 from formation.errors import Refusal, invalid_request
 from formation.limits import UNSENT_UPLOAD_BYTES, UNSENT_UPLOADS
 from formation.text import storable
@@ -87,16 +87,14 @@ def name_uploads(conversation: Conversation, actor_id: str, attachment_ids: Sequ
     return [found[attachment_id] for attachment_id in attachment_ids]
 
 
-def settle_download(message: Message, position: int, *, data: bytes = b"", problem: str = "") -> File:
-    """Record what came of fetching one of a chat message's files. Hold the conversation's lock."""
-    message.refresh_from_db(fields=["files"])
-    files = files_of(message.files)
-    if files[position].source:
-        file = replace(files[position], source=None, problem=problem)
-        files[position] = file if problem else _store_download(message, file, data)
-        message.files = as_stored(files)
-        message.save(update_fields=["files"])
-    return files[position]
+def settle_download(message: Message, place: int, *, data: bytes = b"", problem: str = "") -> None:
+    """Record what came of fetching one of a chat message's files, which are its first parts. Hold the lock."""
+    message.refresh_from_db(fields=["parts"])
+    file = message.files[place]
+    if file.source:
+        file = replace(file, source=None, problem=problem)
+        [message.parts[place]] = as_stored([file if problem else _store_download(message, file, data)])
+        message.save(update_fields=["parts"])
 
 
 def _store_download(message: Message, file: File, data: bytes) -> File:

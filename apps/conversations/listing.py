@@ -22,7 +22,7 @@ async def list_conversations(
     position = CURSOR.match(cursor or "")
     before = (_EPOCH + int(position[1]) * _MICROSECOND, UUID(position[2])) if position else (None, None)
     rows = await fetch(
-        "SELECT * FROM conversations_list_v1(%s, %s, %s, %s, %s, %s)",
+        "SELECT * FROM conversations_list(%s, %s, %s, %s, %s, %s)",
         [connector_id, actor_id, key_prefix or "", *before, limit + 1],
     )
     following = None

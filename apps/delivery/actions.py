@@ -3,8 +3,9 @@ from datetime import timedelta
 from django.db import transaction
 from django.db.models.functions import Now
 
-from apps.connectors.models import Kind
-from apps.conversations.models import Confirmation, Message, Run
+from apps.connectors.models import ConnectorKind
+from apps.conversations.actions import add_run_message
+from apps.conversations.models import Conversation, Input, Message, Run
 from apps.delivery.dispatcher import dispatcher
 from apps.delivery.models import Delivery
 from apps.delivery.parts import reset_parts
@@ -18,27 +19,32 @@ _WEBHOOK_KINDS = (
 
 
 def enqueue(
-    run: Run, kind: str, message: Message | None = None, *, confirmation: Confirmation | None = None
+    conversation: Conversation,
+    kind: str,
+    *,
+    run: Run | None = None,
+    message: Message | None = None,
+    input: Input | None = None,
 ) -> None:
     """Call it in the transaction that commits what is to be delivered, so that neither exists alone."""
-    connector = run.conversation.connector
-    if connector.kind == Kind.GENERIC and not (connector.webhook_url and kind in _WEBHOOK_KINDS):
+    connector = conversation.connector
+    if connector.kind == ConnectorKind.GENERIC and not (connector.webhook_url and kind in _WEBHOOK_KINDS):
         return
     if kind == Delivery.Kind.RUN_FAILED and message:
         # A failure must be heard of even if its text is withheld, so its delivery holds none.
         # A chat gets the text as it would any reply. A webhook's is looked up at each try.
-        if connector.kind != Kind.GENERIC:
-            enqueue(run, Delivery.Kind.REPLY, message)
+        if connector.kind != ConnectorKind.GENERIC:
+            enqueue(conversation, Delivery.Kind.REPLY, run=run, message=message)
         message = None
-    Delivery.objects.create(
-        conversation_id=run.conversation_id,
-        run=run,
-        kind=kind,
-        message=message,
-        confirmation=confirmation,
-        give_up_at=Now() + RETRY_WINDOW,
+    conversation.deliveries.create(
+        kind=kind, run=run, message=message, input=input, give_up_at=Now() + RETRY_WINDOW
     )
     transaction.on_commit(dispatcher.wake)
+
+
+def post_progress(run: Run, *, key: str, text: str) -> None:
+    notice = add_run_message(run, kind=Message.Kind.PROGRESS, key=key, text=text)
+    enqueue(run.conversation, Delivery.Kind.PROGRESS, run=run, message=notice)
 
 
 @transaction.atomic
@@ -52,6 +58,4 @@ def redeliver(delivery: Delivery) -> None:
 
 def earlier_answer_is_unsent(run: Run) -> bool:
     """A preview begun now would stand among that answer's parts."""
-    return run.conversation.deliveries.filter(
-        status=Delivery.Status.PENDING, run__number__lt=run.number
-    ).exists()
+    return run.conversation.deliveries.filter(status=Delivery.Status.PENDING).exclude(run=run).exists()

@@ -4,22 +4,23 @@ import json
 import re
 import unicodedata
 
-from apps.conversations.models import Confirmation
+from apps.conversations.models import Input
 
 _OUTCOMES: dict[str, str] = {
-    Confirmation.Status.APPROVED: "was confirmed.",
-    Confirmation.Status.DENIED: "was declined, and will not run.",
-    Confirmation.Status.EXPIRED: "was not confirmed in time, and will not run.",
+    Input.Status.APPROVED: "was confirmed.",
+    Input.Status.DENIED: "was declined, and will not run.",
+    Input.Status.EXPIRED: "was not confirmed in time, and will not run.",
 }
 
 
-def confirmation_markdown(confirmation: Confirmation) -> str:
+def confirmation_markdown(confirmation: Input) -> str:
     """As it stands now. The title and the arguments are others' text, so both are shown as code."""
-    title = _visible(" ".join(confirmation.title.replace("`", "'").split()))
+    title = _visible(" ".join(confirmation.request["title"].replace("`", "'").split()))
     if outcome := _OUTCOMES.get(confirmation.status):
         return f"`{title}` {outcome}"
-    arguments = _visible(json.dumps(confirmation.arguments, ensure_ascii=False, indent=2))
-    return f"May I run `{title}`?" + (f"\n\n```json\n{arguments}\n```" if confirmation.arguments else "")
+    arguments = confirmation.request["arguments"]
+    shown = _visible(json.dumps(arguments, ensure_ascii=False, indent=2))
+    return f"May I run `{title}`?" + (f"\n\n```json\n{shown}\n```" if arguments else "")
 
 
 def _visible(text: str) -> str:

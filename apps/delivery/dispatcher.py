@@ -9,7 +9,7 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from apps.connectors.models import Kind
+from apps.connectors.models import ConnectorKind
 from apps.delivery import outbox
 from apps.delivery.chat import send_to_chat
 from apps.delivery.models import Delivery
@@ -97,7 +97,8 @@ async def _deliver(claim: Claim) -> bool:
     with ids, next_round_retries("A delivery"), suppress(Delivery.DoesNotExist):
         start = timezone.now()
         status, error, retry_after = await _try_under_lease(claim)
-        claim.trace.record([_span_of(claim, start, status)])
+        if claim.run_id:
+            claim.trace.record([_span_of(claim, start, status)])
         DELIVERIES.labels(claim.connector_kind, status).inc()
         if status == Delivery.Status.PENDING:
             await persistently(outbox.postpone, claim, error, seconds=retry_after)
@@ -141,7 +142,7 @@ async def _try_under_lease(claim: Claim) -> tuple[str, str, float | None]:
 
 async def _try(claim: Claim) -> tuple[str, str, float | None]:
     try:
-        await (send_webhook if claim.connector_kind == Kind.GENERIC else send_to_chat)(claim)
+        await (send_webhook if claim.connector_kind == ConnectorKind.GENERIC else send_to_chat)(claim)
     except Postponed as later:
         logger.info("A delivery will be tried again: %s", later)
         return Delivery.Status.PENDING, str(later), later.after

@@ -1,12 +1,13 @@
 """The outbox: what must still reach a webhook or a chat platform."""
 
 import uuid
+from typing import Any
 
 from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Now
 
-from apps.conversations.models import Confirmation, Conversation, Message, Run
+from apps.conversations.models import Conversation, Input, Message, Run
 
 
 class Delivery(models.Model):
@@ -18,7 +19,8 @@ class Delivery(models.Model):
         RUN_CANCELLED = "run_cancelled"
         INPUT = "input", "Confirmation asked"
         INPUT_DECIDED = "input_decided", "Confirmation decided"
-        # It goes under the last run of the old chat, and its message is the one that asked.
+        NOTICE = "notice"
+        # Its message is the one that asked.
         NEW_CHAT = "new_chat", "New chat begun"
 
     class Status(models.TextChoices):
@@ -29,13 +31,14 @@ class Delivery(models.Model):
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="deliveries")
-    run = models.ForeignKey(Run, models.CASCADE, related_name="deliveries")
+    # It has a run, a message or both.
+    run = models.ForeignKey(Run, models.CASCADE, null=True, related_name="deliveries")
     kind = models.CharField(max_length=20, choices=Kind)
-    # The reply or progress notice. With neither this nor a confirmation, it carries no text of the model's.
+    # With neither of these, it carries no text of the conversation's.
     message = models.ForeignKey(Message, models.CASCADE, null=True, related_name="deliveries")
     # It needs no constraint, as both go when their run does.
-    confirmation = models.ForeignKey(
-        Confirmation, models.DO_NOTHING, null=True, db_constraint=False, db_index=False, related_name="+"
+    input = models.ForeignKey(
+        Input, models.DO_NOTHING, null=True, db_constraint=False, db_index=False, related_name="+"
     )
     status = models.CharField(max_length=10, choices=Status, default=Status.PENDING)
     # Each claim raises it, so it also tells a worker whether its claim still stands.
@@ -56,13 +59,26 @@ class Delivery(models.Model):
         indexes = [
             models.Index(fields=["due_at"], condition=Q(status="pending"), name="delivery_due"),
             models.Index(fields=["created_at"], condition=Q(status="failed"), name="delivery_failed"),
+            models.Index(fields=["created_at"], name="delivery_recent"),
         ]
 
     def __str__(self) -> str:
         return f"Delivery {str(self.id)[:8]}"
 
+    @property
+    def carries_text(self) -> bool:
+        """Then it is sent only while its conversation may be disclosed."""
+        return bool(self.message_id or self.input_id)
 
-class Part(models.Model):
+    @property
+    def address(self) -> dict[str, Any]:
+        about = (
+            self.run.question if self.run and not (self.message and self.message.address) else self.message
+        )
+        return about.address if about else {}
+
+
+class DeliveryPart(models.Model):
     """One message of a delivery to a chat platform."""
 
     class Status(models.TextChoices):

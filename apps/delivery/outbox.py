@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Now
 
-from apps.connectors.models import Kind
+from apps.connectors.models import ConnectorKind
 from apps.conversations.models import Message, disclosable
 from apps.delivery.models import Delivery
 from apps.delivery.outcomes import Postponed, Withheld
@@ -24,16 +24,16 @@ MAX_BACKOFF_SECONDS = 600
 class Claim:
     delivery_id: UUID
     tries: int
-    run_id: UUID
+    run_id: UUID | None
     conversation_id: UUID
     connector_id: UUID
     connector_kind: str
     kind: str
-    traceparent: str
+    traceparent: str | None
 
     @property
     def trace(self) -> RunTrace:
-        return RunTrace(self.run_id, self.traceparent)
+        return RunTrace(self.run_id or self.delivery_id, self.traceparent or "")
 
     @property
     def backoff_seconds(self) -> float:
@@ -73,7 +73,7 @@ def _claimable(busy_connectors: list[UUID], in_hand: list[UUID]) -> QuerySet[Del
     earlier = pending.filter(conversation=OuterRef("conversation"), created_at__lt=OuterRef("created_at"))
     # A chat reads in order, whatever that takes. A webhook that keeps refusing one delivery still gets the next.
     waits_its_turn = Exists(earlier.filter(error="")) | (
-        Exists(earlier) & ~Q(conversation__connector__kind=Kind.GENERIC)
+        Exists(earlier) & ~Q(conversation__connector__kind=ConnectorKind.GENERIC)
     )
     return (
         pending.filter(Q(claimed_until=None) | Q(claimed_until__lt=Now()), ~waits_its_turn, due_at__lte=Now())
@@ -103,11 +103,11 @@ def _with_text(delivery_id: UUID, tries: int) -> QuerySet[Any]:
         disclosable("conversation_id"),
         run=OuterRef("run"),
         cut_short=True,
-        created_at__lte=OuterRef("created_at"),
+        attempt_id=None,
     )
     return (
         _held(delivery_id, tries)
-        .select_related("conversation__connector__agent", "run__question", "message", "confirmation")
+        .select_related("conversation__connector__agent", "run__question", "message", "input")
         .annotate(disclosable=disclosable("conversation_id"), cut_reply=Subquery(partial.values("text")[:1]))
     )
 
@@ -117,16 +117,12 @@ def load(claim: Claim) -> Delivery:
     delivery = _with_text.get(claim.delivery_id, claim.tries)
     delivery.partial_text = delivery.cut_reply
     connector = delivery.conversation.connector
-    if connector.kind == Kind.GENERIC and not (connector.agent.enabled or connector.removed_at):
+    if connector.kind == ConnectorKind.GENERIC and not (connector.agent.enabled or connector.removed_at):
         # An app that has only its webhook would otherwise never hear how its runs ended.
         raise Postponed("The agent is disabled.")
     # Other kinds hold no text of the model's, and a failure is worth hearing of even when disclosure caused it.
-    allowed = (
-        delivery.disclosable
-        if delivery.message or delivery.confirmation
-        else connector.agent.enabled and not connector.removed_at
-    )
-    if not allowed:
+    answers_there = connector.agent.enabled and not connector.removed_at
+    if not (delivery.disclosable if delivery.carries_text else answers_there):
         raise Withheld
     return delivery
 

@@ -48,6 +48,7 @@ async def send_webhook(claim: outbox.Claim) -> None:
 
 def _payload(delivery: Delivery) -> dict[str, object]:
     run = delivery.run
+    assert run, "Only chat platforms get deliveries with no run."
     payload: dict[str, object] = {
         "type": delivery.kind,
         "delivery_id": str(delivery.id),
@@ -55,9 +56,9 @@ def _payload(delivery: Delivery) -> dict[str, object]:
         "in_reply_to": run.question.key,
         "run_id": str(run.id),
     }
-    if confirmation := delivery.confirmation:
-        text = confirmation_markdown(confirmation)
-        return {**payload, "type": Delivery.Kind.INPUT, "text": text, "input": confirmation.as_input()}
+    if asked := delivery.input:
+        text = confirmation_markdown(asked)
+        return {**payload, "type": Delivery.Kind.INPUT, "text": text, "input": asked.as_input()}
     if delivery.message:
         return {**payload, "text": delivery.message.text}
     error = RunError(run.error or RunError.INTERNAL)

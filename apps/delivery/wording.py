@@ -13,6 +13,7 @@ NOTHING_TO_READ = "There is nothing in that message that I can read. Please writ
 TOO_MANY_QUEUED = "Too many messages are waiting for me. Send this one again once I have answered them."
 TOO_LONG = "That message is too long for me. Please send a shorter one."
 OVER_BUDGET = "You have reached your limit for today. Please write again after 00:00 UTC."
+STRANGER = "This bot is private. To use it, ask its operator to allow your id: `{id}`"
 CONFIRMATION_CLOSED = "This request is closed."
 
 _FILES_LISTED = 10
@@ -24,6 +25,7 @@ _ANY_FAILURE = "Sorry, I could not answer that. Please try again."
 # Each says what the reader can do. They name `new chat` because Slack keeps a leading slash for itself.
 _FAILURES: dict[str, str] = {
     ErrorReason.CONTEXT_OVERFLOW: TOO_LONG,
+    ErrorReason.AGENT_TOO_LARGE: "I am not set up correctly, so I cannot answer. Please tell whoever runs this bot.",
     ErrorReason.CONTENT_FILTERED: (
         "A content filter blocked that message or my answer. Please rephrase it, or send `new chat` to start afresh."
     ),
@@ -36,10 +38,10 @@ _FAILURES: dict[str, str] = {
 
 def markdown_of(delivery: Delivery) -> str | None:
     """None if it has nothing to say, and only clears previews away."""
-    if delivery.kind == Delivery.Kind.RUN_FAILED:
+    if delivery.kind == Delivery.Kind.RUN_FAILED and delivery.run:
         return _failure_notice(delivery.run)
-    if delivery.confirmation:
-        return confirmation_markdown(delivery.confirmation)
+    if delivery.input:
+        return confirmation_markdown(delivery.input)
     if delivery.kind in _NOTICES or delivery.message is None:
         return _NOTICES.get(delivery.kind)
     if delivery.message.format == Message.Format.MARKDOWN:

@@ -4,8 +4,13 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
+from django.db import transaction
+from django.db.models import Q
 from django.db.models.functions import Now
 
+from apps.chats import albums
+from apps.chats.gathering import pending_in
+from apps.chats.notices import post_notice, resend_refused_notice
 from apps.connectors.chat.buttons import Press
 from apps.connectors.chat.commands import asks_for_new_chat
 from apps.connectors.chat.files import TURNED_OFF, screened
@@ -13,14 +18,13 @@ from apps.connectors.chat.quotes import with_quotes
 from apps.connectors.chat.types import Inbound, Payload
 from apps.connectors.models import Connector, Scope
 from apps.connectors.platforms import PLATFORMS
-from apps.conversations.files import File
-from apps.conversations.intake import Accepted, Incoming
-from apps.conversations.models import Audience
-from apps.delivery.wording import NEW_CHAT, OVER_BUDGET, TOO_LONG, TOO_MANY_QUEUED, unread_notice
-from apps.gateway.chat_notices import post_notice, tell_stranger
-from apps.gateway.models import IgnoredMessage
+from apps.conversations.intake import Incoming, lock_or_create
+from apps.conversations.models import Audience, Message
+from apps.conversations.parts import File
+from apps.delivery.wording import OVER_BUDGET, STRANGER, TOO_LONG, TOO_MANY_QUEUED, unread_notice
+from apps.gateway.models import IgnoredMessage, ToldStranger
 from apps.gateway.presses import take_press
-from apps.runtime.sending import NewChat, send_message, start_new_chat
+from apps.runtime.sending import send_message, start_new_chat
 from formation.database import in_thread
 from formation.errors import Refusal
 from formation.limits import ID_CHARACTERS, TEXT_CHARACTERS
@@ -30,6 +34,11 @@ from formation.text import storable_json
 Reason = IgnoredMessage.Reason
 
 _IGNORED_KEPT = timedelta(days=30)
+_NOTICES = {
+    Reason.TOO_LONG: TOO_LONG,
+    Reason.TOO_MANY_QUEUED: TOO_MANY_QUEUED,
+    Reason.OVER_BUDGET: OVER_BUDGET,
+}
 
 
 async def take_in(connector: Connector, payload: Payload) -> dict[str, Any]:
@@ -39,57 +48,58 @@ async def take_in(connector: Connector, payload: Payload) -> dict[str, Any]:
         case Press() as press:
             return await take_press(connector, press)
         case Inbound() as inbound:
-            await _take_message(connector, replace(inbound, files=screened(connector, inbound.files)))
+            await in_thread(
+                _take_message, connector, replace(inbound, files=screened(connector, inbound.files))
+            )
     return platform.response(payload)
 
 
-async def _take_message(connector: Connector, inbound: Inbound) -> None:
-    match await in_thread(_store, connector, inbound):
-        case Accepted(duplicate=False):
-            MESSAGES_ACCEPTED.inc()
-        case NewChat(acknowledged=False):
-            await post_notice(connector, inbound, NEW_CHAT)
-        case Reason.ACTOR_NOT_ALLOWED if PLATFORMS[connector.kind].open_to_strangers:
-            await tell_stranger(connector, inbound)
-        case Reason.NO_TEXT:
-            problems = [(file.name, file.problem) for file in inbound.files]
-            await post_notice(connector, inbound, unread_notice(problems, nothing_else=True))
-        case Reason.TOO_LONG:
-            await post_notice(connector, inbound, TOO_LONG)
-        case Reason.TOO_MANY_QUEUED:
-            await post_notice(connector, inbound, TOO_MANY_QUEUED)
-        case Reason.OVER_BUDGET:
-            await post_notice(connector, inbound, OVER_BUDGET)
-
-
-def _store(connector: Connector, inbound: Inbound) -> Accepted | NewChat | Reason | None:
+def _take_message(connector: Connector, inbound: Inbound) -> None:
     incoming = _incoming(inbound)
-    if inbound.only_if_joined and not _has_joined(connector, incoming):
-        return None
+    if inbound.only_if_joined and not _has_joined(connector, inbound, incoming):
+        return
     reason = _objection(connector, inbound, incoming)
     if reason is None:
         try:
-            if asks_for_new_chat(inbound.text):
-                return start_new_chat(connector_id=connector.id, incoming=incoming)
-            return send_message(agent_id=connector.agent_id, connector_id=connector.id, incoming=incoming)
+            _accept(connector, inbound, incoming)
+            return
         except Refusal as refusal:
-            # The platform's id names a message that is already stored, and has since been edited.
+            # The platform's id names a message that is already stored, and has since been edited or erased.
             if refusal.code == "message_conflict":
-                return None
+                return
             reason = Reason(refusal.code)
-    # Someone who is not allowed is told once by other means, which try again if that fails.
-    return reason if _record(connector, inbound, reason) or reason == Reason.ACTOR_NOT_ALLOWED else None
+    IgnoredMessage.objects.filter(created_at__lt=Now() - _IGNORED_KEPT).delete()
+    with transaction.atomic():
+        if _record(connector, inbound, reason):
+            _tell(connector, inbound, incoming, reason)
 
 
-def _has_joined(connector: Connector, incoming: Incoming) -> bool:
-    if incoming.album_id:
-        return incoming.album_so_far(connector.id).exists()
-    return connector.conversations.filter(key=incoming.conversation_key).exists()
+@transaction.atomic
+def _accept(connector: Connector, inbound: Inbound, incoming: Incoming) -> None:
+    if asks_for_new_chat(inbound.text):
+        start_new_chat(connector_id=connector.id, incoming=incoming)
+        return
+    if inbound.album_id:
+        lock_or_create(connector.id, incoming)
+        if albums.join(inbound.album_id, connector.id, incoming):
+            return
+    accepted = send_message(agent_id=connector.agent_id, connector_id=connector.id, incoming=incoming)
+    if not accepted.duplicate:
+        transaction.on_commit(MESSAGES_ACCEPTED.inc)
+        if inbound.album_id:
+            albums.begin(inbound.album_id, accepted.run_id)
+
+
+def _has_joined(connector: Connector, inbound: Inbound, incoming: Incoming) -> bool:
+    if inbound.album_id:
+        return albums.items_of(inbound.album_id, connector.id, incoming).exists()
+    # A notice does not call the agent into a thread.
+    conversation = connector.conversations.filter(key=incoming.conversation_key)
+    return conversation.filter(Q(revoked=True) | Q(messages__kind=Message.Kind.INCOMING)).exists()
 
 
 def _record(connector: Connector, inbound: Inbound, reason: Reason) -> bool:
     """False for a repeat, and for the rest of an album."""
-    IgnoredMessage.objects.filter(created_at__lt=Now() - _IGNORED_KEPT).delete()
     _, is_new = IgnoredMessage.objects.get_or_create(
         connector=connector,
         conversation_key=inbound.conversation_key,
@@ -99,24 +109,39 @@ def _record(connector: Connector, inbound: Inbound, reason: Reason) -> bool:
     return is_new
 
 
+def _tell(connector: Connector, inbound: Inbound, incoming: Incoming, reason: Reason) -> None:
+    if reason in _NOTICES:
+        post_notice(connector, incoming, _NOTICES[reason])
+    elif reason == Reason.NO_TEXT:
+        problems = [(file.name, file.problem) for file in inbound.files]
+        post_notice(connector, incoming, unread_notice(problems, nothing_else=True))
+    elif reason == Reason.ACTOR_NOT_ALLOWED and PLATFORMS[connector.kind].open_to_strangers:
+        _, is_new = ToldStranger.objects.get_or_create(connector=connector, actor_id=inbound.actor_id)
+        if is_new:
+            post_notice(connector, incoming, STRANGER.format(id=inbound.actor_id))
+        else:
+            resend_refused_notice(connector, incoming)
+
+
 def _objection(connector: Connector, inbound: Inbound, incoming: Incoming) -> Reason | None:
     if not connector.agent.enabled:
         return Reason.AGENT_DISABLED
     if not connector.allows(inbound.actor_id, outsider=inbound.outsider):
         return Reason.ACTOR_NOT_ALLOWED
-    if not _may_be_readable(connector, incoming):
+    if not _may_be_readable(connector, inbound, incoming):
         return Reason.NO_TEXT
     if len(incoming.text) > TEXT_CHARACTERS:
         return Reason.TOO_LONG
     return None
 
 
-def _may_be_readable(connector: Connector, incoming: Incoming) -> bool:
-    if incoming.text or incoming.joins_thread or any(file.source for file in incoming.downloads):
+def _may_be_readable(connector: Connector, inbound: Inbound, incoming: Incoming) -> bool:
+    if incoming.text or inbound.joins_thread or any(file.source for file in incoming.downloads):
         return True
     # The rest of its album may be, whether that is still to come or already here.
-    return bool(incoming.album_id) and (
-        any(file.problem != TURNED_OFF for file in incoming.downloads) or _has_joined(connector, incoming)
+    return bool(inbound.album_id) and (
+        any(file.problem != TURNED_OFF for file in incoming.downloads)
+        or _has_joined(connector, inbound, incoming)
     )
 
 
@@ -134,6 +159,5 @@ def _incoming(inbound: Inbound) -> Incoming:
             File(name=file.name, source=None if file.problem else file.source, problem=file.problem)
             for file in inbound.files
         ],
-        album_id=inbound.album_id,
-        joins_thread=inbound.joins_thread,
+        pending=pending_in(inbound),
     )

@@ -9,7 +9,7 @@ from django.views.decorators.http import require_POST
 
 from apps.connectors.chat.errors import PlatformError
 from apps.connectors.faults import noting_refusals
-from apps.connectors.models import Connector, Kind
+from apps.connectors.models import Connector, ConnectorKind
 from apps.connectors.platforms import PLATFORMS
 from apps.gateway.chat_intake import take_in
 from formation.database import Outage, in_thread
@@ -46,4 +46,4 @@ async def _connector(kind: str, connector_id: UUID) -> Connector:
     found = Connector.objects.live().select_related("agent").filter(pk=connector_id, kind=kind)
     if connector := await in_thread(found.first):
         return connector
-    raise Refusal(401, "invalid_signature", f"This URL names no {Kind(kind).label} connection.")
+    raise Refusal(401, "invalid_signature", f"This URL names no {ConnectorKind(kind).label} connection.")

@@ -25,7 +25,7 @@ from formation.plain_http import HttpCall
 _PIECE_BYTES = 256 * 1024
 _PIECE = """
     SELECT access.verdict, name, media_type, encoding, size, substring(data FROM %s::integer FOR %s::integer)
-    FROM feed_access_v1(%s, %s, %s, %s) access
+    FROM feed_access(%s, %s, %s, %s) access
     LEFT JOIN conversations_attachment ON access.verdict = 'ok'
         AND (id, connector_id, conversation_key, actor_id) = (%s::uuid, %s, %s, %s)
 """

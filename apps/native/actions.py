@@ -14,14 +14,14 @@ from apps.conversations.fence import Fence, owning
 from apps.conversations.models import Run
 from apps.native.models import LIVE, Preview
 
-MustWait = Callable[[Run], bool]
+IsHeldBack = Callable[[Run], bool]
 """Whether a run's preview may not begin yet. It is asked under the conversation's lock."""
 
 _IN_FLIGHT = timedelta(seconds=CALL_SECONDS + 1)
 _RELEASED: dict[str, Any] = {"unconfirmed": False, "reserved_text": "", "busy_until": None}
 
 
-def reserve_update(fence: Fence, attempt_id: UUID, text: str, must_wait: MustWait) -> Preview | None:
+def reserve_update(fence: Fence, attempt_id: UUID, text: str, must_wait: IsHeldBack) -> Preview | None:
     """Reserve the creation or append that makes the preview show `text`. None means not now."""
     with owning(fence) as run:
         preview = Preview.objects.filter(pk=attempt_id)

@@ -18,7 +18,7 @@ from apps.connectors.platforms import PLATFORMS
 from apps.conversations.fence import Fence, Fenced
 from apps.conversations.models import Run
 from apps.native import actions
-from apps.native.actions import MustWait
+from apps.native.actions import IsHeldBack
 from apps.native.cleanup import remove_previews
 from apps.native.models import Preview
 from apps.streaming.drafts import read_draft
@@ -41,7 +41,7 @@ class _Ending(enum.Enum):
 
 
 @asynccontextmanager
-async def previewing(fence: Fence, attempt_id: UUID, must_wait: MustWait) -> AsyncIterator[None]:
+async def previewing(fence: Fence, attempt_id: UUID, must_wait: IsHeldBack) -> AsyncIterator[None]:
     """Preview the attempt from a task of its own, which raises nothing and which the model never waits for.
 
     The task is never cancelled, because a creation that was cut off would leave a message with no known id.
@@ -64,7 +64,7 @@ async def previewing(fence: Fence, attempt_id: UUID, must_wait: MustWait) -> Asy
 
 
 async def _present(
-    fence: Fence, attempt_id: UUID, must_wait: MustWait, ending: asyncio.Future[_Ending]
+    fence: Fence, attempt_id: UUID, must_wait: IsHeldBack, ending: asyncio.Future[_Ending]
 ) -> None:
     try:
         presenter = await in_thread(_presenter_for, fence.run_id)
@@ -93,7 +93,7 @@ def _presenter_for(run_id: UUID) -> Presenter:
 
 
 class _Updater:
-    def __init__(self, presenter: Presenter, fence: Fence, attempt_id: UUID, must_wait: MustWait) -> None:
+    def __init__(self, presenter: Presenter, fence: Fence, attempt_id: UUID, must_wait: IsHeldBack) -> None:
         self._presenter = presenter
         self._fence = fence
         self._attempt_id = attempt_id

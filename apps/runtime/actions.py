@@ -9,11 +9,11 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models import QuerySet
 
+from apps.conversations.erased import remember_erased
 from apps.conversations.locking import lock, locked
-from apps.conversations.models import ACTIVE, UNFINISHED, Conversation, Run, RunError
-from apps.runtime.models import Approval
+from apps.conversations.models import ACTIVE, UNFINISHED, Conversation, Input, Run, RunError
 from apps.runtime.temporal.client import wake_turn
-from apps.runtime.tools import decisions
+from apps.runtime.tools import inputs
 from apps.runtime.tracing import trace_ending
 from apps.runtime.turn import finish
 from apps.streaming.actions import drop_feed
@@ -49,27 +49,21 @@ def cancel_runs(runs: QuerySet[Run]) -> None:
 
 
 def fail_orphan(run: Run) -> bool:
-    """For a run whose workflow is gone, and so would never end."""
+    """For a run whose workflow has ended, and which would otherwise stay open."""
     with _if_unfinished(run) as unfinished:
         if unfinished:
             finish.fail(run, RunError.INTERNAL)
     return unfinished
 
 
-def decide_approval(approval: Approval, *, approved: bool, user: Any) -> bool:
+def decide_approval(approval: Input, *, approved: bool, user: Any) -> bool:
     """False if it was no longer pending: the first decision stands."""
     with _if_unfinished(approval.run):
-        asked = Approval.objects.filter(pk=approval.pk)
-        decided = decide_and_wake(approval.run, asked, approved=approved, decided_by=user)
-        with suppress(Approval.DoesNotExist):
+        asked = Input.objects.filter(pk=approval.pk, answerer=Input.Answerer.OPERATOR)
+        decided = inputs.decide(approval.run, asked, approved=approved, decided_by=user)
+        with suppress(Input.DoesNotExist):
             approval.refresh_from_db()
     return decided
-
-
-def decide_and_wake(run: Run, asked: QuerySet[Any], *, approved: bool, **also: Any) -> bool:
-    """Hold the conversation's lock."""
-    transaction.on_commit(partial(wake_turn, run.id))
-    return decisions.decide(asked, approved=approved, **also)
 
 
 def erase_conversation(conversation_id: UUID) -> None:
@@ -79,5 +73,6 @@ def erase_conversation(conversation_id: UUID) -> None:
             trace_ending(run)
             if run.status in ACTIVE:
                 transaction.on_commit(partial(wake_turn, run.id))
+        remember_erased(conversation, conversation.messages.all())
         drop_feed(conversation)
         conversation.delete()

@@ -1,22 +1,57 @@
 """The run ledger: everything private that a turn did, recorded before it was done."""
 
+import hashlib
+import json
 import uuid
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import pgtrigger
-from django.conf import settings
 from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Now
+from django.utils import timezone
 
-from apps.conversations.models import Conversation, Decision, Run, cascading
+from apps.conversations.models import Input, Run
 from apps.tools.models import ToolSource
-from apps.usage.models import counting
 from formation.database.compiled import Compiled
+from formation.database.triggers import after, changed
 
 HANDOFF = "begin_answer"
-_TOKENS = ("{}.input_tokens", "{}.output_tokens")
+
+
+class ToolList(models.Model):
+    """The tools that turns offered, stored once. A list never changes, as its id is a digest of it."""
+
+    id = models.UUIDField(primary_key=True)
+    tools = models.JSONField()
+    # Retention leaves it alone for a while after this day, so a turn that is being opened can count on it.
+    used_on = models.DateField()
+
+    class Meta:
+        default_permissions = ()
+
+    @classmethod
+    def store(cls, tools: list[dict[str, Any]]) -> uuid.UUID:
+        digest = uuid.UUID(bytes=hashlib.sha256(json.dumps(tools).encode()).digest()[:16])
+        today = timezone.now().date()
+        # Writing it every time would make all the agent's turns queue for its row.
+        if _last_use.first(digest) != today:
+            stored = [cls(id=digest, tools=tools, used_on=today)]
+            ToolList.objects.bulk_create(
+                stored, update_conflicts=True, unique_fields=["id"], update_fields=["used_on"]
+            )
+        return digest
+
+
+@Compiled
+def _last_use(digest: uuid.UUID) -> models.QuerySet[ToolList, Any]:
+    return ToolList.objects.filter(pk=digest).values_list("used_on", flat=True)
+
+
+@lru_cache(maxsize=128)
+def _tools_of(digest: uuid.UUID) -> list[dict[str, Any]]:
+    return ToolList.objects.values_list("tools", flat=True).get(pk=digest)
 
 
 class Turn(models.Model):
@@ -27,7 +62,10 @@ class Turn(models.Model):
     stream_code = models.BooleanField(default=False, db_default=False)
     instructions = models.TextField()
     reply_schema = models.JSONField(null=True)
-    tools = models.JSONField(default=list)
+    # The zone in which the history's days are told. Without one they are not.
+    time_zone = models.TextField(blank=True, default="", db_default="")
+    # No constraint, which would have every turn lock the list's row.
+    tool_list = models.ForeignKey(ToolList, models.DO_NOTHING, null=True, db_constraint=False)
     # Why a source's tools could not be listed, by the source's name.
     source_errors = models.JSONField(default=dict)
     started_at = models.DateTimeField(db_default=Now())
@@ -37,6 +75,17 @@ class Turn(models.Model):
         indexes = [
             models.Index(fields=["started_at"], condition=Q(bodies_erased=False), name="turn_unerased")
         ]
+
+    @property
+    def tools(self) -> list[dict[str, Any]]:
+        """Each an `OfferedTool`. Other turns share the list, so do not change it."""
+        return _tools_of(self.tool_list_id) if self.tool_list_id else []
+
+    @property
+    def fixed_size(self) -> int:
+        """The characters that the instructions and the tools take in every request."""
+        specs = [[tool["name"], tool["description"], tool["parameters"]] for tool in self.tools]
+        return len(self.instructions) + len(json.dumps(specs, ensure_ascii=False))
 
     @property
     def tool_names(self) -> list[str]:
@@ -108,8 +157,13 @@ class Attempt(models.Model):
             models.UniqueConstraint(fields=["run", "inference", "number"], name="one_attempt_per_number")
         ]
         triggers = [
-            counting("count_attempt", "usage_count_attempt_v1(NULL, NEW)"),
-            counting("count_tokens", "usage_count_attempt_v1(OLD, NEW)", on_change_of=_TOKENS),
+            after("count_attempt", pgtrigger.Insert, "usage_count_attempt(NULL, NEW)"),
+            after(
+                "count_tokens",
+                pgtrigger.Update,
+                "usage_count_attempt(OLD, NEW)",
+                changed("input_tokens", "output_tokens"),
+            ),
         ]
 
     def __str__(self) -> str:
@@ -137,12 +191,17 @@ class ToolCall(models.Model):
         REFUSED = "refused", "Not run"
         UNKNOWN = "unknown", "Outcome unknown"
 
+    class Executor(models.TextChoices):
+        SERVER = "server"
+        # It answers its built-in tools, and those that the model made up.
+        FORMATION = "formation"
+
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     run = models.ForeignKey(Run, models.CASCADE, related_name="tool_calls", db_index=False)
     attempt = models.ForeignKey(Attempt, models.CASCADE, related_name="tool_calls")
     # Counts the run's calls from 1. The model knows call 3 as receipt r3.
     number = models.PositiveIntegerField()
-    # Null for `begin_answer`, `report_progress` and tools that the model made up.
+    executor = models.CharField(max_length=10, choices=Executor, default=Executor.FORMATION)
     source = models.ForeignKey(ToolSource, models.PROTECT, null=True, related_name="calls")
     # The server's name for it.
     tool = models.TextField()
@@ -158,15 +217,6 @@ class ToolCall(models.Model):
     class Meta:
         ordering = ["number"]
         constraints = [models.UniqueConstraint(fields=["run", "number"], name="one_call_per_number")]
-        triggers = [
-            pgtrigger.Trigger(
-                name="confirm_first",
-                when=pgtrigger.Before,
-                operation=pgtrigger.Update,
-                condition=pgtrigger.Q(old__status="pending", new__status="reserved"),
-                func="PERFORM call_check_confirmed_v1(NEW.id, NEW.source_id, NEW.tool); RETURN NEW;",
-            )
-        ]
 
     def __str__(self) -> str:
         return self.tool
@@ -177,27 +227,35 @@ class ToolCall(models.Model):
 
     @property
     def is_handoff(self) -> bool:
-        return self.source_id is None and self.tool == HANDOFF and self.status == self.Status.SUCCEEDED
+        return (
+            self.executor == self.Executor.FORMATION
+            and self.tool == HANDOFF
+            and self.status == self.Status.SUCCEEDED
+        )
 
     @property
     def has_receipt(self) -> bool:
         return self.status not in (self.Status.PENDING, self.Status.RESERVED)
 
 
-class Approval(Decision):
-    """An operator's decision."""
+# A call that did something, or may have.
+SIDE_EFFECTS = (
+    Q(read_only=False) & ~Q(executor=ToolCall.Executor.FORMATION) & ~Q(status=ToolCall.Status.REFUSED)
+)
 
-    run = models.ForeignKey(Run, models.CASCADE, related_name="approvals")
-    call = models.OneToOneField(ToolCall, models.CASCADE, related_name="approval")
-    decided_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+
+class _Approvals(models.Manager["Approval"]):
+    def get_queryset(self) -> models.QuerySet["Approval"]:
+        return super().get_queryset().filter(kind=Input.Kind.APPROVAL)
+
+
+class Approval(Input):
+    """The inputs that operators decide. The admin needs a model for each list."""
+
+    objects = _Approvals()  # type: ignore[misc]
 
     class Meta:
-        indexes = [
-            models.Index(fields=["expires_at"], condition=Q(status="pending"), name="approval_pending")
-        ]
-
-    def __str__(self) -> str:
-        return f"Approval of {self.call}"
+        proxy = True
 
 
 class AppContext(models.Model):
@@ -217,33 +275,3 @@ class AppContext(models.Model):
 @Compiled
 def _app_context(run_id: uuid.UUID) -> models.QuerySet[AppContext, dict[str, Any]]:
     return AppContext.objects.filter(run=run_id).values_list("value", flat=True)
-
-
-class RemovedCall(models.Model):
-    """A call with side effects, from an exchange that was edited away. The model must still know of it."""
-
-    conversation = cascading(Conversation, related_name="removed_calls")
-    # It belongs after the runs up to this number, and before all others.
-    after_run_number = models.PositiveIntegerField()
-    tool = models.TextField()
-    status = models.CharField(max_length=10, choices=ToolCall.Status)
-
-    class Meta:
-        ordering = ["after_run_number", "pk"]
-
-
-class RemovedAttempt(models.Model):
-    """The usage of an attempt whose exchange was edited away, under that attempt's id."""
-
-    id = models.UUIDField(primary_key=True)
-    conversation = cascading(Conversation, related_name="removed_attempts")
-    agent_id = models.UUIDField()
-    model = models.CharField(max_length=100)
-    input_tokens = models.PositiveBigIntegerField(null=True)
-    output_tokens = models.PositiveBigIntegerField(null=True)
-    usage = models.JSONField(null=True)
-    started_at = models.DateTimeField()
-
-    class Meta:
-        indexes = [models.Index(fields=["agent_id", "started_at"], name="removed_attempt_by_agent")]
-        triggers = [counting("count_tokens", "usage_count_removed_v1(OLD, NEW)", on_change_of=_TOKENS)]

@@ -12,9 +12,9 @@ from apps.connectors.capabilities import Capability, require
 from apps.connectors.models import Connector
 from apps.conversations.disclosure import feed_unavailable
 from apps.conversations.locking import is_disclosable, lock, lock_by_key
-from apps.conversations.models import Attachment, Audience, Confirmation, Conversation, Message
-from apps.runtime.actions import decide_and_wake, erase_conversation
-from apps.streaming.actions import keep_failed_draft
+from apps.conversations.models import Attachment, Audience, Conversation, Input, Message
+from apps.runtime.actions import erase_conversation
+from apps.runtime.tools import inputs
 from formation.errors import Refusal
 
 
@@ -62,11 +62,8 @@ def rate(own: OwnConversation, *, message_id: str, rating: str, comment: str | N
     """Without a `comment`, the one that it has stays as long as the rating does."""
     with own.locked() as conversation:
         kind, _, key = message_id.partition(":")
-        reply = None
-        if kind == Message.Kind.REPLY:
-            stored = conversation.messages.filter(kind=kind, key=key).first()
-            reply = stored or keep_failed_draft(conversation, key)
-        if reply is None:
+        reply = conversation.messages.filter(kind=Message.Kind.REPLY, key=key, removed=False).first()
+        if reply is None or kind != Message.Kind.REPLY:
             raise Refusal(404, "not_found", 'message_id: No finished reply has that id, such as "reply:q1".')
         if comment is not None or rating != reply.rating:
             reply.rating, reply.rating_comment = rating, (rating and comment) or ""
@@ -75,7 +72,7 @@ def rate(own: OwnConversation, *, message_id: str, rating: str, comment: str | N
 
 def decide_confirmation(
     *, connector_id: UUID, actor_id: str, input_id: str, approved: bool, conversation_key: str | None = None
-) -> Confirmation:
+) -> Input:
     """The asker's answer, from an app or from a chat platform's button. Raises `Refusal` unless it now stands."""
     require(Capability.CONFIRM, Connector.objects.get(pk=connector_id).capabilities)
     scope = {"conversation__connector_id": connector_id, "run__question__actor_id": actor_id}
@@ -83,13 +80,15 @@ def decide_confirmation(
         scope["conversation__key"] = conversation_key
     try:
         with transaction.atomic():
-            asked = Confirmation.objects.filter(pk=input_id, **scope)
+            asked = Input.objects.filter(
+                pk=input_id, answerer=Input.Answerer.READER, run__replaced=False, **scope
+            )
             conversation = lock(asked.get().conversation_id)
             if not is_disclosable(conversation.pk):
                 raise feed_unavailable()
-            decide_and_wake(asked.get().run, asked, approved=approved)
+            inputs.decide(asked.get().run, asked, approved=approved)
             confirmation = asked.get()
-    except (ValidationError, Confirmation.DoesNotExist, Conversation.DoesNotExist):
+    except (ValidationError, Input.DoesNotExist, Conversation.DoesNotExist):
         # Only a conversation's own reader learns that it has no such input.
         with OwnConversation(
             connector_id=connector_id, key=conversation_key or "", actor_id=actor_id

@@ -1,23 +1,23 @@
 """Accepting a message, and what it does to the runs before it, in one transaction."""
 
-from dataclasses import dataclass
 from enum import StrEnum
 from functools import partial
 from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
 from apps.conversations.intake import Accepted, Incoming, accept_message, accept_new_chat
 from apps.conversations.line import check_actors_limit
-from apps.conversations.models import UNFINISHED, Audience, Confirmation, Run
+from apps.conversations.models import UNFINISHED, Audience, Input, Run
 from apps.delivery.actions import enqueue
 from apps.delivery.models import Delivery
-from apps.runtime.actions import cancel_runs, decide_and_wake
+from apps.runtime.actions import cancel_runs
 from apps.runtime.models import AppContext
 from apps.runtime.rewriting import remove_exchanges
 from apps.runtime.temporal.starter import start_turn
+from apps.runtime.tools import inputs
 from apps.usage.budget import check_budget
 from formation.errors import Refusal
 
@@ -38,7 +38,7 @@ def send_message(
     replaces: str | None = None,
     if_busy: str = IfBusy.QUEUE,
 ) -> Accepted:
-    """The message is stored first. So a repeat takes no effect, and a removed run's number is never used again."""
+    """The message is stored first, so that a repeat takes no effect."""
     if replaces and incoming.audience != Audience.PRIVATE:
         raise Refusal(403, "feed_unavailable", "replaces needs a private conversation.")
     queues = if_busy == IfBusy.QUEUE and not replaces
@@ -65,27 +65,16 @@ def send_message(
     return accepted
 
 
-@dataclass(frozen=True)
-class NewChat:
-    acknowledged: bool
-    """False only if there is no run under which the outbox could say so."""
-
-
 @transaction.atomic
-def start_new_chat(*, connector_id: UUID, incoming: Incoming) -> NewChat | None:
-    """None for a repeat, which changes nothing."""
-    message = accept_new_chat(connector_id=connector_id, incoming=incoming)
-    if message is None:
-        return None
-    runs = message.conversation.runs
-    _deny_pending(runs.filter(status__in=UNFINISHED), incoming.actor_id)
-    if last := runs.order_by("number").last():
-        enqueue(last, Delivery.Kind.NEW_CHAT, message)
-    return NewChat(acknowledged=last is not None)
+def start_new_chat(*, connector_id: UUID, incoming: Incoming) -> None:
+    """A repeat changes nothing."""
+    if message := accept_new_chat(connector_id=connector_id, incoming=incoming):
+        _deny_pending(message.conversation.runs.filter(status__in=UNFINISHED), incoming.actor_id)
+        enqueue(message.conversation, Delivery.Kind.NEW_CHAT, message=message)
 
 
 def _deny_pending(runs: QuerySet[Run], actor_id: str) -> None:
-    """Someone who sends a new message has moved on from what they were asked to confirm."""
-    asking = runs.filter(question__actor_id=actor_id, confirmations__status=Confirmation.Status.PENDING)
-    for waiting in asking.distinct():
-        decide_and_wake(waiting, waiting.confirmations.all(), approved=False)
+    """Someone who sends a new message has moved on from what they were asked."""
+    theirs = Input.objects.filter(answerer=Input.Answerer.READER, status=Input.Status.PENDING)
+    for waiting in runs.filter(Exists(theirs.filter(run=OuterRef("pk"))), question__actor_id=actor_id):
+        inputs.decide(waiting, theirs.filter(run=waiting), approved=False)

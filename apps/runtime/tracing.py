@@ -89,8 +89,8 @@ def _error_of(attempt: Attempt) -> str:
 
 
 def _tool_calls(run: Run, end: datetime, common: dict[str, Any]) -> Iterator[Span]:
-    # A call with no source may bear a name that the model made up, and that is text.
-    for call in run.tool_calls.exclude(source=None).defer("arguments", "result"):
+    # One that Formation answers may bear a name that the model made up, and that is text.
+    for call in run.tool_calls.exclude(executor=ToolCall.Executor.FORMATION).defer("arguments", "result"):
         yield Span(
             key=call.id,
             name=f"execute_tool {call.tool}",
@@ -107,10 +107,10 @@ def _tool_calls(run: Run, end: datetime, common: dict[str, Any]) -> Iterator[Spa
 
 
 def _decisions(run: Run, end: datetime, common: dict[str, Any]) -> Iterator[Span]:
-    for decision in (*run.confirmations.all(), *run.approvals.all()):
+    for decision in run.inputs.all():
         yield Span(
             key=decision.id,
-            name=f"await {decision._meta.model_name}",
+            name=f"await {decision.kind}",
             start=decision.created_at,
             end=decision.decided_at or min(decision.expires_at, end),
             attributes={**common, "formation.decision": decision.status},

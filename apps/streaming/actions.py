@@ -3,15 +3,15 @@ from uuid import UUID
 
 from django.db import connection
 
-from apps.conversations.models import Conversation, Message
-from apps.streaming.models import Feed, FeedMessage
+from apps.conversations.models import Conversation
+from apps.streaming.models import Feed
 
 
 def project_if_needed(conversation: Conversation) -> None:
     """For a conversation that no backfill has reached yet."""
     if not Feed.objects.filter(pk=conversation.id).exists():
         with connection.cursor() as cursor:
-            cursor.execute("SELECT feed_lock_v1(%s)", [conversation.id])
+            cursor.execute("SELECT feed_lock(%s)", [conversation.id])
 
 
 def drop_feed(conversation: Conversation) -> None:
@@ -21,31 +21,11 @@ def drop_feed(conversation: Conversation) -> None:
     """
     with connection.cursor() as cursor:
         cursor.execute(
-            "SELECT feed_drop_v1(%s, %s, %s)", [conversation.id, conversation.connector_id, conversation.key]
+            "SELECT feed_drop(%s, %s, %s)", [conversation.id, conversation.connector_id, conversation.key]
         )
 
 
 def drop_runs(conversation: Conversation, run_ids: Iterable[UUID]) -> None:
-    """Like `drop_feed`, before deleting some of its runs and their questions."""
+    """Like `drop_feed`, before some of its runs and their questions are deleted or edited away."""
     with connection.cursor() as cursor:
-        cursor.execute("SELECT feed_drop_runs_v1(%s, %s)", [conversation.id, list(run_ids)])
-
-
-def keep_failed_draft(conversation: Conversation, key: str) -> Message | None:
-    """Give the draft of a failed or cancelled run, if there is one, a canonical row. Hold the lock."""
-    drafts = FeedMessage.objects.filter(
-        conversation_id=conversation.id, message_id=f"reply:{key}", document__status="failed"
-    )
-    for draft in drafts.values_list("document", flat=True):
-        return conversation.messages.create(
-            kind=Message.Kind.REPLY,
-            key=key,
-            run_id=draft["runId"],
-            actor_id=draft["actor"]["id"],
-            actor_name=draft["actor"]["name"],
-            text=draft["parts"][0]["text"],
-            format=draft["parts"][0]["format"],
-            cut_short=True,
-            created_at=draft["createdAt"],
-        )
-    return None
+        cursor.execute("SELECT feed_drop_runs(%s, %s)", [conversation.id, list(run_ids)])

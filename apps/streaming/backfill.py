@@ -24,22 +24,22 @@ class Batch:
 
 def batches(size: int = BATCH_MESSAGES) -> Iterator[Batch]:
     last = None
-    while (batch := Batch(*_row("SELECT * FROM feeds_batch_v1(%s, %s)", last, size))).conversation_ids:
+    while (batch := Batch(*_row("SELECT * FROM feeds_batch(%s, %s)", last, size))).conversation_ids:
         yield batch
         last = batch.conversation_ids[-1]
 
 
 def disagreeing(conversation_ids: list[UUID]) -> list[UUID]:
-    return _row("SELECT ARRAY(SELECT feeds_disagreeing_v1(%s))", conversation_ids)[0]
+    return _row("SELECT ARRAY(SELECT feeds_disagreeing(%s))", conversation_ids)[0]
 
 
 def repair(conversation_ids: list[UUID]) -> int:
     """Rebuild the projections that are missing or wrong, and count them."""
-    return _until_none_is_busy("SELECT * FROM feeds_repair_v1(%s)", conversation_ids)
+    return _until_none_is_busy("SELECT * FROM feeds_repair(%s)", conversation_ids)
 
 
 def advance_feeds(conversation_ids: list[UUID]) -> int:
-    return _until_none_is_busy("SELECT * FROM feeds_advance_v1(%s, %s)", conversation_ids, RESTORE_LEAP)
+    return _until_none_is_busy("SELECT * FROM feeds_advance(%s, %s)", conversation_ids, RESTORE_LEAP)
 
 
 def advance_watermarks(size: int = BATCH_MESSAGES) -> None:

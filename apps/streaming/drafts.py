@@ -5,13 +5,10 @@ from dataclasses import dataclass
 from uuid import UUID, uuid4
 
 from django.db import connection
-from django.db.models import OuterRef, Subquery, TextField, Value
-from django.db.models.fields.json import KT
-from django.db.models.functions import Concat
 
 from apps.conversations.locking import locked
-from apps.conversations.models import Conversation, Run
-from apps.streaming.models import Draft, FeedMessage
+from apps.conversations.models import Conversation, Message, Run
+from apps.streaming.models import Draft
 
 
 @dataclass(frozen=True)
@@ -24,7 +21,7 @@ class DraftText:
 def open_draft(run: Run, attempt_id: UUID) -> None:
     """Show an empty reply in the place of any earlier attempt's. Call it inside `owning`."""
     with connection.cursor() as cursor:
-        cursor.execute("SELECT draft_open_v1(%s, %s, %s)", [run.conversation_id, run.id, attempt_id])
+        cursor.execute("SELECT draft_open(%s, %s, %s)", [run.conversation_id, run.id, attempt_id])
 
 
 def withdraw_draft(conversation_id: UUID, attempt_id: UUID) -> None:
@@ -32,16 +29,12 @@ def withdraw_draft(conversation_id: UUID, attempt_id: UUID) -> None:
     with suppress(Conversation.DoesNotExist), locked(conversation_id), connection.cursor() as cursor:
         # Under another id, the empty draft refuses any of that text which is still on its way.
         cursor.execute(
-            "SELECT draft_open_v1(conversation_id, run_id, %s) FROM streaming_draft "
+            "SELECT draft_open(conversation_id, run_id, %s) FROM streaming_draft "
             "WHERE conversation_id = %s AND attempt_id = %s",
             [uuid4(), conversation_id, attempt_id],
         )
-        cursor.execute(
-            """UPDATE streaming_feedmessage SET document = jsonb_set(document, '{parts,0,text}', '""') """
-            "WHERE conversation_id = %s AND document ->> 'attemptId' = %s",
-            [conversation_id, str(attempt_id)],
-        )
-        cursor.execute("SELECT journal_reset_v1(%s)", [[conversation_id]])
+        Message.objects.filter(conversation=conversation_id, attempt_id=attempt_id).update(text="")
+        cursor.execute("SELECT journal_reset(%s)", [[conversation_id]])
 
 
 def has_draft(run: Run) -> bool:
@@ -51,18 +44,9 @@ def has_draft(run: Run) -> bool:
 def read_draft(conversation_id: UUID) -> DraftText | None:
     with connection.cursor() as cursor:
         cursor.execute(
-            "SELECT attempt_id, draft_text_v1(attempt_id), conversation_disclosable_v1(conversation_id) "
+            "SELECT attempt_id, draft_text(attempt_id), conversation_disclosable(conversation_id) "
             "FROM streaming_draft WHERE conversation_id = %s",
             [conversation_id],
         )
         row = cursor.fetchone()
     return DraftText(*row) if row else None
-
-
-def failed_draft_text() -> Subquery:
-    """For a query of finished runs with no reply: the text that each one's draft kept, if it had one."""
-    draft = FeedMessage.objects.filter(
-        conversation_id=OuterRef("conversation_id"),
-        message_id=Concat(Value("reply:"), OuterRef("question__key"), output_field=TextField()),
-    )
-    return Subquery(draft.values(text=KT("document__parts__0__text")), output_field=TextField())

@@ -1,13 +1,14 @@
 """What a reader may see. Only the functions in `sql/` write these tables, under the conversation's lock.
 
-They have no foreign keys: each would cost a lookup per delta, and `feed_drop_v1` removes the rows together.
+They have no foreign keys: each would cost a lookup per delta, and `feed_drop` removes the rows together.
 """
 
 import pgtrigger
 from django.db import models
 from django.db.models import Q
 
-from apps.conversations.models import Confirmation, Conversation, Message, Run
+from apps.conversations.models import Conversation, Input, Message, Run
+from formation.database.triggers import after, changed
 
 
 class Feed(models.Model):
@@ -94,26 +95,10 @@ class Watermark(models.Model):
 
 # Triggers sit on proxies so that this app's migrations install them, after the tables that they write exist.
 
-
-def _trigger(name: str, operation: pgtrigger.Operation, call: str, condition: str = "") -> pgtrigger.Trigger:
-    return pgtrigger.Trigger(
-        name=name,
-        when=pgtrigger.After,
-        operation=operation,
-        condition=pgtrigger.Condition(f"({condition})") if condition else None,
-        func=f"PERFORM {call}; RETURN NULL;",
-    )
-
-
-def _changed(*columns: str) -> str:
-    old, new = (", ".join(f"{row}.{column}" for column in columns) for row in ("OLD", "NEW"))
-    return f"({old}) IS DISTINCT FROM ({new})"
-
-
-_MESSAGE_PLACE = _changed("conversation_id", "kind", "key", "created_at")
-_RUN_PLACE = _changed("conversation_id", "question_id", "number")
-_INPUT_PLACE = _changed("conversation_id", "id", "run_id", "created_at")
-_REBUILD_BOTH = "feeds_rebuild_v1(ARRAY[OLD.conversation_id, NEW.conversation_id])"
+_MESSAGE_PLACE = changed("conversation_id", "kind", "key", "created_at")
+_RUN_PLACE = changed("conversation_id", "question_id", "number")
+_INPUT_PLACE = changed("conversation_id", "id", "run_id", "created_at", "answerer")
+_REBUILD_BOTH = "feeds_rebuild(ARRAY[OLD.conversation_id, NEW.conversation_id])"
 
 
 class ProjectedConversation(Conversation):
@@ -121,8 +106,8 @@ class ProjectedConversation(Conversation):
         proxy = True
         default_permissions = ()
         triggers = [
-            _trigger("open_feed", pgtrigger.Insert, "feed_lock_v1(NEW.id)"),
-            _trigger("drop_feed", pgtrigger.Delete, "feed_drop_v1(OLD.id, OLD.connector_id, OLD.key)"),
+            after("open_feed", pgtrigger.Insert, "feed_lock(NEW.id)"),
+            after("drop_feed", pgtrigger.Delete, "feed_drop(OLD.id, OLD.connector_id, OLD.key)"),
         ]
 
 
@@ -131,18 +116,18 @@ class ProjectedMessage(Message):
         proxy = True
         default_permissions = ()
         triggers = [
-            _trigger("add_message", pgtrigger.Insert, "feed_put_message_v1(NEW.conversation_id, NEW.id)"),
-            _trigger(
+            after("add_message", pgtrigger.Insert, "feed_put_message(NEW.conversation_id, NEW.id)"),
+            after(
                 "edit_message",
                 pgtrigger.Update,
-                "feed_put_message_v1(NEW.conversation_id, NEW.id)",
+                "feed_put_message(NEW.conversation_id, NEW.id)",
                 f"NOT ({_MESSAGE_PLACE})",
             ),
-            _trigger("move_message", pgtrigger.Update, _REBUILD_BOTH, _MESSAGE_PLACE),
-            _trigger(
+            after("move_message", pgtrigger.Update, _REBUILD_BOTH, _MESSAGE_PLACE),
+            after(
                 "remove_message",
                 pgtrigger.Delete,
-                "feed_remove_message_v1(OLD.conversation_id, OLD.kind || ':' || OLD.key)",
+                "feed_remove_message(OLD.conversation_id, OLD.kind || ':' || OLD.key)",
             ),
         ]
 
@@ -152,37 +137,37 @@ class ProjectedRun(Run):
         proxy = True
         default_permissions = ()
         triggers = [
-            _trigger("add_run", pgtrigger.Insert, "feed_put_run_v1(NEW.conversation_id, NEW.id)"),
-            _trigger(
+            after("add_run", pgtrigger.Insert, "feed_put_run(NEW.conversation_id, NEW.id)"),
+            after(
                 "edit_run",
                 pgtrigger.Update,
-                "feed_put_run_v1(NEW.conversation_id, NEW.id)",
-                f"{_changed('status', 'error')} AND NOT ({_RUN_PLACE})",
+                "feed_put_run(NEW.conversation_id, NEW.id)",
+                f"{changed('status', 'error', 'replaced')} AND NOT ({_RUN_PLACE})",
             ),
-            _trigger("move_run", pgtrigger.Update, _REBUILD_BOTH, _RUN_PLACE),
-            _trigger("remove_run", pgtrigger.Delete, "feed_remove_run_v1(OLD.conversation_id, OLD.id)"),
+            after("move_run", pgtrigger.Update, _REBUILD_BOTH, _RUN_PLACE),
+            after("remove_run", pgtrigger.Delete, "feed_remove_run(OLD.conversation_id, OLD.id)"),
         ]
 
 
-class ProjectedConfirmation(Confirmation):
+class ProjectedInput(Input):
     class Meta:
         proxy = True
         default_permissions = ()
         triggers = [
-            _trigger("add_input", pgtrigger.Insert, "feed_put_input_v1(NEW.conversation_id, NEW.id)"),
-            _trigger(
+            after("add_input", pgtrigger.Insert, "feed_put_input(NEW.conversation_id, NEW.id)"),
+            after(
                 "edit_input",
                 pgtrigger.Update,
-                "feed_put_input_v1(NEW.conversation_id, NEW.id)",
+                "feed_put_input(NEW.conversation_id, NEW.id)",
                 f"NOT ({_INPUT_PLACE})",
             ),
-            _trigger("move_input", pgtrigger.Update, _REBUILD_BOTH, _INPUT_PLACE),
+            after("move_input", pgtrigger.Update, _REBUILD_BOTH, _INPUT_PLACE),
             # Earlier events would keep arguments that were erased.
-            _trigger(
+            after(
                 "redact_input",
                 pgtrigger.Update,
-                "journal_reset_v1(ARRAY[NEW.conversation_id])",
-                _changed("arguments"),
+                "journal_reset(ARRAY[NEW.conversation_id])",
+                f"NEW.answerer = 'reader' AND {changed('request')}",
             ),
-            _trigger("remove_input", pgtrigger.Delete, "feed_remove_input_v1(OLD.conversation_id, OLD.id)"),
+            after("remove_input", pgtrigger.Delete, "feed_remove_input(OLD.conversation_id, OLD.id)"),
         ]

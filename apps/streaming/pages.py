@@ -17,7 +17,7 @@ OK = "ok"
 EXPIRED = "cursor_expired"
 
 Position = str
-"""A reader and its cursor, as a line for `feed_positions_v1`. Ids hold no control characters."""
+"""A reader and its cursor, as a line for `feed_positions`. Ids hold no control characters."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,14 +53,14 @@ class EventPage:
 async def read_pages(positions: Collection[Position], keys: Sequence[str]) -> dict[int, EventPage]:
     """The next page of each position that has one, by index. `keys` holds their conversation keys."""
     HUB_QUERIES.labels("read").inc()
-    rows = await fetch("SELECT * FROM feed_pages_v1(%s)", ["\n".join(positions)])
+    rows = await fetch("SELECT * FROM feed_pages(%s)", ["\n".join(positions)])
     return {slot - 1: _page(list(events), keys[slot - 1]) for slot, events in groupby(rows, itemgetter(0))}
 
 
 async def find_changed(positions: Collection[Position], *, judging: bool) -> list[int]:
     """The indexes of the positions that have new events or, with `judging`, whose reader has lost access."""
     HUB_QUERIES.labels("poll").inc()
-    rows = await fetch("SELECT * FROM feeds_stirred_v1(%s, %s)", ["\n".join(positions), judging])
+    rows = await fetch("SELECT * FROM feeds_stirred(%s, %s)", ["\n".join(positions), judging])
     return [slot - 1 for (slot,) in rows]
 
 

@@ -58,13 +58,13 @@ async def snapshot_conversation(http: HttpCall, installation: Installation, fiel
     key, limit, before = fields["conversation_key"], fields.get("limit"), fields.get("before")
     while True:
         [(verdict, unprojected, sequence, messages, runs, inputs, has_more)] = await fetch(
-            "SELECT * FROM feed_snapshot_v2(%s, %s, %s, %s, %s, %s)",
+            "SELECT * FROM feed_snapshot(%s, %s, %s, %s, %s, %s)",
             [installation.id, installation.secret_version, key, fields["actor_id"], limit, before],
         )
         if unprojected is None:
             break
         # A backfill has not reached it yet.
-        await fetch("SELECT feed_lock_v1(%s)", [unprojected])
+        await fetch("SELECT feed_lock(%s)", [unprojected])
     # Someone else's conversation looks the same as none at all.
     if verdict not in (OK, "feed_unavailable"):
         raise _REFUSALS[verdict]()

@@ -106,7 +106,7 @@ class Writer:
         appends = json.dumps([draft.append() for draft in batch.values()], ensure_ascii=False)
         try:
             with APPEND_SECONDS.time():
-                results = await fetch("SELECT * FROM drafts_append_v1(%s)", [appends])
+                results = await fetch("SELECT * FROM drafts_append(%s)", [appends])
         except Outage:
             await asyncio.sleep(RETRY_SECONDS)
             return

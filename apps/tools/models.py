@@ -44,7 +44,7 @@ class ToolSourceQuerySet(models.QuerySet["ToolSource"]):
             Value(audience),
             Value(connector_id),
             Value(actor_id),
-            function="source_disclosable_v1",
+            function="source_disclosable",
             output_field=models.BooleanField(),
         )
         return self.live().filter(disclosable, enabled=True)

@@ -52,5 +52,5 @@ async def keep_folding() -> None:
     while True:
         await asyncio.sleep(FOLD_SECONDS)
         with next_round_retries("Folding usage"):
-            await fetch("SELECT usage_fold_v1()")
+            await fetch("SELECT usage_fold()")
             await in_thread(drop_past_charges)

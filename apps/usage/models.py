@@ -3,27 +3,14 @@
 Triggers only ever add rows, so that no turn waits for another, and workers fold those of one key into one.
 """
 
-from typing import Any
-
 import pgtrigger
 from django.db import models
 from django.db.models import Q
 
 from apps.agents.models import Agent
 from apps.conversations.models import Run, cascading
+from formation.database.triggers import after, changed
 from formation.limits import ID_CHARACTERS
-
-
-def counting(name: str, calls: str, *, on_change_of: tuple[str, ...] = ()) -> pgtrigger.Trigger:
-    """A trigger for each new row, or for each change of these expressions, in which `{}` is the row."""
-    options: dict[str, Any] = {"operation": pgtrigger.Insert}
-    if on_change_of:
-        old, new = (", ".join(on_change_of).replace("{}", row) for row in ("OLD", "NEW"))
-        changed = pgtrigger.Condition(f"ROW({old}) IS DISTINCT FROM ROW({new})")
-        options = {"operation": pgtrigger.Update, "condition": changed}
-    return pgtrigger.Trigger(
-        name=name, when=pgtrigger.After, func=f"PERFORM {calls}; RETURN NULL;", **options
-    )
 
 
 class RollUp(models.Model):
@@ -89,10 +76,11 @@ class CountedRun(Run):
         proxy = True
         default_permissions = ()
         triggers = [
-            counting("count_run", "usage_count_run_v1(NEW, 1)"),
-            counting(
+            after("count_run", pgtrigger.Insert, "usage_count_run(NEW, 1)"),
+            after(
                 "recount_run",
-                "usage_count_run_v1(OLD, -1), usage_count_run_v1(NEW, 1)",
-                on_change_of=("{}.created_at", "{}.first_word_at", "{}.status = 'failed'"),
+                pgtrigger.Update,
+                "usage_count_run(OLD, -1), usage_count_run(NEW, 1)",
+                changed("created_at", "first_word_at", "status = 'failed'"),
             ),
         ]

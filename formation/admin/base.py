@@ -16,8 +16,8 @@ from django.template.response import TemplateResponse
 from django.urls import URLPattern, path, reverse
 
 from formation.admin.display import labels_of, with_labels
-from formation.admin.fields import JsonField, ProseField, WholeNumberField
-from formation.admin.operations import Operation
+from formation.admin.fields import JsonField, ProseField, TypedNumberField
+from formation.admin.operations import PageOperation
 from formation.admin.saving import SavingAdmin
 from formation.audit import record_change
 
@@ -38,8 +38,8 @@ class Page(SavingAdmin):
     sortable_by = ()
     empty_value_display = "–"
     formfield_overrides = {
-        models.IntegerField: {"form_class": WholeNumberField},
-        models.BigIntegerField: {"form_class": WholeNumberField},
+        models.IntegerField: {"form_class": TypedNumberField},
+        models.BigIntegerField: {"form_class": TypedNumberField},
         models.JSONField: {"form_class": JsonField},
         models.TextField: {"form_class": ProseField},
     }
@@ -88,7 +88,7 @@ class Page(SavingAdmin):
         return paginator
 
     def get_urls(self) -> list[URLPattern]:
-        operations = inspect.getmembers(type(self), lambda member: isinstance(member, Operation))
+        operations = inspect.getmembers(type(self), lambda member: isinstance(member, PageOperation))
         return [
             *(
                 path(

@@ -48,7 +48,7 @@ class HeadersField(forms.CharField):
         return headers
 
 
-class WholeNumberField(forms.IntegerField):
+class TypedNumberField(forms.IntegerField):
     """A text box, because a browser's box for numbers sends nothing at all for what it cannot read."""
 
     def __init__(self, **options: Any) -> None:

@@ -18,7 +18,7 @@ Method = Callable[[Any, HttpRequest, Any], HttpResponse | None]
 
 
 @dataclass(frozen=True)
-class Operation:
+class PageOperation:
     """Served at `<object>/<method's name>/`. A method that returns nothing leads back to the object's page."""
 
     method: Method
@@ -65,9 +65,9 @@ def operation(
     warning: str | Callable[[Any], str] = "",
     reads: bool = False,
     calls_out: bool = False,
-) -> Callable[[Method], Operation]:
+) -> Callable[[Method], PageOperation]:
     """With a `question` and a `warning`, GET asks first. One that only `reads` answers GET and not POST."""
-    return lambda method: Operation(method, question, warning, reads, calls_out)
+    return lambda method: PageOperation(method, question, warning, reads, calls_out)
 
 
 def posted_address(request: HttpRequest, name: str) -> str:

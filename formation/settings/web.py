@@ -43,6 +43,7 @@ INSTALLED_APPS = [
     "apps.streaming",
     "apps.native",
     "apps.delivery",
+    "apps.chats",
     "apps.runtime",
     "apps.gateway",
     "apps.console",

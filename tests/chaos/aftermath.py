@@ -112,7 +112,12 @@ def _stored(run, rebuilt):
         id=str(run.id),
         status=run.status,
         error=run.error,
-        replies=[message.text for message in run.messages.all() if message.kind == Message.Kind.REPLY],
+        # One with an attempt is the draft that a run left behind.
+        replies=[
+            each.text
+            for each in run.messages.all()
+            if each.kind == Message.Kind.REPLY and not each.attempt_id
+        ],
         attempts=[_digest_of(attempt, rebuilt) for attempt in attempts],
         rebuilt=rebuilt,
         most_tries=max(counted.values(), default=0),

@@ -18,7 +18,9 @@ HANDOVER_SECONDS = 30
 
 def turns_in(body):
     """The last is the question that a model request answers. Earlier ones are in its history."""
-    return re.findall(TURN, json.dumps(body.get("messages") or body["input"]))
+    # An edit leaves the record of a call with side effects, and its arguments name their turn.
+    words = re.sub(r"you called refund with \{.*?\}", "", json.dumps(body.get("messages") or body["input"]))
+    return re.findall(TURN, words)
 
 
 def number_of(turn):

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 CONVERSATION_LOCK = b"FOR NO KEY UPDATE\0"
 DELIVERY_LOCK = b"SKIP LOCKED"
-APPEND = b"drafts_append_v1"
+APPEND = b"drafts_append"
 # What PgBouncer adds to Postgres's own error when it loses a server connection.
 POOLERS_ERROR = b"E\0\0\0\x29SFATAL\0C08P01\0Mserver conn crashed?\0\0"
 

@@ -231,4 +231,4 @@ def test_files_outlast_a_reload_an_edit_and_a_regeneration(story, peers, provide
 
 
 def runs_that_are(agent, status):
-    return agent.runs.filter(conversation__key__endswith="_story", status=status).count()
+    return agent.runs.filter(conversation__key__endswith="_story", status=status, replaced=False).count()

@@ -1,7 +1,6 @@
 """Operators, logged in without the cost of hashing a password, and rows for their pages to show."""
 
 import re
-from datetime import timedelta
 from html.parser import HTMLParser
 from types import SimpleNamespace
 
@@ -18,6 +17,7 @@ from apps.tools.models import ToolSource
 from formation.admin.display import url_of
 from formation.audit import record_change
 from tests.support.cast import make_connector, unique
+from tests.support.ledger import ask
 
 NOWHERE = "http://127.0.0.1:9"
 
@@ -65,11 +65,12 @@ def furnish(agent, operator, text):
     connector = make_connector(agent, name=text)
     source = ToolSource.objects.create(agent=agent, name=text, url=f"{NOWHERE}/mcp", approval_required=[text])
     conversation = Conversation.objects.create(
-        connector=connector, key=text, audience="private", actor_id=text
+        connector=connector, key=text, audience="private", actor_id=text, last_position=1
     )
     conversation.provenance.create(source=source)
     said = {"conversation": conversation, "key": "q1", "actor_id": text, "actor_name": text, "text": text}
-    question = Message.objects.create(kind="message", **said)
+    said |= {"position": 1, "belongs_to": text}
+    question = Message.objects.create(role="user", kind="message", **said)
     run = Run.objects.create(
         conversation=conversation,
         agent=agent,
@@ -79,7 +80,7 @@ def furnish(agent, operator, text):
         finished_at=now,
     )
     for kind in ("progress", "reply"):
-        Message.objects.create(kind=kind, run=run, format="markdown", **said)
+        Message.objects.create(role="agent", kind=kind, run=run, format="markdown", **said)
     Turn.objects.create(run=run, streaming=True, instructions=text, source_errors={text: text})
     attempt = Attempt.objects.create(
         **{
@@ -98,6 +99,7 @@ def furnish(agent, operator, text):
         attempt=attempt,
         number=1,
         source=source,
+        executor="server",
         tool=text,
         arguments=[text],
         result=text,
@@ -113,7 +115,8 @@ def furnish(agent, operator, text):
         conversation=conversation,
         run=run,
         attempt=attempt,
-        approval=Approval.objects.create(run=run, call=call, expires_at=now + timedelta(days=1)),
+        call=call,
+        approval=ask(Approval, call, kind="approval", answerer="operator"),
         delivery=Delivery.objects.create(
             conversation=conversation, run=run, kind="reply", status="failed", error=text, give_up_at=now
         ),

@@ -22,9 +22,11 @@ def base(agent):
 
 
 @pytest.fixture
-def uncommitted(connector):
+def uncommitted(connector, monkeypatch):
     """Hides these unfinished runs from a worker that earlier tests left running."""
-    with transaction.atomic():
+    with transaction.atomic(), monkeypatch.context() as patches:
+        # A view that waits on another server gives its connection back.
+        patches.setattr(connection, "close", lambda: None)
         yield
         transaction.set_rollback(True)
 
@@ -87,7 +89,7 @@ def test_lists_make_as_many_queries_for_many_rows_as_for_one(agent, base, provid
         add_source(agent)
         run = make_run(make_connector(agent))
         fill_ledger(run)
-        run.approvals.update(status="approved", decided_by=root.user)
+        run.inputs.update(status="approved", decided_by=root.user)
 
     def queries(path):
         with CaptureQueriesContext(connection) as made:

@@ -117,7 +117,7 @@ def test_a_tool_call_waits_until_it_is_approved(playground, provider, source, to
     press(playground, "Approve")
     # The run's page follows it to its end, with no reload.
     expect(playground.locator("#reply")).to_contain_text("Refunded.")
-    expect(playground.locator('[data-kind="approval"]')).to_contain_text(f"By {operator}")
+    expect(playground.locator('[data-kind="input"]')).to_contain_text(f"By {operator}")
     expect(playground.locator("#summary")).to_contain_text("144 in, 29 out")
     assert len(tools.called("refund")) == 1
 

@@ -75,7 +75,7 @@ def test_a_revoked_conversation_says_so_before_and_after_a_button_is_pressed(con
         assert "is revoked" in page and not any(url in page for url in buttons)
     for url in buttons:
         assert "is revoked" in notices(console.post(url, follow=True))[0]
-    assert (rows.run.deliveries.get().status, rows.run.approvals.get().status) == ("delivered", "pending")
+    assert (rows.run.deliveries.get().status, rows.run.inputs.get().status) == ("delivered", "pending")
 
 
 def test_an_approval_names_who_asked_and_is_cancelled_with_its_run(console, rows):

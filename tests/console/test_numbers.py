@@ -5,7 +5,7 @@ from django.core.exceptions import ValidationError
 from playwright.sync_api import expect
 
 from formation.admin.display import url_of
-from formation.admin.fields import WholeNumberField
+from formation.admin.fields import TypedNumberField
 from tests.console.operators import log_in, press
 from tests.support.cast import update
 
@@ -23,7 +23,7 @@ from tests.support.cast import update
     ],
 )
 def test_a_pasted_number_has_its_value(typed, number):
-    assert WholeNumberField(required=False).clean(typed) == number
+    assert TypedNumberField(required=False).clean(typed) == number
 
 
 @pytest.mark.parametrize(
@@ -37,7 +37,7 @@ def test_a_pasted_number_has_its_value(typed, number):
 def test_what_is_ambiguous_or_no_number_is_refused_with_the_cause(cause, typed):
     for text in typed:
         with pytest.raises(ValidationError, match=cause):
-            WholeNumberField(required=False).clean(text)
+            TypedNumberField(required=False).clean(text)
 
 
 def test_no_form_leaves_a_number_to_the_browser(root_console, agent, connector):

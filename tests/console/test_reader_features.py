@@ -2,9 +2,11 @@
 
 from django.utils.html import escape
 
+from apps.conversations.models import Input
 from formation.admin.display import url_of
 from tests.console.operators import furnish, history_of, open_form, submit
 from tests.support.cast import update
+from tests.support.ledger import ask
 
 TEXT = "<b>Wrong</b> order"
 
@@ -40,13 +42,8 @@ def test_runs_are_filtered_by_rating_and_show_their_comments(console, agent, ope
 def test_a_confirmation_is_shown_on_its_run_with_no_way_to_decide_it(console, agent, operator):
     rows = furnish(agent, operator, "words")
     update(rows.approval, status="denied")
-    asked = rows.run.confirmations.create(
-        conversation=rows.run.conversation,
-        call_id=rows.approval.call_id,
-        tool=TEXT,
-        arguments={"note": TEXT},
-        expires_at=rows.approval.expires_at,
-    )
+    update(rows.call, tool=TEXT, arguments={"note": TEXT})
+    asked = ask(Input, rows.call, kind="confirmation", answerer="reader")
     page = console.get(url_of(rows.run)).text
     assert f"Confirmation of <code>{escape(TEXT)}</code>" in page and TEXT not in page
     assert "Only words can decide" in page and f"{asked.pk}/" not in page

@@ -25,10 +25,13 @@ def test_an_answer_without_the_handoff_is_explained(reader, provider, source, ro
 
 def test_tools_that_fill_the_window_are_named_as_the_cause(reader, provider, source, tools, console):
     provider.context_window = 1000
+    long, _ = reader.ask("x" * 50_000, "long")
     tools.define("wordy", description="word " * 2000, inputSchema={})
-    short, long = (Run.objects.get(pk=reader.ask(text, text[0])[0]["id"]) for text in ("Hi", "x" * 50_000))
-    assert "offer fewer tools" in console.get(url_of(short)).text
-    assert "offer fewer tools" not in console.get(url_of(long)).text
+    update(source, listed_at=None, listing=None)
+    short, _ = reader.ask("Hi", "short")
+    assert (long["error"]["reason"], short["error"]["reason"]) == ("context_overflow", "agent_too_large")
+    for run, advised in ((long, False), (short, True)):
+        assert ("offer fewer tools" in console.get(url_of(Run.objects.get(pk=run["id"]))).text) is advised
 
 
 def test_a_refused_reply_is_shown_as_failed_with_its_rule(reader, provider, agent, source, console):

@@ -45,7 +45,9 @@ def test_a_shared_conversation_is_followed_and_a_deletion_brings_a_new_snapshot(
     with follow(stack, conversation, console) as socket:
         snapshot = json.loads(socket.recv(PATIENCE))["snapshot"]
         assert len(snapshot["messages"]) == 3
-        added = Message.objects.create(conversation=conversation, kind="message", key="q2", text="more")
+        added = Message.objects.create(
+            conversation=conversation, position=2, role="user", kind="message", key="q2", text="more"
+        )
         [event] = json.loads(socket.recv(PATIENCE))["events"]
         assert (event["sequence"], event["data"]["message"]["id"]) == (snapshot["sequence"] + 1, "message:q2")
         added.delete()

@@ -8,7 +8,7 @@ from django.db.models import F
 
 from apps.conversations.actions import set_revoked
 from apps.delivery.actions import redeliver
-from apps.delivery.models import Part
+from apps.delivery.models import DeliveryPart
 from tests.support.cast import update
 from tests.support.chat import KINDS, POST, SIZES
 from tests.support.chat_server import BadGateway, Hangup, Hold, Refuse, Throttle
@@ -59,9 +59,9 @@ def test_a_long_answer_with_code_emoji_and_mentions_arrives_whole(bot, provider)
         return re.sub("```(python)?|[\u200b\u2060]", "", text).replace("&lt;", "<").split()
 
     assert words("\n".join(messages)) == words(LONG_ANSWER)
-    assert list(Part.objects.filter(delivery__in=bot.deliveries).values_list("status", "content")) == [
-        ("sent", None)
-    ] * len(messages)
+    assert list(
+        DeliveryPart.objects.filter(delivery__in=bot.deliveries).values_list("status", "content")
+    ) == [("sent", None)] * len(messages)
 
 
 def test_a_throttled_part_waits_and_no_earlier_part_is_sent_again(buffered, provider):
@@ -92,7 +92,7 @@ def test_a_slack_post_is_repeated_only_after_history_has_had_time_to_show_it(buf
     slack.say()
     eventually(slack.deliveries.filter(error__contains="may still appear").exists)
     assert slack.methods() == ["users.info", "chat.postMessage", "conversations.history"]
-    Part.objects.filter(delivery__in=slack.deliveries).update(
+    DeliveryPart.objects.filter(delivery__in=slack.deliveries).update(
         reserved_at=F("reserved_at") - timedelta(seconds=15)
     )
     slack.deliveries.update(due_at=F("created_at"))

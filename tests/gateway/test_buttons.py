@@ -7,7 +7,7 @@ from django.db.models.functions import Now
 
 from apps.connectors.setup import set_up_context
 from apps.conversations.actions import set_revoked
-from apps.conversations.models import Confirmation
+from apps.conversations.models import Input
 from apps.runtime.actions import cancel_run
 from tests.support.cast import update
 from tests.support.chat_server import Hangup, Refuse
@@ -51,7 +51,7 @@ def test_only_the_asker_decides_and_the_buttons_become_a_line(bot, ask, tools):
 
     assert bot.press(buttons["Confirm"], forged=True).status_code in (401, 403)
     assert bot.press(buttons["Confirm"], stranger=True).is_success
-    assert Confirmation.objects.get(run__in=bot.runs).status == "pending"
+    assert Input.objects.get(run__in=bot.runs).status == "pending"
 
     bot.on(EDIT[bot.kind], Hangup(applied=True))
     for label in ("Confirm", "Confirm", "Decline"):
@@ -73,7 +73,7 @@ def test_buttons_work_over_socket_mode_and_long_polling(slack, telegram, ask, to
 
 def test_a_late_press_counts_for_nothing_and_the_line_is_posted_if_it_cannot_replace(teams, ask, tools):
     buttons = ask(teams)
-    Confirmation.objects.filter(run__in=teams.runs).update(expires_at=Now())
+    Input.objects.filter(run__in=teams.runs).update(expires_at=Now())
     teams.on("edit", Refuse("No edits"))
     teams.press(buttons["Confirm"])
     assert teams.settled()[-2:] == ["`refund` was not confirmed in time, and will not run.", "Done"]

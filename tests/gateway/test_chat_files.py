@@ -77,7 +77,7 @@ def test_an_album_gets_one_answer(bots, provider):
         return telegram.say(None, document=document, media_group_id=album, **fields)
 
     def names():
-        return [[file["name"] for file in run.question.files] for run in telegram.runs]
+        return [[file.name for file in run.question.files] for run in telegram.runs]
 
     # An earlier answer holds the line, so that no part is late however slow this machine is.
     telegram.on("download", hold := Hold(applied=False))
@@ -127,7 +127,7 @@ def test_a_file_of_no_use_is_named_with_the_cause_and_the_text_is_answered(bots,
 def test_slack_says_why_a_file_cannot_be_had(bots):
     slack = bots[0]
     slack.send_file("big.txt", b"", size=FILE_BYTES + 1)
-    assert (problems.TOO_LARGE in slack.visible()[0], slack.sent("download")) == (True, [])
+    assert (problems.TOO_LARGE in eventually(slack.visible)[0], slack.sent("download")) == (True, [])
 
     slack.on("download", *[BadGateway(applied=False)] * 3)
     slack.say("", files=[slack.file(slack.keep(b"text"), f"{number}.txt") for number in range(11)])

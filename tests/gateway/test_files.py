@@ -9,10 +9,10 @@ import pytest
 from django.db.models.functions import Now
 
 from apps.conversations.attachments import content_of, settle_download
-from apps.conversations.files import File
 from apps.conversations.intake import Incoming, accept_message
 from apps.conversations.locking import locked
 from apps.conversations.models import Attachment, Run
+from apps.conversations.parts import File
 from apps.runtime.retention import erase_batch
 from formation.limits import UNSENT_UPLOAD_BYTES
 from tests.support.api import code_of, conform, documented_body
@@ -157,10 +157,12 @@ def test_a_chat_platforms_files_are_settled_after_the_message_is_stored(agent):
     accepted = accept_message(agent_id=agent.id, connector_id=connector.id, incoming=incoming)
     question = Run.objects.get(pk=accepted.run_id).question
     with locked(question.conversation_id):
-        image = settle_download(question, 0, data=png())
-        assert settle_download(question, 0, problem="Too late.") == image
-        assert "PNG" in settle_download(question, 1, data=ZIP).problem
-        assert settle_download(question, 2, problem="Gone.") == File(name="c.txt", problem="Gone.")
+        settle_download(question, 0, data=png())
+        settle_download(question, 0, problem="Too late.")
+        settle_download(question, 1, data=ZIP)
+        settle_download(question, 2, problem="Gone.")
+    image, archive, gone = question.files
+    assert not image.problem and "PNG" in archive.problem and gone == File(name="c.txt", problem="Gone.")
     assert (content_of(image.attachment_id), stored(connector)) == (png(), ["a.png"])
     assert accept_message(agent_id=agent.id, connector_id=connector.id, incoming=incoming).duplicate
-    assert not sql("SELECT feeds_disagreeing_v1(ARRAY[%s::uuid])", question.conversation_id)
+    assert not sql("SELECT feeds_disagreeing(ARRAY[%s::uuid])", question.conversation_id)

@@ -143,7 +143,7 @@ def test_a_page_reads_no_more_rows_out_of_ten_thousand_than_out_of_fifty(databas
     def cost(actor, prefix):
         """Rows fetched from the table, and pages touched anywhere."""
         fetched = "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables WHERE relname = %s"
-        page = "SELECT * FROM conversations_list_v1(%s, %s, %s, NULL, NULL, 50)", connector.id, actor, prefix
+        page = "SELECT * FROM conversations_list(%s, %s, %s, NULL, NULL, 50)", connector.id, actor, prefix
         assert len(sql(*page)) == 50
         [(before,)] = sql(fetched, Conversation._meta.db_table)
         [([explained],)] = sql(f"EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) {page[0]}", *page[1:])
@@ -177,7 +177,7 @@ def test_a_plan_made_on_an_empty_table_finds_a_conversation_without_reading_the_
             sql(f"SELECT {call}", f"{connector.id}\t{connector.secret_version}\t1\treader\t0")
             return sql(fetched, Conversation._meta.db_table)[0][0] - before
 
-        calls = ["feed_pages_v1(%s)", "feeds_stirred_v1(%s, true)", "feeds_stirred_v1(%s, false)"]
+        calls = ["feed_pages(%s)", "feeds_stirred(%s, true)", "feeds_stirred(%s, false)"]
         assert [rows_read(call) for call in calls] == [0, 0, 0]
         sql(
             "INSERT INTO conversations_conversation (id, connector_id, key, audience, actor_id, scope, revoked) "

@@ -8,6 +8,7 @@ from tests.support.chat import POST
 from tests.support.chat_server import Hangup
 from tests.support.provider import Gate
 from tests.support.telegram import GROUP, USERNAME
+from tests.support.waiting import eventually
 
 
 @pytest.mark.parametrize(
@@ -34,7 +35,7 @@ def test_a_new_chat_forgets_what_came_before_and_its_repeat_changes_nothing(bot,
     bot.say("And now?")
 
     assert bot.settled(3) == ["Tea", NEW_CHAT, "Tea", "Tea"]
-    assert list(bot.runs.values_list("history_from", flat=True)) == [0, 2, 2]
+    assert list(bot.runs.values_list("history_from", flat=True)) == [0, 3, 3]
     prompt = [message["content"] for message in provider.requests[-1]["messages"][1:]]
     assert prompt == ["Remember this", "Tea", "And now?"]
 
@@ -42,7 +43,8 @@ def test_a_new_chat_forgets_what_came_before_and_its_repeat_changes_nothing(bot,
 def test_it_is_acknowledged_once_as_a_first_message_in_a_group(bot):
     command = bot.say_in_group("/new")
     bot.deliver(bot.callback(command) if bot.kind == "slack" else command).raise_for_status()
-    assert (bot.visible(), bot.runs.count()) == ([NEW_CHAT], 0)
+    assert (eventually(bot.visible), bot.runs.count()) == ([NEW_CHAT], 0)
+    assert [delivery.run for delivery in bot.deliveries] == [None]
 
 
 def test_telegram_takes_the_command_with_its_own_name_alone(telegram, provider):
@@ -51,7 +53,7 @@ def test_telegram_takes_the_command_with_its_own_name_alone(telegram, provider):
     telegram.say(f"/new@{USERNAME}", chat=GROUP)
     telegram.say(f"new chat @{USERNAME}", chat=GROUP)
     telegram.say("/new@other_bot")
-    assert telegram.visible() == [NEW_CHAT] * 3
+    eventually(lambda: telegram.visible() == [NEW_CHAT] * 3)
     assert [run.question.text for run in telegram.runs] == ["/new@other_bot"]
 
 

@@ -4,6 +4,7 @@ from apps.connectors.actions import rotate_secret
 from tests.support.cast import update
 from tests.support.chat_server import Refuse
 from tests.support.telegram import GROUP, PERSON, USERNAME
+from tests.support.waiting import eventually
 
 
 @pytest.fixture(autouse=True)
@@ -25,6 +26,7 @@ def test_a_stranger_is_told_their_id_once_and_starts_no_run(telegram):
     telegram.on("sendMessage", Refuse("chat not found"))
     for _ in range(3):
         telegram.say("/start")
+        eventually(lambda: not telegram.deliveries.filter(status="pending"))
     assert telegram.visible() == [
         f"This bot is private. To use it, ask its operator to allow your id: {PERSON}"
     ]

@@ -28,9 +28,10 @@ def test_a_stream_is_numbered_and_ends_with_the_answer(teams, provider):
 
 
 def test_an_answer_that_differs_from_the_stream_is_an_edit(teams, provider):
-    begin(teams, provider, "Musing", "</think>The answer").open()
-    assert teams.settled() == ["The answer"]
-    assert teams.methods() == ["start", "finish", "edit"]
+    # Only the finished answer gets the invisible character that makes this bold.
+    begin(teams, provider, "**天气：**晴", "。").open()
+    assert [text.replace("\u200b", "") for text in teams.settled()] == ["**天气：**晴。"]
+    assert teams.methods() == ["start", "continue", "finish", "edit"]
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from django.db.models import F
 
 from apps.conversations.fence import Fence
 from apps.delivery.actions import earlier_answer_is_unsent
-from apps.delivery.models import Part
+from apps.delivery.models import DeliveryPart
 from apps.native.models import Preview
 from apps.native.previews import previewing
 from tests.support.chat import CREATE, EXTEND, SIZES
@@ -72,7 +72,7 @@ def test_a_worker_killed_at_any_step_loses_no_answer_and_repeats_nothing_on_slac
     eventually(all_are_held)
     stack.worker.kill()
     # Stands in for the wait that Slack's history is given to show a post.
-    reserved = Part.objects.filter(delivery__conversation__connector__agent=agent, status="reserved")
+    reserved = DeliveryPart.objects.filter(delivery__conversation__connector__agent=agent, status="reserved")
     reserved.update(reserved_at=F("reserved_at") - timedelta(seconds=15))
     stack.worker.start()
 

@@ -203,7 +203,7 @@ def test_record(stack, provider, agent, reader, source, tools, webhook, install)
     confirming = chatting.but(key="confirming")
     confirming_run = wait_for_confirmation(stack, confirming, provider, "q1")["runId"]
     # What follows stays unfolded.
-    sql("SELECT usage_fold_v1()")
+    sql("SELECT usage_fold()")
 
     in_flight = Reader(stack.web.url, make_connector(plain, commands_enabled=True), key="in flight")
     erased = in_flight.but(key="erased")

@@ -1,6 +1,7 @@
 """Data stored by a release opens whole in every later one."""
 
 import json
+from collections import Counter
 from datetime import timedelta
 from types import SimpleNamespace
 
@@ -11,13 +12,11 @@ from django.db.models.functions import Now
 from django.test import Client
 
 from apps.agents.models import LanguageModel
-from apps.connectors.models import Connector, Kind
-from apps.conversations.models import ACTIVE, UNFINISHED, Confirmation, Run
+from apps.connectors.models import Connector, ConnectorKind
+from apps.conversations.models import UNFINISHED, Input, Run
 from apps.runtime.actions import decide_approval
 from apps.runtime.models import Approval, Attempt
 from apps.runtime.prompt.recipe import request_as_sent
-from apps.runtime.temporal.client import workflow_id
-from apps.runtime.temporal.workflows import TURN
 from apps.tools.models import ToolSource
 from apps.usage.models import DailyRuns, DailyUsage
 from tests.releases.saved import RELEASES, files_in, own_models, postgres_tool
@@ -36,6 +35,20 @@ def as_known_to(old, new):
     return new
 
 
+def rows_today(saved):
+    """How many rows each of a release's tables has become, by today's names."""
+    rows = Counter(saved)
+    rows["conversations.Input"] += rows["runtime.Approval"] + rows.pop("conversations.Confirmation", 0)
+    if "runtime.ToolList" not in rows:
+        rows["delivery.DeliveryPart"] = rows.pop("delivery.Part")
+        # The stopped draft, and what is kept of the one edit.
+        messages = 1 + rows.pop("conversations.RemovedMessage", 0) + rows.pop("runtime.RemovedCall", 0)
+        rows.update(dict.fromkeys(("conversations.Message", "streaming.ProjectedMessage"), messages))
+    # Its tokens are in the usage that the API reports.
+    del rows["runtime.RemovedAttempt"], rows["streaming.ProjectedConfirmation"]
+    return dict(rows)
+
+
 def reader_of(url, feed):
     connector = SimpleNamespace(id=feed.pop("install"), secret=feed.pop("secret"))
     return Reader(url, connector, key=feed["conversationId"], actor=feed.pop("actor"))
@@ -47,18 +60,7 @@ def point_at(provider, tools):
     tools.behave("cancel", lambda **arguments: "cancelled")
     ToolSource.objects.update(url=tools.url)
     Connector.objects.update(webhook_url="")
-    Connector.objects.exclude(kind=Kind.GENERIC).update(removed_at=Now())
-
-
-def hand_over_runs(stack, queue):
-    """Stands in for the Temporal that had their workflows. New ones count their steps from the start."""
-    active = Run.objects.filter(status__in=ACTIVE)
-    active.update(step=0)
-    # In a fresh recording, a throttle has yet to end.
-    Attempt.objects.filter(retry_at__gt=Now()).update(retry_at=Now())
-    for run_id in active.values_list("id", flat=True):
-        options = {"id": workflow_id(run_id), "task_queue": queue}
-        stack.ask_temporal(lambda client: client.start_workflow(TURN, str(run_id), **options))  # noqa: B023
+    Connector.objects.exclude(kind=ConnectorKind.GENERIC).update(removed_at=Now())
 
 
 def check_that_the_roll_up_was_filled():
@@ -69,8 +71,7 @@ def check_that_the_roll_up_was_filled():
 
 def allow_what_waits(readers):
     """Returns the arguments and the app's context of each call that must then run."""
-    for decision in (Approval, Confirmation):
-        decision.objects.filter(status="pending").update(expires_at=Now() + timedelta(hours=1))
+    Input.objects.filter(status="pending").update(expires_at=Now() + timedelta(hours=1))
     assert decide_approval(Approval.objects.get(status="pending"), approved=True, user=None)
     calls = [({"query": "order 9"}, None)]
     for reader in readers:
@@ -95,11 +96,15 @@ def test_a_releases_database_reads_as_it_did_and_its_runs_finish(database, relea
         call_command("backfill_streams", "--check", verbosity=0)
         # Loading a row decrypts its credentials.
         rows = {model._meta.label: len(model.objects.all()) for model in own_models()}
-        assert as_known_to(saved["rows"], rows) == saved["rows"]
+        expected = rows_today(saved["rows"])
+        assert as_known_to(expected, rows) == expected
         if DailyUsage._meta.label not in saved["rows"]:
             check_that_the_roll_up_was_filled()
         for attempt in Attempt.objects.all():
-            assert attempt.run.question.text in json.dumps(request_as_sent(attempt).body, ensure_ascii=False)
+            sent = request_as_sent(attempt)
+            assert attempt.run.question.text in json.dumps(sent.body, ensure_ascii=False)
+            # Claude's cache marks have moved.
+            assert sent.exact or attempt.request["recipe"]["endpoint"]["api"] == "anthropic"
         operator = Client(headers={"Authorization": f"Bearer {saved['token']}"})
         for path, body in saved["api"].items():
             assert as_known_to(body, operator.get(path).json()) == body, path
@@ -117,7 +122,8 @@ def test_a_releases_database_reads_as_it_did_and_its_runs_finish(database, relea
             point_at(provider, tools)
             owed = allow_what_waits(readers)
             unfinished = list(Run.objects.filter(status__in=UNFINISHED).values_list("id", flat=True))
-            hand_over_runs(database, queue)
+            # In a fresh recording, a throttle has yet to end.
+            Attempt.objects.filter(retry_at__gt=Now()).update(retry_at=Now())
             # From the cursor that a reader held before the upgrade.
             with database.another_worker(**env), readers[-1].subscribe(saved["feeds"][-1]) as feed:
                 assert text_of(feed.state, "reply:running") == "Half an"

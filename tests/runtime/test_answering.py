@@ -230,7 +230,8 @@ def test_runs_go_in_order_and_see_only_the_exchanges_before_them(reader, provide
         assert [run["status"] for run in reader.snapshot()["runs"]] == ["running", "queued", "queued"]
         gate.open()
         feed.until_finished(runs[-1])
-    system = ("system", "Be brief.")
+    system = said(provider.requests[0])[0]
+    assert system[0] == "system" and system[1].startswith("Be brief.\n\nToday is ")
     assert said(provider.requests[0]) == [system, ("user", "Q1")]
     assert said(provider.requests[2]) == [
         *(system, ("user", "Q1"), ("assistant", "A1")),

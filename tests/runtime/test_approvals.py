@@ -21,7 +21,7 @@ from tests.support.waiting import eventually
 def waiting(reader, provider, source):
     """A run whose refund waits for an operator, and the subscription that follows it."""
     update(source, approval_required=["refund"])
-    provider.script(Call("refund", {"query": "order 9"}), Call("lookup", {}))
+    provider.script(Call("lookup", {}), Call("refund", {"query": "order 9"}))
     provider.respond = lambda body: ["Done"]
     with reader.lawfully() as feed:
         run_id = reader.send()

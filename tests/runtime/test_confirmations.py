@@ -4,15 +4,14 @@ import json
 from datetime import timedelta
 
 import pytest
-from django.db import OperationalError
 from django.db.models.functions import Now
 
-from apps.conversations.models import Confirmation, Run
+from apps.conversations.models import Input, Run
 from apps.runtime import retention
 from apps.runtime.actions import decide_approval
-from apps.runtime.models import Approval, ToolCall
+from apps.runtime.models import Approval
 from apps.runtime.reader_actions import decide_confirmation
-from apps.runtime.tools.decisions import not_yet_woken
+from apps.runtime.tools.inputs import not_yet_woken
 from apps.streaming import backfill
 from apps.streaming.models import Event, FeedInput
 from formation.errors import Refusal
@@ -87,7 +86,7 @@ def test_a_call_that_is_not_confirmed_never_runs(reader, provider, tools, webhoo
     elif how == "message":
         feed.until_finished(reader.send("Never mind", "q2"))
     elif how == "time":
-        Confirmation.objects.filter(pk=pending["id"]).update(expires_at=Now())
+        Input.objects.filter(pk=pending["id"]).update(expires_at=Now())
     else:
         reader.cancel(pending["runId"])
     feed.until_finished(pending["runId"])
@@ -105,16 +104,12 @@ def test_the_reader_goes_first_and_neither_can_decide_for_the_other(reader, agen
     shown = operator.ok("GET", path)
     assert (shown["approvals"], [each["id"] for each in shown["confirmations"]]) == ([], [pending["id"]])
     assert operator.send("POST", f"{path}/approvals/{pending['id']}", {"approved": True}).status_code == 404
-    # As a worker that knows nothing of confirmations would.
-    with pytest.raises(OperationalError, match="not confirmed"):
-        ToolCall.objects.filter(run=pending["runId"]).update(status="reserved")
 
     reader.respond(pending["id"], True)
     approval = eventually(Approval.objects.filter(run=pending["runId"]).first)
     for unknown in (str(approval.id), "x"):
         assert code_of(reader.respond(unknown, True)) == (404, "not_found")
-    Confirmation.objects.filter(pk=pending["id"]).update(decided_at=Now() - timedelta(minutes=1))
-    assert not tools.calls and not not_yet_woken(timedelta(0)).filter(pk=pending["runId"])
+    assert not tools.calls and not not_yet_woken(timedelta()).filter(pk=pending["runId"])
     decide_approval(approval, approved=True, user=None)
     feed.until_finished(pending["runId"])
     assert len(tools.calls) == 1
@@ -146,7 +141,7 @@ def test_without_the_capability_the_tool_is_not_offered(reader, connector, provi
 
 def test_inputs_are_paged_checked_rebuilt_and_erased_with_their_runs(reader):
     run_id = reader.send()
-    eventually(Confirmation.objects.filter(run=run_id).exists)
+    eventually(Input.objects.filter(run=run_id).exists)
     reader.ask("Never mind", "q2")
     [denied] = reader.snapshot()["inputs"]
     assert [reader.snapshot(limit=limit)["inputs"] for limit in (1, 4)] == [[], [denied]]
@@ -159,7 +154,7 @@ def test_inputs_are_paged_checked_rebuilt_and_erased_with_their_runs(reader):
         damage()
         assert backfill.repair([conversation.id]) == 1 and reader.snapshot()["inputs"] == [denied]
 
-    Confirmation.objects.filter(run=run_id).update(title="Refund")
+    Input.objects.filter(run=run_id).update(status="expired")
     journal = Event.objects.filter(conversation_id=conversation.id, data__contains="order 9")
     assert journal.exists()
     Run.objects.filter(pk=run_id).update(finished_at=Now() - timedelta(days=31))
@@ -167,9 +162,8 @@ def test_inputs_are_paged_checked_rebuilt_and_erased_with_their_runs(reader):
         pass
     assert reader.snapshot()["inputs"][0]["arguments"] == {} and not journal.exists()
 
-    # Django knows of no cascade to a confirmation, in this release or the last.
     Run.objects.filter(pk=run_id).delete()
-    assert not sql("SELECT 1 FROM conversations_confirmation WHERE run_id = %s", run_id)
+    assert not sql("SELECT 1 FROM conversations_input WHERE run_id = %s", run_id)
     assert reader.snapshot()["inputs"] == []
 
 
@@ -179,7 +173,7 @@ def test_a_chat_is_told_the_question_and_its_outcome(install, provider, tools):
     eventually(slack.deliveries.filter(kind="input", status="delivered").exists)
     [question] = slack.visible()
     assert "refund" in question and "order 9" in question
-    asked = Confirmation.objects.get(conversation__connector=slack.connector)
+    asked = Input.objects.get(conversation__connector=slack.connector)
     click = {"connector_id": slack.connector.id, "input_id": str(asked.id), "approved": True}
     with pytest.raises(Refusal):
         decide_confirmation(actor_id="other", **click)

@@ -7,7 +7,7 @@ import re
 
 import pytest
 
-from apps.conversations.files import File
+from apps.conversations.parts import File
 from apps.runtime.models import Attempt
 from apps.runtime.prompt.files import MEDIA_CHARACTERS, ToldFile, showing
 from apps.runtime.prompt.recipe import request_as_sent

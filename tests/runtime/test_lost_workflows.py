@@ -100,7 +100,7 @@ def test_no_step_of_a_lost_workflow_takes_a_run_from_the_next(run):
         claim(last := first + 1)
 
 
-def test_a_run_whose_workflows_keep_failing_gets_one_more_and_then_ends(stack, reader):
+def test_a_fault_that_undoes_the_claim_still_ends_the_run(stack, reader):
     name = f"broken_{reader.connector.id.hex}"
     with reader.lawfully() as feed, connection.cursor() as cursor:
         cursor.execute(
@@ -112,8 +112,28 @@ def test_a_run_whose_workflows_keep_failing_gets_one_more_and_then_ends(stack, r
             assert feed.until_finished(run_id)["error"] == {"code": "internal"}
         finally:
             cursor.execute(f"ALTER TABLE conversations_run DROP CONSTRAINT {name}")
-    lines = stack.worker.output().splitlines()
-    assert sum(run_id in line and "could not be claimed" in line for line in lines) == 2
+    assert logged(stack, run_id, "a fault in Formation") == 1
+
+
+def test_a_run_whose_workflows_keep_failing_gets_one_more_and_then_ends(stack, reader):
+    name = f"broken_{reader.connector.id.hex}"
+    with reader.lawfully() as feed, connection.cursor() as cursor:
+        # Its steps can neither claim it nor end it, until the second workflow has failed.
+        cursor.execute(
+            f"ALTER TABLE conversations_run ADD CONSTRAINT {name} "
+            f"CHECK (status = 'queued' OR agent_id <> '{reader.connector.agent_id}') NOT VALID"
+        )
+        try:
+            run_id = reader.send()
+            eventually(lambda: logged(stack, run_id, "could not be claimed") == 2)
+        finally:
+            cursor.execute(f"ALTER TABLE conversations_run DROP CONSTRAINT {name}")
+        assert feed.until_finished(run_id)["error"] == {"code": "internal"}
+    assert logged(stack, run_id, "could not be claimed") == 2
+
+
+def logged(stack, run_id, words):
+    return sum(run_id in line and words in line for line in stack.worker.output().splitlines())
 
 
 def test_a_run_whose_workflow_code_raises_goes_on_in_another(stack, reader, provider, settings):

@@ -9,15 +9,16 @@ from django.db.models.functions import Now
 
 from apps.console.statistics import statistics_of
 from apps.conversations import intake
-from apps.conversations.models import Run
+from apps.conversations.models import ErasedMessage, Run
 from apps.runtime import retention
-from apps.runtime.models import AppContext
+from apps.runtime.models import AppContext, Approval
 from apps.runtime.sending import send_message
-from tests.support.api import code_of
+from apps.streaming import backfill
+from tests.support.api import Operator, code_of
 from tests.support.cast import update
 from tests.support.feed import run_in, text_of
 from tests.support.ledger import make_run
-from tests.support.provider import Call, Gate, Tokens
+from tests.support.provider import Call, Gate, HttpError, Tokens
 from tests.support.scratch import sql
 from tests.support.waiting import eventually
 from tests.support.writes import conversation_of
@@ -54,7 +55,7 @@ def test_context_reaches_one_runs_model_and_tools_and_nobody_else(
     answered(reader, "Again", "q2")
     [instructions, question], later = provider.requests[0]["messages"], provider.requests[-1]
     assert instructions["content"].startswith(f"It is {datetime.now(UTC).date()}.")
-    assert json.loads(instructions["content"].splitlines()[-1]) == context
+    assert json.loads(instructions["content"].splitlines()[-3]) == context
     assert question["content"] == "Hi"
     assert tools.calls[0].meta["formation/context"] == context
     assert "gold-7f3" not in str([later, reader.snapshot(), webhook.wait_for("reply")])
@@ -89,11 +90,24 @@ def test_a_bad_option_is_refused_by_name_and_stores_nothing(reader, connector):
     reader.send(context={"a": "é" * 8188})
 
 
-def test_an_edit_removes_the_text_for_good_and_keeps_what_it_did_and_cost(reader, agent, provider, source):
+def test_an_edit_removes_the_text_for_good_and_keeps_what_it_did_and_cost(
+    reader, agent, provider, source, tools
+):
+    update(source, approval_required=["refund"])
+    tools.behave("refund", lambda query: "Refund R-77 was paid.")
+    operator, runs = Operator(agent), f"/api/agents/{agent.slug}/runs"
     answered(reader, "First", "q1")
-    provider.script(Call("lookup", {}), Call("refund", {"query": "key-91c"}), Tokens(500, 7))
-    answered(reader, "My key-91c", "q2", context={"key": "key-91c"})
-    reader.rate("reply:q2", "down", comment="key-91c")
+    provider.script(
+        "key-91c", Call("lookup", {"query": "key-91c"}), Call("refund", {"query": "9"}), Tokens(500, 7)
+    )
+    provider.script(Call("report_progress", {"text": "Found key-91c.", "evidence": ["r1"]}))
+    refunding = reader.send("My key-91c", "q2", context={"key": "key-91c"})
+    approval = eventually(Approval.objects.filter(run=refunding).first)
+    operator.ok("POST", f"{runs}/{refunding}/approvals/{approval.pk}", {"approved": True})
+    eventually(Run.objects.filter(pk=refunding, status="completed").exists)
+    reader.rate("reply:q2", "down", comment="Too slow.")
+    provider.script(HttpError(400, "No key-91c"))
+    failed, _ = reader.ask("Fail", "failing")
     spent = statistics_of([agent], days=2).total.tokens
     provider.script(Call("begin_answer", {}))
     provider.script("About key-91c", Gate())
@@ -103,15 +117,29 @@ def test_an_edit_removes_the_text_for_good_and_keeps_what_it_did_and_cost(reader
         edit = answered(reader, "No secret", "q5", replaces="q2")
         feed.until_closed()
     assert feed.resnapshot and ids(reader) == ["message:q1", "reply:q1", "message:q5", "reply:q5"]
+    assert len(reader.snapshot()["runs"]) == 2
     eventually(lambda: provider.disconnects)
     assert not tables_holding("key-91c") and "key-91c" not in str(provider.requests[-1])
-    assert "refund" in str(provider.requests[-1]["messages"])
+    assert "Refund R-77 was paid." in provider.requests[-1]["messages"][-1]["content"]
     conversation = conversation_of(reader)
-    assert list(conversation.runs.order_by("number").values_list("number", flat=True)) == [1, 5]
+    assert backfill.disagreeing([conversation.pk]) == []
     assert conversation.provenance.get().source == source
     assert statistics_of([agent], days=2).total.tokens >= spent >= 507
-    kept = conversation.removed_calls.values_list("after_run_number", "tool", "status")
-    assert list(kept) == [(1, "refund", "succeeded")]
+
+    kept = operator.ok("GET", f"{runs}/{refunding}")
+    assert (kept["replaced"], kept["status"], kept["rating"], kept["rating_comment"]) == (
+        True,
+        "completed",
+        "down",
+        "Too slow.",
+    )
+    assert kept["attempts"][0]["usage"]["input_tokens"] == 500
+    [call], [decision] = kept["tool_calls"], kept["approvals"]
+    assert (call["arguments"], call["result"]) == ({"query": "9"}, "Refund R-77 was paid.")
+    assert (decision["status"], decision["decided_by"]) == ("approved", operator.user.username)
+    assert operator.ok("GET", f"{runs}/{failed['id']}")["error"]["code"] == "provider_error"
+    assert not operator.ok("GET", f"{runs}/{edit}")["replaced"]
+    assert code_of(reader.rate("reply:q2", "up")) == (404, "not_found")
 
     repeat = reader.post("events", message_id="q5", text="No secret", replaces="q2").json()
     assert (repeat["run_id"], repeat["duplicate"]) == (edit, True)
@@ -119,9 +147,31 @@ def test_an_edit_removes_the_text_for_good_and_keeps_what_it_did_and_cost(reader
     assert code_of(reader.post("events", message_id="q6", text="x", replaces="q2")) == (404, "not_found")
 
     answered(reader, "Afresh", "q6", replaces="q1")
-    assert list(kept.all()) == [(0, "refund", "succeeded")]
+    [_, asked] = provider.requests[-1]["messages"]
+    assert "Refund R-77 was paid." in asked["content"] and asked["content"].endswith("Afresh")
     [row] = reader.post("conversations/list", operation="list_conversations").json()["conversations"]
     assert row["title"] == "Afresh"
+
+    Run.objects.filter(pk=refunding).update(finished_at=Now() - timedelta(days=31))
+    while retention.erase_batch():
+        pass
+    assert not tables_holding("R-77")
+
+
+def test_a_late_repeat_does_not_bring_an_erased_message_back(reader, agent):
+    answered(reader, "My secret-4d1", "q1")
+    answered(reader, "My other secret-4d1", "q2", replaces="q1")
+    reader.post("conversations/erase", operation="erase_conversation").raise_for_status()
+    for message_id, text in (("q1", "My secret-4d1"), ("q2", "My other secret-4d1")):
+        assert code_of(reader.post("events", message_id=message_id, text=text)) == (409, "message_conflict")
+    assert not tables_holding("secret-4d1") and not agent.runs.exists()
+
+    answered(reader, "Other words", "q1")
+    answered(reader.but(key="another"), "My other secret-4d1", "q2")
+    ErasedMessage.objects.update(erased_at=Now() - timedelta(hours=25))
+    answered(reader, "My other secret-4d1", "q2")
+    retention.erase_batch()
+    assert not ErasedMessage.objects.exists()
 
 
 def test_a_busy_conversation_rejects_or_is_interrupted_but_not_by_a_repeat(reader, provider, connector):

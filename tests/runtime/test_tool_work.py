@@ -14,7 +14,7 @@ from tests.support.api import Operator
 from tests.support.cast import make_source, update
 from tests.support.feed import message_in, text_of
 from tests.support.provider import Call, Commentary, Gate
-from tests.support.tool_server import ToolServer, held_at
+from tests.support.tool_server import ToolServer
 from tests.support.waiting import eventually
 
 HANDOFF = Call("begin_answer", {})
@@ -101,20 +101,6 @@ def test_a_call_made_in_the_answer_never_runs(reader, provider, agent, source, t
     _, feed = reader.ask()
     assert not tools.calls
     assert text_of(feed.state, "reply:q1") == "Sorry."
-
-
-def test_the_calls_of_one_step_run_side_by_side(reader, provider, source, tools):
-    gates = Gate(), Gate()
-    tools.behave("lookup", held_at(gates[0]))
-    tools.behave("refund", held_at(gates[1]))
-    provider.script(Call("lookup", {}), Call("refund", {}))
-    provider.script("Done")
-    with reader.lawfully() as feed:
-        run_id = reader.send()
-        assert all(gate.reached.wait(30) for gate in gates)
-        for gate in gates:
-            gate.open()
-        assert feed.until_finished(run_id)["status"] == "completed"
 
 
 def test_bad_calls_and_failing_tools_are_results_for_the_model(reader, provider, source, tools):

@@ -14,6 +14,7 @@ from apps.streaming import backfill
 from apps.streaming.models import Event, Feed, Watermark
 from benchmarks.backfill import SEED
 from formation.database import operations
+from tests.releases.saved import RELEASES, postgres_tool
 from tests.support.cast import make_agent, make_connector
 from tests.support.forking import Forked
 from tests.support.ledger import make_run
@@ -53,7 +54,7 @@ def converse(connector, count):
 
 def states():
     return sql(
-        "SELECT id, state.* FROM conversations_conversation, feed_state_v1(id, NULL, NULL) state ORDER BY id"
+        "SELECT id, state.* FROM conversations_conversation, feed_state(id, NULL, NULL) state ORDER BY id"
     )
 
 
@@ -92,9 +93,9 @@ def test_a_draft_is_no_disagreement_and_survives_a_rebuild(connector):
 
     def append(start, text):
         batch = json.dumps([{**ids, "generation": 0, "start": start, "text": text}])
-        assert sql("SELECT verdict FROM drafts_append_v1(%s)", batch) == [("stored",)]
+        assert sql("SELECT verdict FROM drafts_append(%s)", batch) == [("stored",)]
 
-    sql("SELECT draft_open_v1(%s, %s, %s)", running.conversation_id, running.id, running.id)
+    sql("SELECT draft_open(%s, %s, %s)", running.conversation_id, running.id, running.id)
     append(0, "Hel")
     make_run(connector, key="chat", status="queued")
     right = states()
@@ -134,7 +135,6 @@ def test_a_batch_reads_its_own_rows_and_not_whole_tables_with_or_without_statist
             SEED,
             {
                 "lengths": [4] * 500,
-                "conversations": 500,
                 "connector": connector.id,
                 "agent": connector.agent_id,
             },
@@ -151,54 +151,73 @@ def test_a_batch_reads_its_own_rows_and_not_whole_tables_with_or_without_statist
         sql("ANALYZE")
 
 
-@pytest.mark.parametrize("command", ["migrate", "backfill_streams"])
-def test_it_holds_nothing_while_it_waits_and_resumes_after_kill_9(
-    database, url, connector, command, tmp_path
-):
-    ids = converse(connector, 4)
-    right = states()
-    if command == "migrate":
+@pytest.fixture
+def before_feeds(database):
+    """The first release's conversations, without the tables and triggers of their feeds. Yields the right states."""
+    with scratch_database(database, migrated=False) as url:
+        postgres_tool("pg_restore", f"--dbname={url}", RELEASES[0] / "database.dump")
+        # A draft lived in its feed alone.
+        sql("DELETE FROM streaming_feedmessage WHERE document ? 'attemptId'")
+        right = texts()
         call_command("migrate", "streaming", "zero", verbosity=0)
-    else:
-        sql("TRUNCATE streaming_feed, streaming_feedmessage, streaming_feedrun, streaming_event")
+        yield url, right
+
+
+def texts():
+    return sql(
+        "SELECT conversation_id, message_id, document #>> '{parts,0,text}' FROM streaming_feedmessage ORDER BY 1, 2"
+    )
+
+
+def kill_while_it_waits(command, database, url, log):
+    """Returns the heads of the feeds that it had made."""
+    first, held, *rest = (id for (id,) in sql("SELECT id FROM conversations_conversation ORDER BY id"))
     locking = "SELECT id FROM conversations_conversation WHERE id = ANY (%s) FOR NO KEY UPDATE NOWAIT"
     with psycopg.connect(url) as slow_writer:
-        slow_writer.execute(locking, [[ids[1]]])
-        child = Forked([command], env={**database.env, "DATABASE_URL": url}, log=tmp_path / "log")
+        slow_writer.execute(locking, [[held]])
+        child = Forked(command, env={**database.env, "DATABASE_URL": url}, log=log)
         try:
             eventually(is_waiting_for_a_lock)
-            assert len(sql(locking, [ids[0], *ids[2:]])) == 3
+            assert len(sql(locking, [first, *rest])) == 1 + len(rest)
         finally:
             child.kill()
             child.wait()
         kept = heads()
-        assert kept.keys() == {ids[0], *ids[2:]}
-    call_command(command, verbosity=0, stdout=io.StringIO())
+    assert kept.keys() == {first, *rest}
+    return kept
+
+
+def test_a_backfill_holds_nothing_while_it_waits_and_resumes_after_kill_9(database, url, connector, tmp_path):
+    converse(connector, 4)
+    right = states()
+    sql("TRUNCATE streaming_feed, streaming_feedmessage, streaming_feedrun, streaming_event")
+    kept = kill_while_it_waits(["backfill_streams"], database, url, tmp_path / "log")
+    run()
     assert states() == right and heads().items() > kept.items()
     assert "disagree: 0" in run("--check")
 
 
-def test_the_migration_gives_way_to_a_long_write_and_catches_up_with_what_it_missed(
-    url, connector, monkeypatch
+def test_the_migration_holds_nothing_while_it_waits_and_resumes_after_kill_9(
+    database, before_feeds, tmp_path
 ):
-    converse(connector, 1)
-    call_command("migrate", "streaming", "zero", verbosity=0)
+    url, right = before_feeds
+    kept = kill_while_it_waits(["migrate", "streaming", "0003"], database, url, tmp_path / "log")
+    call_command("migrate", verbosity=0)
+    assert texts() == right and heads().items() > kept.items()
+    assert "disagree: 0" in run("--check")
+
+
+def test_the_migration_gives_way_to_a_long_write_and_catches_up_with_what_it_missed(
+    before_feeds, monkeypatch
+):
+    url, right = before_feeds
     pauses = []
-
-    def write_between_tries(seconds):
-        # The conversation trigger is in, and opens a feed. The message trigger is not, and leaves it empty.
-        pauses.append(make_run(connector, key="meanwhile"))
-        long_write.commit()
-
-    monkeypatch.setattr(operations, "sleep", write_between_tries)
     with psycopg.connect(url) as long_write:
+        monkeypatch.setattr(operations, "sleep", lambda seconds: pauses.append(long_write.commit()))
         long_write.execute("UPDATE conversations_message SET text = 'Edited.' WHERE kind = 'reply'")
-        call_command("migrate", verbosity=0)
+        call_command("migrate", "streaming", "0003", verbosity=0)
     assert len(pauses) == 1
-    texts = [
-        [message["parts"][0]["text"] for message in json.loads(messages)] for _, messages, *_ in states()
-    ]
-    assert sorted(texts) == [["Hello?", "Edited.", "Hello?"], ["Hello?", "Hello."]]
+    assert texts() == [(*ids, "Edited." if ids[1].startswith("reply:") else text) for *ids, text in right]
 
 
 def test_a_disabled_trigger_fails_the_deploy_check(url):

@@ -46,7 +46,7 @@ def in_threads(function, arguments):
 
 def disagrees(reader):
     with connection.cursor() as cursor:
-        cursor.execute("SELECT feeds_disagreeing_v1(%s)", [[conversation_of(reader).id]])
+        cursor.execute("SELECT feeds_disagreeing(%s)", [[conversation_of(reader).id]])
         return bool(cursor.fetchall())
 
 
@@ -233,7 +233,7 @@ def test_pruning_keeps_4096_events_and_the_whole_draft(reader):
         with connection.cursor() as cursor:
             for start in range(first, last, 500):
                 cursor.execute(
-                    "SELECT count(*) FROM generate_series(%s::integer, %s::integer) n, drafts_append_v1("
+                    "SELECT count(*) FROM generate_series(%s::integer, %s::integer) n, drafts_append("
                     "jsonb_build_array(%s::jsonb || jsonb_build_object('start', n))::json)",
                     [start, min(start + 500, last) - 1, json.dumps(draft.entry(0, "x"))],
                 )

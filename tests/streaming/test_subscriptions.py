@@ -113,7 +113,7 @@ def test_pages_are_bounded_and_a_larger_message_goes_alone(reader):
     with connection.cursor() as cursor:
         while ends[-1] < 135:
             position = f"{reader.connector.id}\t1\t{reader.key}\t{reader.actor}\t{ends[-1]}"
-            cursor.execute("SELECT max(sequence) FROM feed_pages_v1(%s)", [position])
+            cursor.execute("SELECT max(sequence) FROM feed_pages(%s)", [position])
             ends.append(cursor.fetchone()[0])
     assert [end - start for start, end in pairwise(ends)] == [128, 4, 1, 1, 1]
 

@@ -22,6 +22,7 @@ LIBRARIES = [
     *("temporalio.client", "temporalio.worker", "websockets.asyncio.client", "pytest", "twisted.web.http"),
     *("yaml", "requests", "uvloop", "cffi", "pycparser", "twisted.internet.endpoints"),
     *("twisted.internet.ssl", "httpx_aiohttp.httpx2", "httpcore2", "uvicorn", "mcp.server"),
+    *("openai", "openai.resources"),
     *("cryptography.fernet", "django.contrib.postgres.fields", "pygments.formatters.html", "pygments.lexers"),
 ]
 

@@ -6,10 +6,11 @@ from django.db import transaction
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from apps.conversations.actions import add_agent_message
+from apps.conversations.actions import add_run_message
 from apps.conversations.intake import Incoming, accept_message
 from apps.conversations.models import Run
 from apps.delivery.outbox import LEASE
+from apps.runtime.models import Approval
 from tests.support.cast import unique, update
 
 
@@ -25,7 +26,7 @@ def make_run(connector, *, key=None, actor="reader-7", audience="private", statu
     accepted = accept_message(agent_id=connector.agent_id, connector_id=connector.id, incoming=incoming)
     run = Run.objects.get(pk=accepted.run_id)
     if status == "completed":
-        add_agent_message(run, kind="reply", key=incoming.message_id, text="Hello.", format="markdown")
+        add_run_message(run, kind="reply", key=incoming.message_id, text="Hello.", format="markdown")
     update(run, status=status, **fields)
     return run
 
@@ -47,4 +48,15 @@ def fill_ledger(run):
     run.deliveries.create(
         conversation=run.conversation, kind="reply", status="delivered", give_up_at=tomorrow
     )
-    return run.approvals.create(call=call, expires_at=tomorrow)
+    return ask(Approval, call, kind="approval", answerer="operator")
+
+
+def ask(model, call, **fields):
+    return model.objects.create(
+        conversation=call.run.conversation,
+        run=call.run,
+        call_id=call.id,
+        request={"tool": call.tool, "title": call.tool, "arguments": call.arguments},
+        expires_at=timezone.now() + timedelta(days=1),
+        **fields,
+    )

@@ -22,10 +22,10 @@ def add_notices(reader, *texts):
     conversation, _ = Conversation.objects.get_or_create(
         connector=reader.connector, key=reader.key, audience="private", actor_id=reader.actor
     )
+    said = {"position": 0, "role": "agent", "kind": "progress", "actor_id": "a"}
     with locked(conversation.id):
         return Message.objects.bulk_create(
-            Message(conversation=conversation, kind="progress", key=uuid.uuid4().hex, actor_id="a", text=text)
-            for text in texts
+            Message(conversation=conversation, key=uuid.uuid4().hex, text=text, **said) for text in texts
         )
 
 
@@ -48,7 +48,7 @@ class OpenDraft:
 
 def append_all(*entries):
     with connection.cursor() as cursor:
-        cursor.execute("SELECT verdict, committed FROM drafts_append_v1(%s)", [json.dumps(entries)])
+        cursor.execute("SELECT verdict, committed FROM drafts_append(%s)", [json.dumps(entries)])
         return cursor.fetchall()
 
 

@@ -21,18 +21,14 @@ from tests.support.scratch import race, sql
 
 
 def spend(run, model, tokens, number=1):
-    """In the two writes that a worker of any release makes."""
+    """In the two writes that a worker makes."""
     attempt = run.attempts.create(inference=1, number=number, model=model)
     update(attempt, input_tokens=tokens, output_tokens=tokens and 1)
     return attempt
 
 
 def fold():
-    sql("SELECT usage_fold_v1()")
-
-
-def fill(agent, day):
-    sql("SELECT usage_fill_v1(%s, %s)", agent.pk, day)
+    sql("SELECT usage_fold()")
 
 
 def spent(agent):
@@ -68,7 +64,7 @@ def test_usage_adds_up_however_it_is_stored_and_outlives_erasure(agent, connecto
 
     charts = statistics_of([agent], days=2)
     assert (charts.total.runs, charts.total.failures, charts.total.tokens) == (3, 1, 327)
-    for change in (fold, lambda: fill(agent, today), lambda: erase_conversation(first.conversation_id)):
+    for change in (fold, lambda: erase_conversation(first.conversation_id)):
         assert read("") == [(str(yesterday), 1, 3, 1), (str(today), 2, 320, 3)]
         assert read(f"by=model&from={today}") == [("large", 2, 20, 1), ("small", 1, 300, 2)]
         assert read(f"by=actor&to={yesterday}") == [("bo", str(connector.id), 1, 3, 1)]
@@ -100,7 +96,6 @@ def test_no_write_waits_for_another_and_none_is_counted_twice_or_left_named(agen
         spend(runs[0], "large", 1)
         beside(lambda: spend(runs[1], "large", 10))
         beside(fold)
-        beside(lambda: fill(agent, timezone.now().date()))
     assert spent(agent) == {"ana": 11}
     spend(runs[2], "large", 100)
     race(fold, lambda: forget_actor(connector_id=connector.id, actor_id="ana"))
@@ -124,7 +119,6 @@ def test_usage_that_arrives_after_an_edit_or_an_erasure_is_counted_once(agent, c
         remove_exchanges(since=edited.question.key, replacement=replacement)
     arrives(removed, 7), arrives(removed, 7)
     assert spent(agent) == {"ana": 7}
-    fill(agent, timezone.now().date())
     erase_conversation(edited.conversation_id)
     arrives(erased, 50)
     assert spent(agent) == {"ana": 7, "": 50}

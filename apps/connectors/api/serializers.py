@@ -4,15 +4,15 @@ from rest_framework import serializers
 
 from apps.agents.api.serializers import OwningAgent
 from apps.connectors.capabilities import Capability, capabilities_of
-from apps.connectors.models import Connector, Kind, Scope
+from apps.connectors.models import Connector, ConnectorKind, Scope
 from apps.connectors.platforms import KINDS_WITH_SCOPE, PLATFORMS, credentials_of, default_allowed_actors
 from formation.api.serializers import Strict, StrictModel, validate_credential
 from formation.encryption import MissingKey
 from formation.limits import ID_CHARACTERS
 
 _KINDS_BY_SETTING = {
-    "webhook_url": (Kind.GENERIC,),
-    "commands_enabled": (Kind.GENERIC,),
+    "webhook_url": (ConnectorKind.GENERIC,),
+    "commands_enabled": (ConnectorKind.GENERIC,),
     "progress_enabled": KINDS_WITH_SCOPE,
     "streaming_scope": KINDS_WITH_SCOPE,
     "allowed_actors": tuple(PLATFORMS),

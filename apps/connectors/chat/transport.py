@@ -26,7 +26,7 @@ def new_client() -> httpx2.AsyncClient:
     return httpx2.AsyncClient(verify=tls_context(), timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS))
 
 
-async def exchange(
+async def call_platform(
     platform: str, method: str, url: str, *, seconds: float = CALL_SECONDS, **request: Any
 ) -> httpx2.Response:
     # The library's errors may quote the URL, which for Telegram holds the token.

@@ -6,7 +6,7 @@ from typing import Any
 from django.conf import settings
 
 from apps.connectors.chat.errors import OutcomeUnknown, Refused, Unauthorized
-from apps.connectors.chat.transport import exchange, honouring_pauses, json_object, throttled
+from apps.connectors.chat.transport import call_platform, honouring_pauses, json_object, throttled
 from apps.connectors.models import Connector
 
 SLACK = "Slack"
@@ -43,7 +43,7 @@ class SlackApi:
         quota = f"{method} {arguments['channel']}" if method == "chat.postMessage" else method
         async with honouring_pauses(SLACK, self._connector_id, quota):
             request: dict[str, Any] = {"data" if method in _LOOKUPS else "json": arguments}
-            response = await exchange(
+            response = await call_platform(
                 SLACK,
                 "POST",
                 f"{settings.FORMATION_SLACK_API_URL.rstrip('/')}/{method}",

@@ -10,7 +10,7 @@ from django.conf import settings
 
 from apps.connectors.chat.cache import LocalCache
 from apps.connectors.chat.errors import OutcomeUnknown, TryLater, Unauthorized
-from apps.connectors.chat.transport import exchange, json_object
+from apps.connectors.chat.transport import call_platform, json_object
 from apps.connectors.chat.types import Payload
 from apps.connectors.models import Connector
 from formation.errors import Refusal
@@ -51,7 +51,7 @@ class AppLogin:
             "scope": f"{_ISSUER}/.default",
         }
         try:
-            response = await exchange(_LOGIN, "POST", url, data=form)
+            response = await call_platform(_LOGIN, "POST", url, data=form)
         except OutcomeUnknown as error:
             # Whatever became of it, the message that needs the token has not been sent.
             raise TryLater(str(error)) from None
@@ -69,7 +69,7 @@ async def signing_keys(*, newer_than: float = _KEYS_SECONDS) -> dict[str, dict[s
 
 
 async def _fetch_keys() -> dict[str, dict[str, Any]]:
-    response = await exchange("Microsoft's key service", "GET", settings.FORMATION_TEAMS_KEYS_URL)
+    response = await call_platform("Microsoft's key service", "GET", settings.FORMATION_TEAMS_KEYS_URL)
     if not (keys := json_object(response).get("keys")):
         raise TryLater(f"Microsoft's key service answered HTTP {response.status_code} with no keys.")
     return {key["kid"]: key for key in keys}

@@ -8,7 +8,7 @@ from uuid import UUID
 from apps.connectors.chat.emphasis import with_cjk_emphasis
 from apps.connectors.chat.errors import Refused, TryLater, Unauthorized
 from apps.connectors.chat.splitting import split_markdown
-from apps.connectors.chat.transport import exchange, honouring_pauses, json_object, throttled
+from apps.connectors.chat.transport import call_platform, honouring_pauses, json_object, throttled
 from apps.connectors.chat.types import Address, Content
 from apps.connectors.models import Connector
 from apps.connectors.teams.auth import AppLogin
@@ -76,7 +76,7 @@ class TeamsChat:
         url = f"{service}/v3/conversations/{quote(conversation, safe='')}/activities{path}"
         async with honouring_pauses(TEAMS, self._connector_id, conversation):
             headers = {"Authorization": f"Bearer {await self._login.token()}"}
-            response = await exchange(TEAMS, method, url, headers=headers, json=activity)
+            response = await call_platform(TEAMS, method, url, headers=headers, json=activity)
             if response.status_code == 429:
                 raise throttled(TEAMS, response.headers.get("Retry-After"))
         body = json_object(response)

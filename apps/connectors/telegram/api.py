@@ -7,7 +7,13 @@ from urllib.parse import quote
 from django.conf import settings
 
 from apps.connectors.chat.errors import OutcomeUnknown, Refused, Unauthorized
-from apps.connectors.chat.transport import CALL_SECONDS, exchange, honouring_pauses, json_object, throttled
+from apps.connectors.chat.transport import (
+    CALL_SECONDS,
+    call_platform,
+    honouring_pauses,
+    json_object,
+    throttled,
+)
 from apps.connectors.models import Connector
 
 TELEGRAM = "Telegram"
@@ -32,7 +38,7 @@ class TelegramApi:
     async def call(self, method: str, **arguments: Any) -> Any:
         arguments = {name: value for name, value in arguments.items() if value is not None}
         async with honouring_pauses(TELEGRAM, self._connector_id, str(arguments.get("chat_id", method))):
-            response = await exchange(
+            response = await call_platform(
                 TELEGRAM,
                 "POST",
                 f"{settings.FORMATION_TELEGRAM_API_URL.rstrip('/')}/bot{quote(self.token, safe=':')}/{method}",

@@ -28,7 +28,7 @@ class User(BaseModel):
         return f"{self.first_name} {self.last_name}".strip()
 
 
-class Chat(BaseModel):
+class ChatObject(BaseModel):
     id: int
     type: str
     title: str = ""
@@ -52,8 +52,8 @@ class _File(BaseModel):
 class _Origin(BaseModel):
     sender_user: User | None = None
     sender_user_name: str = ""
-    chat: Chat | None = None
-    sender_chat: Chat | None = None
+    chat: ChatObject | None = None
+    sender_chat: ChatObject | None = None
 
     @property
     def name(self) -> str:
@@ -67,7 +67,7 @@ class Content(BaseModel):
     model_config = ConfigDict(extra="allow")
 
     sender: User | None = Field(None, alias="from")
-    sender_chat: Chat | None = None
+    sender_chat: ChatObject | None = None
     forward_origin: _Origin | None = None
     text: str | None = None
     caption: str = ""
@@ -114,10 +114,10 @@ class Content(BaseModel):
         return (self.text or self.caption).encode("utf-16-le")
 
 
-class Message(Content):
+class MessageObject(Content):
     message_id: int
     sender: User = Field(alias="from")
-    chat: Chat
+    chat: ChatObject
     message_thread_id: int | None = None
     is_topic_message: bool = False
     media_group_id: str = ""

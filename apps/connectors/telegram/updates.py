@@ -11,7 +11,7 @@ from apps.connectors.chat.types import Inbound
 from apps.connectors.models import Connector, Scope
 from apps.connectors.telegram.api import TelegramApi
 from apps.connectors.telegram.buttons import parse_press
-from apps.connectors.telegram.messages import Message, User
+from apps.connectors.telegram.messages import MessageObject, User
 
 # It sends Telegram's own notices, and copies a channel's posts to its discussion group.
 _SERVICE_USER = 777000
@@ -24,7 +24,7 @@ async def parse(connector: Connector, update: dict[str, Any]) -> Inbound | Press
         case {"callback_query": dict(query)}:
             return parse_press(query)
         case {"message": {"from": dict()} as fields}:
-            message = Message.model_validate(fields)
+            message = MessageObject.model_validate(fields)
         case _:
             return None
     sender, files = message.sender, message.sent_files()
@@ -88,7 +88,7 @@ async def _username(api: TelegramApi) -> str:
     return await _usernames.get(api.token, ask, newer_than=3600)
 
 
-def _is_addressed(message: Message, bot_id: str, username: str) -> bool:
+def _is_addressed(message: MessageObject, bot_id: str, username: str) -> bool:
     quoted = message.reply_to_message
     # Every message in a topic counts as a reply to the one that created the topic.
     if quoted and quoted.sender and str(quoted.sender.id) == bot_id and not quoted.forum_topic_created:

@@ -7,15 +7,9 @@ from typing import Any
 from django.db.models import QuerySet
 
 from apps.connectors.models import Connector
-from apps.conversations.models import (
-    Attachment,
-    Audience,
-    Conversation,
-    Message,
-    conversations_with,
-    overhearing,
-    written_by,
-)
+from apps.conversations.models import Attachment, Audience, Conversation, Message
+from apps.conversations.parts import Aside, parts_of
+from apps.conversations.people import conversations_with, quoting, written_by
 from apps.gateway.models import IgnoredMessage, ToldStranger
 from apps.usage.models import DailyUsage
 
@@ -29,7 +23,7 @@ class Actor:
 
     @property
     def messages(self) -> QuerySet[Message]:
-        return written_by(self.id).filter(conversation__connector=self.connector)
+        return written_by(self.id).filter(conversation__connector=self.connector, removed=False)
 
     @property
     def private_conversations(self) -> QuerySet[Conversation]:
@@ -37,18 +31,17 @@ class Actor:
 
     @property
     def shared_conversations(self) -> QuerySet[Conversation]:
-        """Those in which they wrote."""
+        """Those in which they wrote, or got a notice."""
         return self.connector.conversations.filter(
             audience=Audience.SHARED, pk__in=conversations_with(self.id)
         )
 
     def thread_messages(self) -> Iterator[dict[str, str]]:
         """What they wrote above someone's mention of the agent, which is kept with that mention."""
-        mentions = overhearing(self.id).filter(conversation__connector=self.connector).order_by("created_at")
-        for key, thread in mentions.values_list("conversation__key", "thread"):
-            yield from (
-                {"conversation_key": key, **one} for one in thread["messages"] if one["actor_id"] == self.id
-            )
+        mentions = quoting(self.id).filter(conversation__connector=self.connector).order_by("created_at")
+        for key, parts in mentions.values_list("conversation__key", "parts"):
+            quotes = (quote for aside in parts_of(Aside, parts) for quote in aside.quotes)
+            yield from ({"conversation_key": key, **one} for one in quotes if one["actor_id"] == self.id)
 
     @property
     def files(self) -> QuerySet[Attachment]:

@@ -7,16 +7,16 @@ from itertools import chain
 from typing import Any
 
 from django.db import connection
-from django.db.models import F, Q
+from django.db.models import F
 from django.http import StreamingHttpResponse
 from rest_framework import serializers
 from rest_framework.renderers import JSONRenderer
 
 from apps.console.actors.actor import Actor
 from apps.console.api.messages import MessageSerializer, flattened, messages_of
-from apps.console.api.run_serializers import ConfirmationSerializer
+from apps.console.api.run_serializers import ConfirmationSerializer, inputs_by_kind
 from apps.conversations.attachments import content_of
-from apps.conversations.models import Attachment, Audience, Conversation, Run
+from apps.conversations.models import Attachment, Conversation, Rating, Run, rating_of_reply
 from apps.gateway.models import IgnoredMessage
 from apps.usage.reports import totals
 from formation.database import in_thread
@@ -25,10 +25,23 @@ from formation.database import in_thread
 class ExportedRunSerializer(serializers.ModelSerializer):
     context = serializers.JSONField(allow_null=True, help_text="What the app sent with the message.")  # type: ignore[assignment]
     confirmations = ConfirmationSerializer(many=True)
+    rating = serializers.ChoiceField(Rating.choices, allow_null=True)
+    rating_comment = serializers.CharField(allow_null=True)
 
     class Meta:
         model = Run
-        fields = read_only_fields = ["id", "status", "created_at", "context", "confirmations"]
+        fields = read_only_fields = [
+            *(
+                "id",
+                "status",
+                "replaced",
+                "created_at",
+                "context",
+                "confirmations",
+                "rating",
+                "rating_comment",
+            )
+        ]
 
 
 class ExportedConversationSerializer(serializers.ModelSerializer):
@@ -130,13 +143,11 @@ def _conversations(actor: Actor) -> Iterator[Conversation]:
 def _with_their_part(conversation: Any, actor: Actor) -> Conversation:
     runs = conversation.runs.filter(question__actor_id=actor.id).order_by("number")
     conversation.exported_runs = list(
-        runs.annotate(context=F("app_context__value")).prefetch_related("confirmations")
-    )
-    messages = messages_of(conversation)
-    if conversation.audience == Audience.SHARED:
-        wrote = Q(document__actor__kind="user", document__actor__id=actor.id)
-        messages = messages.filter(
-            wrote | Q(document__runId__in=[str(run.id) for run in conversation.exported_runs])
+        runs.annotate(context=F("app_context__value"), **rating_of_reply()).prefetch_related(
+            *inputs_by_kind()
         )
+    )
+    theirs = conversation.messages.filter(belongs_to=actor.id).values_list("kind", "key")
+    messages = messages_of(conversation).filter(message_id__in=[f"{kind}:{key}" for kind, key in theirs])
     conversation.exported_messages = flattened(conversation, messages)
     return conversation

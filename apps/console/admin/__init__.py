@@ -1,5 +1,5 @@
 """The pages that span apps. Importing a module registers its pages."""
 
-from apps.console.admin import connections, conversations, language_models, records, run_parts, runs, users
+from apps.console.admin import connections, conversations, language_models, records, run_records, runs, users
 
-__all__ = ["connections", "conversations", "language_models", "records", "run_parts", "runs", "users"]
+__all__ = ["connections", "conversations", "language_models", "records", "run_records", "runs", "users"]

@@ -12,7 +12,8 @@ from apps.console.actors.pages import connectors_of
 from apps.console.admin.watched import Watched
 from apps.conversations import attachments
 from apps.conversations.actions import set_revoked
-from apps.conversations.models import Attachment, Audience, Conversation, Run, conversations_with, written_by
+from apps.conversations.models import Attachment, Audience, Conversation, Run
+from apps.conversations.people import conversations_with, written_by
 from apps.runtime.actions import erase_conversation
 from formation.admin.display import badge, moment
 from formation.admin.operations import operation

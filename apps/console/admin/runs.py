@@ -20,7 +20,7 @@ from apps.console.retrying import last_model_of, wait_of, why_it_fell_back
 from apps.console.timeline import timeline_of
 from apps.console.wording import opening_words, token_counts
 from apps.conversations.line import first_in_line
-from apps.conversations.models import Confirmation, Message, Rating, Run, RunError, RunStatus, rating_of_reply
+from apps.conversations.models import Input, Message, Rating, Run, RunError, RunStatus, rating_of_reply
 from apps.delivery.models import Delivery
 from apps.runtime.actions import cancel_run
 from apps.runtime.models import Approval, Attempt
@@ -38,11 +38,13 @@ def _total(field: str) -> Subquery:
 
 def _awaited() -> Case:
     """One status covers both waits, and only the first is for an operator to end."""
-    pending = {"run": OuterRef("pk"), "status": Approval.Status.PENDING}
+    pending = Input.objects.filter(run=OuterRef("pk"), status=Input.Status.PENDING)
     return Case(
         When(~Q(status=RunStatus.WAITING_INPUT), Value("")),
-        When(Exists(Approval.objects.filter(**pending)), Value("Waiting for approval")),
-        When(Exists(Confirmation.objects.filter(**pending)), Value("Waiting for confirmation")),
+        *(
+            When(Exists(pending.filter(kind=kind)), Value(f"Waiting for {kind}"))
+            for kind in (Input.Kind.APPROVAL, Input.Kind.CONFIRMATION)
+        ),
         default=Value("Waiting to resume"),
     )
 
@@ -116,7 +118,7 @@ class RunAdmin(Watched):
             **super().page_context(request, run),
             "run": run,
             "steps": timeline_of(run),
-            "approvals": to_decide(run.approvals.all()).order_by("call__number"),
+            "approvals": to_decide(Approval.objects.filter(run=run)),
             "reply": run.messages.filter(kind=Message.Kind.REPLY).first(),
             "model_advice": model_advice(run, model),
             "code_was_held_back": code_was_held_back(run, model),

@@ -1,4 +1,4 @@
-"""A conversation's messages as operators get them. They come from its feed, which also keeps answers that broke off."""
+"""A conversation's messages as operators get them. They come from its feed, in the order that readers see."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -59,7 +59,7 @@ def _flat(document: dict[str, Any], row: Any) -> dict[str, Any]:
         "actor_name": document["actor"]["name"],
         "text": text["text"],
         "format": text["format"],
-        "files": files,
+        "files": [file for file in files if file["kind"] == "file"],
         "status": document["status"],
         "run_id": document.get("runId") or row.get("started"),
         "rating": row.get("rating") or None,

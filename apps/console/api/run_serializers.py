@@ -1,11 +1,12 @@
 from typing import Any
 
+from django.db.models import Prefetch
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from apps.conversations.models import Confirmation, ErrorReason, Rating, Run, RunError, RunStatus
+from apps.conversations.models import ErrorReason, Input, Rating, Run, RunError, RunStatus
 from apps.delivery.models import Delivery
-from apps.runtime.models import Approval, Attempt, ToolCall
+from apps.runtime.models import Attempt, ToolCall
 from formation.api.serializers import Query, Strict
 
 
@@ -46,8 +47,7 @@ class AttemptSerializer(WithErrorText):
         return super().get_error(row)
 
     def get_rejection_rule(self, attempt: Attempt) -> str | None:
-        # Release 0.1.0 stored no rule.
-        return (attempt.rejection_rule or "unknown") if attempt.rejection else None
+        return attempt.rejection_rule or None
 
     def get_removed(self, attempt: Attempt) -> str | None:
         return attempt.removed or None
@@ -66,22 +66,27 @@ class ToolCallSerializer(serializers.ModelSerializer):
         read_only_fields = fields
 
 
-class ApprovalSerializer(serializers.ModelSerializer):
-    tool = serializers.CharField(source="call.tool")
-    arguments = serializers.JSONField(source="call.arguments", allow_null=True)
+class ConfirmationSerializer(serializers.ModelSerializer):
+    tool = serializers.CharField(source="request.tool")
+    arguments = serializers.JSONField(source="request.arguments", allow_null=True)
+
+    class Meta:
+        model = Input
+        fields = read_only_fields = ["id", "tool", "arguments", "status", "expires_at", "decided_at"]
+
+
+class ApprovalSerializer(ConfirmationSerializer):
     decided_by = serializers.CharField(source="decided_by.username", allow_null=True)
 
     class Meta:
-        model = Approval
-        fields = ["id", "tool", "arguments", "status", "expires_at", "decided_at", "decided_by"]
-        read_only_fields = fields
+        model = Input
+        fields = read_only_fields = [*ConfirmationSerializer.Meta.fields, "decided_by"]
 
 
-class ConfirmationSerializer(serializers.ModelSerializer):
-    class Meta:
-        model = Confirmation
-        fields = ["id", "tool", "arguments", "status", "expires_at", "decided_at"]
-        read_only_fields = fields
+def inputs_by_kind() -> list[Prefetch]:
+    """Gives each run its `approvals` and its `confirmations`."""
+    inputs = Input.objects.select_related("decided_by")
+    return [Prefetch("inputs", inputs.filter(kind=kind), to_attr=f"{kind}s") for kind in Input.Kind.values]
 
 
 class DeliverySerializer(WithErrorText):
@@ -121,9 +126,10 @@ class RunSerializer(serializers.ModelSerializer):
         fields = [
             *("id", "conversation_id", "status", "error", "created_at", "first_word_at", "finished_at"),
             *("attempts", "tool_calls", "approvals", "deliveries", "source_errors"),
-            *("confirmations", "rating", "rating_comment"),
+            *("confirmations", "rating", "rating_comment", "replaced"),
         ]
         read_only_fields = fields
+        extra_kwargs = {"replaced": {"help_text": "An edit removed its question and its reply."}}
 
     @extend_schema_field(RunErrorSerializer(allow_null=True))
     def get_error(self, run: Run) -> Any:

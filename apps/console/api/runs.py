@@ -7,7 +7,13 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.agents.api.views import UnderAgent
-from apps.console.api.run_serializers import ApprovalSerializer, DecisionSerializer, RunQuery, RunSerializer
+from apps.console.api.run_serializers import (
+    ApprovalSerializer,
+    DecisionSerializer,
+    RunQuery,
+    RunSerializer,
+    inputs_by_kind,
+)
 from apps.conversations.models import Run, rating_of_reply
 from apps.runtime.actions import cancel_run, decide_approval
 from apps.runtime.models import Approval, Attempt
@@ -19,8 +25,7 @@ class Runs(UnderAgent):
         source_errors=F("turn__source_errors"), **rating_of_reply()
     ).prefetch_related(
         Prefetch("attempts", Attempt.objects.defer("request", "response")),
-        Prefetch("approvals", Approval.objects.select_related("call", "decided_by").order_by("call__number")),
-        "confirmations",
+        *inputs_by_kind(),
         "tool_calls",
         "deliveries",
     )
@@ -46,11 +51,13 @@ class Runs(UnderAgent):
     @action(detail=True, methods=["post"], url_path="approvals/(?P<approval_id>[^/]+)")
     def decide(self, request: Request, approval_id: str, **path: str) -> Response:
         """The first decision stands. Repeating it changes nothing, and the opposite one gets 409."""
-        approval = get_object_or_404(self.get_object().approvals, pk=approval_id)
+        approval = get_object_or_404(Approval, run=self.get_object(), pk=approval_id)
         approved = self.validated(DecisionSerializer).validated_data["approved"]
         with transaction.atomic():
             if decide_approval(approval, approved=approved, user=request.user):
-                self.log(approval.run, f"{approval.get_status_display()} the call to {approval.call.tool}.")
+                self.log(
+                    approval.run, f"{approval.get_status_display()} the call to {approval.request['tool']}."
+                )
         if not approval.is_decided_as(approved=approved):
             raise Refusal(409, "already_decided", f"This approval is already {approval.status}.")
         return Response(ApprovalSerializer(approval).data)

@@ -40,7 +40,7 @@ class UsageTotalSerializer(serializers.Serializer):
         return str(total[self.context["view"].ordering[0]]) or None
 
 
-class Usage(UnderAgent):
+class UsageReport(UnderAgent):
     queryset = DailyUsage.objects.all()
     serializer_class = UsageTotalSerializer
     query_serializer_class = UsageQuery

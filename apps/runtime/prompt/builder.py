@@ -1,21 +1,20 @@
 """What the model is shown. It is rebuilt from Postgres for each attempt, so that any worker can make the next one."""
 
-import json
-from bisect import bisect_right
-from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import partial
-from itertools import chain
+from itertools import pairwise
+from zoneinfo import ZoneInfo
 
 from apps.conversations.models import Run
 from apps.inference.types import AssistantMessage, Prompt, PromptMessage, ToolSpec, UserMessage
 from apps.runtime.models import HANDOFF
 from apps.runtime.prompt import exchanges
-from apps.runtime.prompt.exchanges import PastExchange
+from apps.runtime.prompt.exchanges import Exchange
 from apps.runtime.prompt.files import Files, media_of, media_size, showing, told_files, words_for
 from apps.runtime.prompt.history import SHORTEST_RESULT, HistoryCuts, fit, largest
-from apps.runtime.prompt.wording import LEFT_OUT, REMOVED, outcomes_of, paragraphs
+from apps.runtime.prompt.wording import LEFT_OUT, day_in_words, outcomes_of, paragraphs
 from apps.runtime.prompt.work import Work
 
 # Cutting to less than the budget leaves room for the next turns, whose prompts then start as this one does.
@@ -51,32 +50,38 @@ class PromptBuilder:
         self._read_files = partial(told_files, accepts=accepts, budget=budget)
         self._files = self._read_files(run.question.files)
         self.question = exchanges.question_text(
-            run, run.question.actor_name, run.question.text, run.question.thread
+            run, run.question.actor_name, run.question.text, run.question.parts
         )
-        self._loaded: dict[int, list[PastExchange]] = {}
+        self._loaded: dict[tuple[int, int, int | None], list[Exchange]] = {}
 
     def build(self, plan: PromptPlan) -> Prompt:
         turn, cuts = self._run.turn, plan.cuts
         history, files = self._with_media_shown(cuts)
-        told = [cuts.tell(exchange) for exchange in history]
         asked = paragraphs(
             words_for(files, plan.work_cap),
             self.question,
             self._work.as_text(through=plan.retold, cap=plan.work_cap),
         )
-        questions = [*(question for question, _ in told), asked]
-        for place, note in self._removals([exchange.number for exchange in history]).items():
-            questions[place] = paragraphs(note, questions[place])
-        questions[0] = paragraphs(self._left_out(cuts), questions[0])
-        earlier: list[tuple[PromptMessage, ...]] = [
-            (UserMessage(text=question, media=media_of(exchange.files)), AssistantMessage(text=reply))
-            for exchange, question, (_, reply) in zip(history, questions, told, strict=False)
-        ]
+        *marks, own_mark = self._day_marks(
+            [*(each.sent_at for each in history), self._run.question.created_at]
+        )
+        earlier: list[PromptMessage] = []
+        # What has no reply of its own goes before the next question.
+        lead = self._left_out(cuts)
+        for exchange, mark in zip(history, marks, strict=True):
+            question, reply = cuts.tell(exchange)
+            lead = paragraphs(lead, mark, question)
+            if reply:
+                earlier += [
+                    UserMessage(text=lead, media=media_of(exchange.files)),
+                    AssistantMessage(text=reply),
+                ]
+                lead = ""
         return Prompt(
             instructions=turn.instructions,
             messages=(
-                *chain.from_iterable(earlier),
-                UserMessage(text=questions[-1], media=media_of(files)),
+                *earlier,
+                UserMessage(text=paragraphs(lead, own_mark, asked), media=media_of(files)),
                 *self._work.as_messages(after=plan.retold, cap=plan.work_cap),
             ),
             tools=tuple(
@@ -102,13 +107,7 @@ class PromptBuilder:
     def shorter(self, plan: PromptPlan, *, attempt: int, fits_fraction: float | None) -> PromptPlan | None:
         """After an overflow. The last attempt keeps next to nothing. None if there is nothing left to cut."""
         history, work = self.history_size(plan.cuts), self._work_size(plan.work_cap)
-        turn = self._run.turn
-        fixed = (
-            len(self.question)
-            + len(turn.instructions)
-            + len(json.dumps(turn.tools))
-            + self._media_size(plan.cuts)
-        )
+        fixed = len(self.question) + self._run.turn.fixed_size + self._media_size(plan.cuts)
         room = (history + work) * KEPT_AFTER_OVERFLOW.get(attempt, 0)
         if room and fits_fraction:
             room = min((history + work) / 2, WINDOW_MARGIN * fits_fraction * (fixed + history + work) - fixed)
@@ -155,7 +154,7 @@ class PromptBuilder:
     def _media_size(self, cuts: HistoryCuts) -> int:
         return media_size(self._files) if self._run.number >= cuts.media_from else 0
 
-    def _with_media_shown(self, cuts: HistoryCuts) -> tuple[list[PastExchange], Files]:
+    def _with_media_shown(self, cuts: HistoryCuts) -> tuple[list[Exchange], Files]:
         """The history, oldest first, and the question's files."""
         history = self._history(cuts)
         if self._run.number < cuts.media_from:
@@ -163,40 +162,53 @@ class PromptBuilder:
         with_media = [exchange for exchange in history if cuts.media_size(exchange)]
         files, *earlier = showing([self._files, *(exchange.files for exchange in with_media)])
         marked = {
-            each.number: replace(each, files=own) for each, own in zip(with_media, earlier, strict=True)
+            each.position: replace(each, files=own) for each, own in zip(with_media, earlier, strict=True)
         }
-        return [marked.get(exchange.number, exchange) for exchange in reversed(history)], files
+        return [marked.get(exchange.position, exchange) for exchange in reversed(history)], files
 
-    def _newest_first(self, since: int) -> Iterator[PastExchange]:
-        return exchanges.newest_first(self._run, since=since, read_files=self._read_files)
+    def _newest_first(self, since: int, *, cut_before: int, result_cap: int | None) -> Iterator[Exchange]:
+        return exchanges.newest_first(
+            self._run,
+            since=since,
+            room=self._budget,
+            cut_before=cut_before if result_cap else 0,
+            result_cap=result_cap or 0,
+            read_files=self._read_files,
+        )
 
-    def _history(self, cuts: HistoryCuts) -> list[PastExchange]:
-        if cuts.since not in self._loaded:
-            self._loaded[cuts.since] = list(self._newest_first(cuts.since))
-        return self._loaded[cuts.since]
+    def _shown_by(self, cuts: HistoryCuts) -> Iterator[Exchange]:
+        return self._newest_first(cuts.since, cut_before=cuts.last, result_cap=cuts.result_cap)
+
+    def _history(self, cuts: HistoryCuts) -> list[Exchange]:
+        if cuts.reach not in self._loaded:
+            self._loaded[cuts.reach] = list(self._shown_by(cuts))
+        return self._loaded[cuts.reach]
 
     def _fits(self, cuts: HistoryCuts, budget: int) -> bool:
         """Reads no further than the budget reaches."""
         history = []
-        for exchange in self._newest_first(cuts.since):
+        for exchange in self._shown_by(cuts):
             history.append(exchange)
             if (budget := budget - cuts.size_of([exchange])) < 0:
                 return False
-        self._loaded[cuts.since] = history
+        self._loaded[cuts.reach] = history
         # Once the exchange that they were made for has been edited away, older ones may fit again.
-        return not cuts.last or any(exchange.number == cuts.last for exchange in history)
+        return not cuts.last or any(each.position == cuts.last for each in history)
 
     def _fitted(self, room: int, cuts: HistoryCuts) -> HistoryCuts:
-        return fit(self._newest_first(cuts.floor), room, cuts)
+        # Choosing the cuts takes only the results' lengths.
+        candidates = self._newest_first(cuts.floor, cut_before=self._run.number, result_cap=SHORTEST_RESULT)
+        return fit(candidates, room, cuts)
 
     def _left_out(self, cuts: HistoryCuts) -> str:
         if cuts.since <= max(self._run.history_from, 1):
             return ""
         return paragraphs(LEFT_OUT, outcomes_of(exchanges.side_effects_before(self._run, cuts.since)))
 
-    def _removals(self, numbers: list[int]) -> dict[int, str]:
-        """By the place of the question that each goes before, among those of the runs with these numbers."""
-        calls = defaultdict(list)
-        for call in exchanges.removed_calls(self._run):
-            calls[bisect_right(numbers, call.after_run_number)].append((call.tool, call.status))
-        return {place: paragraphs(REMOVED, outcomes_of(outcomes)) for place, outcomes in calls.items()}
+    def _day_marks(self, moments: list[datetime]) -> list[str]:
+        """One for each message, and empty unless its day is not the one before's. The first follows today."""
+        turn = self._run.turn
+        if not turn.time_zone:
+            return [""] * len(moments)
+        days = [moment.astimezone(ZoneInfo(turn.time_zone)).date() for moment in (turn.started_at, *moments)]
+        return ["" if day == before else f"[Sent on {day_in_words(day)}:]" for before, day in pairwise(days)]

@@ -3,10 +3,9 @@
 import json
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 from apps.conversations.attachments import ends_of_text
-from apps.conversations.files import File, files_of
+from apps.conversations.parts import File
 from apps.inference.types import Media
 from apps.runtime.prompt.wording import SHORTEST_TEXT, inert, paragraphs, shortened
 
@@ -44,8 +43,7 @@ class ToldFile:
 Files = tuple[ToldFile, ...]
 
 
-def told_files(stored: list[dict[str, Any]], *, accepts: Collection[str], budget: int) -> Files:
-    files = files_of(stored)
+def told_files(files: list[File], *, accepts: Collection[str], budget: int) -> Files:
     cap = _fair_share([file.characters for file in files], max(int(budget * _TEXT_SHARE), _LEAST_TEXT))
     texts = ends_of_text([file.attachment_id for file in files if file.kind == "text"], characters=cap)
     return tuple(

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from apps.runtime.prompt.exchanges import PastExchange
+from apps.runtime.prompt.exchanges import Exchange
 from apps.runtime.prompt.files import media_size, words_for
 from apps.runtime.prompt.wording import (
     CUT_SHORT,
@@ -28,13 +28,13 @@ class HistoryCuts:
     budget: int = 0
     """The model's `history_budget` when they were made."""
     floor: int = 0
-    """The provider's filter refused some text before this run, so none of that is ever shown again."""
+    """The provider's filter refused some text before this position, so none of that is ever shown again."""
     media_from: int = 0
-    """The oldest run whose images and PDFs are shown. It never moves back, as the provider may have refused one."""
+    """The oldest position whose images and PDFs are shown. It never moves back, as a provider may have refused one."""
     first: int = 0
-    """The oldest run that is shown."""
+    """The oldest position that is shown."""
     last: int = 0
-    """The newest run when they were made. Later ones are shown whole."""
+    """The newest position when they were made. Later ones are shown whole."""
     result_cap: int | None = None
     exchange_cap: int | None = None
     last_cap: int | None = None
@@ -43,24 +43,29 @@ class HistoryCuts:
     def since(self) -> int:
         return max(self.floor, self.first)
 
-    def tell(self, exchange: PastExchange) -> tuple[str, str]:
-        """The user's message and the assistant's."""
-        if exchange.number < self.last:
-            return _within(exchange, self.exchange_cap, self.result_cap)
-        return _within(exchange, self.last_cap if exchange.number == self.last else None, None)
+    @property
+    def reach(self) -> tuple[int, int, int | None]:
+        """Cuts with the same reach need the same text from Postgres."""
+        return self.since, self.last, self.result_cap
 
-    def size_of(self, exchanges: Iterable[PastExchange]) -> int:
+    def tell(self, exchange: Exchange) -> tuple[str, str]:
+        """The user's message and the assistant's."""
+        if exchange.position < self.last:
+            return _within(exchange, self.exchange_cap, self.result_cap)
+        return _within(exchange, self.last_cap if exchange.position == self.last else None, None)
+
+    def size_of(self, exchanges: Iterable[Exchange]) -> int:
         return sum(_size(self.tell(exchange)) + self.media_size(exchange) for exchange in exchanges)
 
-    def media_size(self, exchange: PastExchange) -> int:
-        return media_size(exchange.files) if exchange.number >= self.media_from else 0
+    def media_size(self, exchange: Exchange) -> int:
+        return media_size(exchange.files) if exchange.position >= self.media_from else 0
 
     def lasting(self) -> "HistoryCuts":
         """Without the cuts that are made afresh for each budget."""
         return HistoryCuts(floor=self.floor, media_from=self.media_from)
 
 
-def fit(newest_first: Iterable[PastExchange], room: int, cuts: HistoryCuts) -> HistoryCuts:
+def fit(newest_first: Iterable[Exchange], room: int, cuts: HistoryCuts) -> HistoryCuts:
     """Old images go, then old results and files shrink, then long exchanges lose their middles, then the oldest go."""
     shortest = min(SHORTEST_EXCHANGE, room // 4)
     candidates, needed = [], 0
@@ -82,17 +87,15 @@ def fit(newest_first: Iterable[PastExchange], room: int, cuts: HistoryCuts) -> H
     return _without_the_oldest(candidates, room, cuts, complete=complete)
 
 
-def _without_old_media(newest_first: Sequence[PastExchange], room: int, cuts: HistoryCuts) -> HistoryCuts:
+def _without_old_media(newest_first: Sequence[Exchange], room: int, cuts: HistoryCuts) -> HistoryCuts:
     for exchange in newest_first:
         room -= cuts.media_size(exchange)
         if room < 0:
-            return replace(cuts, media_from=exchange.number + 1)
+            return replace(cuts, media_from=exchange.position + 1)
     return cuts
 
 
-def _shortened(
-    newest_first: Sequence[PastExchange], room: int, shortest: int, cuts: HistoryCuts
-) -> HistoryCuts:
+def _shortened(newest_first: Sequence[Exchange], room: int, shortest: int, cuts: HistoryCuts) -> HistoryCuts:
     newest, *older = newest_first
     newest_size = _size(_told(newest, None, None))
 
@@ -110,18 +113,18 @@ def _shortened(
         shortest, room, lambda cap: min(newest_size, last_cap(cap)) + sum(min(n, cap) for n in sizes) <= room
     )
     return replace(
-        cuts, first=0, last=newest.number, result_cap=result_cap, exchange_cap=cap, last_cap=last_cap(cap)
+        cuts, first=0, last=newest.position, result_cap=result_cap, exchange_cap=cap, last_cap=last_cap(cap)
     )
 
 
 def _without_the_oldest(
-    newest_first: Sequence[PastExchange], room: int, cuts: HistoryCuts, *, complete: bool
+    newest_first: Sequence[Exchange], room: int, cuts: HistoryCuts, *, complete: bool
 ) -> HistoryCuts:
     for exchange in newest_first:
         room -= cuts.size_of([exchange])
         if room < 0:
-            return replace(cuts, first=exchange.number + 1)
-    return cuts if complete else replace(cuts, first=newest_first[-1].number)
+            return replace(cuts, first=exchange.position + 1)
+    return cuts if complete else replace(cuts, first=newest_first[-1].position)
 
 
 def largest(low: int, high: int, fits: Callable[[int], bool]) -> int:
@@ -129,7 +132,7 @@ def largest(low: int, high: int, fits: Callable[[int], bool]) -> int:
     return low + bisect_left(range(low + 1, high + 1), True, key=lambda number: not fits(number))
 
 
-def _within(exchange: PastExchange, cap: int | None, result_cap: int | None) -> tuple[str, str]:
+def _within(exchange: Exchange, cap: int | None, result_cap: int | None) -> tuple[str, str]:
     told = _told(exchange, result_cap, None)
     if cap is None or _size(told) <= cap:
         return told
@@ -147,7 +150,7 @@ def _within(exchange: PastExchange, cap: int | None, result_cap: int | None) -> 
 
 
 def _told(
-    exchange: PastExchange, result_cap: int | None, text_cap: int | None, *, outcomes_only: bool = False
+    exchange: Exchange, result_cap: int | None, text_cap: int | None, *, outcomes_only: bool = False
 ) -> tuple[str, str]:
     if outcomes_only:
         records = [outcomes_of((call.tool, call.status) for call in exchange.calls)]
@@ -157,7 +160,7 @@ def _told(
         words_for(exchange.files, result_cap), shortened(exchange.question, text_cap), *records
     )
     if not exchange.reply.strip():
-        return asked, UNANSWERED
+        return asked, "" if exchange.removed else UNANSWERED
     return asked, paragraphs(shortened(exchange.reply, text_cap), CUT_SHORT if exchange.cut_short else "")
 
 

@@ -8,7 +8,7 @@ from django.db.models import Q
 from apps.conversations.models import Conversation, ErrorReason, Run, RunStatus
 from apps.inference.types import Endpoint
 from apps.runtime.models import Attempt
-from apps.runtime.prompt.builder import PromptBuilder, PromptPlan
+from apps.runtime.prompt.builder import WINDOW_MARGIN, PromptBuilder, PromptPlan
 from apps.runtime.prompt.history import HistoryCuts
 from apps.runtime.prompt.recipe import Recipe
 from apps.runtime.prompt.work import Work
@@ -70,20 +70,32 @@ def history_is_suspect(run: Run, cause: str, *, answer_began: bool) -> bool:
     if cause not in (ErrorReason.CONTENT_FILTERED, Attempt.UNEXPLAINED):
         return False
     earlier = Run.objects.filter(
-        conversation_id=run.conversation_id, number__gte=run.history_from, number__lt=run.number
+        conversation_id=run.conversation_id,
+        number__gte=run.history_from,
+        number__lt=run.number,
+        replaced=False,
     )
+    latest = earlier.order_by("-number")
     if cause == Attempt.UNEXPLAINED:
         # The message before met such a refusal too, so its text may be what the provider refuses.
-        return earlier.filter(
-            number=run.number - 1, status=RunStatus.FAILED, attempts__error_reason=cause
-        ).exists()
-    previous = earlier.order_by("-number").values_list("error_reason", flat=True).first()
+        failed = Run.objects.filter(status=RunStatus.FAILED, attempts__error_reason=cause)
+        return failed.filter(pk__in=latest.values("pk")[:1]).exists()
+    previous = latest.values_list("error_reason", flat=True).first()
     if previous == ErrorReason.CONTENT_FILTERED:
         return True
     # The filter may be seeing the text of these for the first time.
     unfinished = ~Q(status=RunStatus.COMPLETED) & ~Q(error_reason=ErrorReason.CONTENT_FILTERED)
     shortened = Q(attempts__error_reason=ErrorReason.CONTEXT_OVERFLOW)
     return not answer_began and earlier.filter(unfinished | shortened).exists()
+
+
+def reason_for_reader(run: Run, cause: str, fits_fraction: float | None) -> str:
+    """Of a run that fails. Instructions and tools are never cut, so a shorter message may be no remedy."""
+    if cause != ErrorReason.CONTEXT_OVERFLOW:
+        return cause if cause in ErrorReason.values else ""
+    fixed, asked = run.turn.fixed_size, len(run.question.text)
+    room = WINDOW_MARGIN * fits_fraction * (fixed + asked) if fits_fraction else asked
+    return ErrorReason.AGENT_TOO_LARGE if fixed > room else cause
 
 
 def cuts_to_hand_on(

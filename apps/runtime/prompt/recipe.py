@@ -22,7 +22,7 @@ class Recipe:
     endpoint: dict[str, Any]
     stream: bool
     field_names: list[str]
-    """The body's. A worker leaves out a field that it has seen the provider refuse."""
+    """The body's. A rebuilt one then lacks any field that Formation has come to send since."""
     checksum: int
     """Of the body that was sent. It tells whether a rebuilt one is the same."""
 
@@ -36,7 +36,7 @@ class Recipe:
 
     @classmethod
     def of(cls, attempt: Attempt) -> Self | None:
-        """None if the request was erased, or was stored whole by release 0.1.0."""
+        """None if the request was erased, or is stored whole."""
         if not (stored := (attempt.request or {}).get("recipe")):
             return None
         plan = PromptPlan(**stored["plan"] | {"cuts": HistoryCuts(**stored["plan"]["cuts"])})

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from apps.runtime.replies import spellings, syntax
-from apps.runtime.replies.incoming import IncomingText, Reader, StreamPattern
+from apps.runtime.replies.incoming import IncomingText, Scan, StreamPattern
 
 _BARE_CALL = StreamPattern(syntax.BARE_CALL)
 _DATA_FENCE = StreamPattern(
@@ -25,7 +25,7 @@ class Json(NamedTuple):
     """None if the text stopped being JSON at `end`."""
 
 
-def read_json(text: IncomingText, start: int) -> Reader[Json]:
+def read_json(text: IncomingText, start: int) -> Scan[Json]:
     """From an opening bracket, wait for the one that closes it."""
     depth, at = 1, start
     while depth:
@@ -73,7 +73,7 @@ def may_be_half_a_call(text: IncomingText, start: int, found: Json) -> bool:
     return any(f'"{word}"' in written for word in (*syntax.ARGUMENT_KEYS, *text.tool_names))
 
 
-def opens_with_call(text: IncomingText, start: int, *, cut_short: bool) -> Reader[bool]:
+def opens_with_call(text: IncomingText, start: int, *, cut_short: bool) -> Scan[bool]:
     """Whether a reply opens with a call in JSON, or is nothing but a call, bare or fenced as data."""
     if fence := (yield from text.match(_DATA_FENCE, start)):
         start += len(fence[0])
@@ -93,7 +93,7 @@ def opens_with_call(text: IncomingText, start: int, *, cut_short: bool) -> Reade
     return cut_short or (written.rstrip("`~").rstrip() if fence else written).endswith(")")
 
 
-def _nothing_follows(text: IncomingText, start: int) -> Reader[bool]:
+def _nothing_follows(text: IncomingText, start: int) -> Scan[bool]:
     """Words after a call make it an example. A closing fence or reasoning does not."""
     at, character = yield from text.find(_NO_FENCE, start)
     return not character or bool((yield from text.match(_OPENING_TAG, at)))

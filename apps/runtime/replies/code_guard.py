@@ -1,6 +1,6 @@
 """The guard behind "Stream code too": it publishes whatever final validation is certain to keep."""
 
-from apps.runtime.replies.findings import Kind
+from apps.runtime.replies.detections import Detected
 from apps.runtime.replies.guard import Guard
 
 
@@ -12,7 +12,7 @@ class CodeGuard(Guard):
         scanner.catch_up()
         start, end = self._read_to, scanner.text.cursor
         for finding in scanner.findings[self._findings_seen :]:
-            if finding.kind is not Kind.PREAMBLE:
+            if finding.kind is not Detected.PREAMBLE:
                 self._holding, end = True, finding.start
                 break
             start = finding.end

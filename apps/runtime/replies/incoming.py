@@ -10,7 +10,7 @@ from collections.abc import Collection, Generator
 from typing import TypeVar
 
 T = TypeVar("T")
-Reader = Generator[None, None, T]
+Scan = Generator[None, None, T]
 
 _SEARCH_WINDOW = 256
 _LONGEST_MATCH = 512
@@ -61,19 +61,17 @@ class IncomingText:
     def truncate(self, length: int) -> None:
         self.length = length
 
-    def until_end(self) -> Reader[str]:
+    def until_end(self) -> Scan[str]:
         while not self.ended:
             yield
         return self.slice(0, self.length)
 
-    def peek(self, start: int, count: int) -> Reader[str]:
+    def peek(self, start: int, count: int) -> Scan[str]:
         while self.length < start + count and not self.ended:
             yield
         return self.slice(start, start + count)
 
-    def find(
-        self, character: re.Pattern[str], start: int, *, advance: bool = False
-    ) -> Reader[tuple[int, str]]:
+    def find(self, character: re.Pattern[str], start: int, *, advance: bool = False) -> Scan[tuple[int, str]]:
         """The next such character and its place, or the end and "". With `advance`, the cursor follows."""
         while True:
             window = self.slice(start, start + _SEARCH_WINDOW)
@@ -88,10 +86,10 @@ class IncomingText:
                     return self.length, ""
                 yield
 
-    def skip_space(self, start: int) -> Reader[tuple[int, str]]:
+    def skip_space(self, start: int) -> Scan[tuple[int, str]]:
         return self.find(_NOT_SPACE, start)
 
-    def find_tag(self, tag: re.Pattern[str], start: int) -> Reader[tuple[int, int] | None]:
+    def find_tag(self, tag: re.Pattern[str], start: int) -> Scan[tuple[int, int] | None]:
         """Where the next one starts and ends."""
         while not (found := tag.search(self.slice(start, start + _SEARCH_WINDOW))):
             searched_to = min(start + _SEARCH_WINDOW, self.length)
@@ -102,7 +100,7 @@ class IncomingText:
                 yield
         return start + found.start(), start + found.end()
 
-    def match(self, pattern: StreamPattern, start: int) -> Reader[re.Match[str] | None]:
+    def match(self, pattern: StreamPattern, start: int) -> Scan[re.Match[str] | None]:
         while True:
             window, offset = self._window(start)
             # A pattern that waits for one more character, to see what it is not, gets one.

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict, deque
 
 from apps.runtime.replies.blocks import Blocks, Line
-from apps.runtime.replies.incoming import IncomingText, Reader
+from apps.runtime.replies.incoming import IncomingText, Scan
 
 _NO_BLOCK_MARKER = re.compile(r"[^ \t\r>*+_=#~0-9.)-]")
 _NO_BACKTICK = re.compile("[^`]")
@@ -23,11 +23,11 @@ class Markdown:
         self._indexed_to = 0
         self._paragraph_ended = False
 
-    def begin_document(self) -> Reader[None]:
+    def begin_document(self) -> Scan[None]:
         self._blocks = Blocks()
         return self.begin_line()
 
-    def begin_line(self) -> Reader[None]:
+    def begin_line(self) -> Scan[None]:
         """From the start of a line, move past any lines of code."""
         text = self._text
         while True:
@@ -39,7 +39,7 @@ class Markdown:
                 return
             text.cursor += 1
 
-    def _head(self, start: int, *, advance: bool) -> Reader[str]:
+    def _head(self, start: int, *, advance: bool) -> Scan[str]:
         """As much of a line as it takes to know its kind."""
         text = self._text
         end, character = yield from text.find(_NO_BLOCK_MARKER, start, advance=advance)
@@ -53,7 +53,7 @@ class Markdown:
                 end, _ = yield from text.find(_BACKTICK_OR_NEWLINE, end, advance=advance)
         return text.slice(start, end + 1)
 
-    def code_span(self) -> Reader[tuple[int, bool]]:
+    def code_span(self) -> Scan[tuple[int, bool]]:
         """From a backtick: where the inline code ends and true, or else where the backticks do and false."""
         start = self._text.cursor
         opened_at, _ = yield from self._text.find(_NO_BACKTICK, start)
@@ -67,7 +67,7 @@ class Markdown:
             yield from self._index_further()
         return (run_ends[0], True) if run_ends else (opened_at, False)
 
-    def _index_further(self) -> Reader[None]:
+    def _index_further(self) -> Scan[None]:
         at, character = yield from self._text.find(_BACKTICK_OR_NEWLINE, self._indexed_to)
         if character == "`":
             self._indexed_to, _ = yield from self._text.find(_NO_BACKTICK, at)

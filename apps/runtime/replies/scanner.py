@@ -1,6 +1,6 @@
 """The one reading of a model's text. Streaming feeds it piece by piece, and final validation all at once.
 
-It reports what is not part of the answer, and decides nothing about it. It is built from `Reader`s, so its findings do
+It reports what is not part of the answer, and decides nothing about it. It is built from `Scan`s, so its findings do
 not depend on how the text was split, and it reads each character a bounded number of times.
 """
 
@@ -9,8 +9,8 @@ from collections.abc import Collection
 
 from apps.runtime.replies import calls, mentions, spellings, syntax
 from apps.runtime.replies.channels import answer_after_channels
-from apps.runtime.replies.findings import Finding, Kind
-from apps.runtime.replies.incoming import IncomingText, Reader, StreamPattern
+from apps.runtime.replies.detections import Detected, Detection
+from apps.runtime.replies.incoming import IncomingText, Scan, StreamPattern
 from apps.runtime.replies.markdown import Markdown
 from apps.runtime.replies.spellings import Spelling, StartsInside
 
@@ -41,7 +41,7 @@ class Scanner:
         self, *, starts_in_reasoning: StartsInside, tool_names: Collection[str], cut_short: bool = False
     ) -> None:
         self.text = IncomingText(tool_names)
-        self.findings: list[Finding] = []
+        self.findings: list[Detection] = []
         self.may_be_inside = bool(starts_in_reasoning)
         """All the text so far may be reasoning. Once that ends, it is the first finding."""
         self.met_lone_closer = False
@@ -64,14 +64,14 @@ class Scanner:
     def catch_up(self) -> None:
         next(self._reader, None)
 
-    def _read(self, starts_in_reasoning: StartsInside) -> Reader[None]:
+    def _read(self, starts_in_reasoning: StartsInside) -> Scan[None]:
         text = self.text
         if starts_in_reasoning is True:
             closer = yield from text.find_tag(_LONE_CLOSER, 0)
             if closer is None:
-                return self._report(Kind.UNCLOSED, text.length)
+                return self._report(Detected.UNCLOSED, text.length)
             self.met_lone_closer = not _FIRST_TAG.whole.match(text.slice(0, closer[0]).lstrip())
-            self._report(Kind.PREAMBLE, closer[1])
+            self._report(Detected.PREAMBLE, closer[1])
         yield from self._channels()
         yield from self._opening(check_for_call=bool(text.tool_names))
         while True:
@@ -89,24 +89,24 @@ class Scanner:
                 case _:
                     yield from self._possible_marker(character)
 
-    def _report(self, kind: Kind, end: int, tag: str = "", may_be_mention: bool = False) -> None:
-        if kind is Kind.PREAMBLE and self.may_be_inside:
+    def _report(self, kind: Detected, end: int, tag: str = "", may_be_mention: bool = False) -> None:
+        if kind is Detected.PREAMBLE and self.may_be_inside:
             self.may_be_inside, self.findings, self.text.cursor = False, [], 0
-        self.findings.append(Finding(kind, self.text.cursor, end, tag, may_be_mention))
+        self.findings.append(Detection(kind, self.text.cursor, end, tag, may_be_mention))
         self.text.cursor = end
 
-    def _channels(self) -> Reader[None]:
+    def _channels(self) -> Scan[None]:
         text, offset = self.text, self.text.cursor
         at, _ = yield from text.skip_space(offset)
         if opening := (yield from text.match(_CHANNEL, at)):
             written = (yield from text.until_end())[offset:]
             if answer := answer_after_channels(written, opening[0], cut_short=self._cut_short):
-                self._report(Kind.PREAMBLE, offset + answer[0])
+                self._report(Detected.PREAMBLE, offset + answer[0])
                 text.truncate(offset + answer[1])
             else:
-                self._report(Kind.PRIVATE_CHANNEL, text.length)
+                self._report(Detected.PRIVATE_CHANNEL, text.length)
 
-    def _opening(self, *, check_for_call: bool) -> Reader[None]:
+    def _opening(self, *, check_for_call: bool) -> Scan[None]:
         text = self.text
         at, character = yield from text.skip_space(text.cursor)
         while (tag := (yield from text.match(_FIRST_TAG, at))) and (
@@ -118,10 +118,10 @@ class Scanner:
             at, character = yield from text.skip_space(text.cursor)
         self._document_start = at if character in ("{", "[") else None
         if check_for_call and (yield from calls.opens_with_call(text, at, cut_short=self._cut_short)):
-            self._report(Kind.CALL, text.cursor)
+            self._report(Detected.CALL, text.cursor)
         yield from self._markdown.begin_document()
 
-    def _unwrap(self, wrapper: Spelling, start: int) -> Reader[None]:
+    def _unwrap(self, wrapper: Spelling, start: int) -> Scan[None]:
         """Only the end can tell a wrapper from the first element of an answer in XML."""
         if wrapper.ordinary and not self.findings:
             return
@@ -132,23 +132,23 @@ class Scanner:
             self.text.truncate(closers[-1].start())
         elif closers and wrapper.ordinary:
             return
-        self._report(Kind.PREAMBLE, start)
+        self._report(Detected.PREAMBLE, start)
 
-    def _inline_code(self) -> Reader[None]:
+    def _inline_code(self) -> Scan[None]:
         end, closed = yield from self._markdown.code_span()
         code = self.text.slice(self.text.cursor, end) if closed else ""
         opened = {spellings.opened_by(tag[1]): tag.end(1) for tag in _OPENER_BEFORE_WORDS.finditer(code)}
         if any(not spelling.closing.search(code, at) for spelling, at in opened.items()):
-            self._report(Kind.DOUBTFUL_CODE, end)
+            self._report(Detected.DOUBTFUL_CODE, end)
         self.text.cursor = end
 
-    def _possible_marker(self, character: str) -> Reader[None]:
+    def _possible_marker(self, character: str) -> Scan[None]:
         text, at = self.text, self.text.cursor
         marker = yield from text.match(_MARKER, at)
         if marker is None:
             # An ordinary word may end the text.
             if self._cut_short and not character.isalpha() and text.ends_inside(_MARKER, at):
-                self._report(Kind.HALF_WRITTEN, text.length)
+                self._report(Detected.HALF_WRITTEN, text.length)
             else:
                 text.cursor += 1
         elif marker.lastgroup == "arguments":
@@ -164,7 +164,7 @@ class Scanner:
             elif marker.lastgroup == "closer":
                 yield from self._opening(check_for_call=False)
 
-    def _possible_json_call(self) -> Reader[None]:
+    def _possible_json_call(self) -> Scan[None]:
         text, at = self.text, self.text.cursor
         if text.tool_names and at >= self._json_read_to:
             found = yield from calls.read_json(text, at)
@@ -172,14 +172,14 @@ class Scanner:
             if calls.holds_call(found.value, text.tool_names):
                 yield from self._call()
             elif self._cut_short and calls.may_be_half_a_call(text, at, found):
-                self._report(Kind.HALF_WRITTEN, text.length)
+                self._report(Detected.HALF_WRITTEN, text.length)
         text.cursor = max(text.cursor, at + 1)
 
-    def _call(self) -> Reader[None]:
+    def _call(self) -> Scan[None]:
         if not (yield from self._skip_json_document()):
-            self._report(Kind.CALL, self.text.cursor + 1)
+            self._report(Detected.CALL, self.text.cursor + 1)
 
-    def _skip_json_document(self) -> Reader[bool]:
+    def _skip_json_document(self) -> Scan[bool]:
         """In a reply that is all JSON, a marker can only be data."""
         start, self._document_start = self._document_start, None
         if start is None:
@@ -190,7 +190,7 @@ class Scanner:
         self.text.cursor, self.may_be_inside = self.text.length, False
         return True
 
-    def _reasoning(self, tag: re.Match[str], at: int, *, leading: bool) -> Reader[bool]:
+    def _reasoning(self, tag: re.Match[str], at: int, *, leading: bool) -> Scan[bool]:
         """False if it was ordinary text after all."""
         text, end = self.text, at + len(tag[0])
         since = max(at - _LOOK_BEHIND, self.findings[-1].end if self.findings else 0)
@@ -201,27 +201,31 @@ class Scanner:
         self.late_closer |= spelling is None and not (leading or self.may_be_inside)
         after = yield from text.peek(end, 2)
         if spelling is None:
-            kind, doubt = Kind.UNOPENED, mentions.unopened_tag_may_be_mention(before, after)
+            kind, doubt = Detected.UNOPENED, mentions.unopened_tag_may_be_mention(before, after)
         elif closer := (yield from self._closer(spelling, end)):
             inside, end = text.slice(end, closer[0]), closer[1]
             after = yield from text.peek(end, 2)
             is_prose = spelling.ordinary and tag[0][0].isalpha()
-            kind, doubt = Kind.SPAN, not is_prose and mentions.span_may_be_mention(before, inside, after)
+            kind, doubt = Detected.SPAN, not is_prose and mentions.span_may_be_mention(before, inside, after)
         elif (spelling.ordinary and not self._cut_short) or (tag[0].endswith("]") and after.startswith("(")):
             return False
         else:
-            kind, doubt, end = Kind.UNCLOSED, mentions.unclosed_tag_may_be_mention(before, after), text.length
-        if kind is not Kind.UNCLOSED:
+            kind, doubt, end = (
+                Detected.UNCLOSED,
+                mentions.unclosed_tag_may_be_mention(before, after),
+                text.length,
+            )
+        if kind is not Detected.UNCLOSED:
             doubt = doubt or mentions.is_introduced(preceding)
             if (leading or self.may_be_inside) and not doubt:
-                kind = Kind.PREAMBLE
+                kind = Detected.PREAMBLE
             elif self.may_be_inside:
                 # The opener may be one that the reasoning speaks of.
-                kind = Kind.UNOPENED
+                kind = Detected.UNOPENED
         self._report(kind, end, tag[0], doubt)
         return True
 
-    def _closer(self, spelling: Spelling, start: int) -> Reader[tuple[int, int] | None]:
+    def _closer(self, spelling: Spelling, start: int) -> Scan[tuple[int, int] | None]:
         if spelling in self._never_closed:
             return None
         if not (found := (yield from self.text.find_tag(spelling.closing, start))):
@@ -253,5 +257,7 @@ def has_bare_reasoning(text: str, *, starts_in_reasoning: StartsInside) -> bool:
 
 def without_bare_reasoning(text: str) -> str:
     scanner = scan(text, starts_in_reasoning=False)
-    ends = [each.end for each in scanner.findings if each.kind is Kind.UNOPENED and not each.may_be_mention]
+    ends = [
+        each.end for each in scanner.findings if each.kind is Detected.UNOPENED and not each.may_be_mention
+    ]
     return text[max(ends, default=0) :]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from apps.runtime.replies.calls import names_a_tool
-from apps.runtime.replies.findings import Finding, Kind
+from apps.runtime.replies.detections import Detected, Detection
 from apps.runtime.replies.scanner import Scanner, scan
 from apps.runtime.replies.schema import find_mismatch
 from apps.runtime.replies.spellings import StartsInside
@@ -67,7 +67,7 @@ def validate_reply(
             _refuse_unclear_reasoning(finding)
     told = _OFFERED_CALL_AS_TEXT if may_call and names_a_tool(text, tool_names) else _TOOL_CALL_AS_TEXT
     reply = _without_reasoning(scanner, told_of_call=told)
-    if any(finding.kind in (Kind.SPAN, Kind.UNOPENED) for finding in scanner.findings):
+    if any(finding.kind in (Detected.SPAN, Detected.UNOPENED) for finding in scanner.findings):
         # The pieces on each side of a cut may join into a marker, or leave a call standing alone.
         again = scan(reply, starts_in_reasoning=False, tool_names=callable_names)
         if _without_reasoning(again, told_of_call=told) != reply:
@@ -90,20 +90,20 @@ def _out_of_its_fence(reply: str) -> str:
     return reply
 
 
-def _refuse_unclear_reasoning(finding: Finding) -> None:
+def _refuse_unclear_reasoning(finding: Detection) -> None:
     if finding.may_be_mention:
         # To cut here could damage the answer, and to keep it could show reasoning.
         raise InvalidReply(
             f"Your reply held {finding.tag} inside a sentence. {_QUOTE_TAGS}", rule="reasoning_tags_mentioned"
         )
-    if finding.kind is Kind.UNCLOSED:
+    if finding.kind is Detected.UNCLOSED:
         raise InvalidReply(
             f"Your reply opened {finding.tag} and never closed it. {_QUOTE_TAGS}"
             if finding.tag
             else "You never ended your reasoning. Write </think>, then the answer.",
             rule="unclosed_reasoning",
         )
-    if finding.kind is Kind.PRIVATE_CHANNEL:
+    if finding.kind is Detected.PRIVATE_CHANNEL:
         raise InvalidReply(
             "Your reply began with your private reasoning. Write only the answer.", rule="unmarked_reasoning"
         )
@@ -114,11 +114,11 @@ def _without_reasoning(scanner: Scanner, *, told_of_call: str) -> str:
     kept: list[str] = []
     kept_from, wrote_call = 0, False
     for finding in scanner.findings:
-        if finding.kind is Kind.CALL:
+        if finding.kind is Detected.CALL:
             wrote_call = True
-        elif finding.kind is Kind.UNOPENED:
+        elif finding.kind is Detected.UNOPENED:
             kept, kept_from, wrote_call = [], finding.end, False
-        elif finding.kind is not Kind.DOUBTFUL_CODE:
+        elif finding.kind is not Detected.DOUBTFUL_CODE:
             kept.append(scanner.text.slice(kept_from, finding.start))
             kept_from = finding.end
     if wrote_call:

@@ -3,11 +3,9 @@
 import re
 from typing import Any
 
-from apps.conversations.actions import add_agent_message
 from apps.conversations.locking import is_disclosable
-from apps.conversations.models import Message, Run
-from apps.delivery.actions import enqueue
-from apps.delivery.models import Delivery
+from apps.conversations.models import Run
+from apps.delivery.actions import post_progress
 from apps.runtime.models import HANDOFF, ToolCall
 from apps.runtime.replies.guard import passes_whole
 from apps.tools.offering import OfferedTool
@@ -69,19 +67,16 @@ def report_progress(run: Run, call: ToolCall, arguments: dict[str, Any]) -> str:
         raise CallRefused(
             "Not shown: text must be plain prose, with no braces, angle brackets, backticks or calls."
         )
-    receipts = run.tool_calls.filter(status=ToolCall.Status.SUCCEEDED, source__isnull=False).only(
-        "number", "run"
+    receipts = run.tool_calls.filter(status=ToolCall.Status.SUCCEEDED).exclude(
+        executor=ToolCall.Executor.FORMATION
     )
     cited = _labels(arguments.get("evidence"))
-    if not cited or not cited <= {receipt.label for receipt in receipts}:
+    if not cited or not cited <= {receipt.label for receipt in receipts.only("number", "run")}:
         raise CallRefused("Not shown: evidence must list only labels of this turn's successful tool results.")
     # Every source that has a receipt is in the conversation's provenance, so this judges them all.
     if not is_disclosable(run.conversation_id):
         raise CallRefused("Not shown: this audience may not see what those tools returned.")
-    notice = add_agent_message(
-        run, kind=Message.Kind.PROGRESS, key=str(call.id), text=text, format=Message.Format.MARKDOWN
-    )
-    enqueue(run, Delivery.Kind.PROGRESS, notice)
+    post_progress(run, key=str(call.id), text=text)
     return "Shown to the user."
 
 

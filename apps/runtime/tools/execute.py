@@ -1,28 +1,24 @@
-"""Running the calls that one inference asked for. Those that the ledger reserves together run side by side."""
+"""Running the calls that the ledger has reserved together, side by side."""
 
 import asyncio
 import logging
 
-from apps.conversations.fence import Fence
 from apps.runtime.models import ToolCall
-from apps.runtime.tools.ledger import OUTCOME_UNKNOWN, Reservation, record_receipt, reserve_calls
+from apps.runtime.tools.ledger import OUTCOME_UNKNOWN, Reservation, record_receipt
 from apps.tools.session import SourceError
 from apps.tools.turn_sessions import TurnSessions
-from formation.database import in_thread, persistently
+from formation.database import persistently
 from formation.metrics import TOOL_CALLS
 
 logger = logging.getLogger(__name__)
 
 
-async def run_owed_tools(fence: Fence, sessions: TurnSessions) -> None:
-    """Returns once every call has a receipt. Raises `MustWait` while one needs a decision."""
-    while reservations := await in_thread(reserve_calls, fence):
-        calls = (_run(reservation, sessions) for reservation in reservations)
-        # One receipt that cannot be stored must not interrupt the other calls.
-        for failure in await asyncio.gather(*calls, return_exceptions=True):
-            if failure:
-                raise failure
-    return
+async def run_calls(reservations: list[Reservation], sessions: TurnSessions) -> None:
+    calls = (_run(reservation, sessions) for reservation in reservations)
+    # One receipt that cannot be stored must not interrupt the other calls.
+    for failure in await asyncio.gather(*calls, return_exceptions=True):
+        if failure:
+            raise failure
 
 
 async def _run(reservation: Reservation, sessions: TurnSessions) -> None:

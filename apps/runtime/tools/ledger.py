@@ -3,6 +3,8 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
+from operator import attrgetter
 from typing import Any
 from uuid import UUID
 
@@ -11,15 +13,14 @@ from django.db.models.functions import Now
 
 from apps.conversations.actions import add_provenance
 from apps.conversations.disclosure import why_undisclosable
-from apps.conversations.fence import Fence, owning
 from apps.conversations.models import Run, RunStatus
 from apps.inference.types import ToolRequest
 from apps.runtime.models import AppContext, ToolCall, Turn
+from apps.runtime.temporal.workflows import Next
 from apps.runtime.tools import builtin
 from apps.runtime.tools.builtin import CallRefused
-from apps.runtime.tools.decisions import NO_LONGER_AVAILABLE, RunDecisions, expire
-from apps.runtime.turn.claim import usable_sources
-from apps.runtime.turn.interruptions import MustWait
+from apps.runtime.tools.inputs import NO_LONGER_AVAILABLE, RunInputs, expire
+from apps.runtime.tools.sources import usable_sources
 from apps.tools.models import ToolSource
 from formation.text import storable_json
 
@@ -53,11 +54,13 @@ def record_calls(run: Run, turn: Turn, attempt_id: UUID, requests: Sequence[Tool
                 raise CallRefused("No tool has that name.")
             tool = offered[request.name]
             call.tool, call.source_id, call.repeatable = tool["tool"], tool["source_id"], tool["repeatable"]
-            call.read_only = tool.get("read_only", False)  # A turn that 0.1.0 opened does not say.
+            call.read_only = tool["read_only"]
+            if call.source_id:
+                call.executor = ToolCall.Executor.SERVER
             if request.name == builtin.BEGIN_ANSWER.name:
                 _give_receipt(call, Status.SUCCEEDED, builtin.begin_answer(alone=len(requests) == 1))
             else:
-                renamed, given = tool.get("renamed_arguments", {}), _parse_arguments(request.arguments)
+                renamed, given = tool["renamed_arguments"], _parse_arguments(request.arguments)
                 call.arguments = arguments = {renamed.get(name, name): value for name, value in given.items()}
                 if request.name == builtin.REPORT_PROGRESS.name:
                     _give_receipt(call, Status.SUCCEEDED, builtin.report_progress(run, call, arguments))
@@ -82,48 +85,57 @@ def _give_receipt(call: ToolCall, status: str, result: str) -> None:
     call.status, call.result, call.finished_at = status, result, Now()
 
 
-def reserve_calls(fence: Fence) -> list[Reservation]:
-    """Reserve every call that may run now. With none left but those that need a person's word, wait for it."""
-    with owning(fence) as run:
-        calls = list(run.tool_calls.filter(status__in=[Status.PENDING, Status.RESERVED]))
-        if not calls:
-            return []
-        expire(run, Q(expires_at__lte=Now()))
-        undisclosable = why_undisclosable(run.conversation_id)
-        sources = [] if undisclosable else usable_sources(run)
-        decisions, identity = RunDecisions(run), _identity(run)
-        reservations, waiting = [], {}
-        for call in calls:
-            source = next((each for each in sources if each.pk == call.source_id), None)
-            if source and not source.allows(call.tool):
-                source = None
-            try:
-                if call.status == Status.RESERVED and not (call.repeatable and source):
-                    _give_receipt(call, Status.UNKNOWN, OUTCOME_UNKNOWN)
-                elif source is None:
-                    raise CallRefused(undisclosable or NO_LONGER_AVAILABLE)
-                elif awaited := decisions.awaited(call, source):
+def reserve_calls(run: Run) -> list[Reservation] | Next:
+    """Reserve the calls that are next. If those need a person's word, ask for all that is needed, and wait."""
+    calls = list(run.tool_calls.filter(status__in=[Status.PENDING, Status.RESERVED]))
+    if not calls:
+        return []
+    expire(run, Q(expires_at__lte=Now()))
+    owed, waiting = _still_owed(run, calls, inputs := RunInputs(run))
+    expire(run, ~Q(call_id__in=[call.id for call in waiting]))
+    # A call may depend on what those before it did, so only neighbours that change nothing go together.
+    together = list(takewhile(attrgetter("read_only"), owed)) or list(owed)[:1]
+    if (ready := [call for call in together if call not in waiting]) or not waiting:
+        if run.status != RunStatus.RUNNING:
+            run.status = RunStatus.RUNNING
+            run.save(update_fields=["status"])
+        return [_reserve(run, call, owed[call]) for call in ready]
+    return Next(wait_seconds=inputs.wait_for(waiting))
+
+
+def _still_owed(
+    run: Run, calls: list[ToolCall], inputs: RunInputs
+) -> tuple[dict[ToolCall, ToolSource], dict[ToolCall, str]]:
+    """Gives a receipt to each call that will not run. Returns the others, and the input that any of those awaits."""
+    undisclosable = why_undisclosable(run.conversation_id)
+    sources = {} if undisclosable else {source.pk: source for source in usable_sources(run)}
+    owed, waiting = {}, {}
+    for call in calls:
+        source = sources.get(call.source_id) if call.source_id else None
+        if source and not source.allows(call.tool):
+            source = None
+        try:
+            if call.status == Status.RESERVED and not (call.repeatable and source):
+                _give_receipt(call, Status.UNKNOWN, OUTCOME_UNKNOWN)
+            elif source is None:
+                raise CallRefused(undisclosable or NO_LONGER_AVAILABLE)
+            else:
+                if awaited := inputs.awaited(call, source):
                     waiting[call] = awaited
-                    continue
-                else:
-                    add_provenance(run.conversation_id, source.id)
-                    call.status, call.started_at = Status.RESERVED, Now()
-                    meta = {
-                        **identity,
-                        "formation/idempotency_key": str(call.id),
-                        **run.trace.headers(call.id),
-                    }
-                    reservations.append(Reservation(call=call, source=source, meta=meta))
-            except CallRefused as refusal:
-                _give_receipt(call, Status.REFUSED, str(refusal))
-            call.save(update_fields=["status", "result", "started_at", "finished_at"])
-        expire(run, ~Q(call_id__in=[call.id for call in waiting]))
-        if reservations or not waiting:
-            _set_status(run, RunStatus.RUNNING)
-            return reservations
-        seconds = decisions.ask(waiting)
-        _set_status(run, RunStatus.WAITING_INPUT)
-    raise MustWait(seconds)
+                owed[call] = source
+                continue
+        except CallRefused as refusal:
+            _give_receipt(call, Status.REFUSED, str(refusal))
+        call.save(update_fields=["status", "result", "finished_at"])
+    return owed, waiting
+
+
+def _reserve(run: Run, call: ToolCall, source: ToolSource) -> Reservation:
+    add_provenance(run.conversation_id, source.id)
+    call.status, call.started_at = Status.RESERVED, Now()
+    call.save(update_fields=["status", "started_at"])
+    meta = {**_identity(run), "formation/idempotency_key": str(call.id), **run.trace.headers(call.id)}
+    return Reservation(call=call, source=source, meta=meta)
 
 
 def _identity(run: Run) -> dict[str, Any]:
@@ -134,12 +146,6 @@ def _identity(run: Run) -> dict[str, Any]:
         "formation/actor_id": run.question.actor_id,
         **({"formation/context": context} if context else {}),
     }
-
-
-def _set_status(run: Run, status: str) -> None:
-    if run.status != status:
-        run.status = status
-        run.save(update_fields=["status"])
 
 
 def record_receipt(call_id: UUID, status: str, result: str) -> None:

@@ -4,28 +4,25 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 from uuid import UUID
 
-from django.db import transaction
 from django.db.models import QuerySet
 from django.db.models.functions import Now
 
 from apps.connectors.platforms import has_previews
-from apps.conversations.fence import Fence, owning
 from apps.conversations.hints import topic_of
-from apps.conversations.models import ErrorReason, Run, RunError, disclosable
+from apps.conversations.models import ErrorReason, Run, RunError
 from apps.inference.client import build_request
 from apps.inference.types import Endpoint
 from apps.runtime.endpoints import endpoint_of
 from apps.runtime.models import Attempt, ToolCall, Turn
 from apps.runtime.prompt.history import HistoryCuts
-from apps.runtime.prompt.planning import cuts_to_hand_on, next_plan
+from apps.runtime.prompt.planning import cuts_to_hand_on, next_plan, reason_for_reader
 from apps.runtime.prompt.recipe import Recipe
 from apps.runtime.prompt.work import Work
 from apps.runtime.replies.calls import names_a_tool
-from apps.runtime.turn.interruptions import MustWait, RunFailed
-from apps.runtime.turn.loading import load_parties
+from apps.runtime.temporal.workflows import DONE, Next
+from apps.runtime.turn import finish
 from apps.runtime.turn.retries import ATTEMPTS_PER_INFERENCE, NextTry, next_try
 from apps.streaming.drafts import has_draft, open_draft
-from formation.database import Outage
 from formation.database.compiled import Compiled
 from formation.encryption import MissingKey
 
@@ -52,44 +49,21 @@ class ModelRequest:
     """What later turns start from, if it succeeds."""
 
 
-def begin_attempt(fence: Fence) -> ModelRequest:
-    """Raises `MustWait` until a retry is due, and `RunFailed` if the model may not be asked again."""
-    with owning(fence) as run:
-        load_parties(run)
-        begun = _begin(run, _attempts.all(run.pk))
-    if isinstance(begun, Exception):
-        raise begun
-    return begun
-
-
-def try_first_attempt(run: Run) -> ModelRequest | None:
-    """For the transaction that opens the turn. A failure is left for `begin_attempt` to meet, which can end the run."""
-    try:
-        with transaction.atomic():
-            begun = _begin(run, [])
-            if isinstance(begun, Exception):
-                raise begun
-            return begun
-    except Outage:
-        raise
-    except Exception:
-        return None
-
-
-def _begin(run: Run, attempts: list[Attempt]) -> ModelRequest | Exception:
-    """An exception that is returned is to be raised once what led to it has been committed."""
-    run.turn = turn = _turn.get(run.pk)
+def begin_attempt(run: Run, *, is_first: bool = False) -> ModelRequest | Next:
+    """Or wait until a retry is due, or end the run if the model may not be asked again. Hold the lock."""
+    attempts: list[Attempt] = [] if is_first else _attempts.all(run.pk)
+    turn: Any = run.turn
     this_try = next_try(run.agent, attempts)
 
     if not turn.disclosable:
-        raise RunFailed(RunError.DISCLOSURE_DENIED)
+        return _fail(run, RunError.DISCLOSURE_DENIED)
     if this_try.inference > run.agent.max_inferences:
-        raise RunFailed(RunError.STEP_LIMIT)
+        return _fail(run, RunError.STEP_LIMIT)
     if this_try.counted > ATTEMPTS_PER_INFERENCE:
         # Had the last attempt failed, the run would have ended with it. So it was lost with its worker.
-        raise RunFailed(RunError.INTERNAL)
+        return _fail(run, RunError.INTERNAL)
     if this_try.due and this_try.due > turn.now:
-        raise MustWait((this_try.due - turn.now).total_seconds())
+        return Next(wait_seconds=(this_try.due - turn.now).total_seconds())
 
     attempt = Attempt(
         run=run,
@@ -99,20 +73,27 @@ def _begin(run: Run, attempts: list[Attempt]) -> ModelRequest | Exception:
         is_fallback=this_try.is_fallback,
     )
     try:
-        return _record(run, attempts, attempt, this_try)
+        if request := _record(run, attempts, attempt, this_try):
+            return request
     except MissingKey as error:
         attempt.status, attempt.error, attempt.finished_at = Attempt.Status.FAILED, str(error), Now()
         attempt.save(force_insert=True)
-        return RunFailed(RunError.INTERNAL)
-    except RunFailed as failure:
-        if not (this_try.can_hand_back and failure.reason == ErrorReason.CONTEXT_OVERFLOW):
-            raise
+        return _fail(run, RunError.INTERNAL)
+    last = attempts[-1]
+    if this_try.can_hand_back and last.error_reason == ErrorReason.CONTEXT_OVERFLOW:
         # Nothing fits the fallback's window, which says nothing about the other model's.
-        run.attempts.filter(pk=attempts[-1].pk).update(retry_at=None)
-        return MustWait(0)
+        run.attempts.filter(pk=last.pk).update(retry_at=None)
+        return begin_attempt(run)
+    return _fail(run, RunError.PROVIDER_ERROR, reason_for_reader(run, last.error_reason, last.fits_fraction))
 
 
-def _record(run: Run, earlier: list[Attempt], attempt: Attempt, this_try: NextTry) -> ModelRequest:
+def _fail(run: Run, error: str, reason: str = "") -> Next:
+    finish.fail(run, error, reason=reason)
+    return DONE
+
+
+def _record(run: Run, earlier: list[Attempt], attempt: Attempt, this_try: NextTry) -> ModelRequest | None:
+    """None if the provider refused the prompt, and it has nothing left to lose."""
     turn, model = run.turn, this_try.model
     succeeded = [each for each in earlier if each.status == Attempt.Status.SUCCEEDED]
     calls = _calls.all(run.pk) if succeeded else []
@@ -141,7 +122,7 @@ def _record(run: Run, earlier: list[Attempt], attempt: Attempt, this_try: NextTr
         run, work, endpoint, last, this_try.change, budget=model.history_budget, counted=counted
     )
     if plan is None:
-        raise RunFailed(RunError.PROVIDER_ERROR, reason=earlier[-1].error_reason)
+        return None
     plan = replace(
         plan,
         answering=answering,
@@ -176,11 +157,6 @@ def _record(run: Run, earlier: list[Attempt], attempt: Attempt, this_try: NextTr
         topic=topic_of(run.conversation.connector_id, run.conversation.key),
         history_cuts=cuts_to_hand_on(run, builder, plan, attempt, counted=counted),
     )
-
-
-@Compiled
-def _turn(run_id: UUID) -> QuerySet[Any]:
-    return Turn.objects.filter(pk=run_id).annotate(disclosable=disclosable("run__conversation_id"), now=Now())
 
 
 @Compiled

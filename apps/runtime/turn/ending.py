@@ -5,7 +5,7 @@ from typing import Any
 from django.db.models.functions import Now
 
 from apps.inference.types import Usage
-from apps.runtime.models import Attempt, RemovedAttempt
+from apps.runtime.models import Attempt
 from apps.runtime.turn.attempts import ModelRequest
 from apps.usage.actions import count_erased
 from apps.usage.budget import charge
@@ -13,10 +13,7 @@ from apps.usage.budget import charge
 
 def record_interruption(request: ModelRequest, usage: Usage | None) -> None:
     """Unfenced: tokens were spent whoever owns the run now, and whether or not it is still open."""
-    if usage and not any(
-        kept.objects.filter(pk=request.attempt_id).update(**_usage_fields(usage))
-        for kept in (Attempt, RemovedAttempt)
-    ):
+    if usage and not Attempt.objects.filter(pk=request.attempt_id).update(**_usage_fields(usage)):
         tokens = (usage.input_tokens or 0) + (usage.output_tokens or 0)
         charge(connector_id=request.connector_id, actor_id=request.actor_id, tokens=tokens)
         count_erased(

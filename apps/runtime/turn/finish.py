@@ -1,4 +1,4 @@
-"""How a run ends. The caller holds the conversation's lock."""
+"""How a run ends. The caller holds the conversation's lock. Postgres stores a draft that is left as a message."""
 
 from functools import partial
 
@@ -6,38 +6,39 @@ from django.db import transaction
 from django.db.models import F
 from django.db.models.functions import Coalesce, Now
 
-from apps.conversations.actions import add_agent_message
+from apps.conversations.actions import add_run_message
 from apps.conversations.line import first_in_line
 from apps.conversations.models import Message, Run, RunError, RunStatus
 from apps.delivery.actions import enqueue
 from apps.delivery.models import Delivery
 from apps.runtime.models import Attempt, ToolCall
 from apps.runtime.temporal.starter import start_turn
-from apps.runtime.tools import decisions
+from apps.runtime.tools import inputs
 from apps.runtime.tracing import trace_ending
 from formation.metrics import RUNS_FINISHED
 
 
 def complete(run: Run, *, reply: str, format: str) -> None:
-    enqueue(run, Delivery.Kind.REPLY, _add_reply(run, reply, format))
+    enqueue(run.conversation, Delivery.Kind.REPLY, run=run, message=_add_reply(run, reply, format))
     _close(run, RunStatus.COMPLETED, first_word_at=Coalesce("first_word_at", Now()))
 
 
 def fail(run: Run, error: str, *, reason: str = "") -> None:
     _close_ledger(run)
-    enqueue(run, Delivery.Kind.RUN_FAILED)
+    enqueue(run.conversation, Delivery.Kind.RUN_FAILED, run=run)
     _close(run, RunStatus.FAILED, error, error_reason=reason)
 
 
 def cut_short(run: Run, *, reply: str, format: str) -> None:
     """The run fails, and its reader keeps the validated text that came before the token limit."""
-    enqueue(run, Delivery.Kind.RUN_FAILED, _add_reply(run, reply, format, cut_short=True))
+    kept = _add_reply(run, reply, format, cut_short=True)
+    enqueue(run.conversation, Delivery.Kind.RUN_FAILED, run=run, message=kept)
     _close(run, RunStatus.FAILED, RunError.TRUNCATED, first_word_at=Coalesce("first_word_at", Now()))
 
 
 def cancel(run: Run) -> None:
     _close_ledger(run)
-    enqueue(run, Delivery.Kind.RUN_CANCELLED)
+    enqueue(run.conversation, Delivery.Kind.RUN_CANCELLED, run=run)
     _close(run, RunStatus.CANCELLED)
 
 
@@ -48,7 +49,7 @@ def abandon_attempts(run: Run, error: str, *, reason: str = "") -> None:
 
 
 def _add_reply(run: Run, text: str, format: str, *, cut_short: bool = False) -> Message:
-    return add_agent_message(
+    return add_run_message(
         run, kind=Message.Kind.REPLY, key=run.question.key, text=text, format=format, cut_short=cut_short
     )
 
@@ -56,7 +57,7 @@ def _add_reply(run: Run, text: str, format: str, *, cut_short: bool = False) -> 
 def _close_ledger(run: Run) -> None:
     """Nothing may look as if it were still going on. Usage and receipts that arrive later are still recorded."""
     abandon_attempts(run, "The run ended while this request was open.")
-    decisions.expire(run)
+    inputs.expire(run)
     calls = run.tool_calls
     calls.filter(status=ToolCall.Status.PENDING).update(status=ToolCall.Status.REFUSED, finished_at=Now())
     calls.filter(status=ToolCall.Status.RESERVED).update(status=ToolCall.Status.UNKNOWN, finished_at=Now())

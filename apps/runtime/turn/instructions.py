@@ -2,11 +2,14 @@
 
 import json
 import re
+from functools import cache
+from typing import Any
+from zoneinfo import ZoneInfo, available_timezones
 
 from django.utils import timezone
 
-from apps.conversations.models import Run
-from apps.runtime.models import AppContext
+from apps.agents.models import Agent
+from apps.runtime.prompt.wording import day_in_words, paragraphs
 
 # A source that has never answered offers no tools, so no result could tell the model.
 SOURCE_IS_DOWN = (
@@ -19,15 +22,27 @@ FROM_THE_APP = (
 )
 FOLLOW_THE_SCHEMA = "Reply with one JSON value and nothing else. It must meet this JSON Schema:"
 
-_TODAY = re.compile(r"\{\{ *today *\}\}")
+_PLACEHOLDER = re.compile(r"\{\{ *(today|now) *\}\}")
 
 
-def instructions_for(run: Run, *, source_is_down: bool) -> str:
-    agent = run.agent
-    paragraphs = [_TODAY.sub(timezone.now().date().isoformat(), agent.instructions)]
+def instructions_for(agent: Agent, context: dict[str, Any] | None, *, source_is_down: bool) -> str:
+    zone = time_zone_of(context)
+    now = timezone.now().astimezone(ZoneInfo(zone))
+    values = {"today": f"{now:%Y-%m-%d}", "now": f"{now:%Y-%m-%d %H:%M}"}
+    told = [_PLACEHOLDER.sub(lambda found: values[found[1]], agent.instructions)]
     if source_is_down:
-        paragraphs.append(SOURCE_IS_DOWN)
-    for introduction, value in ((FOLLOW_THE_SCHEMA, agent.reply_schema), (FROM_THE_APP, AppContext.of(run))):
+        told.append(SOURCE_IS_DOWN)
+    for introduction, value in ((FOLLOW_THE_SCHEMA, agent.reply_schema), (FROM_THE_APP, context)):
         if value is not None:
-            paragraphs.append(f"{introduction}\n{json.dumps(value, ensure_ascii=False)}")
-    return "\n\n".join(paragraphs).strip()
+            told.append(f"{introduction}\n{json.dumps(value, ensure_ascii=False)}")
+    # Last, and without the time, so that providers can cache the instructions for a day.
+    return paragraphs(*told, f"Today is {day_in_words(now)} (time zone: {zone}).").strip()
+
+
+def time_zone_of(context: dict[str, Any] | None) -> str:
+    return _zones().get(str((context or {}).get("timezone")).strip().lower(), "UTC")
+
+
+@cache
+def _zones() -> dict[str, str]:
+    return {name.lower(): name for name in available_timezones() - {"localtime"}}

@@ -8,7 +8,6 @@ from typing import Any, Self
 from apps.agents.learning import BARE_REASONING, LABELS_LATE, count_response_without, remember, signs_missing
 from apps.conversations.attachments import content_of
 from apps.conversations.fence import Fence
-from apps.conversations.models import Attachment
 from apps.delivery.actions import earlier_answer_is_unsent
 from apps.inference.client import send
 from apps.inference.media import attachments_in
@@ -29,7 +28,6 @@ from apps.runtime.replies.guard import Guard, ReplyGuard
 from apps.runtime.replies.scanner import has_bare_reasoning
 from apps.runtime.turn.attempts import ModelRequest
 from apps.runtime.turn.ending import record_interruption
-from apps.runtime.turn.interruptions import MustWait
 from apps.runtime.turn.metering import Meter
 from apps.runtime.turn.outcome import Outcome
 from apps.streaming.drafts import withdraw_draft
@@ -155,8 +153,4 @@ class ModelCall:
 
 
 def _contents_of(attachment_ids: set[str]) -> dict[str, bytes]:
-    try:
-        return {attachment_id: content_of(attachment_id) for attachment_id in attachment_ids}
-    except Attachment.DoesNotExist:
-        # Its message was erased a moment ago. If this run is still wanted, its next attempt will not name it.
-        raise MustWait(0) from None
+    return {attachment_id: content_of(attachment_id) for attachment_id in attachment_ids}

@@ -11,10 +11,10 @@ from django.db.models.functions import Now
 
 from apps.conversations.fence import Fence, owning
 from apps.conversations.locking import is_disclosable
-from apps.conversations.models import ErrorReason, Message, Run, RunError
+from apps.conversations.models import Message, Run, RunError
 from apps.inference.types import AssistantMessage, ProviderError, Usage
 from apps.runtime.models import Attempt
-from apps.runtime.prompt.planning import history_is_suspect, keep_cuts
+from apps.runtime.prompt.planning import history_is_suspect, keep_cuts, reason_for_reader
 from apps.runtime.replies.spellings import StartsInside
 from apps.runtime.replies.validation import InvalidReply, ValidReply, validate_reply
 from apps.runtime.temporal.workflows import CARRY_ON, DONE, Next
@@ -101,7 +101,6 @@ def _format(request: ModelRequest) -> str:
 
 def _record_failure(fence: Fence, request: ModelRequest, error: ProviderError, outcome: Outcome) -> Next:
     partial, usage, cause = _partial_reply(request, error, outcome), outcome.usage, cause_of(error)
-    reason = error.reason if error.reason in ErrorReason.values else ""
     with owning(fence) as run:
         seconds = seconds_until_retry(
             request.this_try,
@@ -129,7 +128,7 @@ def _record_failure(fence: Fence, request: ModelRequest, error: ProviderError, o
         if partial and is_disclosable(run.conversation_id):
             finish.cut_short(run, reply=partial.text, format=_format(request))
         else:
-            finish.fail(run, error.code, reason=reason)
+            finish.fail(run, error.code, reason=reason_for_reader(run, error.reason, error.fits_fraction))
         return DONE
 
 

@@ -23,7 +23,7 @@ from apps.runtime.temporal.client import (
     start_workflow,
     workflow_id,
 )
-from apps.runtime.tools.decisions import not_yet_woken
+from apps.runtime.tools.inputs import not_yet_woken
 from formation.database import in_thread
 from formation.database.compiled import Compiled, among
 from formation.logs import log_ids
@@ -49,7 +49,7 @@ _LAST_TRY = "last_try"
 class _Rounds:
     """Goes round the runs of a query, a page in each sweep."""
 
-    def __init__(self, runs: QuerySet[Run], most: int, visit: Callable[[Run], Awaitable[None]]) -> None:
+    def __init__(self, runs: QuerySet[Run], most: int, visit: Callable[[Run], Awaitable[object]]) -> None:
         def page(after: UUID, skipped: list[UUID]) -> QuerySet[Run]:
             return runs.filter(~among("pk", skipped), pk__gt=after).order_by("pk")
 

@@ -15,6 +15,7 @@ from temporalio.worker import (
     WorkerTuner,
 )
 
+from apps.inference.transport import load_sdk
 from apps.runtime.temporal.client import TEMPORAL_UNREACHABLE, connection_options
 from apps.runtime.temporal.workflows import RetentionWorkflow, TurnWorkflow
 from apps.runtime.turn.fence_watch import FenceWatch
@@ -71,6 +72,7 @@ async def run_turns(stopping: asyncio.Event) -> None:
         sticky_queue_schedule_to_start_timeout=timedelta(seconds=2),
     )
     async with asyncio.TaskGroup() as group:
+        group.create_task(load_sdk())
         parts = (writer, fences, database, Sweeper(client, turns.runs_in_hand))
         loops = [group.create_task(part.run()) for part in parts]
         loops.append(group.create_task(keep_schedule(client)))

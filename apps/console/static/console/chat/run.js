@@ -13,6 +13,7 @@ const STATUS_LABELS = {
 };
 // By `error.reason`, or else by `error.code`.
 const FAILURES = {
+  agent_too_large: "The agent's instructions and tools do not fit the model. Shorten them, or choose a larger model.",
   context_overflow: "This message is too long for the model. Shorten it, or send it in parts.",
   content_filtered: "The provider's content filter refused the message or its answer. Put it another way.",
   provider_error: "The model's provider failed or refused the request. Try again in a moment.",

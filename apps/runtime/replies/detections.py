@@ -4,7 +4,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 
-class Kind(Enum):
+class Detected(Enum):
     PREAMBLE = auto()
     """Reasoning, or the start of a wrapper, before the answer has begun."""
     SPAN = auto()
@@ -20,8 +20,8 @@ class Kind(Enum):
     """Inline code, unless a stray backtick has paired with one inside reasoning."""
 
 
-class Finding(NamedTuple):
-    kind: Kind
+class Detection(NamedTuple):
+    kind: Detected
     start: int
     end: int
     tag: str = ""

@@ -1,8 +1,8 @@
-"""A file as a message names it. `Message.files` holds these, so that showing a message reads no attachment."""
+"""What a message holds after its text. Each part is stored under its `type`, with the fields that are not empty."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 from apps.conversations.file_types import PDF, TEXT
 from formation.limits import FILE_NAME_CHARACTERS
@@ -12,6 +12,8 @@ from formation.text import storable
 @dataclass(frozen=True, kw_only=True)
 class File:
     """It has one of `attachment_id`, `source` and `problem`. One with a `source` is not in the feed."""
+
+    type: ClassVar = "file"
 
     name: str
     attachment_id: str = ""
@@ -36,9 +38,30 @@ class File:
         return replace(self, name=storable(printable).strip() or "file")
 
 
-def files_of(stored: list[dict[str, Any]]) -> list[File]:
-    return [File(**fields) for fields in stored]
+@dataclass(frozen=True, kw_only=True)
+class Aside:
+    """Words that the model is shown before the message, and readers never."""
+
+    type: ClassVar = "aside"
+
+    heading: str
+    """Formation's own."""
+    quotes: Sequence[dict[str, str]] = ()
+    """Other people's, each a `Quote`."""
 
 
-def as_stored(files: Iterable[File]) -> list[dict[str, Any]]:
-    return [{name: value for name, value in asdict(file).items() if value} for file in files]
+Typed = TypeVar("Typed", File, Aside)
+
+
+def parts_of(wanted: type[Typed], stored: Iterable[dict[str, Any]]) -> list[Typed]:
+    return [
+        wanted(**{name: value for name, value in part.items() if name != "type"})
+        for part in stored
+        if part["type"] == wanted.type
+    ]
+
+
+def as_stored(parts: Iterable[File | Aside]) -> list[dict[str, Any]]:
+    return [
+        {"type": part.type} | {name: value for name, value in asdict(part).items() if value} for part in parts
+    ]

@@ -10,7 +10,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from apps.agents.admin_scope import AgentFilter, AgentScoped, choice_filter
 from apps.agents.models import Agent
 from apps.connectors.models import Connector
-from apps.console.admin.conversations import matching_runs
+from apps.console.admin.conversations import matching, matching_runs
 from apps.console.attention import FAILING
 from apps.console.wording import (
     approval_badge,
@@ -31,13 +31,14 @@ from formation.admin.searching import FromDay, ToDay, with_id
 from formation.audit import record_change
 
 
-class RunPart(AgentScoped, Record):
+class RunRecord(AgentScoped, Record):
     agent_path = "run__agent"
     search_fields = ["id"]
     search_help_text = "Id, exact key or actor id"
 
     def change_view(self, request: HttpRequest, object_id: str, *_: Any, **__: Any) -> HttpResponse:
-        return HttpResponseRedirect(url_of(self.get_object(request, object_id).run))
+        found = self.get_object(request, object_id)
+        return HttpResponseRedirect(url_of(found.run or found.conversation))
 
     def search(self, queryset: QuerySet, term: str) -> QuerySet:
         return queryset.filter(with_id(term) | with_id(term, "run__id") | Q(run__in=matching_runs(term)))
@@ -47,15 +48,15 @@ class RunPart(AgentScoped, Record):
 
 
 @admin.register(Approval)
-class ApprovalAdmin(RunPart):
+class ApprovalAdmin(RunRecord):
     about = "Tool calls that wait for an operator. One left for 24 hours counts as denied."
     list_display = ["tool", "reader", "message", "agent_link", "state", "decided_by", "created"]
     list_filter = [AgentFilter, choice_filter("status", Approval.Status)]
-    list_select_related = ["call", "run__agent", "run__question", "decided_by"]
+    list_select_related = ["run__agent", "run__question", "decided_by"]
     ordering = ["-created_at"]
 
     def tool(self, approval: Approval) -> str:
-        return approval.call.tool
+        return approval.request["tool"]
 
     def reader(self, approval: Approval) -> str:
         return approval.run.question.actor_id
@@ -72,7 +73,7 @@ class ApprovalAdmin(RunPart):
             raise ValidationError(
                 "This call was already decided, or its run has ended. The first decision stands."
             )
-        outcome = f"{'Approved' if approved else 'Denied'} {approval.call.tool}."
+        outcome = f"{'Approved' if approved else 'Denied'} {approval.request['tool']}."
         record_change(request.user, approval.run, outcome)
         messages.success(request, outcome)
 
@@ -102,7 +103,7 @@ class ConnectionFilter(admin.SimpleListFilter):
 
 
 @admin.register(Delivery)
-class DeliveryAdmin(RunPart):
+class DeliveryAdmin(RunRecord):
     about = "Replies and notices on their way to a webhook or a chat platform. Failed includes those still retried."
     list_display = ["kind", "connection", "conversation_link", "state", "tries", "error", "created"]
     list_filter = [
@@ -112,9 +113,13 @@ class DeliveryAdmin(RunPart):
         FromDay,
         ToDay,
     ]
+    agent_path = "conversation__connector__agent"
     list_select_related = ()
-    # The run's time has an index, and the delivery's has none.
-    ordering = ["-run__created_at", "-created_at"]
+    ordering = ["-created_at"]
+
+    def search(self, queryset: QuerySet, term: str) -> QuerySet:
+        in_matching = queryset.filter(conversation__in=list(matching(term).values_list("pk", flat=True)))
+        return super().search(queryset, term) | in_matching
 
     def get_queryset(self, request: HttpRequest) -> QuerySet:
         return super().get_queryset(request).prefetch_related("conversation__connector")
@@ -135,5 +140,7 @@ class DeliveryAdmin(RunPart):
         if reason := why_undeliverable(delivery):
             raise ValidationError(f"Not delivered again. {reason}")
         redeliver(delivery)
-        record_change(request.user, delivery.run, f"Redelivered {delivery.pk}.")
+        record_change(
+            request.user, delivery.run or delivery.conversation.connector, f"Redelivered {delivery.pk}."
+        )
         messages.success(request, "It will be delivered again.")

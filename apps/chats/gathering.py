@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import TypeVar
 
+from apps.chats import albums, threads
 from apps.connectors.chat.errors import (
     Declined,
     OutcomeUnknown,
@@ -15,18 +16,15 @@ from apps.connectors.chat.errors import (
     Unauthorized,
 )
 from apps.connectors.chat.files import NOT_HANDED_OVER, TURNED_OFF, UNREACHABLE, SentFile, Unusable
-from apps.connectors.chat.quotes import Thread, bounded_thread
+from apps.connectors.chat.types import Inbound
 from apps.connectors.models import Connector
 from apps.connectors.platforms import PLATFORMS
-from apps.conversations.actions import add_agent_message
 from apps.conversations.attachments import settle_download
 from apps.conversations.fence import Fence, Fenced, owning
-from apps.conversations.files import File, files_of
 from apps.conversations.models import Message, Run
-from apps.delivery.actions import enqueue
-from apps.delivery.models import Delivery
+from apps.conversations.parts import Aside, File, as_stored
+from apps.delivery.actions import post_progress
 from apps.delivery.wording import unread_notice
-from apps.runtime.turn import finish
 from formation.database import in_thread
 
 logger = logging.getLogger(__name__)
@@ -41,44 +39,42 @@ _FILES_SECONDS = 120
 _UNSEEN = {"image": "My model cannot see images.", "pdf": "My model cannot read PDF files."}
 
 
-def needs_gathering(question: Message) -> bool:
-    """Only a chat platform's message has an address."""
-    return "pending" in question.thread or bool(question.address and question.files)
+def pending_in(inbound: Inbound) -> list[str]:
+    wanted = {albums.ALBUM: inbound.album_id, threads.THREAD: inbound.joins_thread, "files": inbound.files}
+    return [name for name, is_there in wanted.items() if is_there]
 
 
-async def gather(fence: Fence) -> None:
-    """Safe to repeat. Raises `Fenced` if it ends the run, because the agent has nothing to read."""
-    connector, question, previous_key = await in_thread(_load, fence)
-    thread = question.thread
-    if "pending" in thread:
-        thread = await _read_thread(connector, question, previous_key)
+async def gather(fence: Fence, *, cancel: Callable[[Run], None]) -> None:
+    """Safe to repeat. If the agent has nothing to read, it ends the run with `cancel`, and raises `Fenced`."""
+    connector, question, seconds = await in_thread(_load, fence)
+    while seconds:
+        await asyncio.sleep(seconds)
+        connector, question, seconds = await in_thread(_load, fence)
+    asides = await _read_thread(connector, question) if threads.THREAD in question.pending else []
     deadline = asyncio.get_running_loop().time() + _FILES_SECONDS
     # One at a time, so that a run holds one file in memory, and a new worker fetches only the rest.
-    for position, file in enumerate(files_of(question.files)):
+    for place, file in enumerate(question.files):
         if file.source:
             data, problem = await _download(connector, SentFile(name=file.name, source=file.source), deadline)
-            await in_thread(_settle, fence, position, data, problem)
-    if not await in_thread(_conclude, fence, thread):
+            await in_thread(_settle, fence, place, data, problem)
+    if not await in_thread(_conclude, fence, asides, cancel):
         raise Fenced
 
 
-def _load(fence: Fence) -> tuple[Connector, Message, str]:
+def _load(fence: Fence) -> tuple[Connector, Message, float]:
     with owning(fence) as run:
-        question = run.question
-        earlier = run.conversation.messages.filter(kind=question.kind, created_at__lt=question.created_at)
-        previous_key = earlier.order_by("created_at").values_list("key", flat=True).last()
-        return run.conversation.connector, question, previous_key or ""
+        return run.conversation.connector, run.question, albums.close_when_due(run.question)
 
 
-async def _read_thread(connector: Connector, question: Message, previous_key: str) -> Thread:
-    """What came before the previous message is in the history already, or was left behind by a new chat."""
-    read = partial(PLATFORMS[connector.kind].earlier_messages, connector, question.address, previous_key)
+async def _read_thread(connector: Connector, question: Message) -> list[Aside]:
+    after = await in_thread(threads.previous_key, question)
+    read = partial(PLATFORMS[connector.kind].earlier_messages, connector, question.address, after)
     try:
         async with asyncio.timeout(_THREAD_SECONDS):
-            return bounded_thread(await _patiently(read))
+            return threads.as_asides(await _patiently(read))
     except (PlatformError, TimeoutError) as error:
         logger.warning("A thread's earlier messages could not be read. %s", error)
-        return {"unread": True}
+        return [threads.UNREAD]
 
 
 async def _download(connector: Connector, file: SentFile, deadline: float) -> tuple[bytes, str]:
@@ -93,9 +89,9 @@ async def _download(connector: Connector, file: SentFile, deadline: float) -> tu
         return b"", NOT_HANDED_OVER if isinstance(error, Declined) else UNREACHABLE
 
 
-def _settle(fence: Fence, position: int, data: bytes, problem: str) -> None:
+def _settle(fence: Fence, place: int, data: bytes, problem: str) -> None:
     with owning(fence) as run:
-        settle_download(run.question, position, data=data, problem=problem)
+        settle_download(run.question, place, data=data, problem=problem)
 
 
 async def _patiently(read: Callable[[], Awaitable[T]]) -> T:
@@ -110,29 +106,21 @@ async def _patiently(read: Callable[[], Awaitable[T]]) -> T:
     return await read()
 
 
-def _conclude(fence: Fence, thread: Thread) -> bool:
+def _conclude(fence: Fence, asides: list[Aside], cancel: Callable[[Run], None]) -> bool:
     """Whether there is something to answer."""
     with owning(fence) as run:
         question = run.question
-        Message.objects.filter(pk=question.pk).update(thread=thread)
-        files, accepts = files_of(question.files), run.agent.model.accepts
+        Message.objects.filter(pk=question.pk).update(parts=question.parts + as_stored(asides), pending=[])
+        files, accepts = question.files, run.agent.model.accepts
         problems = [(file.name, _problem(file)) for file in files if not file.is_readable_by(accepts)]
-        readable = bool(question.text or thread.get("messages")) or len(problems) < len(files)
+        readable = bool(question.text) or any(aside.quotes for aside in asides) or len(problems) < len(files)
         # Where files are turned off, only the model is told of one that came with a question.
         if not readable or any(problem != TURNED_OFF for _, problem in problems):
-            _tell(run, unread_notice(problems, nothing_else=not readable))
+            post_progress(run, key=str(run.id), text=unread_notice(problems, nothing_else=not readable))
         if not readable:
-            finish.cancel(run)
+            cancel(run)
         return readable
 
 
 def _problem(file: File) -> str:
     return file.problem or _UNSEEN[file.kind]
-
-
-def _tell(run: Run, text: str) -> None:
-    if not run.messages.exists():
-        notice = add_agent_message(
-            run, kind=Message.Kind.PROGRESS, key=str(run.id), text=text, format=Message.Format.MARKDOWN
-        )
-        enqueue(run, Delivery.Kind.PROGRESS, notice)

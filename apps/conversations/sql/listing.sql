@@ -1,0 +1,31 @@
+-- A page of one actor's readable conversations, the latest activity first, that come after (`before_at`, `before_id`).
+-- The settings leave the planner one way, whatever the statistics say: walk `conversation_list` and stop at the limit.
+CREATE FUNCTION conversations_list(
+    connector uuid, actor text, prefix text, before_at timestamptz, before_id uuid, most integer
+) RETURNS TABLE (id uuid, key text, title text, created_at timestamptz, updated_at timestamptz)
+LANGUAGE plpgsql STABLE SET enable_seqscan = off SET enable_bitmapscan = off SET enable_sort = off
+SET enable_incremental_sort = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    title_characters CONSTANT integer := 80;
+    last_key CONSTANT text := rpad(prefix, 256, chr(1114111));
+BEGIN
+    RETURN QUERY
+    -- Read from the first message and never copied, so that it goes when that message does.
+    SELECT listed.id, listed.key::text, coalesce(nullif(listed.title, ''), (
+            SELECT rtrim(left(coalesce(
+                nullif(ltrim(regexp_replace(left(question.text, 1000), '\s+', ' ', 'g')), ''),
+                question.parts -> 0 ->> 'name'
+            ), title_characters))
+            FROM conversations_message question
+            WHERE question.conversation_id = listed.id AND question.role = 'user' AND NOT question.removed
+            ORDER BY question.position LIMIT 1
+        ), '')::text, listed.created_at, listed.updated_at
+    FROM conversations_conversation listed
+    WHERE listed.connector_id = connector AND listed.actor_id = actor AND listed.audience = 'private'
+        AND (listed.updated_at, listed.id) < (coalesce(before_at, 'infinity'), coalesce(before_id, connector))
+        -- As a range, which the index judges without reading the row.
+        AND listed.key COLLATE "C" BETWEEN prefix AND last_key
+        AND conversation_disclosable(listed.id)
+    ORDER BY listed.updated_at DESC, listed.id DESC LIMIT most;
+END
+$$;

@@ -1,0 +1,66 @@
+-- The messages from position `since` up to `before`, the newest first, each with what its run did and replied, as they
+-- stood at `moment`. It stops once it has read `room` characters, and the caller comes back if it can show more.
+-- Before position `cut_before`, only `result_ends` characters are read from each end of a tool's result.
+CREATE FUNCTION history_page(
+    target uuid, since integer, before integer, moment timestamptz, room bigint, cut_before integer, result_ends integer
+) RETURNS TABLE (exchange json) LANGUAGE plpgsql STABLE
+SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    said record;
+BEGIN
+    FOR said IN
+        SELECT id, position, actor_id, actor_name, text, parts, removed, created_at FROM conversations_message
+        WHERE conversation_id = target AND position >= since AND position < before AND kind = 'message'
+        ORDER BY position DESC
+    LOOP
+        SELECT json_build_object(
+            'position', said.position, 'actor_id', said.actor_id, 'actor_name', said.actor_name, 'text', said.text,
+            'parts', said.parts, 'removed', said.removed, 'created_at', said.created_at,
+            'reply', reply.text, 'cut_short', reply.cut_short, 'error_reason', run.error_reason,
+            'erased', (SELECT bodies_erased FROM runtime_turn WHERE run_id = run.id),
+            'calls', (
+                SELECT json_agg(json_build_object(
+                    'source_id', source_id, 'tool', tool, 'arguments', arguments,
+                    -- A receipt that came during this turn must not change its prompt.
+                    'status', CASE WHEN finished_at <= moment THEN status ELSE 'unknown' END,
+                    'length', CASE WHEN finished_at <= moment THEN length ELSE 0 END,
+                    'result', CASE
+                        WHEN finished_at > moment THEN ''
+                        WHEN said.position >= cut_before OR length <= 2 * result_ends THEN result
+                        ELSE left(result, result_ends) || right(result, result_ends)
+                    END
+                ) ORDER BY number)
+                FROM runtime_toolcall, char_length(result) length WHERE run_id = run.id AND executor <> 'formation'
+            )
+        ) INTO exchange
+        FROM (SELECT) one
+        LEFT JOIN conversations_run run ON run.question_id = said.id
+        LEFT JOIN conversations_message reply ON reply.run_id = run.id AND reply.kind = 'reply';
+        RETURN NEXT;
+        room := room - char_length(exchange::text);
+        EXIT WHEN room < 0;
+    END LOOP;
+END
+$$;
+
+-- Adds what a write changed: `was` is null for a new attempt. So writing the same usage twice counts it once.
+CREATE FUNCTION usage_count_attempt(was runtime_attempt, written runtime_attempt) RETURNS void
+LANGUAGE plpgsql SET enable_seqscan = off SET jit = off AS $$
+BEGIN
+    INSERT INTO usage_dailyusage
+        (agent_id, day, connector_id, actor_id, model, runs, model_runs, input_tokens, output_tokens)
+    SELECT run.agent_id, (run.created_at AT TIME ZONE 'UTC')::date, conversation.connector_id, question.actor_id,
+        written.model, (was.id IS NULL AND earlier.models IS NULL)::integer,
+        (was.id IS NULL AND array_position(earlier.models, written.model) IS NULL)::integer,
+        coalesce(written.input_tokens, 0) - coalesce(was.input_tokens, 0),
+        coalesce(written.output_tokens, 0) - coalesce(was.output_tokens, 0)
+    FROM conversations_run run
+    JOIN conversations_conversation conversation ON conversation.id = run.conversation_id
+    JOIN conversations_message question ON question.id = run.question_id
+    CROSS JOIN (
+        SELECT array_agg(model) AS models FROM runtime_attempt
+        WHERE run_id = written.run_id AND (inference, number) < (written.inference, written.number)
+    ) earlier
+    WHERE run.id = written.run_id;
+END
+$$;

@@ -1,0 +1,143 @@
+"""Calls that wait for a person: first for the reader's confirmation, then for an operator's approval.
+
+The caller holds the conversation's lock.
+"""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import partial
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Exists, Min, OuterRef, Q, QuerySet
+from django.db.models.functions import Now
+
+from apps.connectors.capabilities import Capability
+from apps.conversations.models import Input, Run, RunStatus
+from apps.delivery.actions import enqueue
+from apps.delivery.models import Delivery
+from apps.runtime.models import ToolCall
+from apps.runtime.temporal.client import wake_turn
+from apps.runtime.tools.builtin import CallRefused
+from apps.tools.models import ToolSource
+
+Status = Input.Status
+
+ANSWER_WINDOW = timedelta(hours=24)
+NO_LONGER_AVAILABLE = "This tool is no longer available."
+
+
+@dataclass(frozen=True)
+class _Guard:
+    answerer: str
+    listed_in: str
+    """The source's field that names the tools which need it."""
+    refusal: str
+
+
+# In the order in which a call needs them.
+_GUARDS: dict[str, _Guard] = {
+    Input.Kind.CONFIRMATION: _Guard(
+        Input.Answerer.READER,
+        "confirmation_required",
+        "The user did not confirm this call, so it was not run.",
+    ),
+    Input.Kind.APPROVAL: _Guard(
+        Input.Answerer.OPERATOR,
+        "approval_required",
+        "An operator did not approve this call, so it was not run.",
+    ),
+}
+
+
+def decide(run: Run, inputs: QuerySet[Any], *, approved: bool, **also: Any) -> bool:
+    """False if none was pending any more: the first decision stands, and a late one counts for nothing."""
+    in_time = inputs.filter(expires_at__gt=Now(), run__finished_at=None)
+    status = Status.APPROVED if approved else Status.DENIED
+    decided = _settle(run, in_time, status, response={"approved": approved}, **also)
+    _settle(run, inputs, Status.EXPIRED)
+    transaction.on_commit(partial(wake_turn, run.id))
+    return decided
+
+
+def expire(run: Run, *conditions: Q) -> None:
+    _settle(run, run.inputs.filter(*conditions), Status.EXPIRED)
+
+
+def _settle(run: Run, inputs: QuerySet[Any], status: str, **also: Any) -> bool:
+    pending = list(inputs.filter(status=Status.PENDING))
+    for asked in pending:
+        Input.objects.filter(pk=asked.pk).update(status=status, decided_at=Now(), **also)
+        if asked.is_for_reader:
+            enqueue(run.conversation, Delivery.Kind.INPUT_DECIDED, run=run, input=asked)
+    return bool(pending)
+
+
+def not_yet_woken(grace: timedelta) -> QuerySet[Run]:
+    """Runs that still wait, though something that they wait for has been answered or has expired."""
+    answered = Q(decided_at__gt=OuterRef("waiting_since"), decided_at__lt=Now() - grace)
+    over = Input.objects.filter(answered | Q(status=Status.PENDING, expires_at__lt=Now()), run=OuterRef("pk"))
+    return Run.objects.filter(Exists(over), status=RunStatus.WAITING_INPUT)
+
+
+class RunInputs:
+    """What has been asked and answered about one run's calls."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._statuses = {
+            (kind, call_id): status
+            for kind, call_id, status in run.inputs.values_list("kind", "call_id", "status")
+        }
+
+    def awaited(self, call: ToolCall, source: ToolSource) -> str | None:
+        """The kind of input that the call needs next, or None if it may run. Raises `CallRefused` if it never will."""
+        offered_as = [tool["name"] for tool in self._offers(call)]
+        for kind, guard in _GUARDS.items():
+            status = self._statuses.get((kind, call.id))
+            if status in (Status.DENIED, Status.EXPIRED):
+                raise CallRefused(guard.refusal)
+            if status == Status.PENDING:
+                return kind
+            if status is None and source.names_for(
+                call.tool, getattr(source, guard.listed_in), offered_as=offered_as
+            ):
+                if kind == Input.Kind.CONFIRMATION and not can_confirm(self._run):
+                    raise CallRefused(NO_LONGER_AVAILABLE)
+                return kind
+        return None
+
+    def wait_for(self, waiting: dict[ToolCall, str]) -> float:
+        """Ask whoever has not been asked. Returns the seconds until the first open question expires."""
+        run = self._run
+        new = [
+            self._ask(call, kind) for call, kind in waiting.items() if (kind, call.id) not in self._statuses
+        ]
+        if not all(asked.is_for_reader for asked in new):
+            enqueue(run.conversation, Delivery.Kind.AWAITING_APPROVAL, run=run)
+        Run.objects.filter(pk=run.pk).update(status=RunStatus.WAITING_INPUT, waiting_since=Now())
+        pending = run.inputs.filter(status=Status.PENDING)
+        return pending.aggregate(left=Min("expires_at") - Now())["left"].total_seconds()
+
+    def _ask(self, call: ToolCall, kind: str) -> Input:
+        run = self._run
+        title = next((tool["title"] for tool in self._offers(call)), "") or call.tool
+        asked = run.inputs.create(
+            conversation_id=run.conversation_id,
+            call_id=call.id,
+            kind=kind,
+            answerer=_GUARDS[kind].answerer,
+            request={"tool": call.tool, "title": title, "arguments": call.arguments or {}},
+            expires_at=Now() + ANSWER_WINDOW,
+        )
+        if asked.is_for_reader:
+            enqueue(run.conversation, Delivery.Kind.INPUT, run=run, input=asked)
+        return asked
+
+    def _offers(self, call: ToolCall) -> list[dict[str, Any]]:
+        wanted = (str(call.source_id), call.tool)
+        return [tool for tool in self._run.turn.tools if (tool["source_id"], tool["tool"]) == wanted]
+
+
+def can_confirm(run: Run) -> bool:
+    return Capability.CONFIRM in run.conversation.connector.capabilities

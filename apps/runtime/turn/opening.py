@@ -1,0 +1,72 @@
+"""Opening a turn: fixing what its model is told and offered."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from apps.chats.gathering import gather
+from apps.connectors.platforms import previews_in_groups
+from apps.conversations.fence import Fence
+from apps.conversations.models import Audience, Run
+from apps.runtime.models import AppContext, ToolList, Turn
+from apps.runtime.tools.builtin import BEGIN_ANSWER, BUILTIN_NAMES, REPORT_PROGRESS
+from apps.runtime.tools.inputs import can_confirm
+from apps.runtime.tools.sources import usable_sources
+from apps.runtime.turn import finish
+from apps.runtime.turn.instructions import instructions_for, time_zone_of
+from apps.tools.listings import Listing
+from apps.tools.models import ToolSource
+from apps.tools.offering import offer_tools
+from apps.tools.refreshing import current_listing, fresh_listing
+
+Listings = Sequence[tuple[ToolSource, Listing]]
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """What must be fetched before the turn can open. That takes the network, so it is done between transactions."""
+
+    sources: Sequence[ToolSource]
+    must_gather: bool
+
+    async def carry_out(self, fence: Fence) -> Listings:
+        if self.must_gather:
+            await gather(fence, cancel=finish.cancel)
+        return list(zip(self.sources, await asyncio.gather(*map(current_listing, self.sources)), strict=True))
+
+
+def open_turn(run: Run, listings: Listings | None) -> Preparation | None:
+    """`listings` is what a preparation gave, if there was one. Hold the conversation's lock."""
+    if listings is None:
+        sources = usable_sources(run)
+        listings = [(source, listing) for source in sources if (listing := fresh_listing(source))]
+        if run.question.pending or len(listings) < len(sources):
+            return Preparation(sources, must_gather=bool(run.question.pending))
+    _create_turn(run, listings)
+    return None
+
+
+def _create_turn(run: Run, listings: Listings) -> None:
+    conversation, agent = run.conversation, run.agent
+    connector = conversation.connector
+    in_scope = connector.covers(conversation.scope)
+    has_watcher = conversation.audience == Audience.PRIVATE or previews_in_groups(connector.kind)
+    streaming = connector.streaming_enabled and in_scope and has_watcher and agent.may_stream
+    builtins = [REPORT_PROGRESS] if connector.progress_enabled and in_scope else []
+    builtins += [BEGIN_ANSWER] if streaming else []
+    tools, source_errors = offer_tools(
+        listings, reserved=BUILTIN_NAMES, builtins=len(builtins), can_confirm=can_confirm(run)
+    )
+    context = AppContext.of(run)
+    Turn.objects.create(
+        run=run,
+        streaming=streaming,
+        stream_code=connector.stream_code,
+        instructions=instructions_for(
+            agent, context, source_is_down=any(listing.error for _, listing in listings)
+        ),
+        reply_schema=agent.reply_schema,
+        time_zone=time_zone_of(context),
+        tool_list_id=ToolList.store([vars(tool) for tool in [*tools, *builtins]]) if tools else None,
+        source_errors=source_errors,
+    )
