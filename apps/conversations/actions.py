@@ -3,8 +3,6 @@
 from typing import Any
 from uuid import UUID
 
-from django.db.models.functions import Now
-
 from apps.agents.models import Agent
 from apps.conversations.locking import locked
 from apps.conversations.models import Conversation, Message, Provenance, Run
@@ -13,9 +11,6 @@ from apps.conversations.models import Conversation, Message, Provenance, Run
 def add_message(conversation: Conversation, **fields: Any) -> Message:
     """At the end of the transcript. `conversation` is the row that was locked."""
     conversation.last_position += 1
-    Conversation.objects.filter(pk=conversation.pk).update(
-        last_position=conversation.last_position, updated_at=Now()
-    )
     return Message.objects.create(conversation=conversation, position=conversation.last_position, **fields)
 
 
@@ -28,7 +23,6 @@ def add_run_message(
     format: str = Message.Format.MARKDOWN,
     cut_short: bool = False,
 ) -> Message:
-    Conversation.objects.filter(pk=run.conversation_id).update(updated_at=Now())
     return Message.objects.create(
         conversation_id=run.conversation_id,
         position=run.number,

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from datetime import datetime
 from uuid import UUID
 
 from django.db import transaction
@@ -27,15 +28,15 @@ class Fenced(Exception):
     """The run has a newer owner, has ended, or was erased."""
 
 
-def take_ownership(run: Run, *, step: int, execution: int) -> Fence:
+def take_ownership(run: Run, *, step: int, execution: int, held_until: datetime | None = None) -> Fence:
     """Take the run's next generation, starting the run if it is queued. Hold the conversation's lock."""
     if run.is_finished or (step, execution) <= (run.step, run.step_execution):
         raise Fenced
     run.generation += 1
-    run.step, run.step_execution = step, execution
+    run.step, run.step_execution, run.held_until = step, execution, held_until
     if run.status == RunStatus.QUEUED:
         run.status = RunStatus.RUNNING
-    run.save(update_fields=["generation", "step", "step_execution", "status"])
+    run.save(update_fields=["generation", "step", "step_execution", "held_until", "status"])
     return Fence(conversation_id=run.conversation_id, run_id=run.id, generation=run.generation)
 
 

@@ -54,13 +54,19 @@ class Accepted:
     duplicate: bool
     first_in_line: bool
     """Any other is started when the one before it ends."""
+    daily_tokens: int | None = None
+    most_unfinished: int | None = None
+    """These two are the limits on its actor, which the caller checks."""
 
 
 @transaction.atomic(savepoint=False)
 def accept_message(
     *, agent_id: UUID, connector_id: UUID, incoming: Incoming, queues: bool = True
 ) -> Accepted:
-    """Without `queues` the line may be full, as the caller goes on to shorten it or to refuse the message."""
+    """Without `queues` the line may be full, as the caller goes on to shorten it or to refuse the message.
+
+    The caller wakes the readers.
+    """
     conversation, standing = _admit(connector_id, incoming)
     if standing.id_was_sent:
         return Accepted(run_id=_repeated_run(conversation, incoming), duplicate=True, first_in_line=False)
@@ -80,7 +86,13 @@ def accept_message(
         history_from=conversation.history_from,
         traceparent=incoming.traceparent,
     )
-    return Accepted(run_id=run.id, duplicate=False, first_in_line=not standing.unfinished)
+    return Accepted(
+        run_id=run.id,
+        duplicate=False,
+        first_in_line=not standing.unfinished,
+        daily_tokens=standing.daily_tokens,
+        most_unfinished=standing.most_unfinished,
+    )
 
 
 def accept_new_chat(*, connector_id: UUID, incoming: Incoming) -> Message | None:
@@ -181,6 +193,16 @@ def _standing(conversation_id: UUID, message_id: str, digest: UUID) -> QuerySet[
             id_was_sent=Exists(with_its_id),
             was_erased=Exists(lately_erased().filter(pk=digest)),
             unfinished=unfinished.values(count=Func("pk", function="count", output_field=IntegerField())),
+            daily_tokens=F("connector__agent__daily_tokens_per_actor"),
+            most_unfinished=F("connector__max_unfinished_per_actor"),
         )
-        .values_list("disclosable", "id_was_sent", "was_erased", "unfinished", named=True)
+        .values_list(
+            "disclosable",
+            "id_was_sent",
+            "was_erased",
+            "unfinished",
+            "daily_tokens",
+            "most_unfinished",
+            named=True,
+        )
     )

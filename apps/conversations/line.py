@@ -7,7 +7,6 @@ from django.db import connection
 from django.db.models import Exists, F, Max, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Greatest, Now
 
-from apps.connectors.models import Connector
 from apps.conversations.models import UNFINISHED, Run, RunStatus
 from formation.database.compiled import Compiled
 from formation.errors import Refusal
@@ -23,16 +22,8 @@ def _line(conversation_id: UUID) -> QuerySet[Run, UUID]:
     return line.order_by("number").values_list("pk", flat=True)
 
 
-@Compiled
-def _most_for_an_actor(connector_id: UUID) -> QuerySet[Connector, int | None]:
-    return Connector.objects.filter(pk=connector_id).values_list("max_unfinished_per_actor", flat=True)
-
-
-def check_actors_limit(*, connector_id: UUID, actor_id: str) -> None:
+def check_actors_limit(most: int, *, connector_id: UUID, actor_id: str) -> None:
     """Call it last in the transaction that adds a run."""
-    most = _most_for_an_actor.get(connector_id)
-    if most is None:
-        return
     # Sends to different conversations share no row to lock. This lock ends with the transaction.
     with connection.cursor() as cursor:
         cursor.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [f"{connector_id}{actor_id}"])

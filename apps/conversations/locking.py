@@ -20,11 +20,12 @@ from formation.database.compiled import Compiled
 
 def lock(conversation_id: Any) -> Conversation:
     """Lock inside the caller's transaction, and wake the conversation's readers once that commits."""
-    return _wake_readers_later(_lock_by_id.get(conversation_id))
+    return wake_readers_later(_lock_by_id.get(conversation_id))
 
 
 def lock_by_key(connector_id: UUID, key: str) -> Conversation:
-    return _wake_readers_later(_lock_by_key.get(connector_id, key))
+    """It wakes no reader."""
+    return _lock_by_key.get(connector_id, key)
 
 
 @Compiled
@@ -37,7 +38,7 @@ def _lock_by_key(connector_id: UUID, key: str) -> QuerySet[Conversation]:
     return Conversation.objects.select_for_update(no_key=True).filter(connector_id=connector_id, key=key)
 
 
-def _wake_readers_later(conversation: Conversation) -> Conversation:
+def wake_readers_later(conversation: Conversation) -> Conversation:
     transaction.on_commit(partial(send_hint, topic_of(conversation.connector_id, conversation.key)))
     return conversation
 

@@ -266,12 +266,3 @@ class AppContext(models.Model):
     )
     value = models.JSONField()
     created_at = models.DateTimeField(db_default=Now(), db_index=True)
-
-    @classmethod
-    def of(cls, run: Run) -> dict[str, Any] | None:
-        return _app_context.first(run.pk)
-
-
-@Compiled
-def _app_context(run_id: uuid.UUID) -> models.QuerySet[AppContext, dict[str, Any]]:
-    return AppContext.objects.filter(run=run_id).values_list("value", flat=True)

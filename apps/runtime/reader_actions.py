@@ -11,7 +11,7 @@ from django.db import transaction
 from apps.connectors.capabilities import Capability, require
 from apps.connectors.models import Connector
 from apps.conversations.disclosure import feed_unavailable
-from apps.conversations.locking import is_disclosable, lock, lock_by_key
+from apps.conversations.locking import is_disclosable, lock, lock_by_key, wake_readers_later
 from apps.conversations.models import Attachment, Audience, Conversation, Input, Message
 from apps.runtime.actions import erase_conversation
 from apps.runtime.tools import inputs
@@ -30,7 +30,7 @@ class OwnConversation:
     def locked(self) -> Iterator[Conversation]:
         with transaction.atomic():
             try:
-                conversation = lock_by_key(self.connector_id, self.key)
+                conversation = wake_readers_later(lock_by_key(self.connector_id, self.key))
             except Conversation.DoesNotExist:
                 raise feed_unavailable() from None
             owner = (conversation.audience, conversation.actor_id)

@@ -8,6 +8,7 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 
+from apps.conversations.hints import send_hint, topic_of
 from apps.conversations.intake import Accepted, Incoming, accept_message, accept_new_chat
 from apps.conversations.line import check_actors_limit
 from apps.conversations.models import UNFINISHED, Audience, Input, Run
@@ -45,7 +46,9 @@ def send_message(
     accepted = accept_message(agent_id=agent_id, connector_id=connector_id, incoming=incoming, queues=queues)
     if accepted.duplicate:
         return accepted
-    check_budget(agent_id=agent_id, connector_id=connector_id, actor_id=incoming.actor_id)
+    sender: dict[str, Any] = {"connector_id": connector_id, "actor_id": incoming.actor_id}
+    if accepted.daily_tokens is not None:
+        check_budget(accepted.daily_tokens, **sender)
     if context:
         AppContext.objects.create(run_id=accepted.run_id, value=context)
     if if_busy == IfBusy.REJECT and not accepted.first_in_line:
@@ -58,10 +61,13 @@ def send_message(
         _deny_pending(ahead, incoming.actor_id)
         if if_busy == IfBusy.INTERRUPT:
             cancel_runs(ahead)
-    check_actors_limit(connector_id=connector_id, actor_id=incoming.actor_id)
+    if accepted.most_unfinished is not None:
+        check_actors_limit(accepted.most_unfinished, **sender)
+    topic = topic_of(connector_id, incoming.conversation_key)
     if accepted.first_in_line:
-        start = partial(start_turn, accepted.run_id, connector_id=connector_id, actor_id=incoming.actor_id)
-        transaction.on_commit(start)
+        transaction.on_commit(partial(start_turn, accepted.run_id, **sender, topic=topic))
+    else:
+        transaction.on_commit(partial(send_hint, topic))
     return accepted
 
 

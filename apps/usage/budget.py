@@ -6,13 +6,11 @@ from math import ceil
 from typing import Any
 from uuid import UUID
 
-from django.db.models import F, QuerySet, Sum
+from django.db.models import F, Sum
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
-from apps.agents.models import Agent
 from apps.usage.models import BudgetCharge, DailyUsage
-from formation.database.compiled import Compiled
 from formation.errors import Refusal
 
 # English has about four bytes in a token, and Chinese about three.
@@ -22,10 +20,7 @@ _TOKENS_PER_REQUEST = 500
 _TOKENS_PER_FILE = 2000
 
 
-def check_budget(*, agent_id: UUID, connector_id: UUID, actor_id: str) -> None:
-    budget = _budget.get(agent_id)
-    if budget is None:
-        return
+def check_budget(budget: int, *, connector_id: UUID, actor_id: str) -> None:
     now = timezone.now()
     if spent(connector_id=connector_id, actor_id=actor_id, day=now.date()) >= budget:
         midnight = datetime.combine(now.date() + timedelta(days=1), time.min, UTC)
@@ -65,8 +60,3 @@ def estimate_output(content: Any) -> int:
 
 def _spender(connector_id: UUID, actor_id: str, day: date) -> str:
     return salted_hmac("daily budget", f"{day} {connector_id} {actor_id}", algorithm="sha256").hexdigest()
-
-
-@Compiled
-def _budget(agent_id: UUID) -> QuerySet[Agent, int | None]:
-    return Agent.objects.filter(pk=agent_id).values_list("daily_tokens_per_actor", flat=True)

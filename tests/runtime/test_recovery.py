@@ -127,6 +127,7 @@ def test_a_run_whose_workflow_was_terminated_is_closed(stack, reader, provider):
     with reader.lawfully() as feed:
         run_id, later = reader.send(), reader.send(message_id="q2")
         feed.until_text("reply:q1", "Half")
+        eventually(lambda: Run.objects.filter(pk=run_id, held_until=None))
         stack.ask_temporal(lambda client: client.get_workflow_handle(f"turn-{run_id}").terminate())
         assert feed.until_finished(run_id)["error"] == {"code": "internal"}
         assert feed.until_finished(later)["status"] == "completed"

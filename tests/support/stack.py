@@ -18,7 +18,7 @@ from temporalio.service import RPCError
 from apps.devstack.services import Temporal, free_port
 from tests.support.feed import http
 from tests.support.forking import Forked, run_forked
-from tests.support.scratch import connect_to_server
+from tests.support.scratch import connect_to_server, sql
 from tests.support.template import migrated_postgres
 from tests.support.waiting import PATIENCE, eventually
 
@@ -183,7 +183,10 @@ class Stack:
 
         async def fail_them(client):
             for run_id in runs:
-                workflow = await client.get_workflow_handle(f"turn-{run_id}").describe()
+                try:
+                    workflow = await client.get_workflow_handle(f"turn-{run_id}").describe()
+                except RPCError:
+                    continue
                 for step in workflow.raw_description.pending_activities:
                     is_held = step.state == PendingActivityState.PENDING_ACTIVITY_STATE_STARTED
                     if is_held and step.last_worker_identity.startswith(f"{worker.popen.pid}@"):
@@ -193,6 +196,11 @@ class Stack:
                         with suppress(RPCError):  # The real timeout came first.
                             await handle.fail(TimeoutError())
 
+        # One that it had only just begun has a lease, and no workflow yet.
+        sql(
+            "UPDATE conversations_run SET held_until = now() WHERE id = ANY (%s::uuid[]) AND held_until > now()",
+            [str(run_id) for run_id in runs],
+        )
         self.ask_temporal(fail_them)
 
     def has_scheduled_a_step(self, run_id):
@@ -203,7 +211,15 @@ class Stack:
             return bool(described.raw_description.pending_activities)
 
     def history_of(self, run_id):
-        return self.ask_temporal(lambda client: client.get_workflow_handle(f"turn-{run_id}").fetch_history())
+        """A run's workflow may start after it has."""
+
+        def fetch():
+            with suppress(RPCError):
+                return self.ask_temporal(
+                    lambda client: client.get_workflow_handle(f"turn-{run_id}").fetch_history()
+                )
+
+        return eventually(fetch)
 
     def _point_this_process_here(self):
         for name in [name for name in os.environ if name.startswith("TEMPORAL_")]:

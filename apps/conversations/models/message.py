@@ -85,6 +85,16 @@ class Message(models.Model):
             models.Index(fields=["conversation"], condition=HAS_ASIDE, name="message_with_aside"),
         ]
         triggers = [
+            pgtrigger.Trigger(
+                name="grow_transcript",
+                when=pgtrigger.After,
+                operation=pgtrigger.Insert,
+                level=pgtrigger.Statement,
+                referencing=pgtrigger.Referencing(new="added"),
+                # A draft that is stored as its run ends is nothing new.
+                func="PERFORM transcript_grown(conversation_id, max(position)) FROM added "
+                "WHERE attempt_id IS NULL GROUP BY conversation_id; RETURN NULL;",
+            ),
             after("release_files", pgtrigger.Delete, _RELEASE_FILES, "OLD.parts <> '[]'"),
             after("release_removed", pgtrigger.Update, _RELEASE_FILES, "NEW.removed AND OLD.parts <> '[]'"),
         ]

@@ -63,6 +63,8 @@ class Run(models.Model):
     generation = models.PositiveIntegerField(default=0, db_default=0)
     step = models.PositiveIntegerField(default=0, db_default=0)
     step_execution = models.PositiveIntegerField(default=0, db_default=0)
+    # A lease, while a worker makes its first step and Temporal does not know that yet.
+    held_until = models.DateTimeField(null=True)
 
     created_at = models.DateTimeField(db_default=Now())
     # When its first public word was committed, streamed or not.
@@ -70,6 +72,9 @@ class Run(models.Model):
     # When it last began to wait for input. It has yet to heed what was decided since.
     waiting_since = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)
+
+    is_followed = True
+    """False if it is known that no run waits behind it."""
 
     class Meta:
         constraints = [

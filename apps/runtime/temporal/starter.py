@@ -1,4 +1,4 @@
-"""Starting a run from the worker that will answer it, which lets Temporal skip both of its queues.
+"""Offering a run to the worker that will answer it, which then need not wait for Temporal.
 
 A worker with room says so in the name of a LISTEN connection, and the run is offered to one such worker. With none,
 it is started in the ordinary way. An offer is a hint: the sweeper starts a run whose offer was lost.
@@ -11,6 +11,7 @@ from uuid import UUID
 from django.conf import settings
 from django.db import Error, connection
 
+from apps.conversations.hints import CHANNEL
 from apps.runtime.temporal.client import fairness_key, queue_turn
 
 # The name of a frozen worker stays, but its time does not move.
@@ -22,15 +23,16 @@ _OFFER = """
         ORDER BY random() LIMIT 1
     ) chosen
 """
+_HINT_AND_OFFER = f"SELECT pg_notify('{CHANNEL}', %s), (SELECT count(*) FROM ({_OFFER} OFFSET 0) offered)"
 
 
-def start_turn(run_id: UUID, *, connector_id: UUID, actor_id: str) -> None:
-    """Call it once the run is committed. It does not wait for Temporal, and never raises."""
+def start_turn(run_id: UUID, *, connector_id: UUID, actor_id: str, topic: str) -> None:
+    """Call it once the run is committed. It wakes the `topic`'s readers too, does not wait, and never raises."""
     sender = fairness_key(connector_id, actor_id)
     if settings.FORMATION_LISTEN_DATABASE_URL:
         with suppress(Error), connection.cursor() as cursor:
-            cursor.execute(_OFFER, [f"{run_id} {sender}", listener_prefix()])
-            if cursor.rowcount:
+            cursor.execute(_HINT_AND_OFFER, [topic, f"{run_id} {sender}", listener_prefix()])
+            if cursor.fetchone()[1]:
                 return
     queue_turn(run_id, sender=sender)
 

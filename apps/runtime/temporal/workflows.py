@@ -38,6 +38,9 @@ class Next:
     """The longest to wait before the next step. A signal ends the wait."""
 
 
+NO_STEP = 0
+"""As a workflow's first step: its run has already ended."""
+
 DONE = Next(done=True)
 CARRY_ON = Next()
 
@@ -53,6 +56,8 @@ class TurnWorkflow:
 
     @workflow.run
     async def run(self, run_id: str, first_step: int = 1) -> None:
+        if first_step == NO_STEP:
+            return
         for number in count(first_step):
             self._woken = False
             following: Next = await workflow.execute_activity(

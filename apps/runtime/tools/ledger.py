@@ -15,7 +15,7 @@ from apps.conversations.actions import add_provenance
 from apps.conversations.disclosure import why_undisclosable
 from apps.conversations.models import Run, RunStatus
 from apps.inference.types import ToolRequest
-from apps.runtime.models import AppContext, ToolCall, Turn
+from apps.runtime.models import ToolCall, Turn
 from apps.runtime.temporal.workflows import Next
 from apps.runtime.tools import builtin
 from apps.runtime.tools.builtin import CallRefused
@@ -130,7 +130,7 @@ def _still_owed(
     return owed, waiting
 
 
-def _reserve(run: Run, call: ToolCall, source: ToolSource) -> Reservation:
+def _reserve(run: Any, call: ToolCall, source: ToolSource) -> Reservation:
     add_provenance(run.conversation_id, source.id)
     call.status, call.started_at = Status.RESERVED, Now()
     call.save(update_fields=["status", "started_at"])
@@ -138,8 +138,8 @@ def _reserve(run: Run, call: ToolCall, source: ToolSource) -> Reservation:
     return Reservation(call=call, source=source, meta=meta)
 
 
-def _identity(run: Run) -> dict[str, Any]:
-    context = AppContext.of(run)
+def _identity(run: Any) -> dict[str, Any]:
+    context = run.context
     return {
         "formation/connector_id": str(run.conversation.connector_id),
         "formation/conversation_key": run.conversation.key,

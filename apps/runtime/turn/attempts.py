@@ -21,6 +21,7 @@ from apps.runtime.prompt.work import Work
 from apps.runtime.replies.calls import names_a_tool
 from apps.runtime.temporal.workflows import DONE, Next
 from apps.runtime.turn import finish
+from apps.runtime.turn.loading import LoadedRun
 from apps.runtime.turn.retries import ATTEMPTS_PER_INFERENCE, NextTry, next_try
 from apps.streaming.drafts import has_draft, open_draft
 from formation.database.compiled import Compiled
@@ -49,21 +50,20 @@ class ModelRequest:
     """What later turns start from, if it succeeds."""
 
 
-def begin_attempt(run: Run, *, is_first: bool = False) -> ModelRequest | Next:
+def begin_attempt(run: LoadedRun, *, is_first: bool = False) -> ModelRequest | Next:
     """Or wait until a retry is due, or end the run if the model may not be asked again. Hold the lock."""
     attempts: list[Attempt] = [] if is_first else _attempts.all(run.pk)
-    turn: Any = run.turn
     this_try = next_try(run.agent, attempts)
 
-    if not turn.disclosable:
+    if not run.disclosable:
         return _fail(run, RunError.DISCLOSURE_DENIED)
     if this_try.inference > run.agent.max_inferences:
         return _fail(run, RunError.STEP_LIMIT)
     if this_try.counted > ATTEMPTS_PER_INFERENCE:
         # Had the last attempt failed, the run would have ended with it. So it was lost with its worker.
         return _fail(run, RunError.INTERNAL)
-    if this_try.due and this_try.due > turn.now:
-        return Next(wait_seconds=(this_try.due - turn.now).total_seconds())
+    if this_try.due and this_try.due > run.now:
+        return Next(wait_seconds=(this_try.due - run.now).total_seconds())
 
     attempt = Attempt(
         run=run,

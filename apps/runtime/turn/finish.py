@@ -3,10 +3,10 @@
 from functools import partial
 
 from django.db import transaction
-from django.db.models import F
 from django.db.models.functions import Coalesce, Now
 
 from apps.conversations.actions import add_run_message
+from apps.conversations.hints import topic_of
 from apps.conversations.line import first_in_line
 from apps.conversations.models import Message, Run, RunError, RunStatus
 from apps.delivery.actions import enqueue
@@ -68,8 +68,12 @@ def _close(run: Run, status: str, error: str = "", **also: object) -> None:
     run.status, run.error = status, error
     trace_ending(run)
     transaction.on_commit(RUNS_FINISHED.labels(status, error).inc)
-    if following := first_in_line(run.conversation_id):
-        sender = Run.objects.values(
-            connector_id=F("conversation__connector"), actor_id=F("question__actor_id")
-        ).get(pk=following)
-        transaction.on_commit(partial(start_turn, following, **sender))
+    if run.is_followed and (following := first_in_line(run.conversation_id)):
+        conversation = run.conversation
+        actor_id = Run.objects.values_list("question__actor_id", flat=True).get(pk=following)
+        topic = topic_of(conversation.connector_id, conversation.key)
+        transaction.on_commit(
+            partial(
+                start_turn, following, connector_id=conversation.connector_id, actor_id=actor_id, topic=topic
+            )
+        )

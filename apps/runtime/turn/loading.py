@@ -1,26 +1,64 @@
-"""The rows around a run that a step reads each time. Hold the conversation's lock."""
+"""A step's transactions. Each takes the lock, and reads in two statements all that a plain turn needs."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db import transaction
+from django.db.models import Exists, OuterRef, QuerySet, Subquery
+from django.db.models.functions import Now
 
-from apps.connectors.models import Connector
-from apps.conversations.models import Message, Run
+from apps.conversations.fence import Fence, Fenced
+from apps.conversations.models import ACTIVE, UNFINISHED, Conversation, Run, disclosable
+from apps.runtime.models import AppContext
+from apps.tools.models import ToolSource
 from formation.database.compiled import Compiled
 
+LoadedRun = Any
+"""A `Run` with its question, turn, connection, agent and model, and the annotations in `_run`."""
 
-def load_parties(run: Run) -> None:
-    """Gives it its question, its agent with the model, and its connection. One join would take longer to plan."""
-    run.question = _question.get(run.question_id)
-    run.conversation.connector = connector = _connector.get(run.conversation.connector_id)
-    run.agent = connector.agent
+
+@contextmanager
+def locked_run(run_id: UUID) -> Iterator[LoadedRun]:
+    """It wakes no reader. Raises `Fenced` if the run was erased."""
+    with transaction.atomic():
+        try:
+            conversation, run = _lock.get(run_id), _run.get(run_id)
+        except (Conversation.DoesNotExist, Run.DoesNotExist):
+            raise Fenced from None
+        run.conversation, run.agent = conversation, conversation.connector.agent
+        yield run
+
+
+@contextmanager
+def owned_run(fence: Fence) -> Iterator[LoadedRun]:
+    with locked_run(fence.run_id) as run:
+        if run.generation != fence.generation or run.status not in ACTIVE:
+            raise Fenced
+        yield run
 
 
 @Compiled
-def _question(message_id: int) -> QuerySet[Message]:
-    return Message.objects.filter(pk=message_id)
+def _lock(run_id: UUID) -> QuerySet[Conversation]:
+    # The lock does not guard settings, so they need no later statement.
+    conversations = Conversation.objects.select_related("connector__agent__model")
+    its_own = Subquery(Run.objects.filter(pk=run_id).values("conversation"))
+    return conversations.select_for_update(no_key=True, of=["self"]).filter(pk=its_own)
 
 
 @Compiled
-def _connector(connector_id: UUID) -> QuerySet[Connector]:
-    return Connector.objects.filter(pk=connector_id).select_related("agent__model")
+def _run(run_id: UUID) -> QuerySet[Any]:
+    line = Run.objects.filter(conversation=OuterRef("conversation"), status__in=UNFINISHED)
+    return (
+        Run.objects.filter(pk=run_id)
+        .select_related("question", "turn")
+        .annotate(
+            now=Now(),
+            disclosable=disclosable("conversation_id"),
+            is_behind=Exists(line.filter(number__lt=OuterRef("number"))),
+            is_followed=Exists(line.filter(number__gt=OuterRef("number"))),
+            has_sources=Exists(ToolSource.objects.filter(agent=OuterRef("agent"))),
+            context=Subquery(AppContext.objects.filter(run=OuterRef("pk")).values("value")),
+        )
+    )

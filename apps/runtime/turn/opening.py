@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from apps.chats.gathering import gather
 from apps.connectors.platforms import previews_in_groups
 from apps.conversations.fence import Fence
-from apps.conversations.models import Audience, Run
-from apps.runtime.models import AppContext, ToolList, Turn
+from apps.conversations.models import Audience
+from apps.runtime.models import ToolList, Turn
 from apps.runtime.tools.builtin import BEGIN_ANSWER, BUILTIN_NAMES, REPORT_PROGRESS
 from apps.runtime.tools.inputs import can_confirm
 from apps.runtime.tools.sources import usable_sources
 from apps.runtime.turn import finish
 from apps.runtime.turn.instructions import instructions_for, time_zone_of
+from apps.runtime.turn.loading import LoadedRun
 from apps.tools.listings import Listing
 from apps.tools.models import ToolSource
 from apps.tools.offering import offer_tools
@@ -35,10 +36,10 @@ class Preparation:
         return list(zip(self.sources, await asyncio.gather(*map(current_listing, self.sources)), strict=True))
 
 
-def open_turn(run: Run, listings: Listings | None) -> Preparation | None:
+def open_turn(run: LoadedRun, listings: Listings | None) -> Preparation | None:
     """`listings` is what a preparation gave, if there was one. Hold the conversation's lock."""
     if listings is None:
-        sources = usable_sources(run)
+        sources = usable_sources(run) if run.has_sources else []
         listings = [(source, listing) for source in sources if (listing := fresh_listing(source))]
         if run.question.pending or len(listings) < len(sources):
             return Preparation(sources, must_gather=bool(run.question.pending))
@@ -46,7 +47,7 @@ def open_turn(run: Run, listings: Listings | None) -> Preparation | None:
     return None
 
 
-def _create_turn(run: Run, listings: Listings) -> None:
+def _create_turn(run: LoadedRun, listings: Listings) -> None:
     conversation, agent = run.conversation, run.agent
     connector = conversation.connector
     in_scope = connector.covers(conversation.scope)
@@ -57,7 +58,7 @@ def _create_turn(run: Run, listings: Listings) -> None:
     tools, source_errors = offer_tools(
         listings, reserved=BUILTIN_NAMES, builtins=len(builtins), can_confirm=can_confirm(run)
     )
-    context = AppContext.of(run)
+    context = run.context
     Turn.objects.create(
         run=run,
         streaming=streaming,

@@ -9,9 +9,9 @@ from datetime import timedelta
 
 from django.db.models.functions import Now
 
-from apps.conversations.fence import Fence, owning
-from apps.conversations.locking import is_disclosable
-from apps.conversations.models import Message, Run, RunError
+from apps.conversations.fence import Fence
+from apps.conversations.locking import wake_readers_later
+from apps.conversations.models import Message, RunError
 from apps.inference.types import AssistantMessage, ProviderError, Usage
 from apps.runtime.models import Attempt
 from apps.runtime.prompt.planning import history_is_suspect, keep_cuts, reason_for_reader
@@ -22,7 +22,7 @@ from apps.runtime.tools.ledger import record_calls
 from apps.runtime.turn import finish
 from apps.runtime.turn.attempts import ModelRequest
 from apps.runtime.turn.ending import end_attempt
-from apps.runtime.turn.loading import load_parties
+from apps.runtime.turn.loading import LoadedRun, owned_run
 from apps.runtime.turn.retries import cause_of, next_try, seconds_until_retry
 from formation.text import storable
 
@@ -51,7 +51,8 @@ def _record_response(
             reply, verdict = valid.text, {"removed": valid.removed}
         except InvalidReply as invalid:
             verdict = {"rejection": storable(str(invalid)), "rejection_rule": invalid.rule}
-    with owning(fence) as run:
+    with owned_run(fence) as run:
+        wake_readers_later(run.conversation)
         if not end_attempt(
             request, Attempt.Status.SUCCEEDED, outcome.usage, response=asdict(response), **verdict
         ):
@@ -82,11 +83,10 @@ def _validated(
     )
 
 
-def _accept_or_refuse(run: Run, request: ModelRequest, reply: str) -> Next:
-    if not is_disclosable(run.conversation_id):
+def _accept_or_refuse(run: LoadedRun, request: ModelRequest, reply: str) -> Next:
+    if not run.disclosable:
         finish.fail(run, RunError.DISCLOSURE_DENIED)
     elif reply:
-        load_parties(run)
         finish.complete(run, reply=reply, format=_format(request))
     elif request.is_continuation:
         finish.fail(run, RunError.INVALID_REPLY)
@@ -101,11 +101,12 @@ def _format(request: ModelRequest) -> str:
 
 def _record_failure(fence: Fence, request: ModelRequest, error: ProviderError, outcome: Outcome) -> Next:
     partial, usage, cause = _partial_reply(request, error, outcome), outcome.usage, cause_of(error)
-    with owning(fence) as run:
+    with owned_run(fence) as run:
+        wake_readers_later(run.conversation)
         seconds = seconds_until_retry(
             request.this_try,
             error,
-            now=Run.objects.values_list(Now(), flat=True).get(pk=run.pk),
+            now=run.now,
             history_is_suspect=history_is_suspect(
                 run, cause, answer_began=bool(usage and usage.output_tokens)
             ),
@@ -125,7 +126,7 @@ def _record_failure(fence: Fence, request: ModelRequest, error: ProviderError, o
         if following.is_allowed:
             same_model = following.is_fallback == request.this_try.is_fallback
             return Next(wait_seconds=seconds) if seconds and same_model else CARRY_ON
-        if partial and is_disclosable(run.conversation_id):
+        if partial and run.disclosable:
             finish.cut_short(run, reply=partial.text, format=_format(request))
         else:
             finish.fail(run, error.code, reason=reason_for_reader(run, error.reason, error.fits_fraction))

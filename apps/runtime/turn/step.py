@@ -31,7 +31,10 @@ async def run_step(
     sessions = TurnSessions(run_id)
     may_have_sessions = (execution.step, execution.number) > (1, 1)
     try:
-        fence, move = await in_thread(claim_run, run_id, execution)
+        claimed = await in_thread(claim_run, run_id, execution)
+        if isinstance(claimed, Next):
+            return claimed
+        fence, move = claimed
         with log_ids(conversation_id=fence.conversation_id):
             async with fences.watching(fence):
                 while not isinstance(move, Next):

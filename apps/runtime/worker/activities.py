@@ -11,7 +11,7 @@ from temporalio.exceptions import ApplicationError
 
 from apps.runtime.retention import erase_batch
 from apps.runtime.temporal.workflows import ADVANCE, ERASE_BODIES, Next, Step
-from apps.runtime.turn.claim import Execution
+from apps.runtime.turn.claim import AHEAD, Execution
 from apps.runtime.turn.fence_watch import FenceWatch
 from apps.runtime.turn.step import run_step
 from apps.runtime.worker.database_watch import DatabaseWatch
@@ -37,10 +37,22 @@ class TurnActivities:
         self._stopping = stopping
         self._running: set[asyncio.Task[Any]] = set()
         self._awaited: list[UUID] = []
+        self._ahead: dict[UUID, tuple[asyncio.Task[Next | Exception], asyncio.Event]] = {}
 
     def runs_in_hand(self) -> list[UUID]:
         """Those whose step Temporal still expects from this worker."""
         return self._awaited.copy()
+
+    def begin_ahead(self, run_id: UUID) -> tuple[asyncio.Task[Next | Exception], asyncio.Event]:
+        """Make the run's first step now. The event is set if an activity comes here in time, and adopts it."""
+        if run_id not in self._ahead:
+            running = self._start(run_id, AHEAD)
+            self._ahead[run_id] = running, asyncio.Event()
+            running.add_done_callback(lambda _: self._ahead.pop(run_id, None))
+        return self._ahead[run_id]
+
+    def is_ahead(self, run_id: UUID) -> bool:
+        return run_id in self._ahead
 
     @activity.defn(name=ADVANCE)
     async def advance(self, step: Step) -> Next:
@@ -54,10 +66,7 @@ class TurnActivities:
         heartbeats = asyncio.create_task(_keep_beating())
         self._awaited.append(UUID(step.run_id))
         try:
-            with log_ids(run_id=step.run_id):
-                following = await self._until_cut_off(
-                    step, Execution(step.number, info.attempt, outage_since)
-                )
+            following = await self._until_cut_off(step, Execution(step.number, info.attempt, outage_since))
         finally:
             self._awaited.remove(UUID(step.run_id))
             heartbeats.cancel()
@@ -77,9 +86,9 @@ class TurnActivities:
         cut_off = self._database.cut_off
         if cut_off.done():
             return Outage()
-        running = asyncio.create_task(self._run(UUID(step.run_id), execution))
-        self._running.add(running)
-        running.add_done_callback(self._running.discard)
+        run_id = UUID(step.run_id)
+        running, adopted = self._ahead.pop(run_id, None) or (self._start(run_id, execution), asyncio.Event())
+        adopted.set()
         either: list[asyncio.Future[Any]] = [running, cut_off]
         try:
             await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
@@ -90,6 +99,13 @@ class TurnActivities:
             running.cancel()
             return await running
         return running.result() if running.done() else Outage()
+
+    def _start(self, run_id: UUID, execution: Execution) -> asyncio.Task[Next | Exception]:
+        with log_ids(run_id=run_id):
+            running = asyncio.create_task(self._run(run_id, execution))
+        self._running.add(running)
+        running.add_done_callback(self._running.discard)
+        return running
 
     async def _run(self, run_id: UUID, execution: Execution) -> Next | Exception:
         cut_off, hand_back_at = self._database.cut_off, time.monotonic() + GO_ON_SECONDS

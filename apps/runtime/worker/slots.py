@@ -51,6 +51,13 @@ class StepSlots(CustomSlotSupplier):
     def _may_ask(self) -> bool:
         return self._database.takes_work and len(self._asking_since) < MOST_ASKED_FOR
 
+    def take_one(self) -> bool:
+        """For a step that is made before Temporal asks for it."""
+        return self.has_room and self._free.acquire(blocking=False)
+
+    def give_back(self) -> None:
+        self._free.release()
+
     async def reserve_slot(self, ctx: SlotReserveContext) -> SlotPermit:
         async with self._one_at_a_time:
             await thread_is_free()

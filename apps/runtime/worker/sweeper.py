@@ -14,7 +14,7 @@ from temporalio.service import RPCError, RPCStatusCode
 
 from apps.conversations.fence import make_way_for_workflow
 from apps.conversations.line import awaiting_a_worker
-from apps.conversations.models import Run, RunStatus
+from apps.conversations.models import ACTIVE, Run, RunStatus
 from apps.runtime.actions import fail_orphan
 from apps.runtime.temporal.client import (
     CALL_SECONDS,
@@ -77,8 +77,12 @@ class Sweeper:
         self._checked_at: dict[UUID, float] = {}
         self._queued = _Rounds(_with_sender(_older(awaiting_a_worker())), HINTS_PER_SWEEP, self._check_queued)
         self._decided = _Rounds(_with_sender(not_yet_woken(HINT_TIME)), HINTS_PER_SWEEP, self._signal)
+        lapsed = Run.objects.filter(status__in=ACTIVE, held_until__lt=Now())
+        self._lapsed = _Rounds(_with_sender(lapsed), HINTS_PER_SWEEP, self._check_queued)
         self._started = [
-            _Rounds(_with_sender(_older(Run.objects.filter(status=status))), most, self._check)
+            _Rounds(
+                _with_sender(_older(Run.objects.filter(status=status, held_until=None))), most, self._check
+            )
             for status, most in CHECKS_PER_SWEEP.items()
         ]
 
@@ -95,6 +99,7 @@ class Sweeper:
         lately = time.monotonic() - CHECK_AGAIN_SECONDS
         self._checked_at = {run_id: at for run_id, at in self._checked_at.items() if at > lately}
         await self._queued.visit_page(skipping=self._checked_at)
+        await self._lapsed.visit_page(skipping=self._checked_at)
         await self._decided.visit_page()
         for started in self._started:
             await started.visit_page(skipping=self._in_hand())

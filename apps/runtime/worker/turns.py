@@ -20,6 +20,7 @@ from apps.runtime.temporal.client import TEMPORAL_UNREACHABLE, connection_option
 from apps.runtime.temporal.workflows import RetentionWorkflow, TurnWorkflow
 from apps.runtime.turn.fence_watch import FenceWatch
 from apps.runtime.worker.activities import HEARTBEAT_SECONDS, TurnActivities, erase_expired_bodies
+from apps.runtime.worker.ahead import RunsAhead
 from apps.runtime.worker.database_watch import DatabaseWatch
 from apps.runtime.worker.offers import OfferTaker
 from apps.runtime.worker.schedule import ensure_schedule, keep_schedule
@@ -45,6 +46,7 @@ async def run_turns(stopping: asyncio.Event) -> None:
     writer, fences, database = Writer(), FenceWatch(), DatabaseWatch()
     slots = StepSlots(settings.FORMATION_WORKER_CONCURRENCY, database)
     turns = TurnActivities(writer, fences, database, stopping)
+    ahead = RunsAhead(client, slots, turns)
     worker = Worker(
         client,
         task_queue=settings.FORMATION_TASK_QUEUE,
@@ -78,10 +80,12 @@ async def run_turns(stopping: asyncio.Event) -> None:
         loops.append(group.create_task(keep_schedule(client)))
         async with worker:
             logger.info("Worker is polling task queue %s", settings.FORMATION_TASK_QUEUE)
-            starting = group.create_task(OfferTaker(client, slots).run())
+            starting = group.create_task(OfferTaker(slots, ahead).run())
             await stopping.wait()
             starting.cancel()
             await asyncio.wait([starting])
+            draining = group.create_task(ahead.drain())
+        await draining
         for loop in loops:
             loop.cancel()
 
