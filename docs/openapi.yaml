@@ -2258,6 +2258,122 @@ paths:
               schema:
                 $ref: '#/components/schemas/Refusal'
           description: '`unavailable`, with `Retry-After`.'
+  /generic/messages/post:
+    post:
+      operationId: post_messages
+      summary: Post messages
+      description: Needs `post`. They are appended, all or none, to a private conversation
+        that need not exist yet. No run starts, and no webhook is sent.
+      tags:
+      - Signed routes
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PostRequest'
+        required: true
+      security:
+      - install: []
+        timestamp: []
+        signature: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Posted'
+          description: OK
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`invalid_request`'
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`invalid_signature` or `stale_timestamp`'
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`agent_disabled` or `capability_disabled` or `feed_unavailable`'
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`message_conflict` or `conversation_unavailable`'
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`too_large`'
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`unavailable`, with `Retry-After`.'
+  /generic/conversations/pause:
+    post:
+      operationId: pause_conversation
+      summary: Pause or resume a conversation
+      description: Needs `handover`. Pausing cancels its unfinished runs, and resuming
+        answers nothing by itself.
+      tags:
+      - Signed routes
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PauseRequest'
+        required: true
+      security:
+      - install: []
+        timestamp: []
+        signature: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Paused'
+          description: OK
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`invalid_request`'
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`invalid_signature` or `stale_timestamp`'
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`agent_disabled` or `capability_disabled` or `feed_unavailable`'
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`too_large`'
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`unavailable`, with `Retry-After`.'
 components:
   responses:
     Conflict:
@@ -2721,6 +2837,8 @@ components:
             - rewrite
             - confirm
             - attachments
+            - post
+            - handover
             type: string
           description: What its readers may do. Chat platforms take only `confirm`
             and `attachments`.
@@ -2808,6 +2926,8 @@ components:
             - rewrite
             - confirm
             - attachments
+            - post
+            - handover
             type: string
           description: What its readers may do. Chat platforms take only `confirm`
             and `attachments`.
@@ -2946,6 +3066,19 @@ components:
       - next
       title: ConversationList
       type: object
+    ConversationUpsert:
+      description: Set these fields of the snapshot.
+      properties:
+        type:
+          const: conversation.upsert
+          type: string
+        conversation:
+          $ref: '#/components/schemas/FeedConversation'
+      required:
+      - type
+      - conversation
+      title: ConversationUpsert
+      type: object
     DayOfUsage:
       type: object
       properties:
@@ -2989,6 +3122,11 @@ components:
           - input_decided
           - notice
           - new_chat
+          - staff_message
+          - message
+          - handover
+          - approval
+          - approval_ended
           type: string
           readOnly: true
         status:
@@ -3152,6 +3290,12 @@ components:
           items:
             $ref: '#/components/schemas/Message'
           description: Theirs, and the answers.
+        hidden_messages:
+          type: array
+          items:
+            $ref: '#/components/schemas/HiddenMessage'
+          description: What the app told the agent, and the agent's reasons for handing
+            over.
         runs:
           type: array
           items:
@@ -3159,6 +3303,7 @@ components:
       required:
       - audience
       - created_at
+      - hidden_messages
       - id
       - key
       - messages
@@ -3282,6 +3427,7 @@ components:
           enum:
           - user
           - agent
+          - staff
           type: string
         name:
           type: string
@@ -3290,6 +3436,14 @@ components:
       - kind
       - name
       title: FeedActor
+      type: object
+    FeedConversation:
+      properties:
+        paused:
+          type: boolean
+      required:
+      - paused
+      title: FeedConversation
       type: object
     FeedEvent:
       description: The `data:` of a `formation.event` frame.
@@ -3309,6 +3463,7 @@ components:
         data:
           discriminator:
             mapping:
+              conversation.upsert: '#/components/schemas/ConversationUpsert'
               input.upsert: '#/components/schemas/InputUpsert'
               message.upsert: '#/components/schemas/MessageUpsert'
               run.upsert: '#/components/schemas/RunUpsert'
@@ -3318,6 +3473,7 @@ components:
           - $ref: '#/components/schemas/MessageUpsert'
           - $ref: '#/components/schemas/RunUpsert'
           - $ref: '#/components/schemas/InputUpsert'
+          - $ref: '#/components/schemas/ConversationUpsert'
           - $ref: '#/components/schemas/TextDelta'
       required:
       - version
@@ -3394,7 +3550,7 @@ components:
           format: date-time
           type: string
         runId:
-          description: On the agent's messages.
+          description: On the messages that a run wrote.
           format: uuid
           type: string
         attemptId:
@@ -3430,7 +3586,8 @@ components:
           - cancelled
           type: string
         messageId:
-          description: The message that it answers.
+          description: The message that it answers. The feed lacks one that has the
+            role `app`.
           type: string
         error:
           $ref: '#/components/schemas/Failure'
@@ -3491,6 +3648,33 @@ components:
       - data
       title: Frame
       type: object
+    HiddenMessage:
+      type: object
+      properties:
+        kind:
+          enum:
+          - message
+          - reply
+          - progress
+          - notice
+          - handover
+          type: string
+          readOnly: true
+        key:
+          type: string
+          readOnly: true
+        text:
+          type: string
+          readOnly: true
+        created_at:
+          type: string
+          format: date-time
+          readOnly: true
+      required:
+      - created_at
+      - key
+      - kind
+      - text
     IgnoredMessage:
       type: object
       properties:
@@ -3661,6 +3845,7 @@ components:
           - reply
           - progress
           - notice
+          - handover
           type: string
         actor_id:
           type: string
@@ -3778,6 +3963,16 @@ components:
           - string
           - 'null'
           maxLength: 256
+        role:
+          enum:
+          - user
+          - app
+          - null
+          type:
+          - string
+          - 'null'
+          description: '`user` by default. No reader sees an `app` message, so the
+            agent speaks first. It needs `post`.'
         audience:
           enum:
           - private
@@ -4289,6 +4484,8 @@ components:
             - rewrite
             - confirm
             - attachments
+            - post
+            - handover
             type: string
           description: What its readers may do. Chat platforms take only `confirm`
             and `attachments`.
@@ -4516,6 +4713,133 @@ components:
             minLength: 1
           description: Tools that wait for an operator.
       additionalProperties: false
+    PauseRequest:
+      type: object
+      properties:
+        conversation_key:
+          type:
+          - string
+          - integer
+          minLength: 1
+          maxLength: 256
+        actor_id:
+          type:
+          - string
+          - integer
+          minLength: 1
+          description: Taken from the app's own login, never from its client.
+          maxLength: 256
+        operation:
+          enum:
+          - pause_conversation
+          type: string
+        paused:
+          type: boolean
+      required:
+      - actor_id
+      - conversation_key
+      - operation
+      - paused
+      additionalProperties: false
+    Paused:
+      properties:
+        paused:
+          type: boolean
+      required:
+      - paused
+      title: Paused
+      type: object
+    PostRequest:
+      type: object
+      properties:
+        conversation_key:
+          type:
+          - string
+          - integer
+          minLength: 1
+          maxLength: 256
+        actor_id:
+          type:
+          - string
+          - integer
+          minLength: 1
+          description: Taken from the app's own login, never from its client.
+          maxLength: 256
+        operation:
+          enum:
+          - post_messages
+          type: string
+        messages:
+          type: array
+          items:
+            $ref: '#/components/schemas/PostedMessageRequest'
+          maxItems: 200
+      required:
+      - actor_id
+      - conversation_key
+      - messages
+      - operation
+      additionalProperties: false
+    Posted:
+      properties:
+        posted:
+          type: integer
+        duplicates:
+          description: How many were there already.
+          type: integer
+      required:
+      - posted
+      - duplicates
+      title: Posted
+      type: object
+    PostedMessageRequest:
+      type: object
+      properties:
+        message_id:
+          type:
+          - string
+          - integer
+          minLength: 1
+          description: Unique within the conversation. Repeating a request is safe.
+          maxLength: 256
+        text:
+          type:
+          - string
+          - 'null'
+          description: Needed unless there are `attachments`.
+          maxLength: 100000
+        attachments:
+          type:
+          - array
+          - 'null'
+          items:
+            type: string
+            format: uuid
+          description: Ids of this actor's uploads to this conversation. Needs `attachments`.
+          maxItems: 10
+        role:
+          enum:
+          - user
+          - agent
+          - staff
+          - app
+          type: string
+          description: No reader sees an `app` message.
+        author_name:
+          type:
+          - string
+          - 'null'
+          maxLength: 256
+        created_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+          description: With a time zone. It sets `createdAt`, and never the order.
+      required:
+      - message_id
+      - role
+      additionalProperties: false
     RateRequest:
       type: object
       properties:
@@ -4602,8 +4926,11 @@ components:
         message_id:
           type: string
         run_id:
-          format: uuid
-          type: string
+          anyOf:
+          - format: uuid
+            type: string
+          - type: 'null'
+          description: Null if the conversation was paused.
         duplicate:
           description: This repeats an earlier request, and starts nothing.
           type: boolean
@@ -4856,6 +5183,9 @@ components:
           maximum: 9007199254740991
           minimum: 0
           type: integer
+        paused:
+          description: While it is, people answer, and a message starts no run.
+          type: boolean
         messages:
           items:
             $ref: '#/components/schemas/FeedMessage'
@@ -4874,6 +5204,7 @@ components:
       required:
       - conversationId
       - sequence
+      - paused
       - messages
       - runs
       - inputs
@@ -5345,6 +5676,10 @@ components:
           - progress
           - run_failed
           - input
+          - handover
+          - approval
+          - message
+          - staff_message
           type: string
         delivery_id:
           description: The same on every try.
@@ -5353,12 +5688,14 @@ components:
         conversation_key:
           type: string
         in_reply_to:
-          description: Your own `message_id`.
+          description: Your own `message_id`. It comes with `run_id`, on all but `message`
+            and `staff_message`.
           type: string
         run_id:
           format: uuid
           type: string
         text:
+          description: Empty on `handover` and `approval`.
           type: string
         error:
           $ref: '#/components/schemas/Failure'
@@ -5367,14 +5704,52 @@ components:
           type: string
         input:
           $ref: '#/components/schemas/FeedInput'
+        approval:
+          $ref: '#/components/schemas/WebhookApproval'
+        reason:
+          description: On `handover`. The model wrote it for staff, and not for the
+            user.
+          type: string
+        actor_id:
+          description: The user, on `handover`, `message` and `staff_message`.
+          type: string
+        message_id:
+          description: It comes with `author_name` and `attachments`, on `message`
+            and `staff_message`.
+          type: string
+        author_name:
+          type: string
+        attachments:
+          items:
+            format: uuid
+            type: string
+          type: array
       required:
       - type
       - delivery_id
       - conversation_key
-      - in_reply_to
-      - run_id
       - text
       title: Webhook
+      type: object
+    WebhookApproval:
+      properties:
+        id:
+          format: uuid
+          type: string
+        tool:
+          type: string
+        status:
+          enum:
+          - pending
+          - approved
+          - denied
+          - expired
+          type: string
+      required:
+      - id
+      - tool
+      - status
+      title: WebhookApproval
       type: object
   securitySchemes:
     install:
@@ -5400,7 +5775,7 @@ components:
 webhooks:
   delivery:
     post:
-      summary: A reply, progress notice, failure or confirmation
+      summary: Something happened in a conversation
       description: Posted to a generic connection's `webhook_url`, at least once.
         It carries `X-Mesh-Install`, `X-Mesh-Timestamp` and `X-Mesh-Signature`, made
         as for a request but over `v1:out:<timestamp>:<exact body bytes>`.

@@ -4,6 +4,8 @@ import binascii
 import json
 import re
 import time
+from collections.abc import Mapping
+from datetime import UTC, datetime
 from itertools import islice
 from typing import Any
 
@@ -27,6 +29,8 @@ class ExactSerializer(serializers.Serializer):
     """Refuses a field that it does not know, which is most often a misspelt option."""
 
     def to_internal_value(self, data: Any) -> Any:
+        if not isinstance(data, Mapping):
+            raise serializers.ValidationError({"non_field_errors": "Must be a JSON object."})
         unknown = islice((name for name in data if name not in self.fields), _UNKNOWN_FIELDS_NAMED)
         message = f"There is no such field. Use: {', '.join(self.fields)}."
         errors: Any = {name[:100]: message for name in unknown}
@@ -87,6 +91,21 @@ class WholeNumberField(serializers.IntegerField):
         if type(data) is not int:
             raise serializers.ValidationError("Must be a JSON integer, with no quotes or fraction.")
         return data
+
+
+class MomentField(serializers.DateTimeField):
+    def to_internal_value(self, value: Any) -> datetime:
+        try:
+            moment = datetime.fromisoformat(value.strip().upper())
+            if moment.tzinfo:
+                return moment.astimezone(UTC)
+        except (AttributeError, ValueError, OverflowError):
+            raise serializers.ValidationError(
+                "Must be an ISO 8601 time, such as 2026-03-01T09:30:00Z."
+            ) from None
+        raise serializers.ValidationError(
+            "Has no time zone, so it could be any of many moments. Add Z or an offset."
+        )
 
 
 @extend_schema_field({"type": "string", "contentEncoding": "base64"})

@@ -8,6 +8,9 @@ TEXT_CHARACTERS = 100_000
 CONTEXT_BYTES = 16 * 1024
 TITLE_CHARACTERS = 200
 COMMENT_CHARACTERS = 10_000
+MESSAGES_PER_POST = 200
+# It goes into a tool's description, which some providers cut off at 1,024 characters.
+HAND_OVER_WHEN_CHARACTERS = 800
 # Cursors must survive a trip through a JavaScript number.
 MAX_SEQUENCE = 2**53 - 1
 # A reader that accepts nothing for this long is dropped, and resumes from the journal.

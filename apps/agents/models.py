@@ -13,7 +13,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator, RegexVa
 from django.db import models
 
 from formation.encryption import EncryptedField
-from formation.limits import RESERVED_PARAMETERS, TEXT_CHARACTERS
+from formation.limits import HAND_OVER_WHEN_CHARACTERS, RESERVED_PARAMETERS, TEXT_CHARACTERS
 from formation.outbound import validate_headers, validate_http_url
 
 
@@ -167,7 +167,21 @@ class Agent(models.Model):
         help_text="Once someone has used this many, their messages are refused until 00:00 UTC. "
         "Empty is no limit.",
     )
+    hand_over_when = models.TextField(
+        blank=True,
+        default="",
+        db_default="",
+        max_length=HAND_OVER_WHEN_CHARACTERS,
+        help_text="When the agent should pass a conversation to a person, such as “The user asks for one.” "
+        "It applies on connections that allow handing over.",
+    )
     operators = models.ManyToManyField(settings.AUTH_USER_MODEL, blank=True, related_name="agents")
+    support = models.ManyToManyField(
+        settings.AUTH_USER_MODEL,
+        blank=True,
+        related_name="supported_agents",
+        help_text="They read conversations and runs, pause, reply and decide approvals. They see no settings.",
+    )
 
     objects = AgentQuerySet.as_manager()
 

@@ -22,7 +22,7 @@ _MESSAGE_CHARACTERS = 2000
 def previous_key(message: Message) -> str:
     """What came before the previous message is in the history already, or was left behind by a new chat."""
     earlier = Message.objects.filter(
-        conversation=message.conversation_id, kind=message.kind, position__lt=message.position
+        conversation=message.conversation_id, role=Message.Role.USER, position__lt=message.position
     )
     return earlier.order_by("position", "pk").values_list("key", flat=True).last() or ""
 

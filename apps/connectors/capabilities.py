@@ -13,11 +13,14 @@ class Capability(models.TextChoices):
     REWRITE = "rewrite", "Edit messages and regenerate answers"
     CONFIRM = "confirm", "Confirm tool calls"
     ATTACHMENTS = "attachments", "Attach files"
+    POST = "post", "Post and import messages, and let the agent speak first"
+    HANDOVER = "handover", "Hand conversations over to people"
 
 
 def capabilities_of(kind: str) -> list[Capability]:
-    """History and rewriting are signed requests, which only an app can make."""
-    return list(Capability) if kind == ConnectorKind.GENERIC else [Capability.CONFIRM, Capability.ATTACHMENTS]
+    """The others are signed requests, which only an app can make."""
+    in_chats = [Capability.CONFIRM, Capability.ATTACHMENTS, Capability.HANDOVER]
+    return list(Capability) if kind == ConnectorKind.GENERIC else in_chats
 
 
 def refusal_message(capability: str) -> str:

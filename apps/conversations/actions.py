@@ -21,7 +21,7 @@ def add_run_message(
     key: str,
     text: str,
     format: str = Message.Format.MARKDOWN,
-    cut_short: bool = False,
+    **fields: Any,
 ) -> Message:
     return Message.objects.create(
         conversation_id=run.conversation_id,
@@ -31,8 +31,7 @@ def add_run_message(
         key=key,
         text=text,
         format=format,
-        cut_short=cut_short,
-        **spoken_by(run.agent, to=run.question.belongs_to),
+        **spoken_by(run.agent, to=run.question.belongs_to) | fields,
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 from uuid import UUID
 
@@ -35,7 +36,10 @@ class Incoming:
     message_id: str
     actor_id: str
     text: str
+    role: str = Message.Role.USER
     actor_name: str = ""
+    """Its author's. Whatever the role, `actor_id` is the user whose conversation it is."""
+    dated_at: datetime | None = None
     audience: str = Audience.PRIVATE
     scope: str = Scope.DIRECT
     address: dict[str, Any] = field(default_factory=dict)
@@ -50,9 +54,11 @@ class Incoming:
 
 @dataclass(frozen=True, kw_only=True)
 class Accepted:
-    run_id: UUID
-    duplicate: bool
-    first_in_line: bool
+    message: Message
+    run_id: UUID | None
+    """None if it came while the conversation was paused."""
+    duplicate: bool = False
+    first_in_line: bool = False
     """Any other is started when the one before it ends."""
     daily_tokens: int | None = None
     most_unfinished: int | None = None
@@ -69,7 +75,12 @@ def accept_message(
     """
     conversation, standing = _admit(connector_id, incoming)
     if standing.id_was_sent:
-        return Accepted(run_id=_repeated_run(conversation, incoming), duplicate=True, first_in_line=False)
+        sent = conversation.messages.annotate(answered_by=F("answering_run"))
+        earlier = sent.get(kind=Message.Kind.INCOMING, key=incoming.message_id)
+        check_repeat(earlier, incoming)
+        return Accepted(message=earlier, run_id=earlier.answered_by, duplicate=True)
+    if conversation.paused:
+        return Accepted(message=_store(conversation, incoming), run_id=None)
     if queues and standing.unfinished >= MAX_UNFINISHED_RUNS:
         raise Refusal(
             429,
@@ -87,8 +98,8 @@ def accept_message(
         traceparent=incoming.traceparent,
     )
     return Accepted(
+        message=question,
         run_id=run.id,
-        duplicate=False,
         first_in_line=not standing.unfinished,
         daily_tokens=standing.daily_tokens,
         most_unfinished=standing.most_unfinished,
@@ -109,27 +120,32 @@ def _admit(connector_id: UUID, incoming: Incoming) -> tuple[Conversation, Any]:
     conversation = lock_or_create(connector_id, incoming)
     digest = digest_of(conversation, incoming.message_id, incoming.text)
     standing = _standing.get(conversation.pk, incoming.message_id, digest)
-    _check_sender(conversation, incoming, may_disclose=standing.disclosable)
+    check_sender(conversation, incoming, may_disclose=standing.disclosable)
     if standing.was_erased and not standing.id_was_sent:
-        raise _conflict("named this message, which was erased")
+        raise was_erased()
     return conversation, standing
 
 
 def _store(conversation: Conversation, incoming: Incoming) -> Message:
+    return add_message(conversation, **fields_of(conversation, incoming))
+
+
+def fields_of(conversation: Conversation, incoming: Incoming) -> dict[str, Any]:
+    """For a message that is being stored. Hold the conversation's lock."""
     uploads = name_uploads(conversation, incoming.actor_id, incoming.attachments)
-    return add_message(
-        conversation,
-        role=Message.Role.USER,
-        kind=Message.Kind.INCOMING,
-        key=incoming.message_id,
-        actor_id=incoming.actor_id,
-        actor_name=incoming.actor_name or incoming.actor_id,
-        belongs_to=incoming.actor_id,
-        text=incoming.text,
-        parts=as_stored([*uploads, *(file.with_tidy_name() for file in incoming.downloads)]),
-        address=incoming.address,
-        pending=list(incoming.pending),
-    )
+    return {
+        "role": incoming.role,
+        "kind": Message.Kind.INCOMING,
+        "key": incoming.message_id,
+        "actor_id": incoming.actor_id,
+        "actor_name": incoming.actor_name or incoming.actor_id,
+        "belongs_to": incoming.actor_id,
+        "text": incoming.text,
+        "parts": as_stored([*uploads, *(file.with_tidy_name() for file in incoming.downloads)]),
+        "address": incoming.address,
+        "pending": list(incoming.pending),
+        "dated_at": incoming.dated_at,
+    }
 
 
 def lock_or_create(connector_id: UUID, incoming: Incoming) -> Conversation:
@@ -147,7 +163,7 @@ def lock_or_create(connector_id: UUID, incoming: Incoming) -> Conversation:
             Conversation.objects.bulk_create([new], ignore_conflicts=True)
 
 
-def _check_sender(conversation: Conversation, incoming: Incoming, *, may_disclose: bool) -> None:
+def check_sender(conversation: Conversation, incoming: Incoming, *, may_disclose: bool) -> None:
     private = conversation.audience == Audience.PRIVATE
     if conversation.audience != incoming.audience or (private and conversation.actor_id != incoming.actor_id):
         raise Refusal(
@@ -159,20 +175,19 @@ def _check_sender(conversation: Conversation, incoming: Incoming, *, may_disclos
         raise feed_unavailable()
 
 
-def _repeated_run(conversation: Conversation, incoming: Incoming) -> UUID:
-    sent = conversation.messages.annotate(answered_by=F("answering_run"))
-    earlier = sent.get(kind=Message.Kind.INCOMING, key=incoming.message_id)
+def check_repeat(earlier: Message, incoming: Incoming) -> None:
     if earlier.removed:
         raise _conflict("named a message that was replaced")
     named = [] if incoming.downloads else [file.attachment_id for file in earlier.files]
-    same = (earlier.text, earlier.actor_id, named) == (
-        incoming.text,
-        incoming.actor_id,
-        [*incoming.attachments],
-    )
-    if not (same and earlier.answered_by):
+    # In a shared conversation, staff write to whoever wrote last.
+    same_actor = earlier.belongs_to == incoming.actor_id or incoming.role == Message.Role.STAFF
+    said = (incoming.role, incoming.text, [*incoming.attachments])
+    if not same_actor or (earlier.role, earlier.text, named) != said:
         raise _conflict("already names another message")
-    return earlier.answered_by
+
+
+def was_erased() -> Refusal:
+    return _conflict("named this message, which was erased")
 
 
 def _conflict(because: str) -> Refusal:

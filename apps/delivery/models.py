@@ -22,6 +22,11 @@ class Delivery(models.Model):
         NOTICE = "notice"
         # Its message is the one that asked.
         NEW_CHAT = "new_chat", "New chat begun"
+        STAFF_MESSAGE = "staff_message", "Reply from staff"
+        MESSAGE = "message", "Message for staff"
+        HANDOVER = "handover"
+        APPROVAL = "approval", "Approval asked"
+        APPROVAL_ENDED = "approval_ended"
 
     class Status(models.TextChoices):
         PENDING = "pending"

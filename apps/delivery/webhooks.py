@@ -1,4 +1,4 @@
-"""Replies, progress and failures as signed POSTs to a generic connection's app."""
+"""Deliveries as signed POSTs to a generic connection's app."""
 
 import asyncio
 import json
@@ -6,7 +6,7 @@ import json
 import httpx2
 
 from apps.connectors.signing import signed_headers
-from apps.conversations.models import RunError
+from apps.conversations.models import Input, Run, RunError
 from apps.delivery import outbox
 from apps.delivery.confirmations import confirmation_markdown
 from apps.delivery.models import Delivery
@@ -47,21 +47,37 @@ async def send_webhook(claim: outbox.Claim) -> None:
 
 
 def _payload(delivery: Delivery) -> dict[str, object]:
-    run = delivery.run
-    assert run, "Only chat platforms get deliveries with no run."
+    run, message = delivery.run, delivery.message
     payload: dict[str, object] = {
         "type": delivery.kind,
         "delivery_id": str(delivery.id),
         "conversation_key": delivery.conversation.key,
-        "in_reply_to": run.question.key,
-        "run_id": str(run.id),
     }
-    if asked := delivery.input:
-        text = confirmation_markdown(asked)
-        return {**payload, "type": Delivery.Kind.INPUT, "text": text, "input": asked.as_input()}
+    if run:
+        return payload | {"in_reply_to": run.question.key, "run_id": str(run.id)} | _about_run(delivery, run)
+    assert message, "A delivery has a run or a message."
+    return payload | {
+        "message_id": message.key,
+        "actor_id": message.belongs_to,
+        "author_name": message.actor_name,
+        "text": message.text,
+        "attachments": [file.attachment_id for file in message.files],
+    }
+
+
+def _about_run(delivery: Delivery, run: Run) -> dict[str, object]:
+    if (asked := delivery.input) and asked.is_for_reader:
+        return {"type": Delivery.Kind.INPUT, "text": confirmation_markdown(asked), "input": asked.as_input()}
+    if asked:
+        status = Input.Status.PENDING if delivery.kind == Delivery.Kind.APPROVAL else asked.status
+        approval = {"id": str(asked.id), "tool": asked.request["tool"], "status": status}
+        return {"type": Delivery.Kind.APPROVAL, "text": "", "approval": approval}
+    if delivery.message and delivery.kind == Delivery.Kind.HANDOVER:
+        # An app may show any `text` to its user.
+        return {"text": "", "actor_id": delivery.message.belongs_to, "reason": delivery.message.text}
     if delivery.message:
-        return {**payload, "text": delivery.message.text}
+        return {"text": delivery.message.text}
     error = RunError(run.error or RunError.INTERNAL)
     reason = {"reason": run.error_reason} if run.error_reason else {}
     partial = {"partial_text": delivery.partial_text} if delivery.partial_text else {}
-    return {**payload, "text": error.label, "error": {"code": error.value, **reason}, **partial}
+    return {"text": error.label, "error": {"code": error.value, **reason}, **partial}

@@ -86,7 +86,7 @@ def _accept(connector: Connector, inbound: Inbound, incoming: Incoming) -> None:
     accepted = send_message(agent_id=connector.agent_id, connector_id=connector.id, incoming=incoming)
     if not accepted.duplicate:
         transaction.on_commit(MESSAGES_ACCEPTED.inc)
-        if inbound.album_id:
+        if inbound.album_id and accepted.run_id:
             albums.begin(inbound.album_id, accepted.run_id)
 
 

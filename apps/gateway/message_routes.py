@@ -17,12 +17,12 @@ from apps.connectors.signed.operations import (
 )
 from apps.conversations.disclosure import feed_unavailable
 from apps.conversations.intake import Incoming
-from apps.conversations.models import Audience, Run, RunStatus, disclosable
+from apps.conversations.models import Audience, Message, Run, RunStatus, disclosable
 from apps.runtime import sending
 from apps.runtime.actions import cancel_run
 from formation.database import in_thread
 from formation.errors import Refusal
-from formation.fields import OPTIONAL, IdField, ListField, TextField, one_of
+from formation.fields import OPTIONAL, ExactSerializer, IdField, ListField, TextField, one_of
 from formation.json_body import parse_storable_object
 from formation.limits import CONTEXT_BYTES, FILES_PER_MESSAGE, ID_CHARACTERS, TEXT_CHARACTERS
 from formation.metrics import MESSAGES_ACCEPTED
@@ -47,7 +47,7 @@ class ContextField(serializers.DictField):
             ) from None
 
 
-class MessageRequest(ConversationRequest):
+class Content(ExactSerializer):
     message_id = IdField(help_text="Unique within the conversation. Repeating a request is safe.")
     text = TextField(
         max_length=TEXT_CHARACTERS,
@@ -61,7 +61,25 @@ class MessageRequest(ConversationRequest):
         help_text="Ids of this actor's uploads to this conversation. Needs `attachments`.",
         **OPTIONAL,
     )
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        attrs["attachments"] = [str(each) for each in dict.fromkeys(attrs.get("attachments") or [])]
+        if not (attrs["attachments"] or (attrs.get("text") or "").strip()):
+            try:
+                TextField().run_validation(attrs.get("text", serializers.empty))
+            except serializers.ValidationError as error:
+                raise serializers.ValidationError({"text": error.detail}) from None
+        attrs["text"] = attrs.get("text") or ""
+        return {name: value for name, value in attrs.items() if value is not None}
+
+
+class MessageRequest(ConversationRequest, Content):
     actor_name = TextField(max_length=ID_CHARACTERS, allow_blank=True, **OPTIONAL)
+    role = one_of(
+        [Message.Role.USER.value, Message.Role.APP.value],
+        help_text="`user` by default. No reader sees an `app` message, so the agent speaks first. It needs `post`.",
+        **OPTIONAL,
+    )
     audience = one_of(Audience.values, **OPTIONAL)
     replaces = IdField(
         help_text="An earlier `message_id`. That exchange and all later ones are removed. Needs `rewrite`.",
@@ -78,20 +96,11 @@ class MessageRequest(ConversationRequest):
         about = "What the app knows, for this run's model and tools. At most 16 KiB."
         return super().get_fields() | {"context": ContextField(help_text=about, **OPTIONAL)}
 
-    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        attrs["attachments"] = [str(each) for each in dict.fromkeys(attrs.get("attachments") or [])]
-        if not attrs["attachments"]:
-            try:
-                TextField().run_validation(attrs.get("text", serializers.empty))
-            except serializers.ValidationError as error:
-                raise serializers.ValidationError({"text": error.detail}) from None
-        attrs["text"] = attrs.get("text") or ""
-        return {name: value for name, value in attrs.items() if value is not None}
-
 
 class Receipt(Document):
     message_id: str
-    run_id: UUID
+    run_id: UUID | None
+    """Null if the conversation was paused."""
     duplicate: bool
     """This repeats an earlier request, and starts nothing."""
 
@@ -117,6 +126,8 @@ async def send_message(http: HttpCall, installation: Installation, fields: Field
     options = {name: fields.pop(name) for name in ("context", "replaces", "if_busy") if name in fields}
     if "replaces" in options:
         require(Capability.REWRITE, installation.capabilities)
+    if fields.get("role") == Message.Role.APP:
+        require(Capability.POST, installation.capabilities)
     if fields["attachments"]:
         require(Capability.ATTACHMENTS, installation.capabilities)
     if options.get("if_busy") == sending.IfBusy.INTERRUPT:

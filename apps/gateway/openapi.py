@@ -22,7 +22,7 @@ _ON_EVERY_ROUTE = {
     "unavailable": 503,
 }
 _WEBHOOK = {
-    "summary": "A reply, progress notice, failure or confirmation",
+    "summary": "Something happened in a conversation",
     "description": "Posted to a generic connection's `webhook_url`, at least once. It carries `X-Mesh-Install`, "
     "`X-Mesh-Timestamp` and `X-Mesh-Signature`, made as for a request but over "
     "`v1:out:<timestamp>:<exact body bytes>`.",

@@ -36,9 +36,7 @@ def cancel_run(run: Run) -> bool:
     """False if it had already ended. The fence stops its worker."""
     with _if_unfinished(run) as unfinished:
         if unfinished:
-            if run.status in ACTIVE:
-                transaction.on_commit(partial(wake_turn, run.id))
-            finish.cancel(run)
+            finish.stop(run)
     return unfinished
 
 

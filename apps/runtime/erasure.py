@@ -23,7 +23,7 @@ def erase_from_shared(conversation_id: UUID, *, actor_id: str) -> None:
         runs = conversation.runs.filter(question__in=messages)
         cancel_runs(runs.filter(status__in=UNFINISHED))
         mentions = quoting(actor_id).filter(conversation=conversation)
-        shown = messages.filter(role=Message.Role.USER) | mentions
+        shown = messages.filter(kind=Message.Kind.INCOMING) | mentions
         if (first := shown.aggregate(first=Min("position"))["first"]) is not None:
             _erase_quotations(conversation, since=first)
         for mention in mentions:

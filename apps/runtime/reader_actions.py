@@ -11,9 +11,11 @@ from django.db import transaction
 from apps.connectors.capabilities import Capability, require
 from apps.connectors.models import Connector
 from apps.conversations.disclosure import feed_unavailable
+from apps.conversations.intake import Incoming, lock_or_create
 from apps.conversations.locking import is_disclosable, lock, lock_by_key, wake_readers_later
 from apps.conversations.models import Attachment, Audience, Conversation, Input, Message
 from apps.runtime.actions import erase_conversation
+from apps.runtime.handover import set_paused
 from apps.runtime.tools import inputs
 from formation.errors import Refusal
 
@@ -43,6 +45,20 @@ def rename(own: OwnConversation, title: str) -> None:
     with own.locked() as conversation:
         conversation.title = title
         conversation.save(update_fields=["title"])
+
+
+@transaction.atomic
+def pause(own: OwnConversation, *, paused: bool) -> None:
+    """The app may pause a conversation before its first message, and a shared one too."""
+    named = Conversation.objects.filter(connector_id=own.connector_id, key=own.key)
+    if not (paused or named.exists()):
+        return
+    about = Incoming(conversation_key=own.key, actor_id=own.actor_id, message_id="", text="")
+    conversation = lock_or_create(own.connector_id, about)
+    is_private = conversation.audience == Audience.PRIVATE
+    if is_private and not (conversation.actor_id == own.actor_id and is_disclosable(conversation.pk)):
+        raise feed_unavailable()
+    set_paused(conversation.pk, paused=paused)
 
 
 def erase(own: OwnConversation) -> None:

@@ -2,8 +2,11 @@
 
 from uuid import UUID
 
+from django.db.models import Q
+
 from apps.conversations.erased import remember_erased
 from apps.conversations.models import UNFINISHED, Input, Message, Run
+from apps.delivery.models import Delivery
 from apps.runtime.actions import cancel_runs
 from apps.runtime.models import SIDE_EFFECTS, AppContext, ToolCall, Turn
 from apps.runtime.retention import erase_attempts
@@ -12,7 +15,7 @@ from formation.errors import Refusal
 
 
 def remove_exchanges(*, since: str, replacement: Run) -> None:
-    """From the message whose key is `since`, up to its replacement. Hold the conversation's lock."""
+    """From the message whose key is `since` up to its replacement, but for staff's and the app's. Hold the lock."""
     conversation = replacement.conversation
     earlier = conversation.messages.filter(position__lt=replacement.number, removed=False)
     named = earlier.filter(kind=Message.Kind.INCOMING, role=Message.Role.USER, key=since)
@@ -26,10 +29,11 @@ def remove_exchanges(*, since: str, replacement: Run) -> None:
     run_ids = list(runs.values_list("pk", flat=True))
     drop_runs(conversation, run_ids)
     runs.update(replaced=True)
-    messages = earlier.filter(position__gte=first)
+    messages = earlier.filter(position__gte=first, role__in=[Message.Role.USER, Message.Role.AGENT])
     remember_erased(conversation, messages)
     messages.update(removed=True, text="", parts=[])
-    conversation.deliveries.filter(run__in=run_ids).delete()
+    deliveries = conversation.deliveries.filter(Q(run__in=run_ids) | Q(message__removed=True))
+    deliveries.exclude(kind=Delivery.Kind.HANDOVER).delete()
     _keep_only_side_effects(run_ids)
 
 

@@ -11,8 +11,8 @@ from django.db.models import Exists, OuterRef, QuerySet
 from apps.conversations.hints import send_hint, topic_of
 from apps.conversations.intake import Accepted, Incoming, accept_message, accept_new_chat
 from apps.conversations.line import check_actors_limit
-from apps.conversations.models import UNFINISHED, Audience, Input, Run
-from apps.delivery.actions import enqueue
+from apps.conversations.models import UNFINISHED, Audience, Input, Message, Run
+from apps.delivery.actions import enqueue, pass_to_people
 from apps.delivery.models import Delivery
 from apps.runtime.actions import cancel_runs
 from apps.runtime.models import AppContext
@@ -46,6 +46,15 @@ def send_message(
     accepted = accept_message(agent_id=agent_id, connector_id=connector_id, incoming=incoming, queues=queues)
     if accepted.duplicate:
         return accepted
+    topic, from_user = topic_of(connector_id, incoming.conversation_key), incoming.role == Message.Role.USER
+    if accepted.run_id is None:
+        if replaces:
+            raise Refusal(
+                409, "conversation_busy", "A message cannot be replaced while the conversation is paused."
+            )
+        pass_to_people(accepted.message.conversation, accepted.message)
+        transaction.on_commit(partial(send_hint, topic))
+        return accepted
     sender: dict[str, Any] = {"connector_id": connector_id, "actor_id": incoming.actor_id}
     if accepted.daily_tokens is not None:
         check_budget(accepted.daily_tokens, **sender)
@@ -58,12 +67,12 @@ def send_message(
         ahead = run.conversation.runs.filter(status__in=UNFINISHED, number__lt=run.number)
         if replaces:
             remove_exchanges(since=replaces, replacement=run)
-        _deny_pending(ahead, incoming.actor_id)
+        if from_user:
+            _deny_pending(ahead, incoming.actor_id)
         if if_busy == IfBusy.INTERRUPT:
             cancel_runs(ahead)
     if accepted.most_unfinished is not None:
         check_actors_limit(accepted.most_unfinished, **sender)
-    topic = topic_of(connector_id, incoming.conversation_key)
     if accepted.first_in_line:
         transaction.on_commit(partial(start_turn, accepted.run_id, **sender, topic=topic))
     else:

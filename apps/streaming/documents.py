@@ -15,7 +15,7 @@ SequenceNumber = Annotated[int, Field(ge=0, le=MAX_SEQUENCE)]
 
 class FeedActor(Document):
     id: str
-    kind: Literal["user", "agent"]
+    kind: Literal["user", "agent", "staff"]
     name: str
 
 
@@ -46,7 +46,7 @@ class FeedMessage(Document):
     """The text, and then any files."""
     createdAt: datetime
     runId: NotRequired[UUID]
-    """On the agent's messages."""
+    """On the messages that a run wrote."""
     attemptId: NotRequired[UUID]
     """On drafts. A retry has a new one."""
     rating: NotRequired[Rating]
@@ -62,7 +62,7 @@ class FeedRun(Document):
     id: UUID
     status: RunStatus
     messageId: str
-    """The message that it answers."""
+    """The message that it answers. The feed lacks one that has the role `app`."""
     error: NotRequired[Failure]
 
 
@@ -83,6 +83,8 @@ class FeedInput(Document):
 class Snapshot(Document):
     conversationId: str
     sequence: SequenceNumber
+    paused: bool
+    """While it is, people answer, and a message starts no run."""
     messages: list[FeedMessage]
     runs: list[FeedRun]
     inputs: list[FeedInput]
@@ -111,6 +113,17 @@ class InputUpsert(Document):
     input: FeedInput
 
 
+class FeedConversation(Document):
+    paused: bool
+
+
+class ConversationUpsert(Document):
+    """Set these fields of the snapshot."""
+
+    type: Literal["conversation.upsert"]
+    conversation: FeedConversation
+
+
 class TextDelta(Document):
     """Append to a text part."""
 
@@ -127,7 +140,9 @@ class FeedEvent(Document):
     conversationId: str
     eventId: UUID
     sequence: SequenceNumber
-    data: Annotated[MessageUpsert | RunUpsert | InputUpsert | TextDelta, Field(discriminator="type")]
+    data: Annotated[
+        MessageUpsert | RunUpsert | InputUpsert | ConversationUpsert | TextDelta, Field(discriminator="type")
+    ]
 
 
 class Frame(Document):
@@ -140,16 +155,34 @@ class Frame(Document):
     """A `FeedEvent`, or `{}` for `resnapshot`."""
 
 
+class WebhookApproval(Document):
+    id: UUID
+    tool: str
+    status: Literal["pending", "approved", "denied", "expired"]
+
+
 class Webhook(Document):
-    type: Literal["reply", "progress", "run_failed", "input"]
+    type: Literal[
+        "reply", "progress", "run_failed", "input", "handover", "approval", "message", "staff_message"
+    ]
     delivery_id: UUID
     """The same on every try."""
     conversation_key: str
-    in_reply_to: str
-    """Your own `message_id`."""
-    run_id: UUID
+    in_reply_to: NotRequired[str]
+    """Your own `message_id`. It comes with `run_id`, on all but `message` and `staff_message`."""
+    run_id: NotRequired[UUID]
     text: str
+    """Empty on `handover` and `approval`."""
     error: NotRequired[Failure]
     partial_text: NotRequired[str]
     """The reply up to the model's token limit."""
     input: NotRequired[FeedInput]
+    approval: NotRequired[WebhookApproval]
+    reason: NotRequired[str]
+    """On `handover`. The model wrote it for staff, and not for the user."""
+    actor_id: NotRequired[str]
+    """The user, on `handover`, `message` and `staff_message`."""
+    message_id: NotRequired[str]
+    """It comes with `author_name` and `attachments`, on `message` and `staff_message`."""
+    author_name: NotRequired[str]
+    attachments: NotRequired[list[UUID]]

@@ -107,6 +107,12 @@ class ProjectedConversation(Conversation):
         default_permissions = ()
         triggers = [
             after("open_feed", pgtrigger.Insert, "feed_lock(NEW.id)"),
+            after(
+                "pause_feed",
+                pgtrigger.Update,
+                "feed_put_conversation(NEW.id, NEW.paused_at IS NOT NULL)",
+                changed("paused_at IS NULL"),
+            ),
             after("drop_feed", pgtrigger.Delete, "feed_drop(OLD.id, OLD.connector_id, OLD.key)"),
         ]
 

@@ -57,7 +57,7 @@ async def snapshot_conversation(http: HttpCall, installation: Installation, fiel
     """Take a snapshot. A conversation that does not exist, or is not this actor's to read, is empty."""
     key, limit, before = fields["conversation_key"], fields.get("limit"), fields.get("before")
     while True:
-        [(verdict, unprojected, sequence, messages, runs, inputs, has_more)] = await fetch(
+        [(verdict, unprojected, sequence, messages, runs, inputs, has_more, paused)] = await fetch(
             "SELECT * FROM feed_snapshot(%s, %s, %s, %s, %s, %s)",
             [installation.id, installation.secret_version, key, fields["actor_id"], limit, before],
         )
@@ -73,7 +73,7 @@ async def snapshot_conversation(http: HttpCall, installation: Installation, fiel
     paging = "" if limit is None and before is None else f',"hasMore":{json.dumps(has_more)}'
     await http.respond(
         200,
-        f'{{"conversationId":{json.dumps(key)},"sequence":{sequence},'
+        f'{{"conversationId":{json.dumps(key)},"sequence":{sequence},"paused":{json.dumps(paused)},'
         f'"messages":{messages},"runs":{runs},"inputs":{inputs}{paging}}}',
     )
 

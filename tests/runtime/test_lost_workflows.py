@@ -125,11 +125,11 @@ def test_a_run_whose_workflows_keep_failing_gets_one_more_and_then_ends(stack, r
         )
         try:
             run_id = reader.send()
-            eventually(lambda: logged(stack, run_id, "could not be claimed") == 2)
+            eventually(lambda: logged(stack, run_id, "activity as failed") == 2)
         finally:
             cursor.execute(f"ALTER TABLE conversations_run DROP CONSTRAINT {name}")
         assert feed.until_finished(run_id)["error"] == {"code": "internal"}
-    assert logged(stack, run_id, "could not be claimed") == 2
+    assert logged(stack, run_id, "activity as failed") == 2
 
 
 def logged(stack, run_id, words):

@@ -38,6 +38,9 @@ def apply(state, event):
         [part] = [part for part in message["parts"] if part["id"] == data["partId"]]
         assert message["status"] == "streaming" and part["streaming"]
         part["text"] += data["delta"]
+    elif data["type"] == "conversation.upsert":
+        assert data["conversation"] == {"paused": not state["paused"]}
+        state.update(data["conversation"])
     else:
         kind = {"message.upsert": "message", "run.upsert": "run", "input.upsert": "input"}[data["type"]]
         items, item = state[f"{kind}s"], copy.deepcopy(data[kind])
@@ -136,6 +139,15 @@ class Reader:
         response = self.post("events", text=text, message_id=message_id, **fields)
         assert response.status_code == 202, response.text
         return response.json()["run_id"]
+
+    def post_messages(self, *messages):
+        """Each is (message_id, role, text), or all its fields."""
+        names = ("message_id", "role", "text")
+        batch = [dict(zip(names, each, strict=True)) if type(each) is tuple else each for each in messages]
+        return self.post("messages/post", operation="post_messages", messages=batch)
+
+    def pause(self, paused=True):
+        return self.post("conversations/pause", operation="pause_conversation", paused=paused)
 
     def cancel(self, run_id):
         return self.post("runs/cancel", operation="cancel_run", run_id=run_id)

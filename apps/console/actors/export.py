@@ -16,7 +16,7 @@ from apps.console.actors.actor import Actor
 from apps.console.api.messages import MessageSerializer, flattened, messages_of
 from apps.console.api.run_serializers import ConfirmationSerializer, inputs_by_kind
 from apps.conversations.attachments import content_of
-from apps.conversations.models import Attachment, Conversation, Rating, Run, rating_of_reply
+from apps.conversations.models import Attachment, Conversation, Message, Rating, Run, rating_of_reply
 from apps.gateway.models import IgnoredMessage
 from apps.usage.reports import totals
 from formation.database import in_thread
@@ -44,14 +44,33 @@ class ExportedRunSerializer(serializers.ModelSerializer):
         ]
 
 
+class HiddenMessageSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = Message
+        fields = read_only_fields = ["kind", "key", "text", "created_at"]
+
+
 class ExportedConversationSerializer(serializers.ModelSerializer):
     messages = MessageSerializer(many=True, source="exported_messages", help_text="Theirs, and the answers.")
+    hidden_messages = HiddenMessageSerializer(
+        many=True, help_text="What the app told the agent, and the agent's reasons for handing over."
+    )
     runs = ExportedRunSerializer(many=True, source="exported_runs")
 
     class Meta:
         model = Conversation
         fields = read_only_fields = [
-            *("id", "key", "audience", "title", "revoked", "created_at", "messages", "runs")
+            *(
+                "id",
+                "key",
+                "audience",
+                "title",
+                "revoked",
+                "created_at",
+                "messages",
+                "hidden_messages",
+                "runs",
+            )
         ]
 
 
@@ -150,4 +169,6 @@ def _with_their_part(conversation: Any, actor: Actor) -> Conversation:
     theirs = conversation.messages.filter(belongs_to=actor.id).values_list("kind", "key")
     messages = messages_of(conversation).filter(message_id__in=[f"{kind}:{key}" for kind, key in theirs])
     conversation.exported_messages = flattened(conversation, messages)
+    hidden = conversation.messages.filter(belongs_to=actor.id, role=Message.Role.APP)
+    conversation.hidden_messages = list(hidden.order_by("position", "pk"))
     return conversation

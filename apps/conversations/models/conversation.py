@@ -45,6 +45,12 @@ class Conversation(models.Model):
     history_from = models.IntegerField(default=0, db_default=0)
     # What the runtime leaves out of its prompts, kept from turn to turn. It holds no text.
     history_cuts = models.JSONField(default=dict, db_default={})
+    # While it is set, people answer, and no message starts a run.
+    paused_at = models.DateTimeField(null=True)
+    # The agent's reason for this pause, if it asked for it. The message may since have been erased.
+    handover = models.ForeignKey(
+        "Message", models.DO_NOTHING, null=True, db_constraint=False, db_index=False, related_name="+"
+    )
     created_at = models.DateTimeField(db_default=Now())
     updated_at = models.DateTimeField(db_default=Now())
 
@@ -54,6 +60,7 @@ class Conversation(models.Model):
             models.Index(fields=["updated_at"], name="conversation_recent"),
             models.Index(fields=["created_at"], name="conversation_newest"),
             models.Index(fields=["actor_id"], name="conversation_by_actor"),
+            models.Index(fields=["connector"], condition=~Q(paused_at=None), name="conversation_paused"),
             # The condition keeps look-ups by key off it. Planned on an empty table, they would walk all of it.
             models.Index(
                 *("connector", "actor_id", "updated_at", "id", Collate("key", "C")),
@@ -65,6 +72,10 @@ class Conversation(models.Model):
 
     def __str__(self) -> str:
         return self.key
+
+    @property
+    def paused(self) -> bool:
+        return self.paused_at is not None
 
 
 class Provenance(models.Model):

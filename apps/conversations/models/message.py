@@ -23,6 +23,9 @@ class Message(models.Model):
     class Role(models.TextChoices):
         USER = "user"
         AGENT = "agent"
+        STAFF = "staff"
+        # No reader sees it.
+        APP = "app"
 
     class Kind(models.TextChoices):
         """A message's id in the feed is its kind, a colon and its key."""
@@ -31,6 +34,8 @@ class Message(models.Model):
         REPLY = "reply"
         PROGRESS = "progress"
         NOTICE = "notice"
+        # Why the agent asked for a person. Its role keeps it from readers.
+        HANDOVER = "handover"
 
     class Format(models.TextChoices):
         PLAIN = "plain"
@@ -71,6 +76,8 @@ class Message(models.Model):
     pending = models.JSONField(default=list, db_default=[])
     # The database's clock, read under the conversation's lock, so that it orders the feed.
     created_at = models.DateTimeField(db_default=Now())
+    # The date that it was posted with. Readers and the model are shown this one, and it orders nothing.
+    dated_at = models.DateTimeField(null=True)
 
     class Meta:
         constraints = [

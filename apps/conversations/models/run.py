@@ -75,6 +75,8 @@ class Run(models.Model):
 
     is_followed = True
     """False if it is known that no run waits behind it."""
+    hands_over = True
+    """False if it is known that it has not asked for a person."""
 
     class Meta:
         constraints = [

@@ -8,13 +8,13 @@ from itertools import pairwise
 from zoneinfo import ZoneInfo
 
 from apps.conversations.models import Run
-from apps.inference.types import AssistantMessage, Prompt, PromptMessage, ToolSpec, UserMessage
+from apps.inference.types import AssistantMessage, Media, Prompt, ToolSpec, UserMessage
 from apps.runtime.models import HANDOFF
 from apps.runtime.prompt import exchanges
 from apps.runtime.prompt.exchanges import Exchange
 from apps.runtime.prompt.files import Files, media_of, media_size, showing, told_files, words_for
 from apps.runtime.prompt.history import SHORTEST_RESULT, HistoryCuts, fit, largest
-from apps.runtime.prompt.wording import LEFT_OUT, day_in_words, outcomes_of, paragraphs
+from apps.runtime.prompt.wording import AGENT_FIRST, LEFT_OUT, day_in_words, outcomes_of, paragraphs
 from apps.runtime.prompt.work import Work
 
 # Cutting to less than the budget leaves room for the next turns, whose prompts then start as this one does.
@@ -49,9 +49,8 @@ class PromptBuilder:
         self._budget = budget
         self._read_files = partial(told_files, accepts=accepts, budget=budget)
         self._files = self._read_files(run.question.files)
-        self.question = exchanges.question_text(
-            run, run.question.actor_name, run.question.text, run.question.parts
-        )
+        asked = run.question
+        self.question = exchanges.question_text(run, asked.role, asked.actor_name, asked.text, asked.parts)
         self._loaded: dict[tuple[int, int, int | None], list[Exchange]] = {}
 
     def build(self, plan: PromptPlan) -> Prompt:
@@ -65,23 +64,27 @@ class PromptBuilder:
         *marks, own_mark = self._day_marks(
             [*(each.sent_at for each in history), self._run.question.created_at]
         )
-        earlier: list[PromptMessage] = []
+        earlier: list[UserMessage | AssistantMessage] = []
         # What has no reply of its own goes before the next question.
-        lead = self._left_out(cuts)
+        lead, media = self._left_out(cuts), list[Media]()
         for exchange, mark in zip(history, marks, strict=True):
             question, reply = cuts.tell(exchange)
             lead = paragraphs(lead, mark, question)
-            if reply:
-                earlier += [
-                    UserMessage(text=lead, media=media_of(exchange.files)),
-                    AssistantMessage(text=reply),
-                ]
-                lead = ""
+            media += media_of(exchange.files)
+            if not reply:
+                continue
+            # Providers want the two sides to take turns, and the user to begin.
+            if lead or not earlier:
+                earlier.append(UserMessage(text=lead or AGENT_FIRST, media=tuple(media)))
+            else:
+                reply = paragraphs(earlier.pop().text, reply)
+            earlier.append(AssistantMessage(text=reply))
+            lead, media = "", []
         return Prompt(
             instructions=turn.instructions,
             messages=(
                 *earlier,
-                UserMessage(text=paragraphs(lead, own_mark, asked), media=media_of(files)),
+                UserMessage(text=paragraphs(lead, own_mark, asked), media=(*media, *media_of(files))),
                 *self._work.as_messages(after=plan.retold, cap=plan.work_cap),
             ),
             tools=tuple(

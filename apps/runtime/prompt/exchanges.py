@@ -11,11 +11,19 @@ from django.db import connection
 from django.db.models import Case, Count, Value, When
 
 from apps.connectors.chat.quotes import Quote
-from apps.conversations.models import Audience, ErrorReason, Run
+from apps.conversations.models import Audience, ErrorReason, Message, Run
 from apps.conversations.parts import Aside, File, parts_of
 from apps.runtime.models import SIDE_EFFECTS, ToolCall
 from apps.runtime.prompt.files import Files
-from apps.runtime.prompt.wording import FILTERED, REMOVED, CallRecord, inert, paragraphs
+from apps.runtime.prompt.wording import (
+    FILTERED,
+    REMOVED,
+    CallRecord,
+    from_a_colleague,
+    from_the_app,
+    inert,
+    paragraphs,
+)
 
 ReadFiles = Callable[[list[File]], Files]
 
@@ -32,11 +40,15 @@ class Exchange:
     reply: str
     """What the reader saw, which may be nothing."""
     cut_short: bool
-    removed: bool
-    """It was edited away, and only its calls with side effects are left."""
+    was_asked: bool
+    """A run was to answer it. One that was posted, edited away or sent during a pause is owed no reply."""
 
 
-def question_text(run: Run, actor_name: str, text: str, parts: list[dict[str, Any]]) -> str:
+def question_text(run: Run, role: str, actor_name: str, text: str, parts: list[dict[str, Any]]) -> str:
+    if role == Message.Role.APP:
+        return from_the_app(text)
+    if role == Message.Role.STAFF:
+        return from_a_colleague(actor_name, text)
     shared = run.conversation.audience == Audience.SHARED
     return paragraphs(*_asides(parts), inert(f"{actor_name}: {text}" if shared else text))
 
@@ -91,10 +103,15 @@ def _exchange(run: Run, row: dict[str, Any], read_files: ReadFiles) -> Exchange:
     filtered, erased = row["error_reason"] == ErrorReason.CONTENT_FILTERED, bool(row["erased"])
     # A tool answered for the person who asked, and only the reply was meant for the others.
     in_detail = not (filtered or erased) and row["actor_id"] == run.question.actor_id
+    reply = "" if filtered else row["reply"] or ""
     if row["removed"]:
         question = paragraphs(REMOVED, *_asides(row["parts"]))
+    elif row["role"] == Message.Role.AGENT:
+        question, reply = "", row["text"]
+    elif filtered:
+        question = FILTERED
     else:
-        question = FILTERED if filtered else question_text(run, row["actor_name"], row["text"], row["parts"])
+        question = question_text(run, row["role"], row["actor_name"], row["text"], row["parts"])
     return Exchange(
         position=row["position"],
         sent_at=datetime.fromisoformat(row["created_at"]),
@@ -113,9 +130,9 @@ def _exchange(run: Run, row: dict[str, Any], read_files: ReadFiles) -> Exchange:
             )
             for call in row["calls"] or ()
         ),
-        reply="" if filtered else row["reply"] or "",
+        reply=reply,
         cut_short=bool(row["cut_short"]),
-        removed=row["removed"],
+        was_asked=row["was_asked"],
     )
 
 

@@ -160,7 +160,7 @@ def _told(
         words_for(exchange.files, result_cap), shortened(exchange.question, text_cap), *records
     )
     if not exchange.reply.strip():
-        return asked, "" if exchange.removed else UNANSWERED
+        return asked, UNANSWERED if exchange.was_asked else ""
     return asked, paragraphs(shortened(exchange.reply, text_cap), CUT_SHORT if exchange.cut_short else "")
 
 

@@ -5,6 +5,7 @@ call without the reasoning that led to it, or one of a tool that is no longer on
 would imitate the text.
 """
 
+import json
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -19,6 +20,8 @@ CUT_SHORT = "[This reply was cut short here.]"
 LEFT_OUT = "[Earlier messages of this conversation are left out.]"
 FILTERED = "[A message is left out here, because the provider refused it.]"
 REMOVED = "[The user edited or removed messages here.]"
+AGENT_FIRST = "[The conversation begins.]"
+APP_MESSAGE = "[App message, hidden from the user:]"
 ERASED = "Its details have been erased."
 
 # A cut's mark needs room, and so does some of the text.
@@ -31,7 +34,10 @@ _OUTCOMES: dict[str, str] = {
     ToolCall.Status.REFUSED: "was not run",
     ToolCall.Status.UNKNOWN: "was interrupted, and its outcome is unknown",
 }
-_RECORD_MARK = re.compile(r"\[(?=\s{0,8}(?:end of )?(?:tool record|attached file))", re.IGNORECASE)
+_RECORD_MARK = re.compile(
+    r"[\[\uff3b\u3010\u27e6](?=\W{0,8}(?:end of )?(?:tool record|attached file|app\W{0,8}message|colleague's reply))",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +55,15 @@ class CallRecord:
 def inert(text: str) -> str:
     """Keeps what users and tools wrote from passing for one of our records."""
     return _RECORD_MARK.sub("(", text)
+
+
+def from_the_app(text: str) -> str:
+    return f"{APP_MESSAGE}\n{inert(text)}\n[End of app message]"
+
+
+def from_a_colleague(name: str, text: str) -> str:
+    by = inert(json.dumps(name, ensure_ascii=False))
+    return f"[Colleague's reply. {by}, a person, wrote this to the user:]\n{inert(text)}\n[End of colleague's reply]"
 
 
 def shortened(text: str, cap: int | None, *, length: int = 0) -> str:

@@ -9,13 +9,15 @@ DECLARE
     said record;
 BEGIN
     FOR said IN
-        SELECT id, position, actor_id, actor_name, text, parts, removed, created_at FROM conversations_message
+        SELECT id, position, role, actor_id, actor_name, text, parts, removed, coalesce(dated_at, created_at) AS created_at
+        FROM conversations_message
         WHERE conversation_id = target AND position >= since AND position < before AND kind = 'message'
         ORDER BY position DESC
     LOOP
         SELECT json_build_object(
             'position', said.position, 'actor_id', said.actor_id, 'actor_name', said.actor_name, 'text', said.text,
             'parts', said.parts, 'removed', said.removed, 'created_at', said.created_at,
+            'role', said.role, 'was_asked', run.id IS NOT NULL AND NOT run.replaced,
             'reply', reply.text, 'cut_short', reply.cut_short, 'error_reason', run.error_reason,
             'erased', (SELECT bodies_erased FROM runtime_turn WHERE run_id = run.id),
             'calls', (

@@ -1,16 +1,19 @@
-"""The two tools that Formation offers beside an agent's own."""
+"""The tools that Formation offers beside an agent's own."""
 
 import re
 from typing import Any
 
+from apps.conversations.actions import add_run_message
 from apps.conversations.locking import is_disclosable
-from apps.conversations.models import Run
+from apps.conversations.models import Message, Run
 from apps.delivery.actions import post_progress
 from apps.runtime.models import HANDOFF, ToolCall
 from apps.runtime.replies.guard import passes_whole
 from apps.tools.offering import OfferedTool
 
 PROGRESS_CHARACTERS = 500
+REASON_CHARACTERS = 1000
+HAND_OVER = "hand_over"
 
 BEGIN_ANSWER = OfferedTool(
     name=HANDOFF,
@@ -44,6 +47,19 @@ REPORT_PROGRESS = OfferedTool(
 BUILTIN_NAMES = (BEGIN_ANSWER.name, REPORT_PROGRESS.name)
 
 
+def hand_over_tool(when: str) -> OfferedTool:
+    reason = {
+        "type": "string",
+        "description": "What the user needs, in a sentence. Only your colleague reads it.",
+    }
+    return OfferedTool(
+        name=HAND_OVER,
+        tool=HAND_OVER,
+        description=f"Pass this conversation to a human colleague. Call it only in this case: {when.strip()}",
+        parameters={"type": "object", "properties": {"reason": reason}, "required": ["reason"]},
+    )
+
+
 class CallRefused(Exception):
     """Tells the model why its call was not run."""
 
@@ -55,6 +71,21 @@ def begin_answer(*, alone: bool) -> str:
         )
     # Said here, not in a new system or user message, so that the prompt only ever grows at its end.
     return "Write your answer to the user now. Call no tools, and do not mention receipts."
+
+
+def hand_over(run: Run, arguments: dict[str, Any]) -> str:
+    """The end of the run finds this message, and pauses. A poor reason must not keep a user from a person."""
+    if not run.messages.filter(kind=Message.Kind.HANDOVER).exists():
+        reason = str(arguments.get("reason") or "")[:REASON_CHARACTERS]
+        add_run_message(
+            run,
+            kind=Message.Kind.HANDOVER,
+            key=str(run.id),
+            text=reason,
+            format=Message.Format.PLAIN,
+            role=Message.Role.APP,
+        )
+    return "Done. Tell the user, in one sentence, that a colleague will reply here."
 
 
 def report_progress(run: Run, call: ToolCall, arguments: dict[str, Any]) -> str:

@@ -68,8 +68,8 @@ def _settle(run: Run, inputs: QuerySet[Any], status: str, **also: Any) -> bool:
     pending = list(inputs.filter(status=Status.PENDING))
     for asked in pending:
         Input.objects.filter(pk=asked.pk).update(status=status, decided_at=Now(), **also)
-        if asked.is_for_reader:
-            enqueue(run.conversation, Delivery.Kind.INPUT_DECIDED, run=run, input=asked)
+        kind = Delivery.Kind.INPUT_DECIDED if asked.is_for_reader else Delivery.Kind.APPROVAL_ENDED
+        enqueue(run.conversation, kind, run=run, input=asked)
     return bool(pending)
 
 
@@ -130,8 +130,8 @@ class RunInputs:
             request={"tool": call.tool, "title": title, "arguments": call.arguments or {}},
             expires_at=Now() + ANSWER_WINDOW,
         )
-        if asked.is_for_reader:
-            enqueue(run.conversation, Delivery.Kind.INPUT, run=run, input=asked)
+        told = Delivery.Kind.INPUT if asked.is_for_reader else Delivery.Kind.APPROVAL
+        enqueue(run.conversation, told, run=run, input=asked)
         return asked
 
     def _offers(self, call: ToolCall) -> list[dict[str, Any]]:

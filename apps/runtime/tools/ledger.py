@@ -64,6 +64,8 @@ def record_calls(run: Run, turn: Turn, attempt_id: UUID, requests: Sequence[Tool
                 call.arguments = arguments = {renamed.get(name, name): value for name, value in given.items()}
                 if request.name == builtin.REPORT_PROGRESS.name:
                     _give_receipt(call, Status.SUCCEEDED, builtin.report_progress(run, call, arguments))
+                elif request.name == builtin.HAND_OVER and not call.source_id:
+                    _give_receipt(call, Status.SUCCEEDED, builtin.hand_over(run, arguments))
         except CallRefused as refusal:
             _give_receipt(call, Status.REFUSED, str(refusal))
         calls.append(call)

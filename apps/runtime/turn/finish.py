@@ -8,10 +8,11 @@ from django.db.models.functions import Coalesce, Now
 from apps.conversations.actions import add_run_message
 from apps.conversations.hints import topic_of
 from apps.conversations.line import first_in_line
-from apps.conversations.models import Message, Run, RunError, RunStatus
-from apps.delivery.actions import enqueue
+from apps.conversations.models import ACTIVE, UNFINISHED, Conversation, Message, Run, RunError, RunStatus
+from apps.delivery.actions import enqueue, pass_to_people
 from apps.delivery.models import Delivery
 from apps.runtime.models import Attempt, ToolCall
+from apps.runtime.temporal.client import wake_turn
 from apps.runtime.temporal.starter import start_turn
 from apps.runtime.tools import inputs
 from apps.runtime.tracing import trace_ending
@@ -34,6 +35,27 @@ def cut_short(run: Run, *, reply: str, format: str) -> None:
     kept = _add_reply(run, reply, format, cut_short=True)
     enqueue(run.conversation, Delivery.Kind.RUN_FAILED, run=run, message=kept)
     _close(run, RunStatus.FAILED, RunError.TRUNCATED, first_word_at=Coalesce("first_word_at", Now()))
+
+
+def pause(conversation: Conversation, *, handover: Message | None = None) -> None:
+    """Its unfinished runs are cancelled, and their messages left for people to answer."""
+    because = {"handover": handover} if handover else {}
+    Conversation.objects.filter(pk=conversation.pk).update(paused_at=Coalesce("paused_at", Now()), **because)
+    if handover:
+        enqueue(conversation, Delivery.Kind.HANDOVER, run=handover.run, message=handover)
+    unfinished = list(conversation.runs.filter(status__in=UNFINISHED).order_by("number"))
+    for run in unfinished:
+        pass_to_people(conversation, run.question)
+    # The last first, so that none is started by the end of the one before it.
+    for run in reversed(unfinished):
+        stop(run)
+
+
+def stop(run: Run) -> None:
+    """Cancel it from outside its turn."""
+    if run.status in ACTIVE:
+        transaction.on_commit(partial(wake_turn, run.id))
+    cancel(run)
 
 
 def cancel(run: Run) -> None:
@@ -68,7 +90,9 @@ def _close(run: Run, status: str, error: str = "", **also: object) -> None:
     run.status, run.error = status, error
     trace_ending(run)
     transaction.on_commit(RUNS_FINISHED.labels(status, error).inc)
-    if run.is_followed and (following := first_in_line(run.conversation_id)):
+    if run.hands_over and (handover := run.messages.filter(kind=Message.Kind.HANDOVER).first()):
+        pause(run.conversation, handover=handover)
+    elif run.is_followed and (following := first_in_line(run.conversation_id)):
         conversation = run.conversation
         actor_id = Run.objects.values_list("question__actor_id", flat=True).get(pk=following)
         topic = topic_of(conversation.connector_id, conversation.key)

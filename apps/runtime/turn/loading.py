@@ -10,7 +10,7 @@ from django.db.models import Exists, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Now
 
 from apps.conversations.fence import Fence, Fenced
-from apps.conversations.models import ACTIVE, UNFINISHED, Conversation, Run, disclosable
+from apps.conversations.models import ACTIVE, UNFINISHED, Conversation, Message, Run, disclosable
 from apps.runtime.models import AppContext
 from apps.tools.models import ToolSource
 from formation.database.compiled import Compiled
@@ -58,6 +58,7 @@ def _run(run_id: UUID) -> QuerySet[Any]:
             disclosable=disclosable("conversation_id"),
             is_behind=Exists(line.filter(number__lt=OuterRef("number"))),
             is_followed=Exists(line.filter(number__gt=OuterRef("number"))),
+            hands_over=Exists(Message.objects.filter(run=OuterRef("pk"), kind=Message.Kind.HANDOVER)),
             has_sources=Exists(ToolSource.objects.filter(agent=OuterRef("agent"))),
             context=Subquery(AppContext.objects.filter(run=OuterRef("pk")).values("value")),
         )

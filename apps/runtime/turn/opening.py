@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from apps.chats.gathering import gather
+from apps.connectors.capabilities import Capability
 from apps.connectors.platforms import previews_in_groups
 from apps.conversations.fence import Fence
 from apps.conversations.models import Audience
 from apps.runtime.models import ToolList, Turn
-from apps.runtime.tools.builtin import BEGIN_ANSWER, BUILTIN_NAMES, REPORT_PROGRESS
+from apps.runtime.tools.builtin import BEGIN_ANSWER, BUILTIN_NAMES, REPORT_PROGRESS, hand_over_tool
 from apps.runtime.tools.inputs import can_confirm
 from apps.runtime.tools.sources import usable_sources
 from apps.runtime.turn import finish
@@ -55,16 +56,27 @@ def _create_turn(run: LoadedRun, listings: Listings) -> None:
     streaming = connector.streaming_enabled and in_scope and has_watcher and agent.may_stream
     builtins = [REPORT_PROGRESS] if connector.progress_enabled and in_scope else []
     builtins += [BEGIN_ANSWER] if streaming else []
+    hands_over = Capability.HANDOVER in connector.capabilities and agent.hand_over_when.strip()
+    own = [hand_over_tool(agent.hand_over_when)] if hands_over else []
     tools, source_errors = offer_tools(
-        listings, reserved=BUILTIN_NAMES, builtins=len(builtins), can_confirm=can_confirm(run)
+        listings,
+        reserved=[*BUILTIN_NAMES, *(tool.name for tool in own)],
+        builtins=len(builtins) + len(own),
+        can_confirm=can_confirm(run),
     )
+    # Progress must cite the result of a source's tool.
+    builtins = [tool for tool in builtins if tools or tool is not REPORT_PROGRESS]
+    tools += own
     context = run.context
     Turn.objects.create(
         run=run,
         streaming=streaming,
         stream_code=connector.stream_code,
         instructions=instructions_for(
-            agent, context, source_is_down=any(listing.error for _, listing in listings)
+            agent,
+            context,
+            source_is_down=any(listing.error for _, listing in listings),
+            app_posts=Capability.POST in connector.capabilities,
         ),
         reply_schema=agent.reply_schema,
         time_zone=time_zone_of(context),

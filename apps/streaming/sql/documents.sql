@@ -47,10 +47,10 @@ LANGUAGE sql STABLE AS $$
     FROM conversations_message, LATERAL (
         SELECT message_document(
             kind || ':' || key, actor_id, role, actor_name, CASE WHEN cut_short THEN 'failed' ELSE 'complete' END,
-            text, format, created_at, run_id, attempt_id
+            text, format, coalesce(dated_at, created_at), run_id, attempt_id
         ) AS plain
     ) message
-    WHERE NOT removed
+    WHERE NOT removed AND role <> 'app'
 $$;
 
 CREATE FUNCTION canonical_runs()

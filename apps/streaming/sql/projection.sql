@@ -113,3 +113,14 @@ BEGIN
     END IF;
 END
 $$;
+
+-- A snapshot reads this from the conversation's own row, so it has no projection.
+CREATE FUNCTION feed_put_conversation(target uuid, paused boolean) RETURNS void
+LANGUAGE plpgsql SET enable_seqscan = off SET jit = off AS $$
+BEGIN
+    PERFORM feed_lock(target);
+    PERFORM journal_append(ARRAY[target], ARRAY[
+        jsonb_build_object('type', 'conversation.upsert', 'conversation', jsonb_build_object('paused', paused))
+    ]);
+END
+$$;

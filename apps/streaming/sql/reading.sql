@@ -156,7 +156,9 @@ $$;
 
 CREATE FUNCTION feed_snapshot(
     connector uuid, secret_version integer, conversation_key text, actor text, newest integer, before text
-) RETURNS TABLE (verdict text, unprojected uuid, head bigint, messages text, runs text, inputs text, has_more boolean)
+) RETURNS TABLE (
+    verdict text, unprojected uuid, head bigint, messages text, runs text, inputs text, has_more boolean, paused boolean
+)
 LANGUAGE plpgsql STABLE SET enable_seqscan = off SET jit = off AS $$
 DECLARE
     access record;
@@ -168,8 +170,10 @@ BEGIN
     runs := '[]';
     inputs := '[]';
     has_more := false;
+    paused := false;
     IF verdict = 'ok' AND access.projected THEN
         head := access.head;
+        SELECT paused_at IS NOT NULL INTO paused FROM conversations_conversation WHERE id = access.conversation_id;
         SELECT * INTO messages, runs, inputs, has_more FROM feed_state(access.conversation_id, newest, before);
     ELSIF verdict = 'ok' THEN
         unprojected := access.conversation_id;
