@@ -14,10 +14,10 @@ from pathlib import Path
 import pytest
 
 from apps.connectors.capabilities import Capability
-from apps.conversations.models import UNFINISHED, Conversation, Run
+from apps.conversations.models import UNFINISHED, Conversation, Input, Run
 from apps.delivery.models import Delivery
 from apps.gateway.models import ToldStranger
-from apps.runtime.models import Approval, Attempt
+from apps.runtime.models import Attempt
 from apps.runtime.prompt.recipe import request_as_sent
 from apps.runtime.temporal.workflows import RetentionWorkflow
 from tests.releases.saved import FOLDER, files_in, own_models, postgres_tool
@@ -55,7 +55,7 @@ def wait_for_approval(stack, reader, provider):
     provider.script(HttpError(429, "Slow down"))
     provider.script(Reasoning("A refund, then."), Call("refund", {"query": "order 9"}))
     run_id = reader.send("Refund order 9.")
-    approval = eventually(Approval.objects.filter(run=run_id).first)
+    approval = eventually(Input.objects.filter(run=run_id).first)
     wait_for_timers(stack, run_id, 2)
     return approval
 
@@ -110,6 +110,19 @@ def reader_with_everything(stack, agent, provider):
     spare.delete()
     switches = {"capabilities": Capability.values, "stream_code": True, "max_unfinished_per_actor": 9}
     return Reader(stack.web.url, make_connector(agent, **switches), key="whole chat")
+
+
+def hand_over(reader, provider, operator):
+    agent = reader.connector.agent
+    update(agent, hand_over_when="The user asks for a person.")
+    old = {"message_id": "old", "role": "user", "text": "Hello", "created_at": "2025-03-01T09:30:00Z"}
+    reader.post_messages(old, ("own", "agent", "Welcome"), ("fact", "app", "On the Pro plan")).raise_for_status()
+    provider.script(Call("hand_over", {"reason": "They asked."}))
+    provider.script("One moment.")
+    reader.ask("A person, please.")
+    reader.send("Hello?", "waiting")
+    path = f"/api/agents/{agent.slug}/conversations/{Conversation.objects.get(key=reader.key).id}/messages"
+    operator.ok("POST", path, {"message_id": "s1", "text": "Here I am."})
 
 
 def wait_out_a_throttle(stack, reader, provider):
@@ -200,6 +213,8 @@ def test_record(stack, provider, agent, reader, source, tools, webhook, install)
 
     chatting = reader_with_everything(stack, agent, provider)
     hold_a_whole_chat(stack, chatting, provider)
+    paused = chatting.but(key="paused")
+    hand_over(paused, provider, operator)
     confirming = chatting.but(key="confirming")
     confirming_run = wait_for_confirmation(stack, confirming, provider, "q1")["runId"]
     # What follows stays unfolded.
@@ -243,7 +258,7 @@ def test_record(stack, provider, agent, reader, source, tools, webhook, install)
         "retention": stack.ask_temporal(retain),
     }
     stack.worker.kill()
-    readings = public_readings(operator, [reader, waiting, chatting, confirming, in_flight])
+    readings = public_readings(operator, [reader, waiting, chatting, paused, confirming, in_flight])
     assert [label for label, count in readings["rows"].items() if not count] == []
     assert Run.objects.filter(status__in=UNFINISHED).count() == 5
     assert Attempt.objects.filter(is_fallback=True, status="succeeded").exists()
