@@ -116,7 +116,9 @@ def hand_over(reader, provider, operator):
     agent = reader.connector.agent
     update(agent, hand_over_when="The user asks for a person.")
     old = {"message_id": "old", "role": "user", "text": "Hello", "created_at": "2025-03-01T09:30:00Z"}
-    reader.post_messages(old, ("own", "agent", "Welcome"), ("fact", "app", "On the Pro plan")).raise_for_status()
+    reader.post_messages(
+        old, ("own", "agent", "Welcome"), ("fact", "app", "On the Pro plan")
+    ).raise_for_status()
     provider.script(Call("hand_over", {"reason": "They asked."}))
     provider.script("One moment.")
     reader.ask("A person, please.")

@@ -7,7 +7,6 @@ from django.db.models.functions import Coalesce, Now
 
 from apps.conversations.actions import add_run_message
 from apps.conversations.hints import topic_of
-from apps.conversations.line import first_in_line
 from apps.conversations.models import ACTIVE, UNFINISHED, Conversation, Message, Run, RunError, RunStatus
 from apps.delivery.actions import enqueue, pass_to_people
 from apps.delivery.models import Delivery
@@ -92,12 +91,20 @@ def _close(run: Run, status: str, error: str = "", **also: object) -> None:
     transaction.on_commit(RUNS_FINISHED.labels(status, error).inc)
     if run.hands_over and (handover := run.messages.filter(kind=Message.Kind.HANDOVER).first()):
         pause(run.conversation, handover=handover)
-    elif run.is_followed and (following := first_in_line(run.conversation_id)):
-        conversation = run.conversation
-        actor_id = Run.objects.values_list("question__actor_id", flat=True).get(pk=following)
-        topic = topic_of(conversation.connector_id, conversation.key)
-        transaction.on_commit(
-            partial(
-                start_turn, following, connector_id=conversation.connector_id, actor_id=actor_id, topic=topic
+    elif run.is_followed:
+        _start_next(run)
+
+
+def _start_next(ended: Run) -> None:
+    """Unless an earlier run is still open, and has been started already."""
+    conversation = ended.conversation
+    line = conversation.runs.filter(status__in=UNFINISHED).order_by("number")
+    for run_id, number, actor_id in line.values_list("pk", "number", "question__actor_id")[:1]:
+        if number > ended.number:
+            topic = topic_of(conversation.connector_id, conversation.key)
+
+            transaction.on_commit(
+                partial(
+                    start_turn, run_id, connector_id=conversation.connector_id, actor_id=actor_id, topic=topic
+                )
             )
-        )
