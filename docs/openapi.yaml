@@ -2630,6 +2630,7 @@ components:
         purpose:
           enum:
           - work
+          - remarks
           - answer
           - continuation
           type: string
@@ -2809,6 +2810,12 @@ components:
         streaming_enabled:
           type: boolean
           title: Stream answers
+        stream_remarks:
+          type: boolean
+          title: Stream remarks too
+          description: An agent with tools then streams on any model, and one request
+            sooner. Readers also see what the model says before a tool call, until
+            its next words replace that.
         stream_code:
           type: boolean
           title: Stream code too
@@ -2878,6 +2885,7 @@ components:
       - name
       - progress_enabled
       - stream_code
+      - stream_remarks
       - streaming_enabled
       - streaming_scope
       - webhook_url
@@ -2898,6 +2906,12 @@ components:
         streaming_enabled:
           type: boolean
           title: Stream answers
+        stream_remarks:
+          type: boolean
+          title: Stream remarks too
+          description: An agent with tools then streams on any model, and one request
+            sooner. Readers also see what the model says before a tool call, until
+            its next words replace that.
         stream_code:
           type: boolean
           title: Stream code too
@@ -4456,6 +4470,12 @@ components:
         streaming_enabled:
           type: boolean
           title: Stream answers
+        stream_remarks:
+          type: boolean
+          title: Stream remarks too
+          description: An agent with tools then streams on any model, and one request
+            sooner. Readers also see what the model says before a tool call, until
+            its next words replace that.
         stream_code:
           type: boolean
           title: Stream code too

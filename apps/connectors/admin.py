@@ -101,7 +101,7 @@ class ConnectorAdmin(AgentScoped):
     @operation()
     def switch(self, request: HttpRequest, connector: Connector) -> HttpResponse | None:
         """Sets a switch to the state given, so that a stale page or a double click cannot flip it back."""
-        switches = ["streaming_enabled", "stream_code"]
+        switches = ["streaming_enabled", "stream_remarks", "stream_code"]
         if connector.kind == ConnectorKind.GENERIC:
             switches.append("commands_enabled")
         for name in switches:

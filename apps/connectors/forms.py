@@ -170,7 +170,10 @@ def fieldsets_for(kind: str, connector: Connector | None) -> list[Any]:
     if kind == ConnectorKind.GENERIC:
         return [
             ("Settings", {"fields": [*basics, "webhook_url", "max_unfinished_per_actor"]}),
-            ("Answers", {"fields": ["streaming_enabled", "stream_code", "commands_enabled"]}),
+            (
+                "Answers",
+                {"fields": ["streaming_enabled", "stream_remarks", "stream_code", "commands_enabled"]},
+            ),
             capabilities,
         ]
     reach = ["progress_enabled", "streaming_scope"] if kind in KINDS_WITH_SCOPE else []
@@ -178,6 +181,6 @@ def fieldsets_for(kind: str, connector: Connector | None) -> list[Any]:
     return [
         ("Settings", {"fields": [*basics, "allowed_actors", "max_unfinished_per_actor"]}),
         ("Credentials", {"fields": credentials, "description": "Stored encrypted, and never shown again."}),
-        ("Answers", {"fields": ["streaming_enabled", "stream_code", *reach]}),
+        ("Answers", {"fields": ["streaming_enabled", "stream_remarks", "stream_code", *reach]}),
         capabilities,
     ]

@@ -66,6 +66,13 @@ class Connector(models.Model):
         help_text="Receives each reply, progress notice and failure as a signed POST.",
     )
     streaming_enabled = models.BooleanField("stream answers", default=False)
+    stream_remarks = models.BooleanField(
+        "stream remarks too",
+        default=False,
+        db_default=False,
+        help_text="An agent with tools then streams on any model, and one request sooner. Readers also see what "
+        "the model says before a tool call, until its next words replace that.",
+    )
     stream_code = models.BooleanField(
         "stream code too",
         default=False,

@@ -35,16 +35,22 @@ def build_request(endpoint: Endpoint, prompt: Prompt, *, stream: bool) -> Json:
 
 
 async def send(
-    endpoint: Endpoint, body: Json, *, answering: bool = False, contents: Mapping[str, bytes] | None = None
+    endpoint: Endpoint,
+    body: Json,
+    *,
+    answering: bool = False,
+    public: bool = False,
+    contents: Mapping[str, bytes] | None = None,
 ) -> AsyncGenerator[ModelEvent, None]:
     """Yield text (if the body asks for a stream) and other events, then a `Completion`, or raise `ProviderError`.
 
     A task of its own reads the response. So all the text that arrives while the caller is busy comes as one
     piece, and a busy caller never looks like a stalled provider. `contents` has the bytes of `attachments_in(body)`.
+    With `public`, readers may see a remark before a call, so text is not held back in case it is one.
     """
     wire_format = WIRE_FORMATS[endpoint.api]
     decoder, streamed = (
-        wire_format.decoder(endpoint, body, answering=answering),
+        wire_format.decoder(endpoint, body, public=public or answering),
         wire_format.is_streamed(body),
     )
     if wire_format.uses_openai_sdk:

@@ -11,6 +11,7 @@ from apps.inference import failures, limits
 from apps.inference.types import (
     AnswerText,
     AssistantMessage,
+    CallBegan,
     ModelEvent,
     ProviderError,
     Reasoned,
@@ -93,6 +94,7 @@ class Decoder(ABC):
         self._refusal: list[str] = []
         self._pieces: list[str] = []
         self._pieces_taken = 0
+        self._is_labelled = False
         self._answer_size = 0
         self._half_character = ""
         self._usage: Usage | None = None
@@ -171,7 +173,7 @@ class Decoder(ABC):
     def _tell_text(self) -> None:
         if text := "".join(self._pieces[self._pieces_taken :]):
             self._pieces_taken = len(self._pieces)
-            self._events.append(AnswerText(text))
+            self._events.append(AnswerText(text, self._is_labelled))
 
     def _note_reasoning(self) -> None:
         if not self._reasoned:
@@ -189,7 +191,10 @@ class Decoder(ABC):
             raise failures.too_large(f"{limits.OUTPUT_CHARACTERS:,} characters of output")
         return text
 
-    def _add_answer(self, text: str) -> None:
+    def _add_answer(self, text: str, *, is_labelled: bool = False) -> None:
+        if is_labelled != self._is_labelled:
+            self._tell_text()
+            self._is_labelled = is_labelled
         self._answer_size += len(text)
         if self._answer_size > limits.ANSWER_CHARACTERS:
             raise failures.too_large(f"{limits.ANSWER_CHARACTERS:,} characters of answer")
@@ -208,6 +213,9 @@ class Decoder(ABC):
         if len(self._calls) == limits.TOOL_CALLS:
             raise failures.too_large(f"{limits.TOOL_CALLS} tool calls")
         self.thinking = False
+        if not self._calls:
+            self._tell_text()
+            self._events.append(CallBegan())
         self._calls.append(PartialCall())
         return self._calls[-1]
 

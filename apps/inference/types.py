@@ -110,6 +110,13 @@ class AnswerText:
     """The next piece of the message's content. Never reasoning, commentary or tool arguments."""
 
     text: str
+    is_labelled: bool = False
+    """Before the text began, the provider said that its message is the final answer."""
+
+
+@dataclass(frozen=True)
+class CallBegan:
+    """The response calls a tool. It is told once, ahead of any later text."""
 
 
 @dataclass(frozen=True)
@@ -140,7 +147,7 @@ class Learned:
     facts: dict[str, Any]
 
 
-ModelEvent = AnswerText | Reasoned | Usage | Learned | Completion
+ModelEvent = AnswerText | CallBegan | Reasoned | Usage | Learned | Completion
 
 
 class ProviderError(Exception):

@@ -60,6 +60,7 @@ class Turn(models.Model):
     run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="turn")
     streaming = models.BooleanField()
     stream_code = models.BooleanField(default=False, db_default=False)
+    stream_remarks = models.BooleanField(default=False, db_default=False)
     instructions = models.TextField()
     reply_schema = models.JSONField(null=True)
     # The zone in which the history's days are told. Without one they are not.
@@ -108,6 +109,7 @@ class Attempt(models.Model):
 
     class Purpose(models.TextChoices):
         WORK = "work", "Private request"
+        REMARKS = "remarks", "Request with public remarks"
         ANSWER = "answer", "Public answer"
         CONTINUATION = "continuation", "Second try at a valid reply"
 

@@ -32,7 +32,7 @@ class DraftStream:
         }
         self._committed = 0
         self._pending = ""
-        self._stopped = False
+        self.is_stopped = False
         self._flushed = asyncio.Event()
         self._flushed.set()
         self.has_begun = False
@@ -41,7 +41,7 @@ class DraftStream:
 
     def push(self, text: str) -> None:
         """Never waits, so a slow database does not slow the provider's stream."""
-        if text and not self._stopped:
+        if text and not self.is_stopped:
             self._pending += text
             self.has_begun = True
             self._flushed.clear()
@@ -57,7 +57,7 @@ class DraftStream:
 
     def stop(self) -> None:
         """Publish no more. Whatever reply is committed later replaces the draft."""
-        self._stopped = True
+        self.is_stopped = True
         self._pending = ""
         self._flushed.set()
 

@@ -60,7 +60,8 @@ def test_a_new_connection_is_buffered_and_shows_its_secret_once(operator, path):
 @pytest.mark.parametrize("kind", ["generic", "telegram"])
 def test_streaming_code_is_off_until_it_is_patched_on(operator, path, kind):
     created, item = add(operator, path, kind)
-    assert created["connector"]["stream_code"] is False
+    assert created["connector"]["stream_code"] is created["connector"]["stream_remarks"] is False
+    assert operator.ok("PATCH", item, {"stream_remarks": True})["connector"]["stream_remarks"] is True
     assert operator.ok("PATCH", item, {"stream_code": True})["connector"]["stream_code"] is True
     operator.ok("PUT", f"{item}/streaming", {"enabled": True})
     assert stored(created).stream_code

@@ -40,9 +40,9 @@ async def test_first_words_arrive_before_the_provider_finishes(provider, api):
     gate = Gate()
     provider.script("At ", gate, "six")
     async with aclosing(events_from(endpoint_for(provider, api))) as events:
-        assert await anext(events) == AnswerText("At ")
+        assert await anext(events) == AnswerText("At ", is_labelled=api == "responses")
         gate.open()
-        assert await anext(events) == AnswerText("six")
+        assert (await anext(events)).text == "six"
 
 
 async def test_chunks_that_arrive_together_are_one_piece(provider, api):
@@ -52,7 +52,7 @@ async def test_chunks_that_arrive_together_are_one_piece(provider, api):
         await anext(events)
         first.open()
         assert last.reached.wait(10)
-        assert await anext(events) == AnswerText("bcdef")
+        assert (await anext(events)).text == "bcdef"
 
 
 @pytest.mark.parametrize("answer_mode", ["no_tools", "tool_choice_none", "flatten"])

@@ -61,9 +61,9 @@ class ConnectorSerializer(StrictModel):
     class Meta:
         model = Connector
         fields = [
-            *("id", "agent", "kind", "name", "streaming_enabled", "stream_code", "progress_enabled"),
-            *("streaming_scope", "commands_enabled", "capabilities", "webhook_url", "allowed_actors"),
-            *("max_unfinished_per_actor", "created_at"),
+            *("id", "agent", "kind", "name", "streaming_enabled", "stream_remarks", "stream_code"),
+            *("progress_enabled", "streaming_scope", "commands_enabled", "capabilities", "webhook_url"),
+            *("allowed_actors", "max_unfinished_per_actor", "created_at"),
         ]
         extra_kwargs = {"kind": {"required": True}}
 

@@ -14,6 +14,7 @@ from apps.runtime.prompt import exchanges
 from apps.runtime.prompt.exchanges import Exchange
 from apps.runtime.prompt.files import Files, media_of, media_size, showing, told_files, words_for
 from apps.runtime.prompt.history import SHORTEST_RESULT, HistoryCuts, fit, largest
+from apps.runtime.prompt.modes import Mode
 from apps.runtime.prompt.wording import AGENT_FIRST, LEFT_OUT, day_in_words, outcomes_of, paragraphs
 from apps.runtime.prompt.work import Work
 
@@ -34,10 +35,7 @@ class PromptPlan:
     """The longest that one of this turn's results or text files is shown."""
     retold: int = 0
     """This turn's inferences up to this one are told as text, not replayed."""
-    answering: bool = False
-    without_tools: bool = False
-    without_handoff: bool = False
-    must_call_tool: bool = False
+    mode: Mode = Mode.WORK
 
 
 class PromptBuilder:
@@ -89,11 +87,11 @@ class PromptBuilder:
             ),
             tools=tuple(
                 ToolSpec(name=tool["name"], description=tool["description"], parameters=tool["parameters"])
-                for tool in ([] if plan.without_tools else turn.tools)
-                if not (plan.without_handoff and tool["name"] == HANDOFF)
+                for tool in ([] if plan.mode.is_retold else turn.tools)
+                if plan.mode.lists_handoff or tool["name"] != HANDOFF
             ),
-            answering=plan.answering,
-            must_call_tool=plan.must_call_tool,
+            answering=not plan.mode.may_call,
+            must_call_tool=plan.mode is Mode.FORCED_WORK,
             reply_schema=turn.reply_schema,
         )
 

@@ -13,6 +13,7 @@ from apps.inference.types import Endpoint
 from apps.runtime.models import Attempt
 from apps.runtime.prompt.builder import PromptBuilder, PromptPlan
 from apps.runtime.prompt.history import HistoryCuts
+from apps.runtime.prompt.modes import Mode
 from apps.runtime.prompt.work import Work
 
 
@@ -39,7 +40,8 @@ class Recipe:
         """None if the request was erased, or is stored whole."""
         if not (stored := (attempt.request or {}).get("recipe")):
             return None
-        plan = PromptPlan(**stored["plan"] | {"cuts": HistoryCuts(**stored["plan"]["cuts"])})
+        plan = stored["plan"]
+        plan = PromptPlan(**plan | {"cuts": HistoryCuts(**plan["cuts"]), "mode": Mode(plan["mode"])})
         return cls(**stored | {"plan": plan})
 
     def stored(self) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from uuid import UUID
 from django.db.models import QuerySet
 from django.db.models.functions import Now
 
-from apps.connectors.platforms import has_previews
+from apps.agents.models import LanguageModel
 from apps.conversations.hints import topic_of
 from apps.conversations.models import ErrorReason, Run, RunError
 from apps.inference.client import build_request
@@ -15,6 +15,7 @@ from apps.inference.types import Endpoint
 from apps.runtime.endpoints import endpoint_of
 from apps.runtime.models import Attempt, ToolCall, Turn
 from apps.runtime.prompt.history import HistoryCuts
+from apps.runtime.prompt.modes import Mode
 from apps.runtime.prompt.planning import cuts_to_hand_on, next_plan, reason_for_reader
 from apps.runtime.prompt.recipe import Recipe
 from apps.runtime.prompt.work import Work
@@ -39,12 +40,11 @@ class ModelRequest:
     endpoint: Endpoint
     body: dict[str, Any] = field(repr=False)
     turn: Turn
-    answering: bool
-    """No tool may be called."""
-    public: bool
-    """What passes the guard streams into the draft."""
-    previewed: bool
-    is_continuation: bool
+    mode: Mode
+    purpose: str
+    draft_is_open: bool
+    """If not, it opens with the first public words."""
+    connector_kind: str
     topic: str
     history_cuts: HistoryCuts
     """What later turns start from, if it succeeds."""
@@ -99,23 +99,15 @@ def _record(run: Run, earlier: list[Attempt], attempt: Attempt, this_try: NextTr
     calls = _calls.all(run.pk) if succeeded else []
     work = Work(succeeded, calls)
     refused = succeeded[-1] if succeeded and succeeded[-1].rejection else None
-    # With no tools there is nothing to hand off from.
-    work_is_over = not turn.tools or any(call.is_handoff for call in calls)
-    without_tools = work.is_stuck
-    if refused and refused.wrote_a_call:
-        # Shown its calls and the tools again, it would most likely repeat itself. But without a tool that it had
-        # and needs, it would make up the result.
-        written = refused.response["text"] if refused.response else ""
-        without_tools |= work_is_over or not names_a_tool(written, turn.tool_names)
-    answering = work_is_over or without_tools
-    # A turn streams if either of its models can.
-    may_be_watched = turn.streaming and not model.always_buffer and not refused
-    public, streamed = may_be_watched and answering, may_be_watched or this_try.must_stream
-
+    mode = _mode_of(turn, model, work, calls, refused)
+    streamed = mode.is_public or mode.awaits_label or this_try.must_stream
+    is_public_answer = mode.is_public and not mode.may_call
     if refused:
         attempt.purpose = Attempt.Purpose.CONTINUATION
+    elif mode.is_public:
+        attempt.purpose = Attempt.Purpose.ANSWER if is_public_answer else Attempt.Purpose.REMARKS
     else:
-        attempt.purpose = Attempt.Purpose.ANSWER if public else Attempt.Purpose.WORK
+        attempt.purpose = Attempt.Purpose.WORK
     endpoint = endpoint_of(model)
     last, counted = earlier[-1] if earlier else None, this_try.counted
     builder, plan = next_plan(
@@ -123,22 +115,16 @@ def _record(run: Run, earlier: list[Attempt], attempt: Attempt, this_try: NextTr
     )
     if plan is None:
         return None
-    plan = replace(
-        plan,
-        answering=answering,
-        without_tools=without_tools,
-        without_handoff=model.always_buffer,
-        retold=attempt.inference - 1 if without_tools else plan.retold,
-        # Only a turn that streams offers `begin_answer`. Any other could never end.
-        must_call_tool=model.require_handoff and may_be_watched,
-    )
+    plan = replace(plan, mode=mode, retold=attempt.inference - 1 if mode.is_retold else plan.retold)
     body = build_request(endpoint, builder.build(plan), stream=streamed)
     attempt.request = Recipe.for_request(body, plan, endpoint, stream=streamed).stored()
     attempt.save(force_insert=True)
 
-    # An attempt that streams nothing still replaces an earlier one's draft.
-    drafting = public or (turn.streaming and not may_be_watched and has_draft(run))
-    if drafting:
+    # A remark stays until the next words. The text of an attempt that came to nothing goes now.
+    draft_is_open = is_public_answer or bool(
+        turn.streaming and last and last.outcome != Attempt.Status.SUCCEEDED and has_draft(run, last.id)
+    )
+    if draft_is_open:
         open_draft(run, attempt.id)
     return ModelRequest(
         attempt_id=attempt.id,
@@ -150,13 +136,38 @@ def _record(run: Run, earlier: list[Attempt], attempt: Attempt, this_try: NextTr
         endpoint=replace(endpoint, headers=run.trace.headers(attempt.id) | endpoint.headers),
         body=body,
         turn=turn,
-        answering=answering,
-        public=public,
-        previewed=drafting and has_previews(run.conversation.connector.kind),
-        is_continuation=refused is not None,
+        mode=mode,
+        purpose=attempt.purpose,
+        draft_is_open=draft_is_open,
+        connector_kind=run.conversation.connector.kind,
         topic=topic_of(run.conversation.connector_id, run.conversation.key),
         history_cuts=cuts_to_hand_on(run, builder, plan, attempt, counted=counted),
     )
+
+
+def _mode_of(
+    turn: Turn, model: LanguageModel, work: Work, calls: list[ToolCall], refused: Attempt | None
+) -> Mode:
+    # With no tools there is nothing to hand off from.
+    work_is_over = not turn.tools or any(call.is_handoff for call in calls)
+    must_retell = work.is_stuck
+    if refused and refused.wrote_a_call:
+        # Shown its calls and the tools again, it would most likely repeat itself. But without a tool that it had
+        # and needs, it would make up the result.
+        written = refused.response["text"] if refused.response else ""
+        must_retell |= work_is_over or not names_a_tool(written, turn.tool_names)
+
+    # A turn streams if either of its models can.
+    if not turn.streaming or model.always_buffer:
+        working, answer, retold = Mode.WHOLE_WORK, Mode.WHOLE_ANSWER, Mode.WHOLE_RETOLD_ANSWER
+    elif turn.stream_remarks:
+        working, answer, retold = Mode.OPEN_WORK, Mode.ANSWER, Mode.RETOLD_ANSWER
+    elif refused:
+        working, answer, retold = Mode.SECOND_WORK, Mode.SECOND_ANSWER, Mode.WHOLE_RETOLD_ANSWER
+    else:
+        working = Mode.FORCED_WORK if model.require_handoff else Mode.WORK
+        answer, retold = Mode.ANSWER, Mode.RETOLD_ANSWER
+    return retold if must_retell else answer if work_is_over else working
 
 
 @Compiled

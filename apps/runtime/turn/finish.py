@@ -1,6 +1,7 @@
 """How a run ends. The caller holds the conversation's lock. Postgres stores a draft that is left as a message."""
 
 from functools import partial
+from uuid import uuid4
 
 from django.db import transaction
 from django.db.models.functions import Coalesce, Now
@@ -11,10 +12,13 @@ from apps.conversations.models import ACTIVE, UNFINISHED, Conversation, Message,
 from apps.delivery.actions import enqueue, pass_to_people
 from apps.delivery.models import Delivery
 from apps.runtime.models import Attempt, ToolCall
+from apps.runtime.prompt.modes import Mode
 from apps.runtime.temporal.client import wake_turn
 from apps.runtime.temporal.starter import start_turn
 from apps.runtime.tools import inputs
 from apps.runtime.tracing import trace_ending
+from apps.streaming.drafts import open_draft
+from apps.streaming.models import Draft
 from formation.metrics import RUNS_FINISHED
 
 
@@ -78,10 +82,18 @@ def _add_reply(run: Run, text: str, format: str, *, cut_short: bool = False) -> 
 def _close_ledger(run: Run) -> None:
     """Nothing may look as if it were still going on. Usage and receipts that arrive later are still recorded."""
     abandon_attempts(run, "The run ended while this request was open.")
+    _clear_remark(run)
     inputs.expire(run)
     calls = run.tool_calls
     calls.filter(status=ToolCall.Status.PENDING).update(status=ToolCall.Status.REFUSED, finished_at=Now())
     calls.filter(status=ToolCall.Status.RESERVED).update(status=ToolCall.Status.UNKNOWN, finished_at=Now())
+
+
+def _clear_remark(run: Run) -> None:
+    """What a call followed, or still might have, must not be stored as a reply that was cut short."""
+    shown = Draft.objects.filter(pk=run.conversation_id).values("attempt_id")
+    if run.attempts.filter(pk__in=shown, request__recipe__plan__mode=Mode.OPEN_WORK).exists():
+        open_draft(run, uuid4())
 
 
 def _close(run: Run, status: str, error: str = "", **also: object) -> None:

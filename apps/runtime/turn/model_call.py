@@ -2,10 +2,11 @@
 
 import asyncio
 import logging
-from contextlib import aclosing, nullcontext, suppress
+from contextlib import AsyncExitStack, aclosing, suppress
 from typing import Any, Self
 
 from apps.agents.learning import BARE_REASONING, LABELS_LATE, count_response_without, remember, signs_missing
+from apps.connectors.platforms import has_previews
 from apps.conversations.attachments import content_of
 from apps.conversations.fence import Fence
 from apps.delivery.actions import earlier_answer_is_unsent
@@ -14,6 +15,7 @@ from apps.inference.media import attachments_in
 from apps.inference.types import (
     AnswerText,
     AssistantMessage,
+    CallBegan,
     Completion,
     Learned,
     ProviderError,
@@ -30,7 +32,7 @@ from apps.runtime.turn.attempts import ModelRequest
 from apps.runtime.turn.ending import record_interruption
 from apps.runtime.turn.metering import Meter
 from apps.runtime.turn.outcome import Outcome
-from apps.streaming.drafts import withdraw_draft
+from apps.streaming.drafts import open_own_draft, withdraw_draft
 from apps.streaming.writer import DraftStream, Writer
 from formation.database import Outage, in_thread, persistently
 from formation.metrics import ATTEMPTS, TOKENS
@@ -45,6 +47,10 @@ class ModelCall:
         self._fence = fence
         self._request = request
         self._draft = DraftStream(writer, fence, request.attempt_id, request.topic)
+        self._draft_is_open = request.draft_is_open
+        self._leading_space = ""
+        self._preview = AsyncExitStack()
+        self._labels: set[bool] = set()
         self._model = request.this_try.model
         self._starts_inside = starts_inside(self._model)
         self._guard: Guard | None = None
@@ -69,30 +75,45 @@ class ModelCall:
     async def ask(self) -> Outcome:
         request = self._request
         try:
-            preview = previewing(self._fence, request.attempt_id, earlier_answer_is_unsent)
-            async with preview if request.previewed else nullcontext():
+            async with self._preview:
+                if self._draft_is_open:
+                    await self._begin_preview()
                 response = await self._receive()
         except ProviderError as error:
             self._status = Attempt.Status.FAILED
             logger.warning("Attempt %s failed: %s", request.attempt_id, error)
             await self._meter.close()
-            return Outcome(error, self._usage, self._starts_inside)
+            return Outcome(error, self._usage, self._starts_inside, is_labelled=self._labels == {True})
         self._status = Attempt.Status.SUCCEEDED
         await self._meter.close()
-        return Outcome(response, self._usage, self._starts_inside)
+        return Outcome(response, self._usage, self._starts_inside, is_labelled=self._labels == {True})
 
     async def _receive(self) -> AssistantMessage:
         request = self._request
         named = set(attachments_in(request.body))
         contents = await in_thread(_contents_of, named) if named else None
-        sending = send(request.endpoint, request.body, answering=request.answering, contents=contents)
+        mode = request.mode
+        sending = send(
+            request.endpoint,
+            request.body,
+            answering=not mode.may_call,
+            public=mode.is_public,
+            contents=contents,
+        )
         try:
             async with aclosing(sending) as events:
                 async for event in events:
                     self._meter.see(event)
                     match event:
-                        case AnswerText(text) if request.public:
+                        case AnswerText(text) if mode.is_public:
                             await self._publish(text)
+                        case AnswerText(text, is_labelled) if mode.awaits_label:
+                            self._labels.add(is_labelled)
+                            if is_labelled:
+                                await self._publish(text)
+                        case CallBegan() if mode.awaits_label:
+                            self._labels.add(False)
+                            await self._withdraw()
                         case Reasoned() if self._guard is None:
                             self._starts_inside = starts_inside(self._model, reasoned=True)
                         case Usage():
@@ -118,7 +139,29 @@ class ModelCall:
         public = self._guard.feed(text)
         if self._guard.published_reasoning and BARE_REASONING not in self._learned:
             await self._learn({BARE_REASONING: True}, withdraw=True)
-        self._draft.push(public)
+        if self._draft_is_open:
+            self._draft.push(public)
+        elif not public.strip():
+            # Many models write a blank line before a call, which must not replace a remark.
+            self._leading_space += public
+        elif not self._draft.is_stopped:
+            await persistently(open_own_draft, self._fence, self._request.attempt_id)
+            self._draft_is_open = True
+            self._draft.push(self._leading_space + public)
+            await self._begin_preview()
+
+    async def _begin_preview(self) -> None:
+        if has_previews(self._request.connector_kind):
+            preview = previewing(self._fence, self._request.attempt_id, earlier_answer_is_unsent)
+            await self._preview.enter_async_context(preview)
+
+    async def _withdraw(self) -> None:
+        self._draft.stop()
+        if self._draft.has_begun:
+            # A stop at this moment must not leave the text in place.
+            await asyncio.shield(
+                persistently(withdraw_draft, self._fence.conversation_id, self._request.attempt_id)
+            )
 
     async def _settle(self, text: str) -> None:
         """Some reasoning shows only once the text has ended, and a private request has no guard to see any."""

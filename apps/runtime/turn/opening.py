@@ -55,7 +55,7 @@ def _create_turn(run: LoadedRun, listings: Listings) -> None:
     has_watcher = conversation.audience == Audience.PRIVATE or previews_in_groups(connector.kind)
     streaming = connector.streaming_enabled and in_scope and has_watcher and agent.may_stream
     builtins = [REPORT_PROGRESS] if connector.progress_enabled and in_scope else []
-    builtins += [BEGIN_ANSWER] if streaming else []
+    builtins += [BEGIN_ANSWER] if streaming and not connector.stream_remarks else []
     hands_over = Capability.HANDOVER in connector.capabilities and agent.hand_over_when.strip()
     own = [hand_over_tool(agent.hand_over_when)] if hands_over else []
     tools, source_errors = offer_tools(
@@ -72,6 +72,7 @@ def _create_turn(run: LoadedRun, listings: Listings) -> None:
         run=run,
         streaming=streaming,
         stream_code=connector.stream_code,
+        stream_remarks=connector.stream_remarks,
         instructions=instructions_for(
             agent,
             context,

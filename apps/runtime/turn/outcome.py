@@ -32,6 +32,8 @@ class Outcome:
     result: AssistantMessage | ProviderError
     usage: Usage | None
     starts_in_reasoning: StartsInside
+    is_labelled: bool
+    """The provider labelled all its text as the answer beforehand, and no call followed."""
 
 
 def record_outcome(fence: Fence, request: ModelRequest, outcome: Outcome) -> Next:
@@ -43,12 +45,14 @@ def record_outcome(fence: Fence, request: ModelRequest, outcome: Outcome) -> Nex
 def _record_response(
     fence: Fence, request: ModelRequest, response: AssistantMessage, outcome: Outcome
 ) -> Next:
-    calls_tools = bool(response.tool_requests) and not request.answering
+    calls_tools = bool(response.tool_requests) and request.mode.may_call
     reply, verdict = "", {}
     if not calls_tools:
         try:
             valid = _validated(request, response, outcome)
             reply, verdict = valid.text, {"removed": valid.removed}
+            if outcome.is_labelled or request.purpose == Attempt.Purpose.REMARKS:
+                verdict["purpose"] = Attempt.Purpose.ANSWER
         except InvalidReply as invalid:
             verdict = {"rejection": storable(str(invalid)), "rejection_rule": invalid.rule}
     with owned_run(fence) as run:
@@ -77,8 +81,8 @@ def _validated(
         starts_in_reasoning=outcome.starts_in_reasoning,
         reply_schema=request.turn.reply_schema,
         tool_names=request.turn.tool_names,
-        may_call=not request.answering,
-        last_try=request.is_continuation or cut_short,
+        may_call=request.mode.may_call,
+        last_try=request.purpose == Attempt.Purpose.CONTINUATION or cut_short,
         cut_short=cut_short,
     )
 
@@ -88,7 +92,7 @@ def _accept_or_refuse(run: LoadedRun, request: ModelRequest, reply: str) -> Next
         finish.fail(run, RunError.DISCLOSURE_DENIED)
     elif reply:
         finish.complete(run, reply=reply, format=_format(request))
-    elif request.is_continuation:
+    elif request.purpose == Attempt.Purpose.CONTINUATION:
         finish.fail(run, RunError.INVALID_REPLY)
     else:
         return CARRY_ON
@@ -135,7 +139,7 @@ def _record_failure(fence: Fence, request: ModelRequest, error: ProviderError, o
 
 def _partial_reply(request: ModelRequest, error: ProviderError, outcome: Outcome) -> ValidReply | None:
     """Where a tool could have been called, the text may be a private remark and no answer."""
-    if error.reason == "token_limit" and request.answering:
+    if error.reason == "token_limit" and (outcome.is_labelled or not request.mode.may_call):
         with suppress(InvalidReply):
             return _validated(request, AssistantMessage(text=error.partial_text), outcome, cut_short=True)
     return None

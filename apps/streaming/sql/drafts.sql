@@ -1,4 +1,4 @@
--- Streamed text. Except for `drafts_append`, the caller holds the conversation's lock.
+-- Streamed text. Except for `drafts_append` and `draft_open_fenced`, the caller holds the conversation's lock.
 
 CREATE FUNCTION draft_text(attempt uuid) RETURNS text LANGUAGE plpgsql STABLE SET enable_seqscan = off AS $$
 BEGIN
@@ -32,6 +32,19 @@ BEGIN
     INSERT INTO streaming_draft (conversation_id, run_id, attempt_id, message_id, length)
     VALUES (target, run, attempt, shown ->> 'id', 0);
     PERFORM feed_show(target, shown);
+END
+$$;
+
+-- For a caller that does not hold the lock. False if the run has ended, or has a newer owner.
+CREATE FUNCTION draft_open_fenced(target uuid, run uuid, owner_generation integer, attempt uuid) RETURNS boolean
+LANGUAGE plpgsql SET enable_seqscan = off SET jit = off AS $$
+BEGIN
+    PERFORM FROM conversations_conversation WHERE id = target FOR NO KEY UPDATE;
+    IF (SELECT generation = owner_generation AND status = 'running' FROM conversations_run WHERE id = run) THEN
+        PERFORM draft_open(target, run, attempt);
+        RETURN true;
+    END IF;
+    RETURN false;
 END
 $$;
 

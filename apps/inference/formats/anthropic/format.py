@@ -65,7 +65,7 @@ class Anthropic(WireFormat):
     def has_tool_results(self, body: Json) -> bool:
         return any(block["type"] == "tool_result" for each in body["messages"] for block in each["content"])
 
-    def decoder(self, endpoint: Endpoint, body: Json, *, answering: bool) -> Decoder:
+    def decoder(self, endpoint: Endpoint, body: Json, *, public: bool) -> Decoder:
         prefix = Prefix(body)
         for message in body["messages"]:
             prefix.add_message(message)

@@ -33,7 +33,7 @@ class ChatCompletions(OpenAIFormat):
     def has_tool_results(self, body: Json) -> bool:
         return any(message["role"] == "tool" for message in body["messages"])
 
-    def decoder(self, endpoint: Endpoint, body: Json, *, answering: bool) -> Decoder:
+    def decoder(self, endpoint: Endpoint, body: Json, *, public: bool) -> Decoder:
         return ChatDecoder(allow_missing_finish_reason=endpoint.allow_missing_finish_reason)
 
     def for_ollama(self, body: Json) -> Json:

@@ -28,6 +28,7 @@ class _Item:
     type: str
     id: str
     phase: str = ""
+    opened_as_answer: bool = False
     pieces: list[str] = field(default_factory=list)
     pieces_released: int = 0
     closed: bool = False
@@ -135,6 +136,8 @@ class ResponsesDecoder(OpenAIDecoder):
         if phase := as_text(fields.get("phase")):
             if phase == "commentary" != item.phase and any(item.pieces):
                 self._events.append(Learned({LABELS_LATE: True}))
+            if phase != item.phase:
+                item.opened_as_answer = phase == "final_answer" and not (closing or any(item.pieces))
             item.phase = self._counted(phase)
             self._hold_unlabelled = True
             if phase == "commentary" and item.pieces_released:
@@ -169,7 +172,8 @@ class ResponsesDecoder(OpenAIDecoder):
             return
         if text := "".join(item.pieces[item.pieces_released :]):
             follows_another_message = self._answer_size and not item.pieces_released
-            self._add_answer(f"\n\n{text}" if follows_another_message else text)
+            text = f"\n\n{text}" if follows_another_message else text
+            self._add_answer(text, is_labelled=item.opened_as_answer)
             item.pieces_released = len(item.pieces)
         elif item.pieces_released < len(item.pieces):
             del item.pieces[item.pieces_released :]

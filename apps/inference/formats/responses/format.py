@@ -37,10 +37,10 @@ class Responses(OpenAIFormat):
     def has_tool_results(self, body: Json) -> bool:
         return any("call_id" in item for item in body["input"])
 
-    def decoder(self, endpoint: Endpoint, body: Json, *, answering: bool) -> Decoder:
+    def decoder(self, endpoint: Endpoint, body: Json, *, public: bool) -> Decoder:
         # Most models have no phases and must stream, so text with none is held only where commentary is likely.
         may_comment = (
-            ("tools" in body and not answering)
+            ("tools" in body and not public)
             or any("phase" in item for item in body["input"])
             or bool(endpoint.learned.get(LABELS_LATE))
         )
