@@ -105,7 +105,12 @@ def tls_context() -> ssl.SSLContext:
     return httpx2.create_ssl_context()
 
 
+def outbound_transport(**options: Any) -> httpx2.AsyncHTTPTransport:
+    """For one host, as it tells its connections apart by address alone."""
+    transport = httpx2.AsyncHTTPTransport if settings.FORMATION_ALLOW_PRIVATE_URLS else _CheckingTransport
+    return transport(verify=tls_context(), **options)
+
+
 def outbound_client(**options: Any) -> httpx2.AsyncClient:
     """A client for one host. It follows no redirects."""
-    transport = httpx2.AsyncHTTPTransport if settings.FORMATION_ALLOW_PRIVATE_URLS else _CheckingTransport
-    return httpx2.AsyncClient(transport=transport(verify=tls_context()), **options)
+    return httpx2.AsyncClient(transport=outbound_transport(), **options)

@@ -9,6 +9,7 @@ from mcp import Client, MCPError, types
 
 from apps.tools.definitions import ListedTool, read_tools
 from apps.tools.handshakes import Handshake
+from apps.tools.links import Link
 from apps.tools.models import ToolSource
 from apps.tools.results import as_text, shortened
 from apps.tools.session import Session
@@ -75,11 +76,14 @@ async def call_tool(
     *,
     meta: dict[str, str],
     handshake: Handshake | None = None,
+    link: Link | None = None,
     began: float | None = None,
 ) -> ToolResult:
     """In the session of `handshake`, or else in one of its own. Its time counts from `began`, by the loop's clock."""
     interceptor = _Interceptor(calling=name)
-    session = Session(source, interceptor, traceparent=meta.get("traceparent", ""), handshake=handshake)
+    session = Session(
+        source, interceptor, traceparent=meta.get("traceparent", ""), handshake=handshake, link=link
+    )
 
     async def call(client: Client) -> ToolResult:
         try:

@@ -25,6 +25,10 @@ class Handshake:
     """With these a load balancer finds the server that has the session."""
 
     @property
+    def is_stateless(self) -> bool:
+        return not (self.session_id or self.cookies)
+
+    @property
     def mode(self) -> str:
         return self.version if self.version in MODERN_PROTOCOL_VERSIONS else "legacy"
 
@@ -37,7 +41,9 @@ class Handshake:
 class Replay(httpx2.AsyncBaseTransport):
     """Answers the SDK's handshake from memory, as it cannot be told to skip one. The rest goes to the server."""
 
-    def __init__(self, network: httpx2.AsyncClient, handshake: Handshake | None, *, listens: bool) -> None:
+    def __init__(
+        self, network: httpx2.AsyncBaseTransport, handshake: Handshake | None, *, listens: bool
+    ) -> None:
         self._network = network
         self._handshake = handshake
         self._listens = listens
@@ -56,7 +62,7 @@ class Replay(httpx2.AsyncBaseTransport):
             return httpx2.Response(200, headers=headers, json=answer)
         if self._handshake and message.get("method") == "notifications/initialized":
             return httpx2.Response(202)
-        return await self._network.send(request, stream=True)
+        return await self._network.handle_async_request(request)
 
 
 def use_own_request_ids(client: Client) -> None:

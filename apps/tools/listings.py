@@ -28,7 +28,7 @@ class Listing:
 def stored_listing(source: ToolSource) -> Listing | None:
     """None until the server has been asked with the URL and headers that the source has now."""
     stored = source.listing
-    if not stored or stored["address"] != _address(source):
+    if not stored or stored["address"] != address_of(source):
         return None
     tools = [ListedTool(**tool) for tool in stored["tools"]]
     return Listing(tools=tools, error=stored["error"], hung=stored["hung"])
@@ -44,9 +44,9 @@ def store_listing(source: ToolSource, listing: Listing) -> None:
     present = row.select_for_update(no_key=True).defer("listing").first()
     if present is None:
         return
-    unedited = _address(present) == _address(source)
+    unedited = address_of(present) == address_of(source)
     if unedited:
-        row.update(listing={"address": _address(source), **asdict(listing)}, listed_at=timezone.now())
+        row.update(listing={"address": address_of(source), **asdict(listing)}, listed_at=timezone.now())
     # A turn may offer these tools even so, and its calls are checked against the roster.
     if not listing.error and (unedited or not present.last_listing):
         row.update(last_listing=asdict(present.roster_after(_read_only(listing))))
@@ -56,6 +56,6 @@ def _read_only(listing: Listing) -> dict[str, bool]:
     return {tool.name: tool.read_only for tool in listing.tools}
 
 
-def _address(source: ToolSource) -> str:
+def address_of(source: ToolSource) -> str:
     """Of the headers as they are stored, so it needs no key and tells nothing about them."""
     return hashlib.sha256(f"{source.url} {vars(source)['headers']}".encode()).hexdigest()

@@ -1,9 +1,9 @@
-"""One connection to an MCP server, with a deadline and a size cap, and why it failed."""
+"""One exchange with an MCP server, with a deadline and a size cap, and why it failed."""
 
 import asyncio
 import json
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from typing import Any, TypeVar, cast
 
 import httpx2
@@ -11,13 +11,14 @@ from mcp import Client
 from mcp.client.streamable_http import MCP_SESSION_ID, streamable_http_client
 
 from apps.tools.handshakes import Handshake, Replay, use_own_request_ids
+from apps.tools.links import Link
 from apps.tools.models import ToolSource
 from formation.encryption import MissingKey
-from formation.outbound import PRIVATE_ADDRESS, PrivateAddress, outbound_client
+from formation.outbound import PRIVATE_ADDRESS, PrivateAddress, outbound_transport
 
 T = TypeVar("T")
 
-# What a server may send on one connection.
+# What a server may send in one exchange.
 SESSION_BYTES = 4 * 1024 * 1024
 # A proxy sends these when it gives up waiting, which says nothing of what the server did.
 _GAVE_UP = (408, 499)
@@ -33,8 +34,8 @@ class SourceError(Exception):
     """What the server said, which is for the model alone."""
 
 
-class SessionLost(SourceError):
-    """The server no longer knows the session, and turned the call away for that."""
+class TurnedAway(SourceError):
+    """The call did not run, and the handshake may be why: the server has lost the session, or has been replaced."""
 
 
 class Session:
@@ -47,11 +48,13 @@ class Session:
         traceparent: str = "",
         handshake: Handshake | None = None,
         keeps: bool = False,
+        link: Link | None = None,
     ) -> None:
         self._source = source
         self._middleware = middleware
         self._handshake = handshake
         self._keeps = keeps
+        self._link = link
         self._session_id = ""
         self._endpoint = source.url
         self._cookies = httpx2.Cookies()
@@ -76,7 +79,9 @@ class Session:
         except Exception as error:
             # A result stands even if the session then fails to close.
             if not outcome:
-                failure = (SessionLost if self.was_lost() else SourceError)(self._explain(error, seconds))
+                failure = (TurnedAway if self._was_turned_away() else SourceError)(
+                    self._explain(error, seconds)
+                )
                 failure.may_have_run = self._calls_in_doubt > 0
                 failure.detail = self.said
                 raise failure from None
@@ -105,7 +110,7 @@ class Session:
         if self._traceparent:
             headers["traceparent"] = self._traceparent
         async with (
-            outbound_client() as network,
+            nullcontext(self._link) if self._link else outbound_transport() as network,
             httpx2.AsyncClient(
                 transport=Replay(network, handshake, listens=self._keeps),
                 headers=headers,
@@ -130,9 +135,11 @@ class Session:
             yield client
 
     def was_lost(self) -> bool:
-        joined = self._handshake and self._handshake.session_id
+        return bool(self._handshake and self._handshake.session_id and self._was_turned_away())
+
+    def _was_turned_away(self) -> bool:
         refused = self._refusal and self._refusal.status_code in _NO_SUCH_SESSION
-        return bool(joined and refused and not self._calls_in_doubt)
+        return bool(refused and not self._calls_in_doubt)
 
     async def _sending(self, request: httpx2.Request) -> None:
         if method := await _method_of(request):

@@ -4,6 +4,7 @@ import asyncio
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -11,9 +12,10 @@ import httpx2
 
 from apps.tools.client import ToolResult, call_tool
 from apps.tools.handshakes import Handshake
+from apps.tools.links import Link, link_to
 from apps.tools.listening import connect, stop_listening
 from apps.tools.models import ToolSession, ToolSource
-from apps.tools.session import SessionLost, SourceError
+from apps.tools.session import SourceError, TurnedAway
 from formation.database import in_thread, persistently
 from formation.encryption import MissingKey
 from formation.outbound import outbound_client
@@ -40,26 +42,44 @@ class TurnSessions:
         self._opening: dict[UUID, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def call(
-        self, source: ToolSource, name: str, arguments: dict[str, Any], *, meta: dict[str, str]
+        self,
+        source: ToolSource,
+        name: str,
+        arguments: dict[str, Any],
+        *,
+        meta: dict[str, str],
+        read_only: bool = False,
     ) -> ToolResult:
         began = asyncio.get_running_loop().time()
-        handshake = await self._handshake(source, began)
-        try:
-            return await call_tool(source, name, arguments, meta=meta, handshake=handshake, began=began)
-        except SessionLost:
-            handshake = await self._handshake(source, began, lost=handshake)
-        result = await call_tool(source, name, arguments, meta=meta, handshake=handshake, began=began)
-        return replace(result, text=f"{STARTED_AFRESH}\n{result.text}")
+        with link_to(source).in_use() as link:
+            # On a new connection, a call that may have an effect cannot be left in doubt by an old one's end.
+            call = partial(
+                call_tool, source, name, arguments, meta=meta, link=link if read_only else None, began=began
+            )
+            first = await self._handshake(source, link, began)
+            try:
+                return await call(handshake=first)
+            except TurnedAway:
+                second = await self._handshake(source, link, began, refused=first)
+                if not first.session_id and second.version == first.version and not second.session_id:
+                    raise
+            result = await call(handshake=second)
+        return replace(result, text=f"{STARTED_AFRESH}\n{result.text}") if first.session_id else result
 
-    async def _handshake(self, source: ToolSource, began: float, lost: Handshake | None = None) -> Handshake:
+    async def _handshake(
+        self, source: ToolSource, link: Link, began: float, refused: Handshake | None = None
+    ) -> Handshake:
         async with self._opening[source.pk]:
             held = self._held.get(source.pk)
-            if held and held.url == source.url and held.handshake is not lost:
+            if held and held.url == source.url and held.handshake is not refused:
                 return held.handshake
+            if link.handshake and not refused:
+                return link.handshake
             stored = None if held else await persistently(self._stored, source)
             handshake = await connect(self._run_id, source, stored, began=began)
             if handshake.session_id and not stored:
                 await persistently(self._store, source, handshake)
+            link.handshake = handshake if handshake.is_stateless else None
             self._held[source.pk] = _Held(handshake, source.url)
             return handshake
 

@@ -28,6 +28,8 @@ class Called:
     arguments: dict
     meta: dict
     headers: dict
+    port: int
+    """The client's, which tells its connections apart."""
 
 
 def held_at(gate, result="done"):
@@ -51,6 +53,7 @@ class ToolServer:
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}/mcp"
         self.calls = []
+        self.requests = 0
         self.listings = 0
         self.listing_gate = None
         self.definitions = []
@@ -73,6 +76,14 @@ class ToolServer:
     def forget(self, name):
         del self._tools[name]
 
+    @property
+    def connections(self):
+        return list(self._server.server_state.connections)
+
+    def hang_up(self):
+        for connection in self.connections:
+            connection.loop.call_soon_threadsafe(connection.transport.abort)
+
     def called(self, name):
         return [call for call in self.calls if call.name == name]
 
@@ -92,7 +103,13 @@ class ToolServer:
     async def _call(self, context, parameters):
         arguments = parameters.arguments or {}
         self.calls.append(
-            Called(parameters.name, arguments, dict(parameters.meta or {}), dict(context.request.headers))
+            Called(
+                parameters.name,
+                arguments,
+                dict(parameters.meta or {}),
+                dict(context.request.headers),
+                context.request.client.port,
+            )
         )
         function = self._tools[parameters.name][1] if parameters.name in self._tools else lambda **_: "done"
         try:
@@ -138,8 +155,12 @@ class ToolServer:
         server = Server("shop", on_list_tools=self._list, on_call_tool=self._call)
         server.middleware.append(self._add_definitions)
         app = server.streamable_http_app()
-        app = app if self.sessions is None else self._with_sessions(app)
-        config = uvicorn.Config(app, port=self.port, log_config=None, timeout_graceful_shutdown=0.01)
+
+        async def serve(scope, receive, send):
+            self.requests += scope["type"] == "http"
+            await (app if self.sessions is None else self._with_sessions(app))(scope, receive, send)
+
+        config = uvicorn.Config(serve, port=self.port, log_config=None, timeout_graceful_shutdown=0.01)
         self._server = uvicorn.Server(config)
         self._thread = threading.Thread(target=self._server.run, daemon=True)
         self._thread.start()

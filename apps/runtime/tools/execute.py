@@ -25,7 +25,11 @@ async def _run(reservation: Reservation, sessions: TurnSessions) -> None:
     call = reservation.call
     try:
         result = await sessions.call(
-            reservation.source, call.tool, call.arguments or {}, meta=reservation.meta
+            reservation.source,
+            call.tool,
+            call.arguments or {},
+            meta=reservation.meta,
+            read_only=call.read_only,
         )
         status, text = ToolCall.Status.FAILED if result.is_error else ToolCall.Status.SUCCEEDED, result.text
     except SourceError as error:
