@@ -33,6 +33,8 @@ class Endpoint:
     allow_missing_finish_reason: bool = False
     starts_in_reasoning: bool = False
     """Its text must close its reasoning first, which a request for JSON alone would prevent."""
+    marks_messages: bool = True
+    """For Claude's cache. False only in rebuilding a request that was stored before messages had marks."""
     learned: dict[str, Any] = field(default_factory=dict)
     """What earlier requests have shown about it, as `Learned` events told."""
     idle_timeout: float = 120

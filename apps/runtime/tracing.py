@@ -13,6 +13,7 @@ from django.db.models.fields.json import KT
 from django.db.models.functions import Now
 
 from apps.conversations.models import Run, RunStatus
+from apps.inference.cached_tokens import cached_tokens
 from apps.runtime.models import Attempt, ToolCall
 from formation.traces import Span
 
@@ -58,6 +59,7 @@ def _attempts(run: Run, end: datetime, common: dict[str, Any]) -> Iterator[Span]
     attempt: Any
     for attempt in run.attempts.defer("request", "response").annotate(**asked):
         model = attempt.asked_model or attempt.model
+        cache_read, cache_written = cached_tokens(attempt.usage)
         yield Span(
             key=attempt.id,
             name=f"chat {model}".strip(),
@@ -71,6 +73,8 @@ def _attempts(run: Run, end: datetime, common: dict[str, Any]) -> Iterator[Span]
                 "gen_ai.provider.name": _PROVIDERS.get(attempt.asked_api, attempt.asked_api),
                 "gen_ai.request.model": model,
                 "gen_ai.usage.input_tokens": attempt.input_tokens,
+                "gen_ai.usage.cache_read.input_tokens": cache_read,
+                "gen_ai.usage.cache_creation.input_tokens": cache_written,
                 "gen_ai.usage.output_tokens": attempt.output_tokens,
                 "formation.model": attempt.model,
                 "formation.inference": attempt.inference,

@@ -103,8 +103,7 @@ def test_a_releases_database_reads_as_it_did_and_its_runs_finish(database, relea
         for attempt in Attempt.objects.all():
             sent = request_as_sent(attempt)
             assert attempt.run.question.text in json.dumps(sent.body, ensure_ascii=False)
-            # Claude's cache marks have moved.
-            assert sent.exact or attempt.request["recipe"]["endpoint"]["api"] == "anthropic"
+            assert sent.exact
         operator = Client(headers={"Authorization": f"Bearer {saved['token']}"})
         for path, body in saved["api"].items():
             assert as_known_to(body, operator.get(path).json()) == body, path

@@ -97,6 +97,7 @@ def test_a_run_is_one_trace_across_workers_and_holds_nothing_private(
     assert all(root.start <= span.start <= span.end <= root.end for span in children[:-2])
     chats = [span for span in children if span.name == "chat fake-1"]
     expected = {"gen_ai.provider.name": "openai", "gen_ai.usage.input_tokens": 11, "formation.attempt": 2}
+    expected |= {"gen_ai.usage.cache_read.input_tokens": 5, "gen_ai.usage.cache_creation.input_tokens": 0}
     assert expected.items() <= chats[-1].attributes.items()
 
     def under(span):

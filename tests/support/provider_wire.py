@@ -58,6 +58,7 @@ class ChatWire:
                 "prompt_tokens": tokens.input,
                 "completion_tokens": tokens.output,
                 "total_tokens": tokens.input + tokens.output,
+                "prompt_tokens_details": {"cached_tokens": tokens.input // 2, "cache_write_tokens": 0},
             }
 
     def cut(self):

@@ -5,10 +5,12 @@ from apps.inference.formats.anthropic.decoder import AnthropicDecoder
 from apps.inference.formats.anthropic.prefix import Prefix
 from apps.inference.formats.anthropic.request import (
     has_thinking,
+    makes_calls,
     messages_of,
     preamble_of,
     turn_opens_without_thinking,
 )
+from apps.inference.formats.cache_marks import DEFAULT_MARK, messages_to_mark
 from apps.inference.formats.reply_format import ReplyFormat, is_strict
 from apps.inference.ollama.wording import ollama_messages
 from apps.inference.thinkers import thinks_in_silence
@@ -38,14 +40,14 @@ class Anthropic(WireFormat):
     def request(self, endpoint: Endpoint, prompt: Prompt, *, stream: bool) -> Json:
         budget = _thinking_budget(endpoint.parameters)
         max_tokens = _MAX_TOKENS_WITH_THINKING if _thinks_freely(endpoint) else _MAX_TOKENS + budget
-        body: Json = {"max_tokens": max_tokens, "cache_control": {"type": "ephemeral"}}
+        body: Json = {"max_tokens": max_tokens, "cache_control": DEFAULT_MARK}
         body |= endpoint.parameters | {"model": endpoint.model, "stream": stream}
-        # Bedrock and Vertex refuse the mark at the top level. On the last block, it means the same everywhere.
-        cache_control = body.pop("cache_control")
-        body |= preamble_of(prompt, cache_control)
+        body |= preamble_of(prompt, body["cache_control"])
         body["messages"] = messages = messages_of(prompt, Prefix(body))
-        if cache_control and messages:
-            messages[-1]["content"][-1] = messages[-1]["content"][-1] | {"cache_control": cache_control}
+        # Bedrock and Vertex refuse a mark at the top level.
+        if endpoint.marks_messages and (mark := body.pop("cache_control")):
+            for message in messages_to_mark(messages, makes_calls=makes_calls, answering=prompt.answering):
+                message["content"][-1] = message["content"][-1] | {"cache_control": mark}
         # Thinking that is sent back is bound to the request that it followed, which had no format.
         schema = _REPLY_FORMAT.schema_for(endpoint, prompt)
         if is_strict(schema) and not has_thinking(messages):

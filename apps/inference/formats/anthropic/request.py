@@ -33,6 +33,10 @@ def messages_of(prompt: Prompt, prefix: Prefix) -> list[Json]:
     return messages
 
 
+def makes_calls(message: Json) -> bool:
+    return any(block["type"] == "tool_use" for block in message["content"])
+
+
 def has_thinking(messages: list[Json]) -> bool:
     return any(block["type"] in THINKING_TYPES for message in messages for block in message["content"])
 

@@ -3,8 +3,9 @@
 import re
 
 from apps.inference.decoder import Decoder, Json
+from apps.inference.formats.cache_marks import DEFAULT_MARK
 from apps.inference.formats.chat.decoder import ChatDecoder
-from apps.inference.formats.chat.request import chat_fields
+from apps.inference.formats.chat.request import chat_fields, mark_for_cache
 from apps.inference.formats.openai import OpenAIFormat
 from apps.inference.formats.optional_field import OptionalField
 from apps.inference.formats.reply_format import ReplyFormat, named
@@ -43,6 +44,13 @@ class ChatCompletions(OpenAIFormat):
 class OpenRouter(ChatCompletions):
     def _fields(self, endpoint: Endpoint, prompt: Prompt) -> Json:
         return chat_fields(prompt)
+
+    def request(self, endpoint: Endpoint, prompt: Prompt, *, stream: bool) -> Json:
+        body = super().request(endpoint, prompt, stream=stream)
+        is_claude = "claude" in endpoint.model.lower()
+        if is_claude and endpoint.marks_messages and (mark := body.pop("cache_control", DEFAULT_MARK)):
+            mark_for_cache(body["messages"], mark, answering=prompt.answering)
+        return body
 
     def headers(self, api_key: str) -> dict[str, str]:
         return super().headers(api_key) | {"X-Title": "Formation"}

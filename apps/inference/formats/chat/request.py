@@ -1,9 +1,10 @@
 """The conversation and tools of a Chat Completions request."""
 
 from dataclasses import asdict
-from typing import assert_never
+from typing import Any, assert_never
 
 from apps.inference.decoder import Json
+from apps.inference.formats.cache_marks import messages_to_mark
 from apps.inference.media import Placeholder, pdf_fields
 from apps.inference.types import AssistantMessage, Media, Prompt, PromptMessage, ToolMessage, UserMessage
 
@@ -15,6 +16,21 @@ def chat_fields(prompt: Prompt) -> Json:
         + [_message(message, tools_withdrawn=not prompt.tools) for message in prompt.messages],
         "tools": [{"type": "function", "function": asdict(tool)} for tool in prompt.tools] or None,
     }
+
+
+def mark_for_cache(messages: list[Json], mark: Any, *, answering: bool) -> None:
+    """OpenRouter takes a mark on a part of text. Unmarked text is a part too, so that it reads the same later."""
+    for message in messages:
+        if isinstance(text := message["content"], str) and text.strip() and not _makes_calls(message):
+            message["content"] = [{"type": "text", "text": text}]
+    system = [message for message in messages if message["role"] == "system"]
+    for message in system + messages_to_mark(messages, makes_calls=_makes_calls, answering=answering):
+        if isinstance(parts := message["content"], list) and parts[-1]["text"].strip():
+            parts[-1]["cache_control"] = mark
+
+
+def _makes_calls(message: Json) -> bool:
+    return "tool_calls" in message
 
 
 def _message(message: PromptMessage, *, tools_withdrawn: bool) -> Json:
