@@ -10,7 +10,7 @@ from apps.runtime.temporal.workflows import CARRY_ON, DONE, Next
 from apps.runtime.tools.execute import run_calls
 from apps.runtime.tools.sessions import close_sessions
 from apps.runtime.turn.attempts import ModelRequest
-from apps.runtime.turn.claim import Execution, claim_run, fail_for_fault
+from apps.runtime.turn.claim import AHEAD, Execution, claim_run, fail_for_fault
 from apps.runtime.turn.fence_watch import FenceWatch
 from apps.runtime.turn.model_call import ModelCall
 from apps.runtime.turn.moves import go_on
@@ -29,7 +29,7 @@ async def run_step(
 ) -> Next:
     """Claim the run, and make its moves until it must wait or has ended."""
     sessions = TurnSessions(run_id)
-    may_have_sessions = (execution.step, execution.number) > (1, 1)
+    may_have_sessions = execution != AHEAD
     try:
         claimed = await in_thread(claim_run, run_id, execution)
         if isinstance(claimed, Next):
