@@ -65,7 +65,8 @@ def request_as_sent(attempt: Attempt) -> SentRequest:
     run = attempt.run
     succeeded = run.attempts.filter(status=Attempt.Status.SUCCEEDED, inference__lt=attempt.inference)
     work = Work(list(succeeded.defer("request")), list(run.tool_calls.defer("arguments")))
-    endpoint = Endpoint(api_key="", **{"marks_messages": False} | recipe.endpoint)
+    settings: dict[str, Any] = {"marks_messages": False, **recipe.endpoint}
+    endpoint = Endpoint(api_key="", **settings)
     builder = PromptBuilder(run, work, accepts=endpoint.accepts, budget=recipe.plan.cuts.budget)
     body = build_request(endpoint, builder.build(recipe.plan), stream=recipe.stream)
     body = {name: body[name] for name in recipe.field_names if name in body}
