@@ -1,8 +1,18 @@
-"""Why a run's answer did not stream or did not fit, and which settings would help."""
+"""Why answers did not stream or did not fit, and which settings would help."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db.models import Exists, OuterRef
+from django.db.models.functions import Now
 
 from apps.agents.models import LanguageModel
-from apps.conversations.models import ErrorReason, Run
+from apps.connectors.models import Connector
+from apps.conversations.models import ErrorReason, Run, RunStatus
 from apps.runtime.models import Attempt
+from apps.runtime.prompt.modes import Mode
+
+RECENT_ANSWERS, RECENT_DAYS = 20, 7
 
 SKIPPED_HANDOFF = "Nothing streamed, because the model answered without calling begin_answer."
 CALLED_IN_ANSWER = (
@@ -19,7 +29,7 @@ def model_advice(run: Run, model: LanguageModel) -> list[str]:
         ]
     if turn and turn.streaming and model.always_buffer:
         return [f"The model {model} has “{_label('always_buffer')}” on, so its answers arrive whole."]
-    if not (turn and turn.streaming and turn.tools):
+    if not (turn and turn.streaming and turn.tools) or turn.stream_remarks:
         return []
     answered = run.attempts.filter(status=Attempt.Status.SUCCEEDED, tool_calls=None).defer(
         "request", "response"
@@ -27,16 +37,48 @@ def model_advice(run: Run, model: LanguageModel) -> list[str]:
     if not (answer := answered.first()):
         return []
     if not any(call.is_handoff for call in run.tool_calls.filter(source=None)):
-        remedy = (
-            "Its server seems to ignore tool_choice, so try another model or server."
-            if model.require_handoff
-            else f"To make it call that first, turn on “{_label('require_handoff')}”."
-        )
-        return [f"{SKIPPED_HANDOFF} {remedy}"]
+        if answer.purpose == Attempt.Purpose.ANSWER:
+            return []
+        return [f"{SKIPPED_HANDOFF} Turn on the connection's “Stream remarks too”. {_model_remedy(model)}"]
     if answer.wrote_a_call and model.answer_mode != LanguageModel.AnswerMode.FLATTEN:
         flatten = LanguageModel.AnswerMode.FLATTEN.label
         return [f"{CALLED_IN_ANSWER} To prevent that, set “{_label('answer_mode')}” to “{flatten}”."]
     return []
+
+
+@dataclass(frozen=True)
+class SkippedHandoffs:
+    count: int
+    of: int
+    model_remedy: str
+
+
+def skipped_handoffs(connector: Connector) -> SkippedHandoffs | None:
+    """Among its recent answers. Those made with another model or setting say nothing about the next."""
+    agent, model = connector.agent, connector.agent.model
+    if not connector.streaming_enabled or connector.stream_remarks or agent.why_answers_are_whole:
+        return None
+    attempts = Attempt.objects.filter(run=OuterRef("pk"), status=Attempt.Status.SUCCEEDED)
+    answered_at_work = attempts.filter(
+        purpose=Attempt.Purpose.WORK,
+        model=model.name,
+        request__recipe__plan__mode=Mode.FORCED_WORK if model.require_handoff else Mode.WORK,
+        tool_calls=None,
+    )
+    recent = Run.objects.filter(
+        agent=agent,
+        conversation__connector=connector,
+        status=RunStatus.COMPLETED,
+        created_at__gt=Now() - timedelta(days=RECENT_DAYS),
+    ).annotate(skipped=Exists(answered_at_work) & ~Exists(attempts.filter(purpose=Attempt.Purpose.ANSWER)))
+    skipped = list(recent.order_by("-created_at").values_list("skipped", flat=True)[:RECENT_ANSWERS])
+    return SkippedHandoffs(sum(skipped), len(skipped), _model_remedy(model)) if any(skipped) else None
+
+
+def _model_remedy(model: LanguageModel) -> str:
+    if model.require_handoff:
+        return f"Or try another model or server, as this one seems to ignore “{_label('require_handoff')}”."
+    return f"Or keep remarks private, and turn on the model's “{_label('require_handoff')}” or use a larger model."
 
 
 def _label(field: str) -> str:

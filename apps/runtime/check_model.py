@@ -115,7 +115,8 @@ class _ModelCheck:
         if [request.name for request in work.tool_requests] != [tool.name]:
             raise ProviderError(
                 "the model did not call begin_answer. Agents with no tools will stream; "
-                "those with tools may answer only whole, unless you set require_handoff.",
+                "those with tools may answer only whole, unless their connection has “Stream remarks too” on "
+                "or you set require_handoff.",
                 retryable=False,
             )
         receipt = ToolMessage(

@@ -33,6 +33,8 @@ class Story:
         after_tools = messages[-1]["role"] == "tool"
         if "Refund" in question and after_tools:
             return ["Refunded." if "refunded" in json.dumps(messages[-2:]) else "Left alone."]
+        if question == "Refund, and say so":
+            return ["One moment.", self.gates["remark"], Call("refund", {"query": "fourth"})]
         if question == "Refund both":
             return [Call("refund", {"query": "first"}), Call("refund", {"query": "second"})]
         if "Refund" in question:
@@ -232,3 +234,18 @@ def test_files_outlast_a_reload_an_edit_and_a_regeneration(story, peers, provide
 
 def runs_that_are(agent, status):
     return agent.runs.filter(conversation__key__endswith="_story", status=status, replaced=False).count()
+
+
+def test_a_remark_gives_way_to_the_answer_and_is_gone_after_a_stop(story, connector):
+    update(connector, stream_remarks=True)
+    question = "Refund, and say so"
+    story.do("send", question)
+    story.shows("streaming", question, "One moment.")
+    story.gates.pop("remark").open()
+    eventually(lambda: all(story.peers.views[page][-1][0] == "asking" for page in PAGES))
+    story.do("confirm", True)
+    story.rests_at("ready", question, "Refunded.")
+    story.do("send", question)
+    story.shows("streaming", question, "Refunded.", question, "One moment.")
+    story.do("stop")
+    story.shows("stopped", question, "Refunded.", question)

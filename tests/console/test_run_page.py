@@ -9,7 +9,7 @@ from tests.support.cast import update
 from tests.support.provider import Call
 
 
-def test_an_answer_without_the_handoff_is_explained(reader, provider, source, root_console):
+def test_an_answer_without_the_handoff_is_explained(reader, provider, agent, connector, source, root_console):
     provider.script("At once.")
     provider.script(Call("begin_answer"))
     provider.script("Streamed.")
@@ -21,6 +21,13 @@ def test_an_answer_without_the_handoff_is_explained(reader, provider, source, ro
     shown = root_console.get(url_of(streamed, "request_body"), {"attempt": streamed.attempts.last().pk}).text
     body = html.unescape(shown.strip().removeprefix("<pre>").removesuffix("</pre>"))
     assert json.loads(body) == provider.requests[-1]
+
+    page = root_console.get(url_of(connector)).text
+    assert all(text in page for text in ("1 of the last 2 answers", "#id_stream_remarks", "Require handoff"))
+    for row, remedy in ((connector, "stream_remarks"), (agent.model, "require_handoff")):
+        update(row, **{remedy: True})
+        assert "arrived whole" not in root_console.get(url_of(connector)).text
+        update(row, **{remedy: False})
 
 
 def test_tools_that_fill_the_window_are_named_as_the_cause(reader, provider, source, tools, console):

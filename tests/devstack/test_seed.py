@@ -48,6 +48,12 @@ def test_the_demo_follows_the_variables_there_and_back(start):
     assert model_of("demo").name == "scripted"
 
 
+def test_a_real_model_turns_remarks_on_once(start):
+    assert [start(each)["shows_remarks"] for each in (None, PROVIDER, None, PROVIDER)] == [False, True] * 2
+    assert Connector.objects.filter(agent__slug="demo", stream_remarks=True).update(stream_remarks=False) == 1
+    assert not start(PROVIDER)["shows_remarks"]
+
+
 def test_an_operators_edits_outlast_a_change_of_variables(start):
     start(PROVIDER)
     LanguageModel.objects.filter(name="from-environment").update(

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import pytest
 
+from apps.runtime.replies.code_guard import CodeGuard
 from apps.runtime.replies.guard import ReplyGuard, passes_whole
 from apps.runtime.replies.validation import InvalidReply, validate_reply
 from tests.support.splitting import every_split, random_split
@@ -15,6 +16,10 @@ PROSE = [
     "Plain words, 3 > 2, and an emoji 🌊.",
     "\n  Leading space stays.",
     "Analysis shows two tides a day.",
+    "analysis shows two tides a day.",
+    "analysis: two tides, to be exact.",
+    "commentary, in short, is opinion.",
+    "commentary to the text follows.",
     "Thought\nfor the day.",
     "thoughts differ.",
     "an analysis, and a thought\n",
@@ -37,7 +42,12 @@ HELD = [
     ("Looking. [now()] Done.", "Looking. "),
     ("\n\n<think>private</think>Six.", ""),
     ("analysisThey want tides.assistantfinalSix.", ""),
-    (" analysis they want tides", ""),
+    (" analysis They want tides", ""),
+    ("analysis\nthey want tides", ""),
+    ("analysisthey want tides", ""),
+    ("analysis to=browser.search code", ""),
+    ("analysis<|message|>They want tides", ""),
+    ('commentary json{"q": 1}', ""),
     ("commentary to=functions.search json", ""),
     ("assistantfinalSix.", ""),
     ("thought\nThey want tides.", ""),
@@ -64,6 +74,20 @@ def test_prose_streams_whole(text):
 def test_control_syntax_holds_the_rest_however_it_is_split(text, public):
     assert {streamed(pieces) for pieces in every_split(text)} == {public}
     assert not passes_whole(text, TOOLS)
+
+
+@pytest.mark.parametrize("kind", [ReplyGuard, CodeGuard])
+def test_a_channel_that_opened_like_a_sentence_is_withdrawn_and_no_part_of_the_reply(kind):
+    text, options = (
+        "analysis of `tides` is wanted.assistantfinalSix.",
+        {"starts_in_reasoning": False, "tool_names": TOOLS},
+    )
+    guard = kind(**options)
+    assert guard.feed(text).startswith("analysis of")
+    guard.finish()
+    assert guard.published_reasoning
+    assert validate_reply(text, reply_schema=None, **options).text == "Six."
+    assert kind(starts_in_reasoning="maybe", tool_names=TOOLS).feed(text) == ""
 
 
 def test_a_first_word_is_not_kept_waiting():

@@ -7,6 +7,7 @@ from django.utils.html import format_html
 from apps.connectors.admin import ConnectorAdmin
 from apps.connectors.models import Connector
 from apps.connectors.setup import current_faults
+from apps.console.advice import skipped_handoffs
 from apps.console.attention import problems_of
 from formation.admin.display import badge, url_of
 from formation.admin.operations import operation
@@ -37,6 +38,7 @@ class ConnectionAdmin(ConnectorAdmin):
         return {
             **super().page_context(request, instance),
             "problems": problems_of([instance]),
+            "skipped_handoffs": skipped_handoffs(instance),
             "has_faults": current_faults().filter(connector=instance).exists(),
         }
 

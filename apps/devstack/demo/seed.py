@@ -6,6 +6,7 @@ from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import transaction
+from django.db.models import QuerySet
 
 from apps.agents.models import Agent, ApiToken, LanguageModel
 from apps.connectors.capabilities import Capability
@@ -16,10 +17,10 @@ from formation.credentials import origin_of
 
 OPERATOR = "admin"
 SCRIPTED, FROM_ENVIRONMENT = "scripted", "from-environment"
+CONNECTION = "Demo app"
 
 SHOP_INSTRUCTIONS = (
-    "You answer the customers of a small bicycle shop. Look an order up before you speak of it; "
-    "this customer's latest is 1042. After a look-up, report your progress. Keep answers short."
+    "You work for a bicycle shop. Use your tools for any question about an order. Answer briefly."
 )
 
 Fields = dict[str, str]
@@ -39,6 +40,10 @@ def prepare_demo(state_file: Path, *, demo_url: str, provider: Fields | None) ->
             # Before the commit, so that no crash leaves an operator whose password is lost.
             write_json(state_file, state)
         _follow_model(state, model_name, model_fields)
+        # Small models never call `begin_answer`. The scripted one does, and so shows the default.
+        if state.get("stream_remarks", False) != bool(provider):
+            _shop_connection(state).update(stream_remarks=bool(provider))
+            state["stream_remarks"] = bool(provider)
         ToolSource.objects.filter(pk=state["source_id"], url=state["tools_url"]).update(url=tools_url)
         state["tools_url"] = tools_url
     write_json(state_file, state | _report(state))
@@ -74,12 +79,16 @@ def _add_agent(operator: User, model: LanguageModel, slug: str, name: str, instr
     agent.operators.add(operator)
     return Connector.objects.create(
         agent=agent,
-        name="Demo app",
+        name=CONNECTION,
         streaming_enabled=True,
         stream_code=True,
         commands_enabled=True,
         capabilities=Capability.values,
     )
+
+
+def _shop_connection(state: dict[str, Any]) -> QuerySet[Connector]:
+    return Connector.objects.live().filter(agent=state["agent_ids"][0], name=CONNECTION)
 
 
 def _follow_model(state: dict[str, Any], name: str, fields: Fields) -> None:
@@ -120,6 +129,7 @@ def _report(state: dict[str, Any]) -> dict[str, Any]:
             "install_secret": connector and connector.secret,
         },
         "model": ", ".join(map(_describe, models)) or "none, as the demo agents were deleted",
+        "shows_remarks": _shop_connection(state).filter(streaming_enabled=True, stream_remarks=True).exists(),
     }
 
 

@@ -2,10 +2,10 @@
 
 import re
 
-from apps.runtime.replies.syntax import FAMILIES
+from apps.runtime.replies.syntax import CHANNEL_WORD, FAMILIES
 
 _GPT_OSS = FAMILIES["gpt-oss"].openings
-_ORDINARY_WORDS = ("analysis", "commentary")
+_ORDINARY_WORDS = CHANNEL_WORD.split("|")
 _FINAL = re.compile(
     r"""(?<![ `"'])assistantfinal|assistantfinal(?![ `"'.,])"""
     r"|(?i:<\|channel\|>final(?: ?<\|constrain\|>\w++)?<\|message\|>)"
@@ -21,13 +21,18 @@ _RUN_ON_SENTENCE = re.compile(
 _ANOTHER_CHANNEL = re.compile("assistant(?:analysis|commentary)")
 
 
+def final_channel(text: str) -> tuple[int, int] | None:
+    final = _FINAL.search(text) or _LAST_END.search(text)
+    return (final.end(), len(_ENDING.sub("", text))) if final else None
+
+
 def answer_after_channels(text: str, opening: str, *, cut_short: bool) -> tuple[int, int] | None:
     """Where the answer starts and ends, or None if the text is all private."""
-    if opening.lower() not in _GPT_OSS:
+    if opening.lower() not in (*_GPT_OSS, *_ORDINARY_WORDS):
         # Nothing marks where Gemma's reasoning ends.
         return None
-    if final := _FINAL.search(text) or _LAST_END.search(text):
-        return final.end(), len(_ENDING.sub("", text))
+    if answer := final_channel(text):
+        return answer
     words = text.lstrip()
     if opening not in _ORDINARY_WORDS or _RUN_ON_SENTENCE.match(words):
         return None

@@ -8,7 +8,7 @@ import re
 from collections.abc import Collection
 
 from apps.runtime.replies import calls, mentions, spellings, syntax
-from apps.runtime.replies.channels import answer_after_channels
+from apps.runtime.replies.channels import answer_after_channels, final_channel
 from apps.runtime.replies.detections import Detected, Detection
 from apps.runtime.replies.incoming import IncomingText, Scan, StreamPattern
 from apps.runtime.replies.markdown import Markdown
@@ -27,6 +27,7 @@ _MARKER = StreamPattern(
     )
 )
 _CHANNEL = StreamPattern(syntax.CHANNEL)
+_CHANNEL_WORD = StreamPattern(syntax.CHANNEL_WORD)
 _LANDMARK = re.compile(rf"[\n`\\]|{syntax.MARKER_START}")
 _OPENER_BEFORE_WORDS = re.compile(rf"({spellings.OPENER})\s*+\w")
 _LONE_CLOSER = re.compile(spellings.LONE_CLOSER)
@@ -72,7 +73,19 @@ class Scanner:
                 return self._report(Detected.UNCLOSED, text.length)
             self.met_lone_closer = not _FIRST_TAG.whole.match(text.slice(0, closer[0]).lstrip())
             self._report(Detected.PREAMBLE, closer[1])
-        yield from self._channels()
+        start = text.cursor
+        may_be_channel = yield from self._channels()
+        yield from self._answer()
+        if may_be_channel and (answer := final_channel(text.slice(start, text.length))):
+            # What read as a sentence was reasoning after all.
+            self.late_closer, self.findings, text.cursor = True, [], 0
+            self._report(Detected.UNOPENED, start + answer[0])
+            text.truncate(start + answer[1])
+            self._markdown = Markdown(text)
+            yield from self._answer()
+
+    def _answer(self) -> Scan[None]:
+        text = self.text
         yield from self._opening(check_for_call=bool(text.tool_names))
         while True:
             at, character = yield from text.find(_LANDMARK, text.cursor, advance=True)
@@ -95,16 +108,21 @@ class Scanner:
         self.findings.append(Detection(kind, self.text.cursor, end, tag, may_be_mention))
         self.text.cursor = end
 
-    def _channels(self) -> Scan[None]:
+    def _channels(self) -> Scan[bool]:
+        """True if the text opens with a channel's name, but as a sentence would."""
         text, offset = self.text, self.text.cursor
         at, _ = yield from text.skip_space(offset)
         if opening := (yield from text.match(_CHANNEL, at)):
             written = (yield from text.until_end())[offset:]
-            if answer := answer_after_channels(written, opening[0], cut_short=self._cut_short):
+            if answer := answer_after_channels(
+                written, opening["word"] or opening[0], cut_short=self._cut_short
+            ):
                 self._report(Detected.PREAMBLE, offset + answer[0])
                 text.truncate(offset + answer[1])
             else:
                 self._report(Detected.PRIVATE_CHANNEL, text.length)
+            return False
+        return bool((yield from text.match(_CHANNEL_WORD, at)))
 
     def _opening(self, *, check_for_call: bool) -> Scan[None]:
         text = self.text

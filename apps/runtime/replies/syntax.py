@@ -36,10 +36,7 @@ FAMILIES = {
     "gpt-oss": Family(
         calls=(r"(?i:<\|(?:channel|message|call)\|)", r"\bto=functions\."),
         # The words are what is left when a server strips the special tokens.
-        openings=(
-            *("<|start|>", "<|channel|>"),
-            *("analysis", "commentary", "assistantanalysis", "assistantcommentary", "assistantfinal"),
-        ),
+        openings=("<|start|>", "<|channel|>", "assistantanalysis", "assistantcommentary", "assistantfinal"),
     ),
     "Mistral": Family(calls=(r"\[TOOL_CALLS\]", rf"\[ARGS\]{_SPACE}\{{")),
     "Llama": Family(
@@ -65,7 +62,11 @@ DATA_LANGUAGES = ("json", "tool_call", "tool_code")
 """What models label a fence that holds a call."""
 
 CALLS = tuple(call for family in FAMILIES.values() for call in family.calls)
-CHANNEL = "|".join(
+CHANNEL_WORD = "analysis|commentary"
+"""Names of gpt-oss's channels that may also open a sentence."""
+# In a sentence, punctuation or a space and a plain word follow. Reasoning runs on, or starts with a capital.
+_NO_SENTENCE = r"[^ ,.:;!?'’-]| (?:[A-Z<{\s]|to=|json ?\{)"
+CHANNEL = f"(?P<word>{CHANNEL_WORD})(?:{_NO_SENTENCE})|" + "|".join(
     f"(?i:{re.escape(opening)})" if opening.startswith("<") else re.escape(opening)
     for family in FAMILIES.values()
     for opening in family.openings

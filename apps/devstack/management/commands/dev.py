@@ -49,6 +49,10 @@ class Command(BaseCommand):
             "Model": stack.demo["model"],
             "Keys": f"{stack.dev_file} (API token, connection secret)",
         }
+        if stack.demo["shows_remarks"]:
+            rows["Streaming"] = (
+                "“Stream remarks too” is on for the demo, so readers see remarks before tool calls."
+            )
         if stack.roles:
             title = "Formation is running. Ctrl-C stops it."
         else:
