@@ -89,7 +89,7 @@ def story(peers, provider, connector, source):
     return story
 
 
-def test_a_reload_shows_what_was_on_screen_after_any_mix(story, peers, provider, tools, agent):
+def test_a_reload_shows_what_was_on_screen_after_any_mix(story, peers, provider, tools, agent, connector):
     story.do("send", "My key is hunter2")
     story.shows("ready", "My key is hunter2", "First try to My key is hunter2")
     story.do("send", "slow, and dropped")
@@ -149,7 +149,22 @@ def test_a_reload_shows_what_was_on_screen_after_any_mix(story, peers, provider,
     peers.load(PAGES)
     story.shows(None, *said, "slow", "Third try", "Second")
     story.gates["slow"].open()
-    story.rests_at("ready", *said, "slow", "Third try to slow", "Second", "Third try to Second")
+    said += ["slow", "Third try to slow", "Second", "Third try to Second"]
+    story.rests_at("ready", *said)
+
+    # A remark gives way to the answer, across a confirmation, and is gone after a stop.
+    update(connector, stream_remarks=True)
+    story.do("send", "Refund, and say so")
+    story.shows("streaming", *said, "Refund, and say so", "One moment.")
+    story.gates.pop("remark").open()
+    eventually(lambda: all(peers.views[page][-1][0] == "asking" for page in PAGES))
+    story.do("confirm", True)
+    said += ["Refund, and say so", "Refunded."]
+    story.rests_at("ready", *said)
+    story.do("send", "Refund, and say so")
+    story.shows("streaming", *said, "Refund, and say so", "One moment.")
+    story.do("stop")
+    story.shows("stopped", *said, "Refund, and say so")
 
     for page in PAGES:
         listed = peers.result_of(page, "list")["conversations"]
@@ -234,18 +249,3 @@ def test_files_outlast_a_reload_an_edit_and_a_regeneration(story, peers, provide
 
 def runs_that_are(agent, status):
     return agent.runs.filter(conversation__key__endswith="_story", status=status, replaced=False).count()
-
-
-def test_a_remark_gives_way_to_the_answer_and_is_gone_after_a_stop(story, connector):
-    update(connector, stream_remarks=True)
-    question = "Refund, and say so"
-    story.do("send", question)
-    story.shows("streaming", question, "One moment.")
-    story.gates.pop("remark").open()
-    eventually(lambda: all(story.peers.views[page][-1][0] == "asking" for page in PAGES))
-    story.do("confirm", True)
-    story.rests_at("ready", question, "Refunded.")
-    story.do("send", question)
-    story.shows("streaming", question, "Refunded.", question, "One moment.")
-    story.do("stop")
-    story.shows("stopped", question, "Refunded.", question)

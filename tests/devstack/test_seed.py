@@ -4,6 +4,7 @@ from django.db import transaction
 
 from apps.agents.models import Agent, LanguageModel
 from apps.connectors.actions import rotate_secret
+from apps.connectors.capabilities import Capability
 from apps.connectors.models import Connector
 from apps.devstack.demo.seed import prepare_demo
 from apps.devstack.files import read_json
@@ -34,7 +35,7 @@ def test_the_advertised_connection_streams_on_any_model(start):
     connector = Connector.objects.get(pk=start()["credentials"]["install_id"])
     assert connector.streaming_enabled and connector.stream_code
     assert connector.commands_enabled
-    assert connector.capabilities == ["history", "rewrite", "confirm", "attachments"]
+    assert connector.capabilities == Capability.values
     assert not connector.agent.tool_sources.exists()
 
 
