@@ -16,7 +16,7 @@ CONNECTION = {
     "streaming_enabled": True,
     "stream_code": True,
     "commands_enabled": True,
-    "capabilities": ["history", "rewrite", "confirm", "attachments"],
+    "capabilities": ["history", "rewrite", "confirm", "attachments", "post", "handover"],
 }
 TOOL_SOURCE = {"name": "orders", "confirmation_required": ["refund_order"]}
 

@@ -14,12 +14,15 @@ import renderer from "react-test-renderer";
 import { openThread } from "./agent.mjs";
 import { markdownOf } from "./draft.mjs";
 import * as feedRoute from "./feed-route.mjs";
+import { keepLive } from "./live.mjs";
 import { openChat } from "./page.mjs";
 import * as routes from "./route.mjs";
 import * as holdRoutes from "./route-hold.mjs";
 import * as resumeRoutes from "./route-resume.mjs";
 import * as sdk6 from "./sdk6/use-formation-chat.mjs";
+import * as live6 from "./sdk6/use-live-chat.mjs";
 import * as sdk7 from "./sdk7/use-formation-chat.mjs";
+import * as live7 from "./sdk7/use-live-chat.mjs";
 
 setMaxListeners(0);
 const { DJANGO_URL, COOKIE, CSRF_TOKEN } = process.env;
@@ -50,16 +53,20 @@ const downloads = (files) =>
     }),
   );
 
+const isLive = (id) => id.endsWith("_live");
+
 // Each page reports a status, its texts, the confirmations that it offers, and `all` that it could render.
-const useChatPage = (sdk) => async (id, show) => {
+const useChatPage = (sdk, live) => async (id, show) => {
   const history = await sdk.loadHistory(id);
   let chat;
   let finishes = 0;
   const asked = () => chat.messages.flatMap(({ parts }) => parts).filter(({ state }) => state === "approval-requested");
   function Page() {
-    chat = sdk.useFormationChat(id, history, { onFinish: () => finishes++ });
-    const ended = { completed: "ready", cancelled: "stopped", failed: "error" }[chat.messages.at(-1)?.metadata?.status];
-    const atRest = asked().length ? "asking" : chat.messages.length ? (ended ?? "resuming") : "ready";
+    chat = (isLive(id) ? live.useLiveChat : sdk.useFormationChat)(id, history, { onFinish: () => finishes++ });
+    const last = chat.messages.at(-1);
+    const ended = { completed: "ready", cancelled: "stopped", failed: "error" }[last?.metadata?.status];
+    const endsInAnswer = last?.role === "assistant" && !last.metadata?.author;
+    const atRest = asked().length ? "asking" : endsInAnswer ? (ended ?? "resuming") : "ready";
     show(
       chat.status === "ready" ? atRest : chat.status,
       chat.messages.map(({ parts }) => parts.map((part) => part.text ?? "").join("")),
@@ -94,6 +101,7 @@ const useChatPage = (sdk) => async (id, show) => {
     rate: (rating) => chat.rate(chat.messages.at(-1).id, rating),
     list: () => chat.list(),
     finishes: () => chat.resumeStream().then(() => finishes),
+    paused: () => chat.paused,
     stop: () => chat.stop(),
     close: () => root.unmount(),
   };
@@ -113,6 +121,8 @@ async function agentPage(id, show) {
     onRunFinishedEvent: report(({ outcome }) => ({ cancelled: "stopped", interrupt: "asking" })[outcome] ?? "ready"),
   });
   thread.load();
+  let paused;
+  const stopWatching = isLive(id) ? keepLive(thread, CSRF_TOKEN, (is) => (paused = is)) : () => {};
   const question = (index) => thread.agent.messages.filter(({ role }) => role === "user").at(index);
   const media = ({ content }) => (Array.isArray(content) ? content.filter(({ source }) => source) : []);
   const beside = new BrowserClient({ headers: { "X-CSRFToken": CSRF_TOKEN } });
@@ -139,7 +149,11 @@ async function agentPage(id, show) {
       thread.confirm(thread.agent.pendingInterrupts.filter((_, i) => decisions[i]).map(({ id }) => id)),
     rate: (rating) => beside.conversation(`/feed/${id}`).rate(thread.agent.messages.at(-1).id, rating).then(thread.load),
     list: () => beside.conversations(`/feed/${id}`),
-    close: () => thread.agent.abortRun(),
+    paused: () => paused,
+    close() {
+      stopWatching();
+      thread.agent.abortRun();
+    },
   };
 }
 
@@ -168,8 +182,8 @@ function clientPage(id, show) {
 }
 
 const KINDS = {
-  sdk7: { origin: await serve(routes), open: useChatPage(sdk7) },
-  sdk6: { origin: await serve(resumeRoutes), open: useChatPage(sdk6) },
+  sdk7: { origin: await serve(routes), open: useChatPage(sdk7, live7) },
+  sdk6: { origin: await serve(resumeRoutes), open: useChatPage(sdk6, live6) },
   held6: { origin: await serve(holdRoutes), open: useChatPage(sdk6) },
   mismatched6: { origin: await serve(routes), open: useChatPage(sdk6) },
   agui: { origin: DJANGO_URL, open: agentPage },
@@ -228,7 +242,7 @@ for await (const line of createInterface({ input: process.stdin })) {
   else {
     const report = (result) => console.log(JSON.stringify({ id, result }));
     const done = Promise.resolve(pages.get(id).controls[action](...args));
-    if (["list", "finishes", "files"].includes(action)) done.then(report);
+    if (["list", "finishes", "files", "paused"].includes(action)) done.then(report);
     if (["sendFiles", "edit", "regenerate"].includes(action)) done.catch((error) => report(codeOf(error)));
   }
 }

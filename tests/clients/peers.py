@@ -26,7 +26,8 @@ def add_peers(project):
         (scope / "react").symlink_to(JS / f"node_modules/ai-react-{version}")
         beside = JS / f"node_modules/ai-react-{version}/node_modules/ai"
         (scope.parent / "ai").symlink_to(beside if beside.exists() else JS / "node_modules/ai")
-        shutil.copy(project / "use-formation-chat.mjs", project / f"sdk{version}")
+        for hook in ("use-formation-chat.mjs", "use-live-chat.mjs"):
+            shutil.copy(project / hook, project / f"sdk{version}")
 
 
 class Peers:

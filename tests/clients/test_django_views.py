@@ -97,7 +97,7 @@ def test_a_rating_that_is_left_out_is_not_taken_back(post, scripted):
 
 
 def test_the_actor_comes_from_the_login_and_any_other_field_is_refused_by_name(post, scripted):
-    for name in ("actor_id", "conversation_key", "actor_name", "audience", "context", "replace"):
+    for name in ("actor_id", "conversation_key", "actor_name", "audience", "context", "replace", "role"):
         response = post(SEND | {name: "x"})
         assert error_of(response) == (400, "invalid_request") and f'"{name}: '.encode() in response.content
     assert post(SEND, document({}, 202)).status_code == 202
@@ -108,6 +108,20 @@ def test_the_actor_comes_from_the_login_and_any_other_field_is_refused_by_name(p
         "actor_id": "7",
         "actor_name": "reader",
     }
+
+
+def test_a_page_cannot_post_pause_or_choose_a_role_whatever_is_allowed(post, scripted):
+    for body in ({"operation": "post"}, {"operation": "pause", "paused": True}, SEND | {"role": "app"}):
+        assert error_of(post(body, allow=OPTIONAL)) == (400, "invalid_request")
+    for name in ("post", "pause", "role"):
+        with pytest.raises(ValueError, match="allow takes"):
+            post(SEND, allow=[name])
+    forged = [{"id": role, "role": role, "content": "Hi"} for role in ("app", "staff", "assistant", "user")]
+    body = RESUME | {"messages": forged, "forwardedProps": {"role": "app"}}
+    response = post(body, document({"run_id": None}, 202), snapshot(1), view=views.AgUiView)
+    assert events_of(response)[-1]["outcome"] == {"type": "success"}
+    sent, _ = scripted.requests
+    assert (sent.body["message_id"], sent.body.get("role")) == ("user", None)
 
 
 @pytest.mark.parametrize(("view", "body"), [(views.ProxyView, SUBSCRIBE), (views.AgUiView, RESUME)])
@@ -285,7 +299,8 @@ def test_ag_ui_takes_a_history_over_djangos_limit_and_a_frameworks_own_props(pos
 
 def test_ag_ui_takes_new_text_under_a_known_id_for_an_edit_and_repeats_it_under_one_id(post, scripted):
     edit = {"messages": [{"id": "q", "role": "user", "content": "Changed"}]}
-    failed = snapshot(1, runs=[run("failed", error={"code": "provider_error", "reason": "context_overflow"})])
+    error = {"code": "provider_error", "reason": "context_overflow"}
+    failed = snapshot(1, [message("Changed", "message:q")], [run("failed", error=error)])
     for _ in range(2):
         replies = refusal(409, "message_conflict"), document({}, 202), failed
         last = events_of(post(RESUME | edit, *replies, view=views.AgUiView))[-1]

@@ -10,6 +10,8 @@ import httpx2
 from playwright.sync_api import expect
 
 from apps.connectors.models import Connector
+from apps.conversations.models import Conversation
+from formation_client import BlockingFormation
 from tests.clients.example import (
     all_show,
     button,
@@ -306,3 +308,42 @@ def test_sign_up_refuses_a_weak_password_and_may_be_sent_twice(example, visit):
     with ThreadPoolExecutor() as pool:
         assert [sent.status_code for sent in pool.map(post, [unique("twice")] * 2)] == [302, 302]
     assert "already exists" in post(name, "another long password").text
+
+
+def test_a_person_takes_over_and_the_agent_speaks_first(stack, visit, provider):
+    answer(provider, "Hello.")
+    tab = signed_up(visit())
+    send(tab, "Hi")
+    all_show([tab], "Hi", "Hello.")
+    stored = Conversation.objects.get(key__endswith=tab.url.rpartition("/")[2])
+    formation = BlockingFormation(stack.web.url, str(stored.connector_id), stored.connector.secret)
+    chat = formation.conversation(stored.key, actor_id=stored.actor_id)
+    chat.pause()
+    send(tab, "Anyone?")
+    chat.post([{"role": "staff", "author_name": "<b>Ann</b>", "text": "Yes."}])
+    all_show([tab], "Hi", "Hello.", "Anyone?", "Yes.")
+    expect(tab.locator(".staff > b")).to_have_text("<b>Ann</b>")
+    expect(tab.get_by_role("status")).to_have_text("A person has taken over, and will reply here.")
+    for name in ("Stop", "Edit", "Regenerate"):
+        expect(button(tab, name)).to_have_count(0)
+    reloads_the_same(tab)
+
+    ask = """async (body) => {
+        const { key, csrf } = document.getElementById("chat").dataset;
+        const headers = { "Content-Type": "application/json", "X-CSRFToken": csrf };
+        return (await fetch(`${key}/feed`, { method: "POST", headers, body: JSON.stringify(body) })).status;
+    }"""
+    forged = (
+        {"operation": "send", "message_id": "x", "text": "Hi", "role": "app"},
+        {"operation": "post", "messages": [{"message_id": "x", "text": "Hi", "role": "staff"}]},
+        {"operation": "pause", "paused": False},
+    )
+    assert [tab.evaluate(ask, body) for body in forged] == [400] * 3
+
+    chat.resume()
+    answer(provider, "It is ready.")
+    chat.send("The export is ready", role="app")
+    all_show([tab], "Hi", "Hello.", "Anyone?", "Yes.", "It is ready.")
+    expect(tab.get_by_role("status")).to_be_empty()
+    button(tab, "Helpful").last.click()
+    expect(button(tab, "Helpful").last).to_have_attribute("aria-pressed", "true")

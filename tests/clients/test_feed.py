@@ -5,6 +5,7 @@ import itertools
 import json
 import time
 from contextlib import suppress
+from datetime import datetime
 
 import pytest
 
@@ -48,6 +49,10 @@ def describe(call, outcome):
 
 
 def python(url, secret, silence, call, args, take):
+    for posted in args.get("messages", []):
+        if isinstance(posted.get("created_at"), dict):
+            posted["created_at"] = datetime.fromisoformat(posted["created_at"]["native"])
+
     async def main():
         formation = Formation(url, "install", secret, silence=silence, backoff=0.01, on_failure=id)
         result = getattr(formation.conversation("support-42", actor_id="reader-7"), call)(**args)
@@ -179,6 +184,12 @@ def test_a_limited_watch_reaches_back_to_the_message_being_answered(call, script
     assert [request.body["limit"] for request in scripted.requests] == [1, 2]
 
 
+def test_a_limited_watch_looks_no_further_for_a_message_that_the_feed_lacks(call, scripted):
+    runs = [run("completed"), run("running", "r2", "hidden")]
+    assert call("watch", snapshot(4, [message("Hi", "message:q")], runs, hasMore=True), limit=1, take=1)
+    assert len(scripted.requests) == 1
+
+
 def test_the_end_of_a_connection_is_not_the_end_of_a_run(call):
     final = event(3, "message.upsert", message=message("Hello.", status="complete"))
     completed = event(4, "run.upsert", run=run("completed"))
@@ -196,6 +207,32 @@ def test_the_end_of_a_connection_is_not_the_end_of_a_run(call):
 )
 def test_half_an_answer_is_never_returned_as_the_reply(call, runs, code):
     assert call("reply", *[snapshot(1, [message("Half")], runs)] * 2, run_id="r") == {"raised": code}
+
+
+@pytest.mark.parametrize(
+    ("reply", "code"),
+    [(refusal(403, "feed_unavailable"), "feed_unavailable"), (stream(HANG), "run_not_found")],
+)
+def test_no_feed_is_told_from_an_empty_one(call, reply, code):
+    assert call("reply", snapshot(0), snapshot(0), reply, run_id="r") == {"raised": code}
+
+
+def test_there_is_no_reply_to_wait_for_while_paused(call):
+    assert call("reply", run_id=None) == {"raised": "conversation_paused"}
+
+
+def test_a_backend_posts_pauses_and_sends_as_the_app(call, scripted):
+    dated = {"message_id": 7, "role": "staff", "text": "Hi", "author_name": "Ann"}
+    batch = [dated | {"created_at": {"native": "2026-03-01T10:30:00+01:00"}}, {"role": "app", "text": "Note"}]
+    assert call("post", refusal(503, "unavailable"), document({"posted": 2}), messages=batch) == {"posted": 2}
+    assert call("pause", document({})) is call("resume", document({})) is None
+    call("send", document({}, 202), text="Hi", role="app")
+    first, repeat, pause, resume, send = [request.body for request in scripted.requests]
+    assert first == repeat and first["messages"][1]["message_id"]
+    moment = datetime.fromisoformat(first["messages"][0].pop("created_at"))
+    assert moment == datetime.fromisoformat("2026-03-01T09:30:00Z")
+    assert first["messages"][0] == dated | {"message_id": "7"}
+    assert (pause["paused"], resume["paused"], send["role"]) == (True, False, "app")
 
 
 def test_an_old_reply_is_found_beyond_the_newest_messages(call):

@@ -6,9 +6,11 @@ All the pages play one story side by side, and after each turn of it a reload mu
 import base64
 import json
 from collections import Counter, defaultdict
+from datetime import UTC, datetime
 
 import pytest
 
+from formation_client import BlockingFormation, FormationError
 from tests.support.cast import update
 from tests.support.feed import http
 from tests.support.files import ZIP, png
@@ -245,6 +247,82 @@ def test_files_outlast_a_reload_an_edit_and_a_regeneration(story, peers, provide
     story.do("sendFiles", "", image, image)
     rests_with([*stored, image], "How?", "Second try", "Third try")
     assert runs_that_are(agent, "completed") == 2 * len(PAGES)
+
+
+def test_staff_and_posted_messages_show_in_order_and_a_paused_send_just_ends(story, peers, web, connector):
+    update(connector, capabilities=["rewrite", "confirm", "attachments", "post", "handover"])
+    plain, live = ([f"{kind}_{name}" for kind in ("sdk7", "sdk6", "agui")] for name in ("plain", "live"))
+    formation = BlockingFormation(web.url, str(connector.id), connector.secret)
+    chats = [formation.conversation(f"1:{page}", actor_id=1) for page in plain + live]
+
+    def show(pages, *texts):
+        for page in pages:
+            peers.shows(page, "ready", list(texts))
+
+    def post(role, text, **more):
+        for chat in chats:
+            assert chat.post([{"role": role, "text": text, **more}]) == {"posted": 1, "duplicates": 0}
+
+    with pytest.raises(FormationError, match=r"messages\.0\.created_at: Has no time zone"):
+        post("user", "Old", created_at=datetime(2020, 1, 1))
+    post("user", "Old", created_at=datetime(2020, 1, 1, tzinfo=UTC))
+    post("agent", "Older answer")
+    story.pages = plain + live
+    peers.load(story.pages)
+    show(story.pages, "Old", "Older answer")
+    story.do("regenerate")
+    said = ["Old", "First try to Old"]
+    show(story.pages, *said)
+
+    # A person takes over while a confirmation waits.
+    story.do("send", "Refund")
+    story.shows("asking", *said, "Refund")
+    for chat in chats:
+        chat.pause()
+    post("staff", "Ann here", author_name="Ann")
+    said += ["Refund", "Ann here"]
+    show(live, *said)
+    assert [peers.result_of(page, "paused") for page in live] == [True] * 3
+    story.do("send", "Thanks")
+    said += ["Thanks"]
+    show(story.pages, *said)
+    for chat in chats:
+        note = chat.upload(b"Paid", name="note.txt")
+        chat.post([{"role": "staff", "text": "Done", "attachments": [note]}])
+        chat.resume()
+    peers.load(plain)
+    story.rests_at("ready", *said, "Done")
+    for page in story.pages:
+        shown = json.dumps(peers.latest[page]["all"])
+        assert '"author": {"kind": "staff", "name": "Ann"}' in shown and "note.txt" in shown
+
+    # The staff's message is last, and outlasts the one that is answered again.
+    story.do("regenerate")
+    said[-1:] = ["Done", "Thanks", "First try to Thanks"]
+    show(story.pages, *said)
+    post("staff", "Bye")
+    show(live, *said, "Bye")
+    peers.load(plain)
+    show(plain, *said, "Bye")
+    story.take = "Second try"
+    story.do("regenerate")
+    said[-2:] = ["Bye", "Thanks", "Second try to Thanks"]
+    show(story.pages, *said)
+    story.do("edit", 1, "Hi")
+    said[2:] = ["Ann here", "Done", "Bye", "Hi", "Second try to Hi"]
+    show(story.pages, *said)
+
+    runs = [chat.send("The export is ready", role="app")["run_id"] for chat in chats]
+    [first] = {chat.reply(run_id) for chat, run_id in zip(chats, runs, strict=True)}
+    show(live, *said, first)
+    story.do("send", "Good")
+    said += [first, "Good", "Second try to Good"]
+    show(story.pages, *said)
+    story.rests_at("ready", *said)
+
+    shared = formation.conversation("room", actor_id=1, audience="shared")
+    with pytest.raises(FormationError, match="feed_unavailable: This conversation has no feed"):
+        shared.reply(shared.send("Hi")["run_id"])
 
 
 def runs_that_are(agent, status):

@@ -12,9 +12,14 @@ chatRoutes({ conversation: () => chat, drafts: "hold" });
 await proxy(new Request("https://example.com"), chat, { allow: ["context"] });
 // @ts-expect-error: a conversation needs an actor
 formation.conversation({ key: "k" });
+await chat.post([{ role: "staff", text: "Hi", authorName: "Ann", createdAt: new Date() }]);
+await chat.reply((await chat.send("Greet them.", { role: "app" })).run_id);
+// @ts-expect-error: staff post, and do not send
+await chat.send("Hi", { role: "staff" });
 
 const event = await verifyWebhook("secret", response.headers, "{}");
 if (event.type === "input" && event.input) await chat.respond(event.input.id, { approved: true });
+if (event.type === "handover") event.reason?.trim();
 
 for await (const outcome of new BrowserClient().conversation("/feed").watch()) {
   // @ts-expect-error: only a success has a value

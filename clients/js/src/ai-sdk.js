@@ -14,6 +14,7 @@ export {
   resumeAfter,
   REWRITTEN,
   uiMessages,
+  withState,
   withUpdate,
 } from "./ui-messages.js";
 

@@ -8,7 +8,7 @@ export { FormationError } from "./errors.js";
 export { MAX_FILE_BYTES } from "./files.js";
 export { expectedError, Scope, Stream, success } from "./lifecycle.js";
 export { closeMarkdown } from "./markdown.js";
-export { answerOf, filesOf, isFinished, OutOfStep, reduce, sentId, textOf } from "./state.js";
+export { answerOf, exchangesOf, filesOf, isFinished, OutOfStep, reduce, sentId, textOf } from "./state.js";
 
 /** @typedef {import("./state.js").State} State */
 /** @typedef {import("./state.js").Message} Message */
@@ -17,6 +17,7 @@ export { answerOf, filesOf, isFinished, OutOfStep, reduce, sentId, textOf } from
 /** @typedef {import("./state.js").Input} Input */
 /** @typedef {import("./conversation.js").ConversationPage} ConversationPage */
 /** @typedef {import("./state.js").Answer} Answer */
+/** @typedef {import("./state.js").Exchange} Exchange */
 /** @typedef {import("./state.js").FeedEvent} FeedEvent */
 /** @typedef {import("./feed.js").Update} Update */
 /** @typedef {Record<string, string>} HeaderValues */

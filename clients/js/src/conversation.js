@@ -19,12 +19,37 @@ import { isFinished } from "./state.js";
  * @property {Id} [replaces] An earlier `messageId`. That exchange and all later ones are removed for good.
  * @property {"queue" | "reject" | "interrupt"} [ifBusy]
  * @property {string[]} [attachments] Ids from `upload`, or the `attachmentId`s of an earlier message's files.
+ * @property {"user" | "app"} [role] No reader sees an `app` message, so the agent speaks first. A proxy refuses a role.
+ */
+/**
+ * @typedef {object} PostedMessage
+ * @property {"user" | "agent" | "staff" | "app"} role
+ * @property {string} [text] Only a message with files can do without.
+ * @property {Id} [messageId]
+ * @property {string | null} [authorName]
+ * @property {Date | string | null} [createdAt] A string needs a time zone. It is shown, and never sets the order.
+ * @property {string[]} [attachments]
  */
 /**
  * @typedef {object} ConversationPage
  * @property {{ conversation_key: string, title: string, created_at: string, updated_at: string }[]} conversations
  * @property {string | null} next The `cursor` of the next page.
  */
+
+/** @param {PostedMessage} message */
+function asJson({ messageId, role, text, authorName, createdAt, attachments, ...others }) {
+  refuseOthers(others);
+  // JSON would turn an invalid date into null, which means now. As text, Formation refuses it.
+  const created_at = createdAt instanceof Date ? (createdAt.toJSON() ?? String(createdAt)) : createdAt;
+  return {
+    message_id: asId(messageId ?? randomId()),
+    role,
+    text,
+    author_name: authorName,
+    created_at,
+    attachments,
+  };
+}
 
 /** One reader's view of one conversation. It holds no connection until a stream is read. */
 export class Conversation {
@@ -38,19 +63,52 @@ export class Conversation {
 
   /**
    * @param {string} text @param {Abortable & SendOptions} [options]
-   * @returns {Promise<{ message_id: string, run_id: string, duplicate: boolean }>}
+   * @returns {Promise<{ message_id: string, run_id: string | null, duplicate: boolean }>} No run starts while paused.
    */
   async send(
     text,
-    { messageId = randomId(), context, replaces, ifBusy, attachments, signal, ...others } = {},
+    { messageId = randomId(), context, replaces, ifBusy, attachments, role, signal, ...others } = {},
   ) {
     refuseOthers(others);
     if (attachments?.length === 0) attachments = undefined;
     return this.link.call(
       "send",
-      { message_id: asId(messageId), text, context, replaces: asId(replaces), if_busy: ifBusy, attachments },
+      {
+        message_id: asId(messageId),
+        text,
+        context,
+        replaces: asId(replaces),
+        if_busy: ifBusy,
+        attachments,
+        role,
+      },
       signal,
     );
+  }
+
+  /**
+   * Appends 1 to 200 messages, all or none, and starts no run. A known `messageId` is a duplicate. Not for a browser.
+   * @param {Iterable<PostedMessage>} messages @param {Abortable} [options]
+   * @returns {Promise<{ posted: number, duplicates: number }>}
+   */
+  async post(messages, { signal, ...others } = {}) {
+    refuseOthers(others);
+    return this.link.call("post", { messages: [...messages].map(asJson) }, signal);
+  }
+
+  /**
+   * Leaves the conversation to people. Unfinished runs are cancelled, and a message starts none. Not for a browser.
+   * @param {Abortable} [options]
+   */
+  async pause({ signal, ...others } = {}) {
+    refuseOthers(others);
+    await this.link.call("pause", { paused: true }, signal);
+  }
+
+  /** The agent answers again, from the next message on. Not for a browser. @param {Abortable} [options] */
+  async resume({ signal, ...others } = {}) {
+    refuseOthers(others);
+    await this.link.call("pause", { paused: false }, signal);
   }
 
   /**
@@ -114,11 +172,11 @@ export class Conversation {
 
   /**
    * Stops one run, or with no `runId` every unfinished one.
-   * @param {string} [runId] @param {Abortable} [options] @returns {Promise<{ run_id: string, status: string }[]>}
+   * @param {string | null} [runId] @param {Abortable} [options] @returns {Promise<{ run_id: string, status: string }[]>}
    */
   async stop(runId, { signal, ...others } = {}) {
     refuseOthers(others);
-    if (runId !== undefined) return [await this.link.call("cancel", { run_id: runId }, signal)];
+    if (runId != null) return [await this.link.call("cancel", { run_id: runId }, signal)];
     const { runs } = await this.snapshot({ limit: 1, signal });
     const stopped = [];
     // Newest first, or a queued run would start as the one before it stops.
@@ -144,7 +202,7 @@ export class Conversation {
 
   /**
    * One run and its reply so far, until the run has finished.
-   * @param {string} runId @param {Omit<FeedOptions, "limit">} [options] @returns {Stream<Answer, FormationError>}
+   * @param {string | null} runId @param {Omit<FeedOptions, "limit">} [options] @returns {Stream<Answer, FormationError>}
    */
   follow(runId, { onStatus, signal, ...others } = {}) {
     refuseOthers(others);
@@ -152,8 +210,8 @@ export class Conversation {
   }
 
   /**
-   * Waits for a run's final text. Rejects with the code `run_failed` or `run_cancelled` if there is none.
-   * @param {string} runId @param {Abortable} [options] @returns {Promise<string>}
+   * Waits for a run's final text. If there is none, the code says why, such as `conversation_paused`.
+   * @param {string | null} runId @param {Abortable} [options] @returns {Promise<string>}
    */
   async reply(runId, { signal, ...others } = {}) {
     refuseOthers(others);

@@ -18,6 +18,9 @@ import { answerOf, isFinished, OutOfStep, reduce } from "./state.js";
 // A subscription that lasted this long was working, even if nothing happened in it.
 const HEALTHY_MS = 1000;
 export const RECENT_MESSAGES = 20;
+const NO_FEED =
+  "This conversation has no feed for this actor. It is shared, and its replies come by webhook, " +
+  "or it is not theirs to read.";
 
 /**
  * @param {Link} link @param {FeedOptions & { after?: number }} options
@@ -76,8 +79,9 @@ async function liveWindow(link, limit, signal) {
   const snapshot = await link.json("snapshot", { limit }, signal);
   if (!limit || !snapshot.hasMore) return snapshot;
   const shown = new Set(snapshot.messages.map(({ id }) => id));
-  const whole = snapshot.runs.every((run) => isFinished(run) || shown.has(run.messageId));
-  return whole ? snapshot : liveWindow(link, limit * 2, signal);
+  // Runs are in the order of their messages, so an earlier run's will do for one that the feed lacks.
+  const first = snapshot.runs.find((run) => !isFinished(run) || shown.has(run.messageId));
+  return !first || shown.has(first.messageId) ? snapshot : liveWindow(link, limit * 2, signal);
 }
 
 /** @param {Link} link @param {FeedOptions} options @returns {AsyncGenerator<Outcome<State, FormationError>>} */
@@ -102,16 +106,22 @@ export async function* states(link, options) {
 
 /**
  * Ends by itself only after it has yielded the run in a finished state.
- * @param {Link} link @param {string} runId @param {Omit<FeedOptions, "limit">} options
+ * @param {Link} link @param {string | null} runId @param {Omit<FeedOptions, "limit">} options
  * @returns {AsyncGenerator<Outcome<Answer, FormationError>>}
  */
 export async function* answers(link, runId, options) {
+  if (runId === null) {
+    const why = "There is no run, because the conversation is paused. A person answers this message.";
+    return yield expectedError(new FormationError("conversation_paused", why, { status: 409 }));
+  }
   /** @type {Answer | undefined} */
   let last;
+  let isEmpty = false;
   for (const limit of [RECENT_MESSAGES, undefined]) {
     for await (const outcome of states(link, { ...options, limit })) {
       if (outcome.kind !== "success") return yield outcome;
       const run = outcome.value.runs.findLast(({ id }) => id === runId);
+      isEmpty = !outcome.value.sequence;
       if (!run) break;
       const answer = answerOf(outcome.value, run);
       if (isFinished(run) && !answer.message && outcome.value.hasMore) break;
@@ -119,9 +129,27 @@ export async function* answers(link, runId, options) {
       if (isFinished(run)) return;
     }
   }
+  const refused = isEmpty ? await refusalOfFeed(link, options.signal) : undefined;
   yield expectedError(
-    new FormationError("run_not_found", "This reader can see no such run.", { status: 404 }),
+    refused ?? new FormationError("run_not_found", "This reader can see no such run.", { status: 404 }),
   );
+}
+
+/**
+ * A conversation with no feed has the same snapshot as an empty one. Only subscribing tells them apart.
+ * @param {Link} link @param {AbortSignal} [signal] @returns {Promise<FormationError | undefined>}
+ */
+async function refusalOfFeed(link, signal) {
+  try {
+    await link.retrying(async () => {
+      for await (const _ of link.read("stream", { after_sequence: 0 }, signal)) break;
+    }, signal);
+  } catch (error) {
+    if (!(error instanceof FormationError)) throw error;
+    if (error.code === "feed_unavailable")
+      return new FormationError(error.code, NO_FEED, { status: error.status });
+    if (error.status !== 410) return error;
+  }
 }
 
 /** @template T @param {T[]} these @param {T[]} those */

@@ -9,6 +9,8 @@ export { proxy } from "./proxy.js";
 export { sign, verifyWebhook } from "./signing.js";
 
 /** @import { Id } from "./arguments.js" */
+/** @typedef {import("./conversation.js").PostedMessage} PostedMessage */
+/** @typedef {import("./signing.js").Webhook} Webhook */
 /**
  * @typedef {object} Reader
  * @property {Id} key The conversation's key.
@@ -19,6 +21,8 @@ export { sign, verifyWebhook } from "./signing.js";
 
 const ROUTES = {
   send: { path: "generic/events", operation: undefined },
+  post: { path: "generic/messages/post", operation: "post_messages" },
+  pause: { path: "generic/conversations/pause", operation: "pause_conversation" },
   snapshot: { path: "generic/conversations/snapshot", operation: "snapshot_conversation" },
   stream: { path: "generic/conversations/stream", operation: "stream_conversation" },
   cancel: { path: "generic/runs/cancel", operation: "cancel_run" },

@@ -17,7 +17,7 @@ import { eventStream, invalid, NO_STORE, readObject, refuse } from "./serving.js
  * @property {number} [maxFileBytes] The largest upload, if less than Formation's 10 MiB.
  */
 
-// All that a browser may choose. The conversation, the actor and the context are the app's to say.
+// All that a browser may choose. The conversation, the actor, the role and the context are the app's to say.
 const FIELDS = {
   send: ["message_id", "text", "replaces", "if_busy", "attachments"],
   snapshot: ["limit", "before"],
@@ -108,7 +108,7 @@ export function checkAllow(allow) {
 
 /** @param {Record<string, any>} body @param {readonly Optional[]} allow */
 function chosen({ operation: named, ...fields }, allow) {
-  /** @type {Operation} */
+  /** @type {keyof typeof FIELDS} */
   const operation = named;
   if (!Object.keys(FIELDS).includes(operation))
     throw invalid(`operation must be one of ${Object.keys(FIELDS).join(", ")}.`);

@@ -6,15 +6,21 @@ const encoder = new TextEncoder();
 /** @typedef {string | Uint8Array<ArrayBuffer> | ArrayBuffer} Body */
 /**
  * @typedef {object} Webhook
- * @property {"reply" | "progress" | "run_failed" | "input"} type
+ * @property {"reply" | "progress" | "run_failed" | "input" | "handover" | "approval" | "message" | "staff_message"} type
  * @property {string} delivery_id The same on each retry of one delivery.
  * @property {string} conversation_key
- * @property {string} in_reply_to
- * @property {string} run_id
+ * @property {string} [in_reply_to] It comes with `run_id`, on all but `message` and `staff_message`.
+ * @property {string} [run_id]
  * @property {string} text
  * @property {import("./state.js").Run["error"]} [error]
  * @property {string} [partial_text]
  * @property {import("./state.js").Input} [input]
+ * @property {{ id: string, tool: string, status: "pending" | "approved" | "denied" | "expired" }} [approval]
+ * @property {string} [reason] On `handover`. The model wrote it for staff, and not for the user.
+ * @property {string} [actor_id] The user, on `handover`, `message` and `staff_message`.
+ * @property {string} [message_id] It comes with `author_name` and `attachments`, on `message` and `staff_message`.
+ * @property {string} [author_name]
+ * @property {string[]} [attachments]
  */
 
 /** @param {string} secret */

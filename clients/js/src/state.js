@@ -5,11 +5,11 @@
 /**
  * @typedef {object} Message
  * @property {string} id `message:<message id>`, `reply:<message id>` or `progress:<event id>`.
- * @property {{ id: string, kind: "user" | "agent", name: string }} actor
+ * @property {{ id: string, kind: "user" | "agent" | "staff", name: string }} actor
  * @property {"streaming" | "complete" | "failed"} status
  * @property {Part[]} parts After the text, a user's message has a `FilePart` for each file. `filesOf` gives those.
  * @property {string} createdAt
- * @property {string} [runId]
+ * @property {string} [runId] On the messages that a run wrote, and so on none that was posted.
  * @property {string} [attemptId]
  * @property {"up" | "down"} [rating]
  */
@@ -17,7 +17,7 @@
  * @typedef {object} Run
  * @property {string} id
  * @property {"queued" | "running" | "waiting_input" | "completed" | "failed" | "cancelled"} status
- * @property {string} messageId The message that it answers.
+ * @property {string} messageId The message that it answers. The feed lacks one that has the role `app`.
  * @property {{ code: string, reason?: string }} [error]
  */
 /**
@@ -34,6 +34,7 @@
  * @typedef {object} State A snapshot, or a snapshot with later events applied.
  * @property {string} conversationId
  * @property {number} sequence
+ * @property {boolean} paused While it is, people answer, and a message starts no run.
  * @property {Message[]} messages
  * @property {Run[]} runs
  * @property {Input[]} inputs
@@ -43,6 +44,7 @@
  * @typedef {{ type: "message.upsert", message: Message }
  *   | { type: "run.upsert", run: Run }
  *   | { type: "input.upsert", input: Input }
+ *   | { type: "conversation.upsert", conversation: { paused: boolean } }
  *   | { type: "text.delta", messageId: string, partId: string, delta: string }} Change
  */
 /** @typedef {{ version: number, conversationId: string, eventId: string, sequence: number, data: Change }} FeedEvent */
@@ -53,6 +55,11 @@
  * @property {string} text
  * @property {Message[]} progress
  * @property {Input[]} inputs
+ */
+/**
+ * @typedef {object} Exchange
+ * @property {Message} [message] What a user sent, or someone posted. There is none where the agent spoke first.
+ * @property {Answer} [answer] There is none to a message that was posted, or sent while paused.
  */
 
 /** The event does not follow from the state. Only a new snapshot mends that. */
@@ -75,6 +82,8 @@ export function reduce(state, { sequence, data }) {
       return { ...state, sequence, runs: upsert(state.runs, data.run) };
     case "input.upsert":
       return { ...state, sequence, inputs: upsert(state.inputs, data.input) };
+    case "conversation.upsert":
+      return { ...state, sequence, paused: data.conversation.paused };
     case "text.delta": {
       const message = state.messages.findLast(({ id }) => id === data.messageId);
       const part = message?.parts.find(({ id }) => id === data.partId);
@@ -123,4 +132,37 @@ export function answerOf({ messages, inputs = [] }, run) {
     progress: own.filter(({ id }) => id.startsWith("progress:")),
     inputs: inputs.filter(({ runId }) => runId === run.id),
   };
+}
+
+/**
+ * A state in the order that a page shows it. The feed's is that of arrival, where a queued question comes before the
+ * answer to the one above it. An answer to a message that the feed lacks is left out until it has something to show.
+ * @param {Pick<State, "messages" | "runs" | "inputs">} state @returns {Exchange[]}
+ */
+export function exchangesOf({ messages, runs, inputs }) {
+  /** @type {Map<string | undefined, { place: number, messages: Message[], inputs: Input[] }>} */
+  const byRun = new Map(runs.map(({ id }, place) => [id, { place, messages: [], inputs: [] }]));
+  for (const message of messages) byRun.get(message.runId)?.messages.push(message);
+  for (const input of inputs) byRun.get(input.runId)?.inputs.push(input);
+  const answers = runs.map((run) => answerOf(byRun.get(run.id) ?? { messages: [] }, run));
+  const places = new Map(runs.map(({ messageId }, place) => [messageId, place]));
+  const shown = new Set(messages.map(({ id }) => id));
+  /** @type {Exchange[]} */
+  const exchanges = [];
+  let passed = 0;
+  /** Adds the unasked answers before this place among the runs. @param {number} place */
+  function pass(place) {
+    for (; passed < place; passed++) {
+      const answer = answers[passed];
+      if (!shown.has(answer.run.messageId) && (answer.text || answer.progress.length || answer.inputs.length))
+        exchanges.push({ answer });
+    }
+  }
+  for (const message of messages) {
+    const place = places.get(message.id) ?? byRun.get(message.runId)?.place ?? -1;
+    pass(place + 1);
+    if (!message.runId) exchanges.push({ message, answer: answers[place] });
+  }
+  pass(runs.length);
+  return exchanges;
 }

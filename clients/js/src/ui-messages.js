@@ -1,14 +1,19 @@
 // A conversation as the AI SDK's messages, and what a page needs to keep its own copy of them true.
 import { fileUrl } from "./files.js";
-import { answerOf, filesOf, isFinished, replyId, sentId, textOf } from "./state.js";
+import { exchangesOf, filesOf, isFinished, replyId, sentId, textOf } from "./state.js";
 
-/** @import { Answer, Input, Message, Run, State } from "./state.js" */
+/** @import { Answer, Exchange, Input, Message, Run, State } from "./state.js" */
 /**
  * What to do about text that may yet be replaced. `replace` needs AI SDK 7. `resume` ends the response with the
  * error `REWRITTEN`, and the page resumes. `hold` sends no text until the run has finished.
  * @typedef {"replace" | "resume" | "hold"} Drafts
  */
-/** @typedef {{ runId: string, status: Run["status"], error?: string, reason?: string, rating?: "up" | "down" }} Metadata */
+/** @typedef {{ drafts?: Drafts, chatUrl?: string }} View `chatUrl` is `{api}/{id}`, for files. */
+/**
+ * An answer has its run's id and status. A message that was posted has its `author` instead.
+ * @typedef {{ runId?: string, status?: Run["status"], error?: string, reason?: string, rating?: "up" | "down",
+ *   author?: { kind: "agent" | "staff", name: string } }} Metadata
+ */
 /**
  * @typedef {{ type: "dynamic-tool", toolCallId: string, toolName: string, title: string, input: unknown, providerExecuted: true }
  *   & ({ state: "approval-requested", approval: { id: string } }
@@ -28,6 +33,8 @@ export const REWRITTEN = "The answer is being rewritten.";
 export const UPDATE = "data-formation-message";
 /** The transient part that orders overlapping exchanges, each given as the ids of a question and its answer. */
 export const ORDER = "data-formation-order";
+/** The transient part that names messages that are gone, and brings posted ones, each with the id that it precedes. */
+export const MISSED = "data-formation-missed";
 
 // `useChat` keeps a message's id through an edit, and Formation needs a new one. So it is sent as `<id>~v2`, and so on.
 const VERSION = /~v(\d+)$/;
@@ -83,8 +90,11 @@ export function assistantMessage(answer, drafts) {
   return { id: replyId(answer.run), role: "assistant", parts, metadata: metadataOf(answer) };
 }
 
-/** The files come first, where `useChat` puts them. @param {Message} message @param {string} chatUrl @returns {UIMessage} */
-export function userMessage(message, chatUrl) {
+/**
+ * A message that no run wrote. The files come first, where `useChat` puts them.
+ * @param {Message} message @param {string} chatUrl @returns {UIMessage}
+ */
+export function writtenMessage(message, chatUrl) {
   /** @type {UIPart[]} */
   const parts = filesOf(message).map(({ name, mediaType, attachmentId }) => ({
     type: "file",
@@ -93,26 +103,43 @@ export function userMessage(message, chatUrl) {
     url: fileUrl(chatUrl, attachmentId),
   }));
   if (textOf(message)) parts.push({ type: "text", text: textOf(message) });
-  return { id: pageId(message.id), role: "user", parts };
+  const { kind, name } = message.actor;
+  if (kind === "user") return { id: pageId(message.id), role: "user", parts };
+  return { id: message.id, role: "assistant", parts, metadata: { author: { kind, name } } };
 }
 
+/** @param {Exchange} exchange @param {View} view @returns {UIMessage[]} */
+export const messagesOf = ({ message, answer }, { drafts, chatUrl = "" }) => [
+  ...(message ? [writtenMessage(message, chatUrl)] : []),
+  ...(answer ? [assistantMessage(answer, drafts)] : []),
+];
+
 /**
- * Each question, followed by one assistant message with its run's progress, confirmations and reply.
- * @param {State} state @param {{ drafts?: Drafts, chatUrl?: string }} [options] `chatUrl` is `{api}/{id}`, for files.
- * @returns {UIMessage[]}
+ * Each message, followed by one assistant message with its run's progress, confirmations and reply, if it has a run.
+ * @param {State} state @param {View} [view] @returns {UIMessage[]}
  */
-export function uiMessages({ messages, runs, inputs }, { drafts, chatUrl = "" } = {}) {
-  const questions = new Map(messages.map((message) => [message.id, message]));
-  /** @type {Map<string | undefined, { messages: Message[], inputs: Input[] }>} */
-  const byRun = new Map(runs.map(({ id }) => [id, { messages: [], inputs: [] }]));
-  for (const message of messages) byRun.get(message.runId)?.messages.push(message);
-  for (const input of inputs) byRun.get(input.runId)?.inputs.push(input);
-  return runs.flatMap((run) => {
-    const question = questions.get(run.messageId);
-    const reply = assistantMessage(answerOf(byRun.get(run.id) ?? { messages: [] }, run), drafts);
-    return question ? [userMessage(question, chatUrl), reply] : [reply];
+export const uiMessages = (state, view = {}) => exchangesOf(state).flatMap((each) => messagesOf(each, view));
+
+/**
+ * For a page that watches its conversation: the state's messages, but for what only the page knows yet.
+ * @template {PageMessage} M @param {M[]} messages @param {State} state @param {View} [view] @returns {M[]}
+ */
+export function withState(messages, state, view) {
+  const own = new Map(messages.map((message) => [message.id, message]));
+  const stored = uiMessages(state, view).map((message) => {
+    const shown = own.get(message.id);
+    own.delete(message.id);
+    const isAhead = shown && isUnderWay(message) && (hasEnded(shown) || shown.parts.some(isDecided));
+    return isAhead ? shown : /** @type {M} */ (message);
   });
+  const unsent = messages.slice(-1).filter(({ id, role }) => role === "user" && own.has(id));
+  return [...stored, ...unsent];
 }
+
+/** @param {PageMessage} message */
+const hasEnded = ({ metadata }) => Boolean(metadata) && isFinished(metadata);
+/** @param {any} part */
+export const isDecided = (part) => part?.state === "approval-responded";
 
 /** Whether the page shows an answer that has not finished. @param {PageMessage} message */
 export const isUnderWay = ({ metadata }) => Boolean(metadata?.runId) && !isFinished(metadata);
@@ -124,17 +151,31 @@ export const isUnderWay = ({ metadata }) => Boolean(metadata?.runId) && !isFinis
 export function resumeAfter(messages) {
   const first = messages.findIndex(isUnderWay);
   return (
-    messages.slice(0, first < 0 ? undefined : first).findLast(({ role }) => role === "assistant")?.id ?? ""
+    messages
+      .slice(0, first < 0 ? undefined : first)
+      .findLast(({ role, metadata }) => role === "assistant" && !metadata?.author)?.id ?? ""
   );
 }
 
 /**
- * For `onData`: the messages, with what an `UPDATE` or an `ORDER` part says about them.
+ * For `onData`: the messages, with what an `UPDATE`, `ORDER` or `MISSED` part says about them.
  * @template {PageMessage} M @param {M[]} messages @param {{ type: string, data?: any }} part @returns {M[]}
  */
 export function withUpdate(messages, { type, data }) {
   if (type === ORDER) return inOrder(messages, data);
+  if (type === MISSED) return withMissed(messages, data);
   return type === UPDATE ? messages.map((message) => (message.id === data.id ? data : message)) : messages;
+}
+
+/** @template {PageMessage} M @param {M[]} messages @param {{ gone: string[], posted: [M, string][] }} missed */
+function withMissed(messages, { gone, posted }) {
+  const lacking = posted.filter(([message]) => !messages.some(({ id }) => id === message.id));
+  return messages
+    .filter(({ id }) => !gone.includes(id))
+    .flatMap((shown) => [
+      ...lacking.filter(([, next]) => next === shown.id).map(([message]) => message),
+      shown,
+    ]);
 }
 
 /**

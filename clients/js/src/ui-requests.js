@@ -5,7 +5,7 @@ import { RECENT_MESSAGES } from "./feed.js";
 import { invalid } from "./serving.js";
 import { filesOf, isFinished, replyId, sentId, textOf } from "./state.js";
 import { attachmentsOf } from "./ui-files.js";
-import { isUnderWay, nextVersion, pageId } from "./ui-messages.js";
+import { isDecided, isUnderWay, nextVersion, pageId } from "./ui-messages.js";
 
 /** @import { Conversation, SendOptions } from "./conversation.js" */
 /** @import { PageMessage } from "./ui-messages.js" */
@@ -26,17 +26,19 @@ const ignoring =
  * @returns {Promise<Plan>}
  */
 export async function submit(chat, { messages, messageId, trigger }, sending, maxFileBytes) {
+  if (!Array.isArray(messages)) throw invalid("messages must end with a user message.");
+  // A bare `regenerate()` drops only the last message, which may be a posted one that follows the answer.
+  const isBare = trigger === "regenerate-message" && messageId == null;
+  const at = isBare ? messages.findLastIndex((each) => each?.role === "user") : messages.length - 1;
   /** @type {PageMessage | undefined} */
-  const last = Array.isArray(messages) ? messages.at(-1) : undefined;
+  const last = messages[at];
   if (!last || !Array.isArray(last.parts)) throw invalid("messages must end with a user message.");
   /** @type {PageMessage[]} */
   const underWay = messages.filter(
     (/** @type {any} */ each) => Array.isArray(each?.parts) && isUnderWay(each),
   );
   const others = underWay.map(({ metadata }) => metadata.runId);
-  const decided = underWay
-    .flatMap(({ parts }) => parts)
-    .filter((part) => part?.state === "approval-responded");
+  const decided = underWay.flatMap(({ parts }) => parts).filter(isDecided);
   // Before any message, which would deny them. If another tab decided first, the response shows how.
   for (const { approval } of decided)
     await chat
@@ -47,12 +49,11 @@ export async function submit(chat, { messages, messageId, trigger }, sending, ma
       trigger === "regenerate-message" ? "regenerate" : messageId === last.id ? "edit" : undefined;
     const question = await questionOf(chat, last, maxFileBytes);
     const runId = await ask(chat, question, again, await sending());
-    const withFiles = question.attachments.length ? last.id : undefined;
+    const ids = messages.map((each) => each?.id);
     return {
-      streamed: [runId],
+      streamed: runId ? [runId] : [],
       others,
-      withFiles,
-      pageIds: messages.map((/** @type {any} */ each) => each?.id),
+      asked: { id: question.id, pageIds: ids.slice(0, at + 1), gone: ids.slice(at + 1) },
     };
   }
   const continued = underWay.find(({ id }) => id === (messageId ?? last.id));
@@ -70,7 +71,7 @@ async function questionOf(chat, { id, parts }, maxFileBytes) {
 }
 
 /**
- * Sends a user's message, and returns the id of the run that answers it.
+ * Sends a user's message, and returns the id of the run that answers it, or null if none does.
  * @param {Conversation} chat @param {{ id: string, text: string, attachments: string[] }} question
  * @param {"edit" | "regenerate" | undefined} again @param {Sending} sending
  */
@@ -80,27 +81,29 @@ async function ask(chat, { id, text, attachments }, again, sending) {
   if (sent && !(sent.duplicate && again)) return sent.run_id;
 
   const { runs, messages } = await chat.snapshot();
-  const run = runs.findLast(({ messageId }) => sentId(messageId) === id || pageId(messageId) === id);
-  if (!run)
+  const stored = messages.findLast(
+    (message) => message.actor.kind === "user" && (sentId(message.id) === id || pageId(message.id) === id),
+  );
+  if (!stored)
     throw new FormationError("message_conflict", "That message was removed. Reload the chat.", {
       status: 409,
     });
-  const stored = messages.findLast((message) => message.id === run.messageId);
+  const run = runs.findLast(({ messageId }) => messageId === stored.id);
   const storedFiles = filesOf(stored).map((file) => file.attachmentId);
   const unchanged = Boolean(sent) || (text === textOf(stored) && attachments.join() === storedFiles.join());
   // `regenerate()` is also how a page retries after it has lost a response.
-  const stands = unchanged && (again !== "regenerate" || !isFinished(run));
-  const losesNothing = stands && run === runs.at(-1);
-  if (losesNothing && run.status !== "waiting_input") return run.id;
+  const stands = unchanged && (run ? again !== "regenerate" || !isFinished(run) : !again);
+  const losesNothing = stands && (!run || run === runs.at(-1));
+  if (losesNothing && run?.status !== "waiting_input") return run?.id ?? null;
 
   const rewrite = {
-    messageId: nextVersion(run.messageId),
-    replaces: sentId(run.messageId),
+    messageId: nextVersion(stored.id),
+    replaces: sentId(stored.id),
     context: sending.context,
   };
   // The page has already dropped what follows, so it must hear if the model keeps that.
   const replacement = await send(rewrite).catch(losesNothing ? ignoring("capability_disabled") : ignoring());
-  return replacement?.run_id ?? run.id;
+  return replacement?.run_id ?? run?.id ?? null;
 }
 
 /**

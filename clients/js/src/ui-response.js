@@ -2,9 +2,19 @@
 import { RECENT_MESSAGES, states } from "./feed.js";
 import { success } from "./lifecycle.js";
 import { eventStream } from "./serving.js";
-import { answerOf, isFinished, replyId } from "./state.js";
+import { answerOf, exchangesOf, filesOf, isFinished, replyId, sentId } from "./state.js";
 import { ChunkWriter, lastChunk } from "./ui-chunks.js";
-import { assistantMessage, awaitsReader, ORDER, pageId, UPDATE, userMessage } from "./ui-messages.js";
+import {
+  assistantMessage,
+  awaitsReader,
+  isUnderWay,
+  messagesOf,
+  MISSED,
+  ORDER,
+  pageId,
+  UPDATE,
+  writtenMessage,
+} from "./ui-messages.js";
 
 /** @import { Conversation } from "./conversation.js" */
 /** @import { Link } from "./link.js" */
@@ -14,11 +24,16 @@ import { assistantMessage, awaitsReader, ORDER, pageId, UPDATE, userMessage } fr
 /**
  * @typedef {object} Plan
  * @property {string[]} streamed Runs whose answers stream, one after another. Only a resumed response can have several.
+ *   A message that is sent while paused has none.
  * @property {string[]} [others] Other runs that the page shows unfinished. They are sent whole when their status changes.
  * @property {PageMessage["parts"]} [parts] What the page already has of the first streamed answer.
- * @property {string} [withFiles] The page's id of the question, if that has files. It is sent back with their URLs in
- *   place of their bytes, which the page would otherwise post again with every later message.
- * @property {string[]} [pageIds] The ids of the page's messages when it sent the question.
+ * @property {Asked} [asked]
+ */
+/**
+ * @typedef {object} Asked
+ * @property {string} id The page's id of the question that it sent.
+ * @property {string[]} pageIds The ids of its messages up to that one.
+ * @property {string[]} gone The ids of those after it.
  */
 
 const HEARTBEAT_MS = 15_000;
@@ -94,19 +109,17 @@ class ResponseWriter {
   done = false;
   #drafts;
   #chatUrl;
-  #withFiles;
-  #pageIds;
+  #asked;
   #streamed;
   #writer;
   /** @type {Map<string, string>} For each of the other runs, the statuses that were last sent. */
   #others;
 
   /** @param {Plan} plan @param {Drafts} drafts @param {string} chatUrl */
-  constructor({ streamed, others = [], parts, withFiles, pageIds }, drafts, chatUrl) {
+  constructor({ streamed, others = [], parts, asked }, drafts, chatUrl) {
     this.#drafts = drafts;
     this.#chatUrl = chatUrl;
-    this.#withFiles = withFiles;
-    this.#pageIds = pageIds;
+    this.#asked = asked;
     this.#streamed = [...streamed];
     this.#others = new Map(others.filter((id) => !streamed.includes(id)).map((id) => [id, ""]));
     this.#writer = new ChunkWriter(drafts, parts);
@@ -120,28 +133,52 @@ class ResponseWriter {
       return run ? [answerOf(state, run)] : [];
     };
     const [answer] = find(this.#streamed[0]);
-    if (!answer) {
+    if (!answer && this.#streamed.length) {
       this.done = true;
       // The page that edited it away may still be reading this response, and must not show that as a failure.
       if (state.runs.length) return yield { type: "abort", reason: "The message was replaced." };
       return yield { type: "error", errorText: "This reader can see no such run." };
     }
-    const question = this.#withFiles && state.messages.findLast(({ id }) => id === answer.run.messageId);
-    if (question) yield update({ ...userMessage(question, this.#chatUrl), id: this.#withFiles });
-    if (this.#pageIds) yield* this.#order(unplaced(state.runs, this.#pageIds), this.#pageIds);
-    this.#withFiles = this.#pageIds = undefined;
-    yield* this.#writer.write(answer);
+    if (this.#asked) yield* this.#catchUp(state, this.#asked);
+    this.#asked = undefined;
+    if (answer) yield* this.#writer.write(answer);
     if ((this.done = this.#writer.gaveUp)) return;
-    if (isFinished(answer.run) && this.#streamed.length > 1) {
+    if (this.#streamed.length > 1 && isFinished(answer.run)) {
       this.#streamed.shift();
       this.#writer = new ChunkWriter(this.#drafts);
       return yield* this.write(state);
     }
     const others = [...this.#others.keys()].flatMap(find);
     for (const other of others) yield* this.#update(other);
-    const all = [answer, ...others];
+    const all = answer ? [answer, ...others] : others;
     this.done = all.some(awaitsReader) || all.every(({ run }) => isFinished(run));
-    if (this.done) yield lastChunk(answer.run);
+    if (this.done) yield answer ? lastChunk(answer.run) : { type: "finish", finishReason: "stop" };
+  }
+
+  /** Mends what the page shows up to its question. @param {State} state @param {Asked} asked @returns {Generator<Chunk>} */
+  *#catchUp(state, { id, pageIds, gone }) {
+    const exchanges = exchangesOf(state);
+    const at = exchanges.findLastIndex(
+      ({ message }) => message && [sentId(message.id), pageId(message.id)].includes(id),
+    );
+    const question = exchanges[at]?.message;
+    // The files' URLs take the place of their bytes, which the page would otherwise post with every later message.
+    if (question && filesOf(question).length)
+      yield update({ ...writtenMessage(question, this.#chatUrl), id });
+    const posted = [];
+    let next = id;
+    for (const exchange of exchanges.slice(0, Math.max(at, 0)).reverse()) {
+      const [message] = messagesOf(exchange, { drafts: this.#drafts, chatUrl: this.#chatUrl });
+      if (pageIds.includes(message.id)) next = message.id;
+      else if (!exchange.message || !exchange.answer) {
+        posted.unshift([message, next]);
+        if (exchange.answer && isUnderWay(message)) this.#others.set(exchange.answer.run.id, "");
+      }
+    }
+    const replaced = gone.filter((each) => !state.runs.some((run) => replyId(run) === each));
+    if (posted.length || replaced.length)
+      yield { type: MISSED, data: { gone: replaced, posted }, transient: true };
+    yield* this.#order(unplaced(state.runs, pageIds), pageIds);
   }
 
   /** @param {Run[]} runs @param {string[]} pageIds @returns {Generator<Chunk>} */

@@ -20,7 +20,18 @@ const CALLS = {
     drain(chat.subscribe({ after }), (update) => `${update.type} ${update[update.type].sequence}`),
   watch: ({ limit }) => drain(chat.watch({ limit }), (state) => state),
   reply: ({ run_id }) => chat.reply(run_id),
-  send: ({ text }) => chat.send(text),
+  send: ({ text, role }) => chat.send(text, { role }),
+  post: ({ messages }) =>
+    chat.post(
+      messages.map(({ message_id: messageId, author_name: authorName, created_at: date, ...others }) => ({
+        messageId,
+        authorName,
+        createdAt: date?.native ? new Date(date.native) : date,
+        ...others,
+      })),
+    ),
+  pause: () => chat.pause().then(() => null),
+  resume: () => chat.resume().then(() => null),
   snapshot: (page) => chat.snapshot(page),
   stop: ({ run_id }) => chat.stop(run_id),
   webhook: ({ headers, body }) => verifyWebhook(secret, headers, Buffer.from(body)),

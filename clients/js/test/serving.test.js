@@ -43,9 +43,10 @@ const chunksOf = async (response) =>
 
 const SUBSCRIBE = { operation: "stream", after_sequence: 0 };
 const said = (id, text) => ({ id, runId: "r", parts: [{ id: "text", kind: "text", text }] });
+const asked = { ...said("message:q", "Hello"), runId: undefined, actor: { kind: "user" } };
 const state = (status, ...messages) => ({
   sequence: 1,
-  messages,
+  messages: [asked, ...messages],
   runs: [{ id: "r", status, messageId: "message:q" }],
   inputs: [],
 });
@@ -54,12 +55,46 @@ const question = { id: "q", role: "user", parts: [{ type: "text", text: "Hi" }] 
 test("the proxy takes the actor from the app, and refuses any other field by name", async (t) => {
   const { chat, bodies } = await upstream(t, {});
   const send = { operation: "send", message_id: "q", text: "Hi" };
-  for (const name of ["actor_id", "conversation_key", "actor_name", "audience", "context", "replace"]) {
+  for (const name of [
+    "actor_id",
+    "conversation_key",
+    "actor_name",
+    "audience",
+    "context",
+    "replace",
+    "role",
+  ]) {
     const response = await proxy(post({ ...send, [name]: "x" }), chat);
     assert.deepEqual([response.status, (await response.json()).error.message.split(":")[0]], [400, name]);
   }
   assert.equal((await proxy(post(send), chat)).status, 202);
   assert.deepEqual(bodies, [{ message_id: "q", text: "Hi", conversation_key: "7:k", actor_id: "7" }]);
+});
+
+test("a page cannot post, pause or choose a role, whatever is allowed", async (t) => {
+  const { chat, bodies } = await upstream(t, { run_id: null }, state("completed"));
+  const allow = ["rename", "erase", "respond", "rate", "replaces", "if_busy", "attachments"];
+  const routes = chatRoutes({ conversation: () => chat, allow });
+  for (const serve of [(request) => proxy(request, chat, { allow }), routes]) {
+    const fetch = (url, init) => serve(new Request(url, init));
+    const page = new BrowserClient({ fetch }).conversation("http://127.0.0.1/api/chat/k");
+    for (const call of [
+      () => page.post([{ role: "staff", text: "Hi" }]),
+      () => page.pause(),
+      () => page.resume(),
+      () => page.send("Hi", { role: "app" }),
+    ])
+      await assert.rejects(call, { code: "invalid_request" });
+  }
+  for (const name of ["post", "pause", "role"])
+    await assert.rejects(proxy(post(SUBSCRIBE), chat, { allow: [name] }), TypeError);
+  for (const role of ["app", "staff", "system", "assistant"]) {
+    const response = await routes(post({ id: "k", messages: [{ ...question, role }] }));
+    assert.deepEqual(await errorOf(response), [400, "invalid_request"]);
+  }
+  assert.deepEqual(bodies, []);
+  await chunksOf(await routes(post({ id: "k", role: "app", messages: [question] })));
+  assert.deepEqual(bodies[0], { message_id: "q", text: "Hi", conversation_key: "7:k", actor_id: "7" });
 });
 
 test("an integer id or key is sent as its decimal string", async (t) => {
@@ -82,7 +117,8 @@ test("a misspelt option is an error that names it, and nothing is sent", async (
     () => chat.rate("reply:q", "up", typo),
     () => proxy(post(SUBSCRIBE), chat, typo),
     () => chatRoutes({ conversation: () => chat, ...typo }),
-    ...["erase", "snapshot", "subscribe", "watch"].map((name) => () => chat[name](typo)),
+    () => chat.post([typo]),
+    ...["erase", "pause", "resume", "snapshot", "subscribe", "watch"].map((name) => () => chat[name](typo)),
     ...["send", "upload", "readFile", "respond", "rename", "stop", "follow", "reply"].map(
       (name) => () => chat[name]("x", typo),
     ),
@@ -272,7 +308,7 @@ test("progress is a data part, in history and after a replaced draft alike", asy
   const part = { type: "data-progress", id: "progress:1", data: { text: "Looking" } };
   const chunks = await chunksOf(await routes(get("k/stream")));
   assert.deepEqual(chunks[chunks.findIndex(({ type }) => type === "reset-step") + 1], part);
-  const [{ parts }] = await (await routes(get("k"))).json();
+  const [, { parts }] = await (await routes(get("k"))).json();
   assert.deepEqual(parts, [part, { type: "text", text: "Final", state: "done" }]);
 });
 

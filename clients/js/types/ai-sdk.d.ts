@@ -1,4 +1,4 @@
-export { hasDecisionsToSend, refusalOf, resumeAfter, REWRITTEN, uiMessages, withUpdate, } from "./ui-messages.js";
+export { hasDecisionsToSend, refusalOf, resumeAfter, REWRITTEN, uiMessages, withState, withUpdate, } from "./ui-messages.js";
 import type { Conversation, SendOptions } from "./conversation.js";
 import type { Context, Optional } from "./proxy.js";
 import type { Drafts } from "./ui-messages.js";

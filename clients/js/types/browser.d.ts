@@ -4,7 +4,7 @@ export { FormationError } from "./errors.js";
 export { MAX_FILE_BYTES } from "./files.js";
 export { expectedError, Scope, Stream, success } from "./lifecycle.js";
 export { closeMarkdown } from "./markdown.js";
-export { answerOf, filesOf, isFinished, OutOfStep, reduce, sentId, textOf } from "./state.js";
+export { answerOf, exchangesOf, filesOf, isFinished, OutOfStep, reduce, sentId, textOf } from "./state.js";
 export type State = import("./state.js").State;
 export type Message = import("./state.js").Message;
 export type FilePart = import("./state.js").FilePart;
@@ -12,6 +12,7 @@ export type Run = import("./state.js").Run;
 export type Input = import("./state.js").Input;
 export type ConversationPage = import("./conversation.js").ConversationPage;
 export type Answer = import("./state.js").Answer;
+export type Exchange = import("./state.js").Exchange;
 export type FeedEvent = import("./state.js").FeedEvent;
 export type Update = import("./feed.js").Update;
 export type HeaderValues = Record<string, string>;
@@ -22,6 +23,7 @@ export type HeaderValues = Record<string, string>;
 /** @typedef {import("./state.js").Input} Input */
 /** @typedef {import("./conversation.js").ConversationPage} ConversationPage */
 /** @typedef {import("./state.js").Answer} Answer */
+/** @typedef {import("./state.js").Exchange} Exchange */
 /** @typedef {import("./state.js").FeedEvent} FeedEvent */
 /** @typedef {import("./feed.js").Update} Update */
 /** @typedef {Record<string, string>} HeaderValues */

@@ -29,6 +29,24 @@ export type SendOptions = {
      * Ids from `upload`, or the `attachmentId`s of an earlier message's files.
      */
     attachments?: string[];
+    /**
+     * No reader sees an `app` message, so the agent speaks first. A proxy refuses a role.
+     */
+    role?: "user" | "app";
+};
+export type PostedMessage = {
+    role: "user" | "agent" | "staff" | "app";
+    /**
+     * Only a message with files can do without.
+     */
+    text?: string;
+    messageId?: Id;
+    authorName?: string | null;
+    /**
+     * A string needs a time zone. It is shown, and never sets the order.
+     */
+    createdAt?: Date | string | null;
+    attachments?: string[];
 };
 export type ConversationPage = {
     conversations: {
@@ -42,26 +60,6 @@ export type ConversationPage = {
      */
     next: string | null;
 };
-/** @import { Id } from "./arguments.js" */
-/** @import { FeedOptions, Update } from "./feed.js" */
-/** @import { Failure, Stream } from "./lifecycle.js" */
-/** @import { Link, LinkOptions } from "./link.js" */
-/** @import { Answer, Input, State } from "./state.js" */
-/** @typedef {{ signal?: AbortSignal }} Abortable */
-/** @typedef {LinkOptions & Abortable & { onFailure?: (failure: Failure) => void }} ClientOptions */
-/**
- * @typedef {object} SendOptions
- * @property {Id} [messageId] Sending the same one again starts no second run.
- * @property {Record<string, unknown>} [context] What the app knows. A proxy refuses it from a browser.
- * @property {Id} [replaces] An earlier `messageId`. That exchange and all later ones are removed for good.
- * @property {"queue" | "reject" | "interrupt"} [ifBusy]
- * @property {string[]} [attachments] Ids from `upload`, or the `attachmentId`s of an earlier message's files.
- */
-/**
- * @typedef {object} ConversationPage
- * @property {{ conversation_key: string, title: string, created_at: string, updated_at: string }[]} conversations
- * @property {string | null} next The `cursor` of the next page.
- */
 /** One reader's view of one conversation. It holds no connection until a stream is read. */
 export declare class Conversation {
     /** Owns the streams started here. */
@@ -72,13 +70,29 @@ export declare class Conversation {
     constructor(scope: Scope, link: Link);
     /**
      * @param {string} text @param {Abortable & SendOptions} [options]
-     * @returns {Promise<{ message_id: string, run_id: string, duplicate: boolean }>}
+     * @returns {Promise<{ message_id: string, run_id: string | null, duplicate: boolean }>} No run starts while paused.
      */
-    send(text: string, { messageId, context, replaces, ifBusy, attachments, signal, ...others }?: Abortable & SendOptions): Promise<{
+    send(text: string, { messageId, context, replaces, ifBusy, attachments, role, signal, ...others }?: Abortable & SendOptions): Promise<{
         message_id: string;
-        run_id: string;
+        run_id: string | null;
         duplicate: boolean;
     }>;
+    /**
+     * Appends 1 to 200 messages, all or none, and starts no run. A known `messageId` is a duplicate. Not for a browser.
+     * @param {Iterable<PostedMessage>} messages @param {Abortable} [options]
+     * @returns {Promise<{ posted: number, duplicates: number }>}
+     */
+    post(messages: Iterable<PostedMessage>, { signal, ...others }?: Abortable): Promise<{
+        posted: number;
+        duplicates: number;
+    }>;
+    /**
+     * Leaves the conversation to people. Unfinished runs are cancelled, and a message starts none. Not for a browser.
+     * @param {Abortable} [options]
+     */
+    pause({ signal, ...others }?: Abortable): Promise<void>;
+    /** The agent answers again, from the next message on. Not for a browser. @param {Abortable} [options] */
+    resume({ signal, ...others }?: Abortable): Promise<void>;
     /**
      * Returns an id for `send`'s `attachments`. The server judges the type by the content.
      * @param {Blob & { name?: string }} file @param {Abortable & { name?: string }} [options] @returns {Promise<string>}
@@ -117,9 +131,9 @@ export declare class Conversation {
     }): Promise<State>;
     /**
      * Stops one run, or with no `runId` every unfinished one.
-     * @param {string} [runId] @param {Abortable} [options] @returns {Promise<{ run_id: string, status: string }[]>}
+     * @param {string | null} [runId] @param {Abortable} [options] @returns {Promise<{ run_id: string, status: string }[]>}
      */
-    stop(runId?: string, { signal, ...others }?: Abortable): Promise<{
+    stop(runId?: string | null, { signal, ...others }?: Abortable): Promise<{
         run_id: string;
         status: string;
     }[]>;
@@ -134,14 +148,14 @@ export declare class Conversation {
     watch({ limit, onStatus, signal, ...others }?: FeedOptions): Stream<State, FormationError>;
     /**
      * One run and its reply so far, until the run has finished.
-     * @param {string} runId @param {Omit<FeedOptions, "limit">} [options] @returns {Stream<Answer, FormationError>}
+     * @param {string | null} runId @param {Omit<FeedOptions, "limit">} [options] @returns {Stream<Answer, FormationError>}
      */
-    follow(runId: string, { onStatus, signal, ...others }?: Omit<FeedOptions, "limit">): Stream<Answer, FormationError>;
+    follow(runId: string | null, { onStatus, signal, ...others }?: Omit<FeedOptions, "limit">): Stream<Answer, FormationError>;
     /**
-     * Waits for a run's final text. Rejects with the code `run_failed` or `run_cancelled` if there is none.
-     * @param {string} runId @param {Abortable} [options] @returns {Promise<string>}
+     * Waits for a run's final text. If there is none, the code says why, such as `conversation_paused`.
+     * @param {string | null} runId @param {Abortable} [options] @returns {Promise<string>}
      */
-    reply(runId: string, { signal, ...others }?: Abortable): Promise<string>;
+    reply(runId: string | null, { signal, ...others }?: Abortable): Promise<string>;
 }
 /**
  * A scope in which conversations can be opened.

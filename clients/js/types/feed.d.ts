@@ -32,7 +32,7 @@ export declare function updates(link: Link, { after: cursor, limit, signal, onSt
 export declare function states(link: Link, options: FeedOptions): AsyncGenerator<Outcome<State, FormationError>>;
 /**
  * Ends by itself only after it has yielded the run in a finished state.
- * @param {Link} link @param {string} runId @param {Omit<FeedOptions, "limit">} options
+ * @param {Link} link @param {string | null} runId @param {Omit<FeedOptions, "limit">} options
  * @returns {AsyncGenerator<Outcome<Answer, FormationError>>}
  */
-export declare function answers(link: Link, runId: string, options: Omit<FeedOptions, "limit">): AsyncGenerator<Outcome<Answer, FormationError>>;
+export declare function answers(link: Link, runId: string | null, options: Omit<FeedOptions, "limit">): AsyncGenerator<Outcome<Answer, FormationError>>;

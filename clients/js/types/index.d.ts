@@ -3,6 +3,8 @@ export * from "./browser.js";
 export { proxy } from "./proxy.js";
 export { sign, verifyWebhook } from "./signing.js";
 import type { Id } from "./arguments.js";
+export type PostedMessage = import("./conversation.js").PostedMessage;
+export type Webhook = import("./signing.js").Webhook;
 export type Reader = {
     /**
      * The conversation's key.

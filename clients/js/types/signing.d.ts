@@ -1,17 +1,39 @@
 export type Body = string | Uint8Array<ArrayBuffer> | ArrayBuffer;
 export type Webhook = {
-    type: "reply" | "progress" | "run_failed" | "input";
+    type: "reply" | "progress" | "run_failed" | "input" | "handover" | "approval" | "message" | "staff_message";
     /**
      * The same on each retry of one delivery.
      */
     delivery_id: string;
     conversation_key: string;
-    in_reply_to: string;
-    run_id: string;
+    /**
+     * It comes with `run_id`, on all but `message` and `staff_message`.
+     */
+    in_reply_to?: string;
+    run_id?: string;
     text: string;
     error?: import("./state.js").Run["error"];
     partial_text?: string;
     input?: import("./state.js").Input;
+    approval?: {
+        id: string;
+        tool: string;
+        status: "pending" | "approved" | "denied" | "expired";
+    };
+    /**
+     * On `handover`. The model wrote it for staff, and not for the user.
+     */
+    reason?: string;
+    /**
+     * The user, on `handover`, `message` and `staff_message`.
+     */
+    actor_id?: string;
+    /**
+     * It comes with `author_name` and `attachments`, on `message` and `staff_message`.
+     */
+    message_id?: string;
+    author_name?: string;
+    attachments?: string[];
 };
 /** The `X-Mesh-Signature` of a request. @param {string} secret @param {number} timestamp @param {Body} body */
 export declare function sign(secret: string, timestamp: number, body: Body): Promise<string>;

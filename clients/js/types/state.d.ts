@@ -20,7 +20,7 @@ export type Message = {
     id: string;
     actor: {
         id: string;
-        kind: "user" | "agent";
+        kind: "user" | "agent" | "staff";
         name: string;
     };
     status: "streaming" | "complete" | "failed";
@@ -29,6 +29,9 @@ export type Message = {
      */
     parts: Part[];
     createdAt: string;
+    /**
+     * On the messages that a run wrote, and so on none that was posted.
+     */
     runId?: string;
     attemptId?: string;
     rating?: "up" | "down";
@@ -37,7 +40,7 @@ export type Run = {
     id: string;
     status: "queued" | "running" | "waiting_input" | "completed" | "failed" | "cancelled";
     /**
-     * The message that it answers.
+     * The message that it answers. The feed lacks one that has the role `app`.
      */
     messageId: string;
     error?: {
@@ -57,6 +60,10 @@ export type Input = {
 export type State = {
     conversationId: string;
     sequence: number;
+    /**
+     * While it is, people answer, and a message starts no run.
+     */
+    paused: boolean;
     messages: Message[];
     runs: Run[];
     inputs: Input[];
@@ -71,6 +78,11 @@ export type Change = {
 } | {
     type: "input.upsert";
     input: Input;
+} | {
+    type: "conversation.upsert";
+    conversation: {
+        paused: boolean;
+    };
 } | {
     type: "text.delta";
     messageId: string;
@@ -91,16 +103,26 @@ export type Answer = {
     progress: Message[];
     inputs: Input[];
 };
+export type Exchange = {
+    /**
+     * What a user sent, or someone posted. There is none where the agent spoke first.
+     */
+    message?: Message;
+    /**
+     * There is none to a message that was posted, or sent while paused.
+     */
+    answer?: Answer;
+};
 /** @typedef {{ id: string, kind: string, text: string, format: "markdown" | "plain", streaming: boolean }} Part */
 /** @typedef {{ id: string, kind: "file", attachmentId: string, name: string, mediaType: string, size: number }} FilePart */
 /**
  * @typedef {object} Message
  * @property {string} id `message:<message id>`, `reply:<message id>` or `progress:<event id>`.
- * @property {{ id: string, kind: "user" | "agent", name: string }} actor
+ * @property {{ id: string, kind: "user" | "agent" | "staff", name: string }} actor
  * @property {"streaming" | "complete" | "failed"} status
  * @property {Part[]} parts After the text, a user's message has a `FilePart` for each file. `filesOf` gives those.
  * @property {string} createdAt
- * @property {string} [runId]
+ * @property {string} [runId] On the messages that a run wrote, and so on none that was posted.
  * @property {string} [attemptId]
  * @property {"up" | "down"} [rating]
  */
@@ -108,7 +130,7 @@ export type Answer = {
  * @typedef {object} Run
  * @property {string} id
  * @property {"queued" | "running" | "waiting_input" | "completed" | "failed" | "cancelled"} status
- * @property {string} messageId The message that it answers.
+ * @property {string} messageId The message that it answers. The feed lacks one that has the role `app`.
  * @property {{ code: string, reason?: string }} [error]
  */
 /**
@@ -125,6 +147,7 @@ export type Answer = {
  * @typedef {object} State A snapshot, or a snapshot with later events applied.
  * @property {string} conversationId
  * @property {number} sequence
+ * @property {boolean} paused While it is, people answer, and a message starts no run.
  * @property {Message[]} messages
  * @property {Run[]} runs
  * @property {Input[]} inputs
@@ -134,6 +157,7 @@ export type Answer = {
  * @typedef {{ type: "message.upsert", message: Message }
  *   | { type: "run.upsert", run: Run }
  *   | { type: "input.upsert", input: Input }
+ *   | { type: "conversation.upsert", conversation: { paused: boolean } }
  *   | { type: "text.delta", messageId: string, partId: string, delta: string }} Change
  */
 /** @typedef {{ version: number, conversationId: string, eventId: string, sequence: number, data: Change }} FeedEvent */
@@ -144,6 +168,11 @@ export type Answer = {
  * @property {string} text
  * @property {Message[]} progress
  * @property {Input[]} inputs
+ */
+/**
+ * @typedef {object} Exchange
+ * @property {Message} [message] What a user sent, or someone posted. There is none where the agent spoke first.
+ * @property {Answer} [answer] There is none to a message that was posted, or sent while paused.
  */
 /** The event does not follow from the state. Only a new snapshot mends that. */
 export declare class OutOfStep extends Error {
@@ -169,3 +198,9 @@ export declare function answerOf({ messages, inputs }: {
     messages: Message[];
     inputs?: Input[];
 }, run: Run): Answer;
+/**
+ * A state in the order that a page shows it. The feed's is that of arrival, where a queued question comes before the
+ * answer to the one above it. An answer to a message that the feed lacks is left out until it has something to show.
+ * @param {Pick<State, "messages" | "runs" | "inputs">} state @returns {Exchange[]}
+ */
+export declare function exchangesOf({ messages, runs, inputs }: Pick<State, "messages" | "runs" | "inputs">): Exchange[];

@@ -1,11 +1,19 @@
-import type { Answer, Input, Message, Run, State } from "./state.js";
+import type { Answer, Exchange, Input, Message, Run, State } from "./state.js";
 export type Drafts = "replace" | "resume" | "hold";
+export type View = {
+    drafts?: Drafts;
+    chatUrl?: string;
+};
 export type Metadata = {
-    runId: string;
-    status: Run["status"];
+    runId?: string;
+    status?: Run["status"];
     error?: string;
     reason?: string;
     rating?: "up" | "down";
+    author?: {
+        kind: "agent" | "staff";
+        name: string;
+    };
 };
 export type ToolPart = {
     type: "dynamic-tool";
@@ -61,13 +69,18 @@ export type PageMessage = {
     parts: any[];
     metadata?: any;
 };
-/** @import { Answer, Input, Message, Run, State } from "./state.js" */
+/** @import { Answer, Exchange, Input, Message, Run, State } from "./state.js" */
 /**
  * What to do about text that may yet be replaced. `replace` needs AI SDK 7. `resume` ends the response with the
  * error `REWRITTEN`, and the page resumes. `hold` sends no text until the run has finished.
  * @typedef {"replace" | "resume" | "hold"} Drafts
  */
-/** @typedef {{ runId: string, status: Run["status"], error?: string, reason?: string, rating?: "up" | "down" }} Metadata */
+/** @typedef {{ drafts?: Drafts, chatUrl?: string }} View `chatUrl` is `{api}/{id}`, for files. */
+/**
+ * An answer has its run's id and status. A message that was posted has its `author` instead.
+ * @typedef {{ runId?: string, status?: Run["status"], error?: string, reason?: string, rating?: "up" | "down",
+ *   author?: { kind: "agent" | "staff", name: string } }} Metadata
+ */
 /**
  * @typedef {{ type: "dynamic-tool", toolCallId: string, toolName: string, title: string, input: unknown, providerExecuted: true }
  *   & ({ state: "approval-requested", approval: { id: string } }
@@ -86,6 +99,8 @@ export declare const REWRITTEN = "The answer is being rewritten.";
 export declare const UPDATE = "data-formation-message";
 /** The transient part that orders overlapping exchanges, each given as the ids of a question and its answer. */
 export declare const ORDER = "data-formation-order";
+/** The transient part that names messages that are gone, and brings posted ones, each with the id that it precedes. */
+export declare const MISSED = "data-formation-missed";
 /** The id that the page knows a question by. @param {string} feedId */
 export declare const pageId: (feedId: string) => string;
 /** The id to send a question's replacement with. @param {string} feedId */
@@ -102,17 +117,25 @@ export declare const awaitsReader: ({ run, inputs }: Answer) => boolean;
 export declare const shownText: (answer: Answer, drafts?: Drafts) => string;
 /** @param {Answer} answer @param {Drafts} [drafts] @returns {UIMessage} */
 export declare function assistantMessage(answer: Answer, drafts?: Drafts): UIMessage;
-/** The files come first, where `useChat` puts them. @param {Message} message @param {string} chatUrl @returns {UIMessage} */
-export declare function userMessage(message: Message, chatUrl: string): UIMessage;
 /**
- * Each question, followed by one assistant message with its run's progress, confirmations and reply.
- * @param {State} state @param {{ drafts?: Drafts, chatUrl?: string }} [options] `chatUrl` is `{api}/{id}`, for files.
- * @returns {UIMessage[]}
+ * A message that no run wrote. The files come first, where `useChat` puts them.
+ * @param {Message} message @param {string} chatUrl @returns {UIMessage}
  */
-export declare function uiMessages({ messages, runs, inputs }: State, { drafts, chatUrl }?: {
-    drafts?: Drafts;
-    chatUrl?: string;
-}): UIMessage[];
+export declare function writtenMessage(message: Message, chatUrl: string): UIMessage;
+/** @param {Exchange} exchange @param {View} view @returns {UIMessage[]} */
+export declare const messagesOf: ({ message, answer }: Exchange, { drafts, chatUrl }: View) => UIMessage[];
+/**
+ * Each message, followed by one assistant message with its run's progress, confirmations and reply, if it has a run.
+ * @param {State} state @param {View} [view] @returns {UIMessage[]}
+ */
+export declare const uiMessages: (state: State, view?: View) => UIMessage[];
+/**
+ * For a page that watches its conversation: the state's messages, but for what only the page knows yet.
+ * @template {PageMessage} M @param {M[]} messages @param {State} state @param {View} [view] @returns {M[]}
+ */
+export declare function withState<M extends PageMessage>(messages: M[], state: State, view?: View): M[];
+/** @param {any} part */
+export declare const isDecided: (part: any) => boolean;
 /** Whether the page shows an answer that has not finished. @param {PageMessage} message */
 export declare const isUnderWay: ({ metadata }: PageMessage) => boolean;
 /**
@@ -121,7 +144,7 @@ export declare const isUnderWay: ({ metadata }: PageMessage) => boolean;
  */
 export declare function resumeAfter(messages: PageMessage[]): string;
 /**
- * For `onData`: the messages, with what an `UPDATE` or an `ORDER` part says about them.
+ * For `onData`: the messages, with what an `UPDATE`, `ORDER` or `MISSED` part says about them.
  * @template {PageMessage} M @param {M[]} messages @param {{ type: string, data?: any }} part @returns {M[]}
  */
 export declare function withUpdate<M extends PageMessage>(messages: M[], { type, data }: {

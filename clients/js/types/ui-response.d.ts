@@ -3,6 +3,7 @@ import type { Drafts, PageMessage } from "./ui-messages.js";
 export type Plan = {
     /**
      * Runs whose answers stream, one after another. Only a resumed response can have several.
+     * A message that is sent while paused has none.
      */
     streamed: string[];
     /**
@@ -13,15 +14,21 @@ export type Plan = {
      * What the page already has of the first streamed answer.
      */
     parts?: PageMessage["parts"];
+    asked?: Asked;
+};
+export type Asked = {
     /**
-     * The page's id of the question, if that has files. It is sent back with their URLs in
-     * place of their bytes, which the page would otherwise post again with every later message.
+     * The page's id of the question that it sent.
      */
-    withFiles?: string;
+    id: string;
     /**
-     * The ids of the page's messages when it sent the question.
+     * The ids of its messages up to that one.
      */
-    pageIds?: string[];
+    pageIds: string[];
+    /**
+     * The ids of those after it.
+     */
+    gone: string[];
 };
 /**
  * @param {Request} request @param {Conversation} chat @param {Plan} plan

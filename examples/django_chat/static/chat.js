@@ -7,6 +7,7 @@ import { mountSidebar } from "./sidebar.js";
 
 const ACTIVITY = { queued: "Queued…", running: "Answering…", waiting_input: "Waiting for a decision…" };
 const NOTHING = { messages: [], runs: [], inputs: [] };
+const PAUSED = "A person has taken over, and will reply here.";
 
 const byId = (id) => document.getElementById(id);
 const [status, alert, scroller] = ["status", "error", "scroller"].map(byId);
@@ -45,7 +46,7 @@ const chatsChanged = mountSidebar(byId("sidebar"), {
 
 function showStatus() {
   const activity = ACTIVITY[state.runs.find((run) => !isFinished(run))?.status];
-  status.textContent = reconnecting ? "Reconnecting…" : (activity ?? "");
+  status.textContent = reconnecting ? "Reconnecting…" : (activity ?? (state.paused ? PAUSED : ""));
 }
 
 // A chat's title and its place in the list change with its latest message.

@@ -6,17 +6,26 @@ import { renderMarkdown } from "./markdown.js";
 
 const DECISIONS = { approved: "Confirmed", denied: "Declined", expired: "Expired" };
 
-export function renderExchange({ question, run, progress, inputs, message: reply, isLast }, chat) {
-  const files = attachedTo(question, chat).map(renderFile);
+/** A posted message has no run, and where the agent spoke first there is no question. */
+export function renderExchange(exchange, chat) {
+  const { id, question, run, progress = [], inputs = [], message: reply } = exchange;
   return element(
     "article",
-    { id: question.id },
-    element("div", { class: "question" }, renderParts(question, files), actionButton("edit", "Edit")),
+    { id },
+    question && renderWritten(question, chat, exchange.mayEdit),
     ...progress.map((notice) => element("p", { class: "note" }, textOf(notice))),
     ...inputs.map(renderConfirmation),
     reply && element("div", { class: "reply", id: reply.id }, renderParts(reply)),
-    isFinished(run) && renderEnding(run, reply, isLast),
+    run && isFinished(run) && renderEnding(run, reply, exchange.mayRegenerate),
   );
+}
+
+function renderWritten(message, chat, mayEdit) {
+  const parts = renderParts(message, attachedTo(message, chat).map(renderFile));
+  const { kind, name } = message.actor;
+  if (kind === "user")
+    return element("div", { class: "question" }, parts, mayEdit && actionButton("edit", "Edit"));
+  return element("div", { class: `reply ${kind}` }, kind === "staff" && element("b", {}, name), parts);
 }
 
 function renderParts(message, files = []) {
@@ -56,7 +65,7 @@ function renderConfirmation(input) {
   );
 }
 
-function renderEnding(run, reply, isLast) {
+function renderEnding(run, reply, mayRegenerate) {
   const note = { cancelled: "Stopped", failed: `Failed: ${run.error?.code}` }[run.status];
   const rate = (value, label) =>
     actionButton("rate", label, { value, "aria-pressed": reply.rating === value });
@@ -65,6 +74,6 @@ function renderEnding(run, reply, isLast) {
     {},
     note && element("span", { class: "note" }, note),
     ...(textOf(reply) ? [rate("up", "Helpful"), rate("down", "Not helpful")] : []),
-    isLast && actionButton("regenerate", "Regenerate"),
+    mayRegenerate && actionButton("regenerate", "Regenerate"),
   );
 }

@@ -1,14 +1,14 @@
 // The list of exchanges, and what its buttons do.
 import { ask, onAction } from "./dom.js";
 import { renderExchange } from "./exchange.js";
-import { answerOf, filesOf, sentId, textOf } from "./formation/browser.js";
+import { exchangesOf, filesOf, sentId, textOf } from "./formation/browser.js";
 import morphdom from "./morphdom/morphdom-esm.js";
 
 /** Returns the function that shows a state. */
 export function mountMessages(list, { chat, attempt, onEdit }) {
   let shown = [];
   let frame;
-  const exchangeAt = (button) => shown.find(({ question }) => question.id === button.closest("article").id);
+  const exchangeAt = (button) => shown.find(({ id }) => id === button.closest("article").id);
   const respond = (approved) => (button) =>
     attempt(() => chat.respond(button.closest("fieldset").id, { approved }));
 
@@ -45,7 +45,7 @@ export function mountMessages(list, { chat, attempt, onEdit }) {
   });
 
   function draw(state) {
-    const exchanges = exchangesOf(state);
+    const exchanges = rowsOf(state);
     exchanges.forEach((exchange, index) => {
       if (!shown[index]) list.append(renderExchange(exchange, chat));
       // Patched in place, so that focus, a selection and a code block's scrolling survive each new word.
@@ -63,16 +63,17 @@ export function mountMessages(list, { chat, attempt, onEdit }) {
   };
 }
 
-/** The feed is in order of arrival, where a queued question comes before the answer to the one above it. */
-function exchangesOf(state) {
-  const runs = new Map(state.runs.map((run) => [run.messageId, run]));
-  const questions = state.messages.filter(({ id }) => runs.has(id));
-  const messages = Map.groupBy(state.messages, ({ runId }) => runId);
-  return questions.map((question) => {
-    const run = runs.get(question.id);
-    const answer = answerOf({ messages: messages.get(run.id) ?? [], inputs: state.inputs }, run);
-    return { question, ...answer, isLast: question === questions.at(-1) };
-  });
+/** Only the latest question is offered another answer, and nothing is rewritten while a person has taken over. */
+function rowsOf(state) {
+  const exchanges = exchangesOf(state);
+  const latest = exchanges.findLast(({ message }) => message?.actor.kind === "user");
+  return exchanges.map((exchange) => ({
+    id: exchange.message?.id ?? exchange.answer.run.messageId,
+    question: exchange.message,
+    ...exchange.answer,
+    mayEdit: !state.paused,
+    mayRegenerate: !state.paused && exchange === latest,
+  }));
 }
 
 /** What an event did not change keeps its identity. */

@@ -2,11 +2,11 @@
 
 from .blocking import BlockingFormation
 from .client import ConversationPage, Formation
-from .conversation import Conversation, value_of
+from .conversation import Conversation, PostedMessage, value_of
 from .errors import FormationError
 from .feed import Snapshot
 from .lifecycle import Cancelled, ExpectedError, Outcome, Scope, Stream, Success, UnexpectedFailure
-from .signing import sign, verify_webhook
+from .signing import Webhook, sign, verify_webhook
 from .state import (
     Answer,
     Event,
@@ -37,6 +37,7 @@ __all__ = [
     "Message",
     "OutOfStep",
     "Outcome",
+    "PostedMessage",
     "Run",
     "Scope",
     "Snapshot",
@@ -44,6 +45,7 @@ __all__ = [
     "Stream",
     "Success",
     "UnexpectedFailure",
+    "Webhook",
     "files_of",
     "is_finished",
     "reduce",

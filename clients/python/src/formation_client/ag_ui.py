@@ -129,13 +129,27 @@ async def _events(
                     present = {run["id"] for run in state["runs"]}
                     # After an edit elsewhere, the run that took their place is awaited.
                     if not awaited or (present and not awaited <= present):
-                        awaited = present
+                        awaited = _awaited(state)
                     events = list(transcript.update(state["messages"]))
                     if ending := _ending(state, awaited, ids):
                         yield Success(_frames(*events, *transcript.end(), ending))
                         return
                     if events:
                         yield Success(_frames(*events))
+
+
+def _awaited(state: State) -> set[str]:
+    """The runs that say how the response ends. A finished one does not once the conversation has gone on without it."""
+    runs, latest = state["runs"], state["messages"][-1:]
+    questions = {run["messageId"] for run in runs}
+    gone_on = any("runId" not in message and message["id"] not in questions for message in latest)
+    # A run that the app started, and that said nothing, left no trace for the reader.
+    traces = {message.get("runId", message["id"]) for message in state["messages"]}
+    return {
+        run["id"]
+        for run in runs
+        if not is_finished(run) or (not gone_on and traces & {run["id"], run["messageId"]})
+    }
 
 
 def _ending(state: State, awaited: set[str], ids: dict[str, str]) -> dict[str, Any] | None:

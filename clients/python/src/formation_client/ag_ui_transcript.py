@@ -29,8 +29,8 @@ class Transcript:
             or not all(_only_grew(new, old, is_last=new is messages[-1]) for new, old in changes)
         ):
             yield from self.end()
-            every = (_message(message, self._chat_url) for message in messages)
-            yield from self._snapshots([message for message in every if message["content"]])
+            every = (_message(message, self._chat_url) for message in messages if _has_content(message))
+            yield from self._snapshots(list(every))
             return
         for new, old in changes:
             if added := text_of(new)[len(text_of(old)) :]:
@@ -70,16 +70,24 @@ def _only_grew(new: Message, old: Message | None, *, is_last: bool) -> bool:
     now, before = text_of(new), text_of(old)
     if files_of(new) != files_of(old) or (old and new.get("rating") != old.get("rating")):
         return False
-    return now == before or (_role(new) == "assistant" and now.startswith(before) and bool(before or is_last))
+    return now == before or ("runId" in new and now.startswith(before) and bool(before or is_last))
 
 
-def _role(message: Message) -> str:
-    return "user" if message["actor"]["kind"] == "user" else "assistant"
+def _has_content(message: Message) -> bool:
+    return bool(text_of(message) or files_of(message))
 
 
 def _message(message: Message, chat_url: str) -> dict[str, Any]:
-    content: str | list[dict[str, Any]] = text_of(message)
-    if media := [media_part(file, chat_url) for file in files_of(message)]:
-        content = [{"type": "text", "text": content}, *media] if content else media
-    rated = {"metadata": {"rating": message["rating"]}} if message.get("rating") else {}
-    return {"id": sent_id(message["id"]), "role": _role(message), "content": content, **rated}
+    text, actor = text_of(message), message["actor"]
+    media = [media_part(file, chat_url) for file in files_of(message)]
+    if actor["kind"] == "user":
+        parts = [{"type": "text", "text": text}, *media] if text else media
+        return {"id": sent_id(message["id"]), "role": "user", "content": parts if media else text}
+    shown: dict[str, Any] = {"id": sent_id(message["id"]), "role": "assistant", "content": text}
+    # In AG-UI, an assistant's content can only be text.
+    metadata: dict[str, Any] = {"rating": message.get("rating"), "files": media}
+    if "runId" not in message:
+        shown["name"] = actor["name"]
+        metadata["author"] = {"kind": actor["kind"], "name": actor["name"]}
+    metadata = {name: value for name, value in metadata.items() if value}
+    return shown | ({"metadata": metadata} if metadata else {})

@@ -3,13 +3,13 @@
 import asyncio
 import os
 import threading
-from collections.abc import Awaitable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from functools import cache
 from typing import Any, Generic, Self, TypeVar
 
 from .client import ClientScope, ConversationPage, Formation
-from .conversation import Conversation, IfBusy, Rating, Sent, Stopped
+from .conversation import Conversation, IfBusy, Posted, PostedMessage, Rating, Sent, SentRole, Stopped
 from .feed import Snapshot
 from .lifecycle import Outcome, Stream
 from .link import Id
@@ -100,6 +100,7 @@ class BlockingConversation:
         replaces: Id | None = None,
         if_busy: IfBusy | None = None,
         attachments: Sequence[str] = (),
+        role: SentRole | None = None,
     ) -> Sent:
         return wait(
             self.asynchronous.send(
@@ -109,8 +110,19 @@ class BlockingConversation:
                 replaces=replaces,
                 if_busy=if_busy,
                 attachments=attachments,
+                role=role,
             )
         )
+
+    def post(self, messages: Iterable[PostedMessage]) -> Posted:
+        # Read on this thread, as a generator over a Django queryset may not run on an event loop.
+        return wait(self.asynchronous.post(list(messages)))
+
+    def pause(self) -> None:
+        wait(self.asynchronous.pause())
+
+    def resume(self) -> None:
+        wait(self.asynchronous.resume())
 
     def upload(self, data: bytes, *, name: str, media_type: str | None = None) -> str:
         return wait(self.asynchronous.upload(data, name=name, media_type=media_type))
@@ -144,10 +156,10 @@ class BlockingConversation:
     def watch(self, *, limit: int | None = None) -> BlockingStream[State]:
         return BlockingStream(self.asynchronous.watch(limit=limit))
 
-    def follow(self, run_id: str) -> BlockingStream[Answer]:
+    def follow(self, run_id: str | None) -> BlockingStream[Answer]:
         return BlockingStream(self.asynchronous.follow(run_id))
 
-    def reply(self, run_id: str, *, timeout: float | None = None) -> str:
+    def reply(self, run_id: str | None, *, timeout: float | None = None) -> str:
         return wait(self.asynchronous.reply(run_id, timeout=timeout))
 
 

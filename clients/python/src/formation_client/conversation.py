@@ -1,8 +1,9 @@
 import asyncio
 import base64
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, TypedDict, TypeVar
+from datetime import date, datetime
+from typing import Any, Literal, NotRequired, TypedDict, TypeVar
 from uuid import uuid4
 
 from . import feed
@@ -14,13 +15,31 @@ from .state import Answer, Event, Input, State, is_finished
 
 IfBusy = Literal["queue", "reject", "interrupt"]
 Rating = Literal["up", "down"]
+SentRole = Literal["user", "app"]
 T = TypeVar("T")
 
 
 class Sent(TypedDict):
     message_id: str
-    run_id: str
+    run_id: str | None
+    """None if the conversation was paused."""
     duplicate: bool
+
+
+class PostedMessage(TypedDict):
+    role: Literal["user", "agent", "staff", "app"]
+    text: NotRequired[str]
+    """Only a message with files can do without."""
+    message_id: NotRequired[Id]
+    author_name: NotRequired[str | None]
+    created_at: NotRequired[datetime | str | None]
+    """With a time zone. It is shown, and never sets the order."""
+    attachments: NotRequired[Sequence[str]]
+
+
+class Posted(TypedDict):
+    posted: int
+    duplicates: int
 
 
 class Stopped(TypedDict):
@@ -36,6 +55,20 @@ def value_of(outcome: Outcome[T] | None) -> T:
         case ExpectedError(error) | UnexpectedFailure(error):
             raise error
     raise FormationError("closed", "The client or scope was closed.", 503)
+
+
+def _id_or_random(message_id: Id | None) -> str:
+    return uuid4().hex if message_id is None else as_id(message_id)
+
+
+def _as_json(message: PostedMessage) -> dict[str, object]:
+    """A date with no zone goes as it is, so that Formation refuses it by its place in the batch."""
+    if not isinstance(message, Mapping):
+        raise TypeError("post takes a list of messages, each a dict.")
+    fields: dict[str, object] = {**message, "message_id": _id_or_random(message.get("message_id"))}
+    if isinstance(moment := fields.get("created_at"), date):
+        fields["created_at"] = moment.isoformat()
+    return fields
 
 
 @dataclass(frozen=True)
@@ -54,20 +87,35 @@ class Conversation:
         replaces: Id | None = None,
         if_busy: IfBusy | None = None,
         attachments: Sequence[str] = (),
+        role: SentRole | None = None,
     ) -> Sent:
         """Sending the same `message_id` again starts no second run.
 
         `replaces` is an earlier `message_id`: that exchange and all later ones are removed for good.
+        With the role `app`, no reader sees the message, so the agent speaks first.
         """
         return await self.link.call(
             "send",
-            message_id=uuid4().hex if message_id is None else as_id(message_id),
+            message_id=_id_or_random(message_id),
             text=text,
             context=None if context is None else dict(context),
             replaces=None if replaces is None else as_id(replaces),
             if_busy=if_busy,
             attachments=attachments or None,
+            role=role,
         )
+
+    async def post(self, messages: Iterable[PostedMessage]) -> Posted:
+        """Appends 1 to 200 messages, all or none, and starts no run. A known `message_id` is a duplicate."""
+        return await self.link.call("post", messages=[_as_json(message) for message in messages])
+
+    async def pause(self) -> None:
+        """Leaves the conversation to people. Unfinished runs are cancelled, and a message starts none."""
+        await self.link.call("pause", paused=True)
+
+    async def resume(self) -> None:
+        """The agent answers again, from the next message on."""
+        await self.link.call("pause", paused=False)
 
     async def upload(self, data: bytes, *, name: str, media_type: str | None = None) -> str:
         """Returns an id for `send`'s `attachments`. The server judges the type by the content."""
@@ -116,12 +164,12 @@ class Conversation:
         """The conversation's state, now and after each change."""
         return self.scope.stream(lambda: feed.states(self.link, limit), abort=abort)
 
-    def follow(self, run_id: str, *, abort: asyncio.Event | None = None) -> Stream[Answer]:
+    def follow(self, run_id: str | None, *, abort: asyncio.Event | None = None) -> Stream[Answer]:
         """One run and its reply so far, until the run has finished."""
         return self.scope.stream(lambda: feed.answers(self.link, run_id), abort=abort)
 
-    async def reply(self, run_id: str, *, timeout: float | None = None) -> str:
-        """Waits for a run's final text. Raises the code `run_failed` or `run_cancelled` if there is none."""
+    async def reply(self, run_id: str | None, *, timeout: float | None = None) -> str:
+        """Waits for a run's final text. If there is none, the code says why, such as `conversation_paused`."""
         async with asyncio.timeout(timeout), self.follow(run_id) as answers:
             while not is_finished((answer := value_of(await anext(answers, None))).run):
                 pass

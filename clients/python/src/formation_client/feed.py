@@ -19,6 +19,10 @@ from .state import Answer, Event, OutOfStep, State, answer_of, find, is_finished
 # A subscription that lasted this long was working, even if nothing happened in it.
 HEALTHY_SECONDS = 1
 RECENT_MESSAGES = 20
+NO_FEED = (
+    "This conversation has no feed for this actor. It is shared, and its replies come by webhook, "
+    "or it is not theirs to read."
+)
 
 
 @dataclass(frozen=True)
@@ -85,8 +89,13 @@ async def _live_window(link: Link, limit: int | None) -> State:
     if not limit or not state.get("hasMore"):
         return state
     shown = {message["id"] for message in state["messages"]}
-    whole = all(is_finished(run) or run["messageId"] in shown for run in state["runs"])
-    return state if whole else await _live_window(link, limit * 2)
+    # Runs are in the order of their messages, so an earlier run's will do for one that the feed lacks.
+    for run in state["runs"]:
+        if run["messageId"] in shown:
+            break
+        if not is_finished(run):
+            return await _live_window(link, limit * 2)
+    return state
 
 
 async def states(link: Link, limit: int | None) -> AsyncGenerator[Outcome[State]]:
@@ -107,9 +116,13 @@ async def states(link: Link, limit: int | None) -> AsyncGenerator[Outcome[State]
             await link.back_off(failures)
 
 
-async def answers(link: Link, run_id: str) -> AsyncGenerator[Outcome[Answer]]:
+async def answers(link: Link, run_id: str | None) -> AsyncGenerator[Outcome[Answer]]:
     """Ends by itself only after it has yielded the run in a finished state."""
-    last = None
+    if run_id is None:
+        why = "There is no run, because the conversation is paused. A person answers this message."
+        yield ExpectedError(FormationError("conversation_paused", why, 409))
+        return
+    last, is_empty = None, False
     for limit in (RECENT_MESSAGES, None):
         async with aclosing(states(link, limit)) as outcomes:
             async for outcome in outcomes:
@@ -118,6 +131,7 @@ async def answers(link: Link, run_id: str) -> AsyncGenerator[Outcome[Answer]]:
                     return
                 run = find(outcome.value["runs"], run_id)
                 if not run:
+                    is_empty = not outcome.value["sequence"]
                     break
                 answer = answer_of(outcome.value, run)
                 if is_finished(run) and not answer.message and outcome.value.get("hasMore"):
@@ -127,4 +141,21 @@ async def answers(link: Link, run_id: str) -> AsyncGenerator[Outcome[Answer]]:
                     yield Success(answer)
                 if is_finished(run):
                     return
-    yield ExpectedError(FormationError("run_not_found", "This reader can see no such run.", 404))
+    refused = await _refusal_of_feed(link) if is_empty else None
+    yield ExpectedError(refused or FormationError("run_not_found", "This reader can see no such run.", 404))
+
+
+async def _refusal_of_feed(link: Link) -> FormationError | None:
+    """A conversation with no feed has the same snapshot as an empty one. Only subscribing tells them apart."""
+
+    async def subscribe() -> None:
+        async with link.open("stream", {"after_sequence": 0}):
+            pass
+
+    try:
+        await link.retrying(subscribe)
+    except FormationError as error:
+        if error.code == "feed_unavailable":
+            return FormationError(error.code, NO_FEED, error.status)
+        return None if error.status == 410 else error
+    return None

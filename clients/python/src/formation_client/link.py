@@ -20,6 +20,8 @@ from .signing import sign
 
 ROUTES = {
     "send": ("generic/events", None),
+    "post": ("generic/messages/post", "post_messages"),
+    "pause": ("generic/conversations/pause", "pause_conversation"),
     "snapshot": ("generic/conversations/snapshot", "snapshot_conversation"),
     "stream": ("generic/conversations/stream", "stream_conversation"),
     "cancel": ("generic/runs/cancel", "cancel_run"),

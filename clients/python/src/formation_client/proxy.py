@@ -8,7 +8,7 @@ from .lifecycle import ExpectedError, Outcome, Success
 from .link import Id, Link, as_id
 from .serving import Authorized, Response, event_stream, json_response, read_object, refuse, serve_file
 
-# All that a browser may choose. The conversation, the actor and the context are the app's to say.
+# All that a browser may choose. The conversation, the actor, the role and the context are the app's to say.
 FIELDS = {
     "send": ("message_id", "text", "replaces", "if_busy", "attachments"),
     "snapshot": ("limit", "before"),

@@ -10,16 +10,34 @@ from .state import Input
 TOLERANCE_SECONDS = 300
 
 
+class Approval(TypedDict):
+    id: str
+    tool: str
+    status: Literal["pending", "approved", "denied", "expired"]
+
+
 class Webhook(TypedDict):
-    type: Literal["reply", "progress", "run_failed", "input"]
+    type: Literal[
+        "reply", "progress", "run_failed", "input", "handover", "approval", "message", "staff_message"
+    ]
     delivery_id: str
     conversation_key: str
-    in_reply_to: str
-    run_id: str
+    in_reply_to: NotRequired[str]
+    """It comes with `run_id`, on all but `message` and `staff_message`."""
+    run_id: NotRequired[str]
     text: str
     error: NotRequired[dict[str, str]]
     partial_text: NotRequired[str]
     input: NotRequired[Input]
+    approval: NotRequired[Approval]
+    reason: NotRequired[str]
+    """On `handover`. The model wrote it for staff, and not for the user."""
+    actor_id: NotRequired[str]
+    """The user, on `handover`, `message` and `staff_message`."""
+    message_id: NotRequired[str]
+    """It comes with `author_name` and `attachments`, on `message` and `staff_message`."""
+    author_name: NotRequired[str]
+    attachments: NotRequired[list[str]]
 
 
 def sign(secret: str, timestamp: int | str, body: bytes, *, direction: Literal["in", "out"] = "in") -> str:

@@ -6,7 +6,7 @@ from typing import Any, Literal, NotRequired, TypedDict, TypeVar, cast
 
 class Actor(TypedDict):
     id: str
-    kind: Literal["user", "agent"]
+    kind: Literal["user", "agent", "staff"]
     name: str
 
 
@@ -35,6 +35,7 @@ class Message(TypedDict):
     """After the text, a user's message has a `FilePart` for each file. `files_of` gives those."""
     createdAt: str
     runId: NotRequired[str]
+    """On the messages that a run wrote, and so on none that was posted."""
     attemptId: NotRequired[str]
     rating: NotRequired[Literal["up", "down"]]
 
@@ -43,6 +44,7 @@ class Run(TypedDict):
     id: str
     status: Literal["queued", "running", "waiting_input", "completed", "failed", "cancelled"]
     messageId: str
+    """The message that it answers. The feed lacks one that has the role `app`."""
     error: NotRequired[dict[str, str]]
     """A `code`, and for some failures a `reason`."""
 
@@ -64,6 +66,8 @@ class State(TypedDict):
 
     conversationId: str
     sequence: int
+    paused: bool
+    """While it is, people answer, and a message starts no run."""
     messages: list[Message]
     runs: list[Run]
     inputs: list[Input]
@@ -100,6 +104,8 @@ def reduce(state: State, event: Event) -> State:
             after["runs"] = _upsert(state["runs"], run)
         case {"type": "input.upsert", "input": asked}:
             after["inputs"] = _upsert(state["inputs"], asked)
+        case {"type": "conversation.upsert", "conversation": {"paused": paused}}:
+            after["paused"] = paused
         case {"type": "text.delta", "messageId": message_id, "partId": part_id, "delta": delta}:
             draft = find(state["messages"], message_id)
             part = find(draft["parts"], part_id) if draft else None
