@@ -101,3 +101,12 @@ async def test_a_reply_schema_gets_a_value_of_its_shape(endpoint):
     )
     *_, done = [event async for event in send(endpoint, build_request(endpoint, prompt, stream=False))]
     assert json.loads(done.message.text) == {"mood": "calm", "tags": []}
+
+
+@pytest.mark.parametrize(
+    ("question", "hands_over"),
+    [("Can I talk to a Human?", True), ("Is it personal?", False), ("A person!\n\nWhere is 1042?", False)],
+)
+async def test_it_hands_over_when_the_latest_message_asks_for_a_person(endpoint, question, hands_over):
+    calls, reply, _ = await converse(endpoint, question, SHOP | BUILT_IN | {"hand_over": {}})
+    assert ("hand_over" in calls) == ("A colleague will reply" in reply) == hands_over

@@ -7,7 +7,7 @@ from apps.connectors.actions import rotate_secret
 from apps.connectors.capabilities import Capability
 from apps.connectors.models import Connector
 from apps.devstack.demo.seed import prepare_demo
-from apps.devstack.files import read_json
+from apps.devstack.files import read_json, write_json
 from apps.tools.models import ToolSource
 
 PROVIDER = {"base_url": "http://127.0.0.1:2/v1", "api_key": "first", "model": "small"}
@@ -53,6 +53,16 @@ def test_a_real_model_turns_remarks_on_once(start):
     assert [start(each)["shows_remarks"] for each in (None, PROVIDER, None, PROVIDER)] == [False, True] * 2
     assert Connector.objects.filter(agent__slug="demo", stream_remarks=True).update(stream_remarks=False) == 1
     assert not start(PROVIDER)["shows_remarks"]
+
+
+def test_a_demo_from_an_earlier_release_learns_to_hand_over_once(start, tmp_path):
+    shop = Connector.objects.filter(agent__slug="demo")
+    for learnt, capabilities in ((False, ["history", "post", "handover"]), (True, ["history"])):
+        write_json(tmp_path / "demo.json", start() | {"hands_over": learnt})
+        shop.update(capabilities=["history"])
+        Agent.objects.filter(slug="demo").update(hand_over_when="")
+        start()
+        assert (shop.get().capabilities, not shop.get().agent.hand_over_when) == (capabilities, learnt)
 
 
 def test_an_operators_edits_outlast_a_change_of_variables(start):

@@ -12,12 +12,17 @@ Json = dict[str, Any]
 LOOK_UP, REFUND, CANCEL = look_up_order.__name__, refund_order.__name__, cancel_order.__name__
 # The tools that change an order, by the word that asks for each.
 CHANGES = {"refund": REFUND, "cancel": CANCEL}
-PROGRESS, HANDOFF = "report_progress", "begin_answer"
+PROGRESS, HANDOFF, HAND_OVER = "report_progress", "begin_answer", "hand_over"
+A_PERSON = re.compile(r"\b(?:person|human|someone|somebody|staff|representative)\b", re.IGNORECASE)
 USUAL_ORDER = 1042
 SHOP_SENTENCE = re.compile(r"Order \d+ (?:is|has been|does not exist)[\w ,;]*\.")
 RECEIPT = re.compile(r"\br\d+\b")
 
 LABEL = "**This is a scripted answer.** No language model is connected, so most of it is always the same."
+HANDED_OVER = (
+    "A colleague will reply here. To be that colleague, open the admin's **Inbox** in a second tab, "
+    "and press **Hand back** when you are done."
+)
 TOUR = """\
 ### Try to break this answer
 
@@ -61,6 +66,12 @@ def next_move(request: Json) -> ScriptedCall | str:
 
 
 def _plan(question: str, offered: dict[str, Json], results: list[str]) -> list[ScriptedCall]:
+    # Messages that were sent while paused come first in the same turn, and a person has seen to those.
+    if HAND_OVER in offered and A_PERSON.search(question.strip().rpartition("\n\n")[2]):
+        return [
+            ScriptedCall(HAND_OVER, {"reason": "The customer asked for a person."}),
+            ScriptedCall(HANDOFF, {}),
+        ]
     work = _shop_calls(question, offered) or _named_calls(question, offered)
     receipt = RECEIPT.search(results[0]) if results else None
     if work and receipt:
@@ -118,6 +129,8 @@ def _example(schema: Json) -> Any:
 
 
 def _answer(called: list[str], results: list[str]) -> str:
+    if HAND_OVER in called:
+        return f"{LABEL}\n\n{HANDED_OVER}"
     findings = []
     for name, result in zip(called, results, strict=False):
         if name.endswith((LOOK_UP, REFUND, CANCEL)) and (sentence := SHOP_SENTENCE.search(result)):
@@ -131,7 +144,8 @@ def _answer(called: list[str], results: list[str]) -> str:
     if len(findings) == 1 and called[0].endswith(LOOK_UP):
         findings.append(
             f"- In the playground, send the demo agent *cancel order {USUAL_ORDER}* to confirm a tool call yourself, "
-            f"or *refund order {USUAL_ORDER}* to see one wait for an operator's approval."
+            f"or *refund order {USUAL_ORDER}* to see one wait for an operator's approval. "
+            "Ask for *a person*, and it hands the conversation over."
         )
     return "\n\n".join(part for part in (LABEL, "\n".join(findings), TOUR) if part)
 

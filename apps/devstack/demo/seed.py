@@ -22,6 +22,7 @@ CONNECTION = "Demo app"
 SHOP_INSTRUCTIONS = (
     "You work for a bicycle shop. Use your tools for any question about an order. Answer briefly."
 )
+HAND_OVER_WHEN = "The user asks for a person."
 
 Fields = dict[str, str]
 
@@ -40,6 +41,8 @@ def prepare_demo(state_file: Path, *, demo_url: str, provider: Fields | None) ->
             # Before the commit, so that no crash leaves an operator whose password is lost.
             write_json(state_file, state)
         _follow_model(state, model_name, model_fields)
+        if not state.get("hands_over"):
+            _allow_handing_over(state)
         # Small models never call `begin_answer`. The scripted one does, and so shows the default.
         if state.get("stream_remarks", False) != bool(provider):
             _shop_connection(state).update(stream_remarks=bool(provider))
@@ -89,6 +92,17 @@ def _add_agent(operator: User, model: LanguageModel, slug: str, name: str, instr
 
 def _shop_connection(state: dict[str, Any]) -> QuerySet[Connector]:
     return Connector.objects.live().filter(agent=state["agent_ids"][0], name=CONNECTION)
+
+
+def _allow_handing_over(state: dict[str, Any]) -> None:
+    """Once, and so for a data folder from an earlier release too."""
+    Agent.objects.filter(pk=state["agent_ids"][0], hand_over_when="").update(hand_over_when=HAND_OVER_WHEN)
+    for connector in Connector.objects.live().filter(agent__in=state["agent_ids"], name=CONNECTION):
+        connector.capabilities = [
+            *dict.fromkeys([*connector.capabilities, Capability.POST, Capability.HANDOVER])
+        ]
+        connector.save(update_fields=["capabilities"])
+    state["hands_over"] = True
 
 
 def _follow_model(state: dict[str, Any], name: str, fields: Fields) -> None:
