@@ -50,8 +50,9 @@ def _lock(run_id: UUID) -> QuerySet[Conversation]:
 @Compiled
 def _run(run_id: UUID) -> QuerySet[Any]:
     line = Run.objects.filter(conversation=OuterRef("conversation"), status__in=UNFINISHED)
+    runs: QuerySet[Any] = Run.objects.all()
     return (
-        Run.objects.filter(pk=run_id)
+        runs.filter(pk=run_id)
         .select_related("question", "turn")
         .annotate(
             now=Now(),

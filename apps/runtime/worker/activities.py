@@ -87,8 +87,11 @@ class TurnActivities:
         if cut_off.done():
             return Outage()
         run_id = UUID(step.run_id)
-        running, adopted = self._ahead.pop(run_id, None) or (self._start(run_id, execution), asyncio.Event())
-        adopted.set()
+        if run_id in self._ahead:
+            running, adopted = self._ahead.pop(run_id)
+            adopted.set()
+        else:
+            running = self._start(run_id, execution)
         either: list[asyncio.Future[Any]] = [running, cut_off]
         try:
             await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
