@@ -19,7 +19,7 @@ from benchmarks.machine import Machine, run
 from benchmarks.peers.contenders import installed
 from benchmarks.product import formation
 from benchmarks.report import medians, report
-from benchmarks.suite import ROWS, RUSH, WHOLE_TURNS, Suite
+from benchmarks.suite import ROWS, WHOLE_TURNS, Suite
 from formation.process import prepare_to_serve
 
 WHOLE = "whole"
@@ -41,9 +41,8 @@ def parse_arguments() -> argparse.Namespace:
         epilog=f"rows:\n{listed}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    usual = [row for row in ROWS if row != RUSH]
     parser.add_argument(
-        "rows", nargs="*", default=usual, metavar="ROW", help=f"Default: all but {RUSH} and {SOAK}."
+        "rows", nargs="*", default=list(ROWS), metavar="ROW", help=f"Default: all but {SOAK}."
     )
     parser.add_argument(
         "--runs", type=int, default=3, help="Report the median and range of this many. Default: 3."
@@ -51,6 +50,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--scale", type=float, default=1, help="Shrink the work, as by 0.05 for a quick look."
     )
+    parser.add_argument("--without", nargs="+", default=[], metavar="ROW", help="Leave these rows out.")
     parser.add_argument("--no-peers", action="store_true", help="Measure Formation alone.")
     parser.add_argument(
         "--data", type=Path, help="Keep logs, runs.json and the large database in this folder."
@@ -59,12 +59,14 @@ def parse_arguments() -> argparse.Namespace:
         "--plot", type=Path, help="Draw the streaming rows that have peers into this SVG file."
     )
     options = parser.parse_args()
-    if unknown := set(options.rows) - set(titles):
+    if unknown := {*options.rows, *options.without} - set(titles):
         parser.error(f"no such row: {', '.join(unknown)}")
     if options.runs < 1 or not 0 < options.scale <= 1:
         parser.error("--runs must be at least 1, and --scale above 0 and at most 1")
-    if WHOLE in options.rows:
-        options.rows += WHOLE_TURNS
+    for rows in (options.rows, options.without):
+        if WHOLE in rows:
+            rows += WHOLE_TURNS
+    options.rows = [row for row in options.rows if row not in options.without]
     return options
 
 

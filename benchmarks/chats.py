@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Protocol
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 from benchmarks.load import Failed, Piece, Watcher
 from benchmarks.machine import Machine
-from benchmarks.product import CONNECTOR_WITH_TOOLS, Formation, formation
+from benchmarks.product import WITH_HANDOFF, Formation, formation
 
 
 class Chat(Protocol):
@@ -31,6 +31,10 @@ class Server(Protocol):
 
     @property
     def pids(self) -> dict[str, int]: ...
+
+    @property
+    def hands_off(self) -> bool:
+        """Whether its model calls `begin_answer` before it answers."""
 
     async def open_chat(self, *, with_tool: bool) -> Chat: ...
 
@@ -70,6 +74,7 @@ class FormationChat:
 @dataclass(frozen=True)
 class FormationServer:
     product: Formation
+    connector_with_tools: UUID = WITH_HANDOFF
 
     @property
     def machine(self) -> Machine:
@@ -79,8 +84,12 @@ class FormationServer:
     def pids(self) -> dict[str, int]:
         return {"worker" if name == "writer" else name: pid for name, pid in self.product.pids.items()}
 
+    @property
+    def hands_off(self) -> bool:
+        return self.connector_with_tools == WITH_HANDOFF
+
     async def open_chat(self, *, with_tool: bool) -> Chat:
-        connector = CONNECTOR_WITH_TOOLS if with_tool else self.product.connector
+        connector = self.connector_with_tools if with_tool else self.product.connector
         user, key = replace(self.product, connector=connector, actor=uuid4().hex), uuid4().hex
         return FormationChat(user, key, await user.watch(key))
 

@@ -5,7 +5,6 @@ flow they only write prepared bytes and keep what they read. Parsing and checkin
 """
 
 import asyncio
-import json
 import re
 import time
 from bisect import bisect_right
@@ -15,44 +14,23 @@ from typing import Any
 from uuid import uuid4
 
 from apps.devstack.services import HOST
+from benchmarks.wires import CHAT, HEAD, RESPONSES, Wire
 
 TOKEN_SECONDS = 0.02
 # Answers take turns across a token's interval, as independent ones would.
 PHASES = 20
 LAST_WORD = " finis"
 PATIENCE = 120
+_WIRES: tuple[Wire, ...] = (CHAT, RESPONSES)
 
 ToolCall = tuple[str, dict[str, Any]]
 """A tool's name, and its arguments."""
 Piece = tuple[str, float]
 """Some text, and when it was read."""
 
-_HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n"
-
 
 class Failed(Exception):
     """A measurement is void: a token was lost, repeated or reordered, or a request was refused."""
-
-
-def _chunk(data: str) -> bytes:
-    frame = f"data: {data}\n\n".encode()
-    return b"%x\r\n%b\r\n" % (len(frame), frame)
-
-
-def _event(delta: dict[str, Any], finish_reason: str | None = None) -> bytes:
-    choice = {"index": 0, "delta": delta, "logprobs": None, "finish_reason": finish_reason}
-    envelope = {"id": "chatcmpl-0", "object": "chat.completion.chunk", "created": 0, "model": "bench"}
-    return _chunk(json.dumps({**envelope, "choices": [choice]}))
-
-
-def _ending(finish_reason: str) -> bytes:
-    return _event({}, finish_reason) + _chunk("[DONE]") + b"0\r\n\r\n"
-
-
-def _tool_call(name: str, arguments: dict[str, Any]) -> bytes:
-    function = {"name": name, "arguments": json.dumps(arguments)}
-    call = {"index": 0, "id": f"call_{uuid4().hex}", "type": "function", "function": function}
-    return _event({"role": "assistant", "tool_calls": [call]}) + _ending("tool_calls")
 
 
 class Script:
@@ -62,18 +40,21 @@ class Script:
         self.words = [f" w{number}".ljust(width, "x") for number in range(tokens - 1)] + [LAST_WORD]
         # A server may trim a finished reply.
         self.words[0] = self.words[0].lstrip()
-        self.events = [_event({"content": word}) for word in self.words]
+        self.events = {wire: wire.tokens(self.words) for wire in _WIRES}
+        self.endings = {wire: wire.ending(self.words) for wire in _WIRES}
 
 
 class Answer:
     """One request that the provider expects. It stays silent until it is played.
 
-    Requests before it are answered at once, each with the next of `calls`, if the request offers that tool.
+    Requests before it are answered after `delay`, each with the next of `calls`, if the request offers that tool.
     """
 
-    def __init__(self, script: Script, calls: Sequence[ToolCall] = ()) -> None:
+    def __init__(self, script: Script, calls: Sequence[ToolCall], delay: float) -> None:
         self.script = script
         self.calls = list(calls)
+        self.delay = delay
+        self.wire: Wire = CHAT
         self.after_prompt = b""
         self.prompt = f"prompt-{uuid4().hex}"
         self.requested: asyncio.Future[float] = asyncio.get_running_loop().create_future()
@@ -81,19 +62,19 @@ class Answer:
         self.transport: Any = None
 
     def write_token(self) -> None:
-        event = self.script.events[len(self.written_at)]
+        event = self.script.events[self.wire][len(self.written_at)]
         self.written_at.append(time.monotonic())
         self.transport.write(event)
 
     def finish(self) -> None:
-        rest = self.script.events[len(self.written_at) :]
+        rest = self.script.events[self.wire][len(self.written_at) :]
         self.written_at += [time.monotonic()] * len(rest)
-        self.transport.write(b"".join(rest) + _ending("stop"))
+        self.transport.write(b"".join(rest) + self.script.endings[self.wire])
 
     def play_alone(self) -> None:
         """The first token now, and the others on a schedule that no slow reader holds back."""
         self.write_token()
-        if len(self.written_at) == len(self.script.events):
+        if len(self.written_at) == len(self.script.words):
             self.finish()
         else:
             due = self.written_at[0] + len(self.written_at) * TOKEN_SECONDS
@@ -108,6 +89,13 @@ class Answer:
         return [pieces[bisect_right(piece_ends, end - 1)][1] for end in word_ends]
 
 
+def after(seconds: float, action: Callable[..., None], *arguments: Any) -> None:
+    if seconds:
+        asyncio.get_running_loop().call_later(seconds, action, *arguments)
+    else:
+        action(*arguments)
+
+
 async def play(answers: Sequence[Answer]) -> None:
     started = time.monotonic()
     phases = [answers[phase::PHASES] for phase in range(min(PHASES, len(answers)))]
@@ -119,7 +107,7 @@ async def play(answers: Sequence[Answer]) -> None:
 
 
 class Provider:
-    """Speaks Chat Completions over HTTP on loopback."""
+    """Speaks Chat Completions and Responses over HTTP on loopback."""
 
     def __init__(self) -> None:
         self.expected: dict[str, Answer] = {}
@@ -129,8 +117,8 @@ class Provider:
         self._server = await loop.create_server(lambda: _Request(self.expected), HOST, 0, backlog=1024)
         self.url = f"http://{HOST}:{self._server.sockets[0].getsockname()[1]}/v1"
 
-    def expect(self, script: Script, calls: Sequence[ToolCall] = ()) -> Answer:
-        answer = Answer(script, calls)
+    def expect(self, script: Script, calls: Sequence[ToolCall] = (), delay: float = 0) -> Answer:
+        answer = Answer(script, calls, delay)
         self.expected[answer.prompt] = answer
         return answer
 
@@ -147,18 +135,24 @@ class _Request(asyncio.Protocol):
         self._unread += data
         head, _, body = self._unread.partition(b"\r\n\r\n")
         length = re.search(rb"content-length: *(\d+)", head, re.IGNORECASE)
-        if length and len(body) == int(length[1]):
+        if head.startswith(b"GET ") and self._unread.endswith(b"\r\n\r\n"):
+            # Formation asks once whether this is Ollama.
+            self._unread = b""
+            self._transport.write(b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n")
+        elif length and len(body) == int(length[1]):
             self._unread = b""
             prompt = re.findall(rb"prompt-\w{32}", body)[-1]
             answer = self._expected[prompt.decode()]
+            answer.wire = RESPONSES if head.startswith(b"POST /v1/responses") else CHAT
             if answer.calls and answer.calls[0][0].encode() in body:
-                self._transport.write(_HEAD + _tool_call(*answer.calls.pop(0)))
+                call = HEAD + answer.wire.tool_call(*answer.calls.pop(0))
+                after(answer.delay, self._transport.write, call)
                 return
             del self._expected[answer.prompt]
             answer.after_prompt = body.rpartition(prompt)[2]
             answer.transport = self._transport
             answer.requested.set_result(time.monotonic())
-            self._transport.write(_HEAD)
+            self._transport.write(HEAD)
 
 
 class Watcher(asyncio.Protocol):

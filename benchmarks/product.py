@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -20,11 +20,12 @@ from benchmarks.machine import MANAGE, Machine, run
 
 DAPHNE, UVICORN, NO_HINTS = "Formation, Daphne", "Formation, uvicorn", "Formation, hints off"
 STREAM_CODE = "Formation, streaming code"
+REMARKS, LABEL = "Formation, remarks", "Formation, label"
 UVICORN_OPTIONS = ("--host", HOST, "--no-access-log", "--log-level", "warning", "--lifespan", "off")
 
 # Constants, so that a kept database stays readable. They guard only made-up text on loopback.
 _AGENT, _CONNECTOR, _SECRET = UUID(int=1), UUID(int=2), "benchmark" * 5
-CONNECTOR_WITH_TOOLS = UUID(int=3)
+WITH_HANDOFF, WITH_REMARKS, WITH_LABEL = UUID(int=3), UUID(int=4), UUID(int=5)
 _ENV = {
     "SECRET_KEY": "benchmark" * 6,
     "FORMATION_ENCRYPTION_KEYS": "A" * 43 + "=",
@@ -40,9 +41,17 @@ from apps.agents.models import Agent, LanguageModel
 model = LanguageModel.objects.create(name="Model", base_url="http://{HOST}", model="bench", api_key="key")
 agent = Agent.objects.create(id="{_AGENT}", slug="agent", name="Agent", model=model)
 agent.connectors.create(id="{_CONNECTOR}", name="App", secret="{_SECRET}", streaming_enabled=True)
-agent = Agent.objects.create(slug="with-tools", name="Agent with tools", model=model)
-agent.connectors.create(id="{CONNECTOR_WITH_TOOLS}", name="App", secret="{_SECRET}", streaming_enabled=True)
-agent.tool_sources.create(name="shop", url="http://{HOST}", allowed_tools=["look_up_order"])
+labelling = LanguageModel.objects.create(
+    name="Labelling", api="responses", base_url="http://{HOST}", model="bench", api_key="key"
+)
+for slug, its_model, connector in [
+    ("handoff", model, dict(id="{WITH_HANDOFF}")),
+    ("remarks", model, dict(id="{WITH_REMARKS}", stream_remarks=True)),
+    ("label", labelling, dict(id="{WITH_LABEL}")),
+]:
+    agent = Agent.objects.create(slug=slug, name=slug, model=its_model)
+    agent.connectors.create(name="App", secret="{_SECRET}", streaming_enabled=True, **connector)
+    agent.tool_sources.create(name="shop", url="http://{HOST}", allowed_tools=["look_up_order"])
 """
 # What finished turns leave behind, beyond their messages and runs.
 _TRACES = """
@@ -139,9 +148,14 @@ def signed(key: str, connector: UUID = _CONNECTOR, **fields: Any) -> tuple[bytes
 
 @contextmanager
 def formation(
-    machine: Machine, variant: str = DAPHNE, database: str = "", *, web_only: bool = False
+    machine: Machine,
+    variant: str = DAPHNE,
+    database: str = "",
+    *,
+    web_only: bool = False,
+    postgres_ports: Mapping[str, int] | None = None,
 ) -> Iterator[Formation]:
-    """On an empty database, unless one is named."""
+    """On an empty database, unless one is named. With `postgres_ports`, each process reaches Postgres by a relay."""
     database = database or seed(machine, "empty")
     machine.sql(database, "UPDATE agents_languagemodel SET base_url = %s", [machine.provider.url])
     port, temporal = free_port(), Temporal(Path(mkdtemp(prefix="temporal-", dir=machine.folder)))
@@ -151,11 +165,15 @@ def formation(
     serve = [*MANAGE, "serve"]
     if variant == UVICORN:
         serve = [sys.executable, "-m", "uvicorn", "formation.asgi:application", *UVICORN_OPTIONS]
+    envs = {"web": env, "worker": env}
+    for name, relay in (postgres_ports or {}).items():
+        url = env["DATABASE_URL"].replace(f":{machine.postgres.port}/", f":{relay}/")
+        envs[name] = env | {"DATABASE_URL": f"{url}?sslmode=disable&gssencmode=disable"}
     with ExitStack() as running:
-        web = running.enter_context(machine.process("web", [*serve, "--port", str(port)], env))
+        web = running.enter_context(machine.process("web", [*serve, "--port", str(port)], envs["web"]))
         pids = {"web": web.process.pid, "Postgres": machine.postgres_pid}
         if not web_only:
-            worker = running.enter_context(machine.process("worker", [*MANAGE, "worker"], env))
+            worker = running.enter_context(machine.process("worker", [*MANAGE, "worker"], envs["worker"]))
             running.enter_context(temporal)
             worker.wait_until(lambda: "is polling" in (machine.folder / "worker.log").read_text())
             assert temporal.child

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from benchmarks.peers.aegra import AEGRA, AEGRA_TWICE
 from benchmarks.peers.contenders import PEERS
-from benchmarks.product import DAPHNE, NO_HINTS, STREAM_CODE, UVICORN
+from benchmarks.product import DAPHNE, LABEL, NO_HINTS, REMARKS, STREAM_CODE, UVICORN
 from benchmarks.spread import Spread
 
 Runs = dict[str, dict[str, list[dict[str, float]]]]
@@ -17,13 +17,17 @@ BARE = "Bare workflow"
 EMPTY, LONG, LARGE = "Empty database", "Long conversation", "Large database"
 
 
-# The one figure of which more is better.
-RATE = "a second"
+JUDGED = (DAPHNE, UVICORN, REMARKS, LABEL)
+RATE, USERS = "a second", "users"
+MORE_IS_BETTER = {RATE: "rate", USERS: "users"}
 # By row: the figures that are compared with the best peer's, and the most that ours may be as a multiple of it.
 AGAINST_PEERS: dict[str, dict[str, tuple[float, ...]]] = {
-    "first": {"first token ms": (1,), "last word ms": ()},
+    "first": {"first token ms": (1, 0.8), "last word ms": ()},
     "tool": {"first token ms": (), "last word ms": ()},
-    "short": {RATE: (1 / 1.5,), "CPU ms a turn": ()},
+    "unneeded": {"first token ms": (1,)},
+    "needed": {"first token ms": (1,)},
+    "users": {USERS: (1 / 3,)},
+    "short": {RATE: (1, 1 / 1.5), "CPU ms a turn": ()},
     "chat": {
         "first token p50 ms": (),
         "first token p99 ms": (0.2,),
@@ -31,7 +35,7 @@ AGAINST_PEERS: dict[str, dict[str, tuple[float, ...]]] = {
         "lag p99 ms": (),
         "MB": (),
     },
-    "rush": {"first token p50 ms": (), "first token p99 ms": (), "lag p50 ms": ()},
+    "rush": {"first token p50 ms": (), "first token p99 ms": (1,), "lag p50 ms": ()},
     "one": {"p50 ms": (1.25,), "p99 ms": ()},
     "many": {"p50 ms": (0.2, 0.1), "p99 ms": (0.2, 0.1)},
     "readers": {"p50 ms": (), "p99 ms": (1,)},
@@ -58,10 +62,11 @@ def medians(runs: Runs) -> dict[str, dict[str, dict[str, float]]]:
 def _against_best_peer(name: str, who: str, row: Row) -> Iterator[tuple[str, str, Spread]]:
     """Each compared figure, the peer that is best at it, and a ratio that is under 1 if ours is better."""
     peers = [peer for peer in (*PEERS, AEGRA, AEGRA_TWICE) if peer in row]
-    for figure in AGAINST_PEERS.get(name, {}) if peers and who in (DAPHNE, UVICORN) else ():
+    for figure in AGAINST_PEERS.get(name, {}) if peers and who in JUDGED else ():
         ours = row[who][figure]
         ratios = {
-            peer: row[peer][figure] / ours if figure == RATE else ours / row[peer][figure] for peer in peers
+            peer: row[peer][figure] / ours if figure in MORE_IS_BETTER else ours / row[peer][figure]
+            for peer in peers
         }
         best = max(ratios, key=lambda peer: ratios[peer].median)
         yield figure, best, ratios[best]
@@ -70,7 +75,8 @@ def _against_best_peer(name: str, who: str, row: Row) -> Iterator[tuple[str, str
 def _own_targets(name: str, who: str, rows: dict[str, Row]) -> Iterator[Target]:
     row, ours = rows[name], rows[name][who]
     for figure, _, ratio in _against_best_peer(name, who, row):
-        claim = "the best peer's rate over ours" if figure == RATE else f"{figure} over the best peer's"
+        more = MORE_IS_BETTER.get(figure)
+        claim = f"the best peer's {more} over ours" if more else f"{figure} over the best peer's"
         yield from ((claim, ratio, most) for most in AGAINST_PEERS[name][figure])
     if name == "one" and NO_HINTS in row:
         yield "p50 over ours with hints off", ours["p50 ms"] / row[NO_HINTS]["p50 ms"], 0.1
@@ -81,6 +87,8 @@ def _own_targets(name: str, who: str, rows: dict[str, Row]) -> Iterator[Target]:
         yield "the process's share of a core, %", ours["web CPU %"], 20
         yield "threads added by the last nine tenths", ours["threads"] - ours["threads at a tenth"], 0
         yield "connections added by them", ours["connections"] - ours["connections at a tenth"], 0
+    if name == "trips":
+        yield "round trips", ours["round trips"], 25
     if name == "late":
         yield "a late delta's latency over an early one's", ours["late ms"] / ours["early ms"], 2
     if name == "snapshot":
@@ -100,7 +108,7 @@ def _own_targets(name: str, who: str, rows: dict[str, Row]) -> Iterator[Target]:
 def _targets(name: str, rows: dict[str, Row]) -> Iterator[tuple[str, Target]]:
     row = rows[name]
     for who in row:
-        if who in (DAPHNE, UVICORN):
+        if who in JUDGED:
             yield from ((who, target) for target in _own_targets(name, who, rows))
         elif who == STREAM_CODE:
             yield who, ("p50 over the default guard's", row[who]["p50 ms"] / row[DAPHNE]["p50 ms"], 1.1)

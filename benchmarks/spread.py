@@ -1,8 +1,13 @@
 """A figure over several runs."""
 
+import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
+
+
+def _ratio(ours: float, theirs: float) -> float:
+    return ours / theirs if theirs else math.inf
 
 
 @dataclass(frozen=True)
@@ -21,8 +26,8 @@ class Spread:
         return self.low <= figure <= self.high
 
     def __truediv__(self, other: "Spread") -> "Spread":
-        ends = [ours / theirs for ours in (self.low, self.high) for theirs in (other.low, other.high)]
-        return Spread(self.median / other.median, min(ends), max(ends))
+        ends = [_ratio(ours, theirs) for ours in (self.low, self.high) for theirs in (other.low, other.high)]
+        return Spread(_ratio(self.median, other.median), min(ends), max(ends))
 
     def __sub__(self, other: "Spread") -> "Spread":
         return Spread(self.median - other.median, self.low - other.high, self.high - other.low)

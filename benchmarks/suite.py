@@ -5,16 +5,28 @@ import os
 import sys
 from collections.abc import Awaitable, Callable, Collection
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
-from benchmarks import streams, turns, uploads, whole_turns
+from benchmarks import round_trips, streams, turns, uploads, whole_turns
 from benchmarks.backfill import SHAPE
-from benchmarks.chats import Server, formation_server
+from benchmarks.chats import FormationServer, Server, formation_server
 from benchmarks.machine import Machine
 from benchmarks.peers.aegra import AEGRA, AEGRA_TWICE, aegra
 from benchmarks.peers.contenders import PEERS, Peer, peer
-from benchmarks.product import DAPHNE, NO_HINTS, STREAM_CODE, UVICORN, Formation, formation, seed
+from benchmarks.product import (
+    DAPHNE,
+    LABEL,
+    NO_HINTS,
+    REMARKS,
+    STREAM_CODE,
+    UVICORN,
+    WITH_LABEL,
+    WITH_REMARKS,
+    Formation,
+    formation,
+    seed,
+)
 from benchmarks.report import BARE, EMPTY, LARGE, LONG, Runs
 from benchmarks.streams import Figures
 from benchmarks.tool_server import tool_server
@@ -22,13 +34,16 @@ from benchmarks.tool_server import tool_server
 WHOLE_TURNS = {
     "first": "Whole turns, idle: from Send, with 10 tokens at 50 a second",
     "tool": "Whole turns, idle: the same after one tool call",
+    "unneeded": "Whole turns, idle: an agent with a tool that it does not need, and a provider that takes 300 ms",
+    "needed": "Whole turns, idle: the same after one call",
     "short": "Whole turns: 16 users, with 10 tokens at once",
     "chat": "Whole turns: 50 users chatting without pause, with 200 tokens at 50 a second",
+    "rush": "Whole turns: 50 users who all send at one moment, with 200 tokens at 50 a second",
+    "users": "Whole turns: the most users chatting with a p99 lag under 250 ms, searched for once",
+    "trips": "Whole turns: round trips to Postgres for a simple one, counted once",
 }
-RUSH = "rush"
 ROWS = {
     **WHOLE_TURNS,
-    RUSH: "Whole turns: 50 users who all send at one moment, with 200 tokens at 50 a second",
     "one": "1 answer, 1 reader",
     "many": "100 answers at once, their turns already started",
     "code": "The same 100 answers, with Stream code too off and on in turn",
@@ -44,8 +59,12 @@ ROWS = {
 }
 TOKENS = 200
 CHAT_SECONDS = 12
-# These are slow and are compared with no peer, so repeating them would add more minutes than knowledge.
+PROBE_SECONDS = 8
+PROVIDER_SECONDS = 0.3
+# These are slow, and repeating them would add more minutes than knowledge.
 RUN_ONCE = {
+    "users": (DAPHNE, AEGRA, AEGRA_TWICE),
+    "trips": (DAPHNE,),
     "many": (NO_HINTS,),
     "readers": (NO_HINTS,),
     "crowd": (DAPHNE, UVICORN),
@@ -62,8 +81,11 @@ class Suite:
     runs: Runs = field(default_factory=dict)
 
     async def run(self, *, with_peers: bool) -> None:
-        if self._wants(*WHOLE_TURNS, RUSH):
+        if self._wants(*WHOLE_TURNS.keys() - {"trips"}):
             await self._servers(with_peers=with_peers)
+        if self._wants("trips"):
+            with round_trips.relayed_formation(self.machine) as relayed:
+                await self._measure("trips", DAPHNE, partial(round_trips.count, *relayed, self._sized(20)))
         for name in PEERS if with_peers and self._wants("one", "many", "readers") else ():
             with peer(self.machine, name) as system:
                 await self._latencies(name, system, ["one", "readers", "many"])
@@ -108,7 +130,7 @@ class Suite:
         print(f"{row}, {who}: {listed}", file=sys.stderr, flush=True)
 
     async def _servers(self, *, with_peers: bool) -> None:
-        idle, busy = ["first", "tool"], ["short", "chat", RUSH]
+        idle, busy = ["first", "tool", "unneeded", "needed"], ["short", "chat", "rush", "users"]
         with tool_server(self.machine) as tools_url:
             await self._whole_turns(DAPHNE, formation_server(self.machine, tools_url), idle + busy)
             if with_peers:
@@ -129,14 +151,34 @@ class Suite:
                 "tool": partial(whole_turns.idle, server, self._sized(10), with_tool=True),
                 "short": partial(whole_turns.short, server, users=16, turns=self._sized(6)),
                 "chat": partial(whole_turns.chat, server, **crowd, seconds=CHAT_SECONDS * self.scale),
-                RUSH: partial(whole_turns.rush, server, **crowd),
+                "rush": partial(whole_turns.rush, server, **crowd),
+                "users": partial(
+                    whole_turns.most_users,
+                    server,
+                    tokens=crowd["tokens"],
+                    seconds=PROBE_SECONDS * self.scale,
+                    scale=self.scale,
+                ),
             }
             # Opens pools, makes plans, and loads what is imported late.
             await whole_turns.short(server, users=self._sized(16), turns=2)
             if "tool" in rows and self._wants("tool"):
                 await whole_turns.idle(server, 3, with_tool=True)
             for row in rows:
-                await self._measure(row, who, work[row])
+                if row in work:
+                    await self._measure(row, who, work[row])
+                elif self._wants(row):
+                    await self._with_a_slow_provider(row, who, server)
+
+    async def _with_a_slow_provider(self, row: str, who: str, server: Server) -> None:
+        ways = {who: server}
+        if isinstance(server, FormationServer):
+            connectors = {REMARKS: WITH_REMARKS, LABEL: WITH_LABEL}
+            ways = {way: replace(server, connector_with_tools=each) for way, each in connectors.items()}
+        for way, each in ways.items():
+            work = partial(whole_turns.idle, each, with_tool=True, calls_it=row == "needed")
+            await work(2)
+            await self._measure(row, way, partial(work, self._sized(7), delay=PROVIDER_SECONDS))
 
     async def _latencies(self, who: str, system: Formation | Peer, rows: list[str]) -> None:
         latency = partial(streams.latency, system, tokens=self._sized(TOKENS))

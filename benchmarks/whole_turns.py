@@ -2,20 +2,24 @@
 
 import asyncio
 import gc
+import math
+import sys
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from statistics import median
 
 from benchmarks.chats import Chat, Server
-from benchmarks.load import PATIENCE, TOKEN_SECONDS, Answer, Failed, Script, ToolCall
+from benchmarks.load import PATIENCE, TOKEN_SECONDS, Answer, Failed, Script, ToolCall, after
 from benchmarks.machine import cpu_seconds, megabytes
 from benchmarks.streams import SETTLE_SECONDS, Figures, few_at_a_time, percentiles
 from benchmarks.tool_server import LOOK_UP, LOOKED_UP
 from benchmarks.turns import PAUSE_SECONDS, SHORT
 
-# Only Formation offers the second, and so makes one more request of the provider.
-_CALLS: tuple[ToolCall, ...] = (LOOK_UP, ("begin_answer", {}))
+_HANDOFF: ToolCall = ("begin_answer", {})
+MOST_LAG_MS = 250
+# Five halvings of this range, by ratio, leave the answer within 14%.
+FEWEST_USERS, MOST_USERS, PROBES = 4, 256, 5
 
 
 @dataclass
@@ -32,19 +36,25 @@ class User:
     server: Server
     chat: Chat
     number: int
-    with_tool: bool
     turns: list[Turn] = field(default_factory=list)
 
-    async def send(self, script: Script, respond: Callable[[Answer], None] = Answer.play_alone) -> None:
-        answer = self.server.machine.provider.expect(script, _CALLS if self.with_tool else ())
-        answer.requested.add_done_callback(lambda _: respond(answer))
+    async def send(
+        self,
+        script: Script,
+        respond: Callable[[Answer], None] = Answer.play_alone,
+        *,
+        calls: Sequence[ToolCall] = (),
+        delay: float = 0,
+    ) -> None:
+        answer = self.server.machine.provider.expect(script, calls, delay)
+        answer.requested.add_done_callback(lambda _: after(delay, respond, answer))
         async with asyncio.timeout(PATIENCE):
             sent_at = time.monotonic()
             await self.chat.turn(answer.prompt)
         self.turns.append(Turn(answer, sent_at, time.monotonic()))
         if not answer.requested.done():
             raise Failed("A turn ended before the provider was asked for its answer.")
-        if self.with_tool and LOOKED_UP.encode() not in answer.after_prompt:
+        if LOOK_UP in calls and LOOKED_UP.encode() not in answer.after_prompt:
             raise Failed("The provider was not given the tool's result.")
 
     def check_replies(self) -> None:
@@ -59,7 +69,7 @@ async def _run(
 ) -> tuple[list[Turn], float, Figures]:
     """Returns the turns whose text was right, how many turns ended a second, and the cost."""
     chats = await few_at_a_time(server.open_chat(with_tool=with_tool) for _ in range(count))
-    users = [User(server, chat, number, with_tool) for number, chat in enumerate(chats)]
+    users = [User(server, chat, number) for number, chat in enumerate(chats)]
     gc.collect()
     await asyncio.sleep(SETTLE_SECONDS)
     before = {name: cpu_seconds(pid) for name, pid in server.pids.items()}
@@ -95,10 +105,15 @@ def _waits(turns: list[Turn]) -> Figures:
     return {f"first token {rank}": first[rank] for rank in first} | {f"lag {rank}": lag[rank] for rank in lag}
 
 
-async def idle(server: Server, count: int, *, with_tool: bool = False) -> Figures:
+async def idle(
+    server: Server, count: int, *, with_tool: bool = False, calls_it: bool = True, delay: float = 0
+) -> Figures:
+    """The provider takes `delay` seconds over each request."""
+    calls = [LOOK_UP] * calls_it + [_HANDOFF] * server.hands_off if with_tool else []
+
     async def behave(user: User) -> None:
         for _ in range(count):
-            await user.send(SHORT)
+            await user.send(SHORT, calls=calls, delay=delay)
             await asyncio.sleep(PAUSE_SECONDS)
 
     turns, _, cost = await _run(server, 1, behave, with_tool=with_tool)
@@ -135,6 +150,27 @@ async def chat(server: Server, *, users: int, tokens: int, seconds: float) -> Fi
 
     turns, rate, cost = await _run(server, users, behave)
     return _waits(turns) | {"a second": rate} | cost
+
+
+async def most_users(server: Server, *, tokens: int, seconds: float, scale: float) -> Figures:
+    """The most that were seen to chat with a p99 lag under the limit, or 0. No count is tried twice."""
+    low, high = FEWEST_USERS * scale, MOST_USERS * scale
+    tried: dict[int, Figures] = {}
+    for _ in range(PROBES):
+        middle = math.sqrt(low * high)
+        if (users := math.ceil(middle)) not in tried:
+            tried[users] = await chat(server, users=users, tokens=tokens, seconds=seconds)
+            print(f"  {users} users: lag p99 {tried[users]['lag p99 ms']:.0f} ms", file=sys.stderr)
+        low, high = (middle, high) if tried[users]["lag p99 ms"] < MOST_LAG_MS else (low, middle)
+    passed = [users for users in tried if tried[users]["lag p99 ms"] < MOST_LAG_MS]
+    failed = tried.keys() - passed
+    # A server could keep its lag low by making turns wait, so the first token is shown too.
+    shown = ("lag p99 ms", "first token p99 ms", "a second", "with wrong text") if passed else ()
+    return (
+        {"users": max(passed, default=0)}
+        | ({"fewest users that missed": min(failed)} if failed else {})
+        | {name: tried[max(passed)][name] for name in shown}
+    )
 
 
 async def rush(server: Server, *, users: int, tokens: int) -> Figures:

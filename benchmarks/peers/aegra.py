@@ -83,6 +83,7 @@ class Aegra:
     ports: Iterator[int]
     """Users take the instances in turn, with no load balancer to pay for."""
     pids: dict[str, int]
+    hands_off: bool = False
 
     async def open_chat(self, *, with_tool: bool) -> Chat:
         port = next(self.ports)
