@@ -98,6 +98,14 @@ def _own_targets(name: str, who: str, rows: dict[str, Row]) -> Iterator[Target]:
     if name == "uploads":
         yield "another reader's p99 meanwhile, ms", ours["bystander p99 ms"], 100
         yield "MB added to the web process", ours["MB added"], 300
+    if name == "import":
+        yield "seconds", ours["seconds"], 60
+        yield (
+            "time for ten times the messages, as a multiple",
+            ours["seconds"] / ours["seconds for a tenth"],
+            12,
+        )
+        yield "another reader's p99 meanwhile, ms", ours["bystander p99 ms"], 100
     if name == "start":
         ratio = ours["accepted to request ms"] / row[BARE]["start to activity ms"]
         yield "time over a bare workflow's start", ratio, 3

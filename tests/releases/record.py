@@ -152,6 +152,11 @@ def chat_on_every_platform(install, agent, provider):
     throttled.say()
     assert throttled.settled() == ["In a moment."]
 
+    album = install("telegram", agent, streaming_enabled=False, capabilities=["attachments"])
+    provider.script("One file.")
+    album.say(None, document={"file_id": album.keep(b"Page 1"), "file_name": "a.txt"}, media_group_id="album")
+    album.settled()
+
     slack = install("slack", agent, streaming_enabled=False, capabilities=["attachments"])
     provider.script("Line 7.")
     slack.send_file("build.log", b"Failed at line 7", "Where?")
