@@ -614,6 +614,10 @@ paths:
           minimum: 1
           default: 100
         description: Results in a page.
+      - in: query
+        name: paused
+        schema:
+          type: boolean
       - in: path
         name: slug
         schema:
@@ -680,8 +684,9 @@ paths:
           $ref: '#/components/responses/Unavailable'
     patch:
       operationId: edit_conversation
-      description: Revoking hides the conversation from its reader and closes their
-        subscriptions.
+      description: "Revoking hides the conversation from its reader and closes their
+        subscriptions.\n\n        Pausing cancels its unfinished runs, and resuming
+        answers nothing by itself.\n        "
       summary: Edit conversation
       parameters:
       - in: path
@@ -817,6 +822,56 @@ paths:
           $ref: '#/components/responses/Forbidden'
         '404':
           $ref: '#/components/responses/NotFound'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+    post:
+      operationId: reply_conversation
+      description: It is delivered like the agent's replies, and needs `handover`.
+        A repeat is 201 too, and sends nothing.
+      summary: Reply as staff
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+          format: uuid
+        description: A UUID string identifying this conversation.
+        required: true
+      - in: path
+        name: slug
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      tags:
+      - Conversations
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/StaffReplyRequest'
+        required: true
+      security:
+      - token: []
+      responses:
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Message'
+          description: ''
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
         '503':
           $ref: '#/components/responses/Unavailable'
   /api/agents/{slug}/runs:
@@ -2381,14 +2436,15 @@ components:
         application/json:
           schema:
             $ref: '#/components/schemas/Refusal'
-      description: '`in_use`, `already_decided` or `conflict`'
+      description: '`in_use`, `already_decided`, `message_conflict`, `conversation_unavailable`
+        or `conflict`'
     Forbidden:
       content:
         application/json:
           schema:
             $ref: '#/components/schemas/Refusal'
-      description: '`forbidden`: for superusers only, or an admin login sent no CSRF
-        token.'
+      description: '`capability_disabled`, or `forbidden`: not for this user, or a
+        login sent no CSRF token.'
     InvalidRequest:
       content:
         application/json:
@@ -2490,15 +2546,28 @@ components:
           format: int64
           description: Once someone has used this many, their messages are refused
             until 00:00 UTC. Empty is no limit.
+        hand_over_when:
+          type: string
+          description: When the agent should pass a conversation to a person, such
+            as “The user asks for one.” It applies on connections that allow handing
+            over.
+          maxLength: 800
         operators:
           type: array
           items:
             type: string
           description: Usernames. Only a superuser may change them.
+        support:
+          type: array
+          items:
+            type: string
+          description: Usernames. They read conversations and runs, pause, reply and
+            decide approvals. Only a superuser may change them.
       required:
       - daily_tokens_per_actor
       - enabled
       - fallback_model
+      - hand_over_when
       - id
       - instructions
       - max_inferences
@@ -2507,6 +2576,7 @@ components:
       - operators
       - reply_schema
       - slug
+      - support
     AgentRequest:
       type: object
       properties:
@@ -2560,12 +2630,25 @@ components:
           format: int64
           description: Once someone has used this many, their messages are refused
             until 00:00 UTC. Empty is no limit.
+        hand_over_when:
+          type: string
+          description: When the agent should pass a conversation to a person, such
+            as “The user asks for one.” It applies on connections that allow handing
+            over.
+          maxLength: 800
         operators:
           type: array
           items:
             type: string
             minLength: 1
           description: Usernames. Only a superuser may change them.
+        support:
+          type: array
+          items:
+            type: string
+            minLength: 1
+          description: Usernames. They read conversations and runs, pause, reply and
+            decide approvals. Only a superuser may change them.
       required:
       - model
       - name
@@ -3053,15 +3136,33 @@ components:
           type: string
           format: date-time
           readOnly: true
+        paused_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+          readOnly: true
         revoked:
           type: boolean
+        paused:
+          type: boolean
+          description: While it is, no message starts a run. Pausing needs `handover`.
+        handover_reason:
+          type:
+          - string
+          - 'null'
+          readOnly: true
+          description: The agent's, if it asked for this pause. No reader sees it.
       required:
       - actor_id
       - audience
       - connector_id
       - created_at
+      - handover_reason
       - id
       - key
+      - paused
+      - paused_at
       - revoked
       - updated_at
     ConversationList:
@@ -3861,9 +3962,15 @@ components:
           - notice
           - handover
           type: string
+        role:
+          enum:
+          - user
+          - agent
+          - staff
+          type: string
         actor_id:
           type: string
-          description: The sender's, or the agent's.
+          description: The sender's, the agent's, or `staff`.
         actor_name:
           type: string
         text:
@@ -3914,6 +4021,7 @@ components:
       - kind
       - rating
       - rating_comment
+      - role
       - run_id
       - status
       - text
@@ -4446,12 +4554,25 @@ components:
           format: int64
           description: Once someone has used this many, their messages are refused
             until 00:00 UTC. Empty is no limit.
+        hand_over_when:
+          type: string
+          description: When the agent should pass a conversation to a person, such
+            as “The user asks for one.” It applies on connections that allow handing
+            over.
+          maxLength: 800
         operators:
           type: array
           items:
             type: string
             minLength: 1
           description: Usernames. Only a superuser may change them.
+        support:
+          type: array
+          items:
+            type: string
+            minLength: 1
+          description: Usernames. They read conversations and runs, pause, reply and
+            decide approvals. Only a superuser may change them.
       additionalProperties: false
     PatchedConnectorRequest:
       type: object
@@ -4581,6 +4702,9 @@ components:
       properties:
         revoked:
           type: boolean
+        paused:
+          type: boolean
+          description: While it is, no message starts a run. Pausing needs `handover`.
       additionalProperties: false
     PatchedModelRequest:
       type: object
@@ -5269,6 +5393,31 @@ components:
       - actor_id
       - conversation_key
       - operation
+      additionalProperties: false
+    StaffReplyRequest:
+      type: object
+      properties:
+        message_id:
+          type:
+          - string
+          - integer
+          minLength: 1
+          description: Unique within the conversation. Repeating a request is safe.
+          maxLength: 250
+        text:
+          type: string
+          minLength: 1
+          description: Markdown.
+          maxLength: 100000
+        author_name:
+          type:
+          - string
+          - 'null'
+          description: '`Support` by default.'
+          maxLength: 256
+      required:
+      - message_id
+      - text
       additionalProperties: false
     StreamRequest:
       type: object

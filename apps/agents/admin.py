@@ -41,10 +41,11 @@ class AgentAdmin(AgentScoped):
         return badge("enabled" if agent.enabled else "disabled")
 
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
-        access = [("Access", {"fields": ["operators"]})] if request.user.is_superuser else []
+        access = [("Access", {"fields": [("operators", "support")]})] if request.user.is_superuser else []
         return [
             ("Settings", {"fields": [("name", "slug"), "model", "instructions", "enabled"]}),
             ("Outages and spending", {"fields": [("fallback_model", "daily_tokens_per_actor")]}),
+            ("Handing over", {"fields": ["hand_over_when"]}),
             *access,
             ("Advanced", {"fields": ["reply_schema", "max_inferences"], "classes": ["collapse"]}),
         ]
@@ -57,12 +58,12 @@ class AgentAdmin(AgentScoped):
         return {"model": models[0].pk if len(models) == 1 else request.GET.get("model")}
 
     def formfield_for_manytomany(self, db_field: Any, request: HttpRequest, **options: Any) -> Any:
+        listed = Q(is_staff=True) | Q(agents__isnull=False) | Q(supported_agents__isnull=False)
         return db_field.formfield(
-            queryset=User.objects.filter(Q(is_staff=True) | Q(agents__isnull=False))
-            .distinct()
-            .order_by("username"),
+            queryset=User.objects.filter(listed).distinct().order_by("username"),
             widget=forms.CheckboxSelectMultiple,
-            help_text="They manage this agent and read its conversations. Superusers always can.",
+            help_text=db_field.help_text
+            or "They manage this agent and read its conversations. Superusers always can.",
         )
 
     def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:

@@ -1,4 +1,4 @@
-"""Keeping each operator to their own agents."""
+"""Keeping operators and support staff to their own agents."""
 
 from operator import attrgetter
 from typing import Any
@@ -9,6 +9,7 @@ from django.db.models import Model, Q, QuerySet
 from django.http import HttpRequest
 
 from apps.agents.models import Agent
+from apps.agents.support import agents_on_page
 from formation.admin.base import Page
 from formation.admin.display import link
 
@@ -19,7 +20,7 @@ class AgentFilter(admin.SimpleListFilter):
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
         self.model_admin = model_admin
-        agents = Agent.objects.operated_by(request.user).order_by("name")
+        agents = agents_on_page(request).order_by("name")
         return [(str(pk), name) for pk, name in agents.values_list("pk", "name")]
 
     def queryset(self, request: HttpRequest, queryset: QuerySet) -> QuerySet:
@@ -70,8 +71,13 @@ class AgentScoped(Page):
         if request.user.is_superuser:
             return everything
         # Given the ids and not a subquery, the planner knows how busy these agents are.
-        operated = list(Agent.objects.operated_by(request.user).values_list("pk", flat=True))
-        return self.of_agents(everything, operated)
+        return self.of_agents(everything, list(agents_on_page(request).values_list("pk", flat=True)))
+
+    def get_list_display(self, request: HttpRequest) -> Any:
+        """An agent's page is closed to its support staff."""
+        if request.user.is_superuser or not Agent.objects.filter(support=request.user.pk).exists():
+            return self.list_display
+        return ["agent_name" if column == "agent_link" else column for column in self.list_display]
 
     def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **options: Any) -> Any:
         form = super().get_form(request, obj, change, **options)
@@ -82,7 +88,14 @@ class AgentScoped(Page):
 
     @admin.display(description="agent")
     def agent_link(self, row: Model) -> str:
-        return link(attrgetter(self.agent_path.replace("__", "."))(row))
+        return link(self.agent_of(row))
+
+    @admin.display(description="agent")
+    def agent_name(self, row: Model) -> str:
+        return self.agent_of(row).name
+
+    def agent_of(self, row: Model) -> Agent:
+        return attrgetter(self.agent_path.replace("__", "."))(row)
 
     def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **options: Any) -> Any:
         if db_field.related_model is Agent:

@@ -131,6 +131,12 @@ class AgentQuerySet(models.QuerySet["Agent"]):
     def operated_by(self, user: Any) -> "AgentQuerySet":
         return self.all() if user.is_superuser else self.filter(operators=user)
 
+    def staffed_by(self, user: Any) -> "AgentQuerySet":
+        """As an operator or as support."""
+        if user.is_superuser:
+            return self.all()
+        return self.filter(pk__in=user.agents.values("pk").union(user.supported_agents.values("pk")))
+
 
 class Agent(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)

@@ -50,8 +50,7 @@ def join(album_id: str, connector_id: UUID, incoming: Incoming) -> bool:
     return True
 
 
-def begin(album_id: str, run_id: UUID) -> None:
-    message = Message.objects.get(answering_run=run_id)
+def begin(album_id: str, message: Message) -> None:
     message.album_items.create(album_id=album_id, key=message.key)
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from functools import partial
 from typing import TypeVar
 
@@ -51,14 +51,19 @@ async def gather(fence: Fence, *, cancel: Callable[[Run], None]) -> None:
         await asyncio.sleep(seconds)
         connector, question, seconds = await in_thread(_load, fence)
     asides = await _read_thread(connector, question) if threads.THREAD in question.pending else []
-    deadline = asyncio.get_running_loop().time() + _FILES_SECONDS
-    # One at a time, so that a run holds one file in memory, and a new worker fetches only the rest.
-    for place, file in enumerate(question.files):
-        if file.source:
-            data, problem = await _download(connector, SentFile(name=file.name, source=file.source), deadline)
-            await in_thread(_settle, fence, place, data, problem)
+    async for place, data, problem in downloads_of(connector, question):
+        await in_thread(_settle, fence, place, data, problem)
     if not await in_thread(_conclude, fence, asides, cancel):
         raise Fenced
+
+
+async def downloads_of(connector: Connector, message: Message) -> AsyncIterator[tuple[int, bytes, str]]:
+    """The place of each file that has yet to be fetched, with its bytes or else the problem."""
+    deadline = asyncio.get_running_loop().time() + _FILES_SECONDS
+    # One at a time, so that one file is held in memory, and a new worker fetches only the rest.
+    for place, file in enumerate(message.files):
+        if file.source:
+            yield place, *await _download(connector, SentFile(name=file.name, source=file.source), deadline)
 
 
 def _load(fence: Fence) -> tuple[Connector, Message, float]:

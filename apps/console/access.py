@@ -17,7 +17,8 @@ RECHECK_SECONDS = 1
 class Watcher:
     """Logging out, a new password, deactivation and removal from the agent all end its access."""
 
-    def __init__(self, session_key: str | None, agent_id: UUID) -> None:
+    def __init__(self, session_key: str | None, agent_id: UUID, *, admits_support: bool = False) -> None:
+        self._agents_of = Agent.objects.staffed_by if admits_support else Agent.objects.operated_by
         self._session_key = session_key
         self._agent_id = agent_id
         self._allowed_until = 0.0
@@ -35,4 +36,4 @@ class Watcher:
         request = HttpRequest()
         request.session = import_module(settings.SESSION_ENGINE).SessionStore(self._session_key)
         user = get_user(request)
-        return user.is_staff and Agent.objects.operated_by(user).filter(pk=self._agent_id).exists()
+        return user.is_staff and self._agents_of(user).filter(pk=self._agent_id).exists()

@@ -1,15 +1,21 @@
-"""The socket behind a conversation's page. It shows operators everything, shared and revoked conversations too."""
+"""The socket behind a conversation's page. It shows staff everything, shared and revoked conversations too."""
 
 import asyncio
+import json
+import time
+from typing import Any
 from uuid import UUID
 
 from channels.generic.websocket import AsyncWebsocketConsumer
 
+from apps.chats.unattended import start_downloads
 from apps.console.access import Watcher
-from formation.database import Outage, fetch
+from apps.console.backstage import backstage_of
+from formation.database import Outage, fetch, in_thread
 
 POLL_SECONDS = 0.2
-# The page stops reconnecting on this code.
+BACKSTAGE_SECONDS = 1
+# The page drops its text on this code.
 NO_ACCESS = 4403
 TRY_AGAIN = 4503
 MOST_MESSAGES = 10_000
@@ -33,16 +39,21 @@ _EVENTS = """
 
 
 class ConversationSocket(AsyncWebsocketConsumer):
-    """Sends `{"snapshot"}`, then `{"events"}`, in the shapes of the signed feed. It takes no commands."""
+    """Sends `{"snapshot"}`, then `{"events"}`, in the shapes of the signed feed, and `{"backstage"}` as it changes.
+
+    It takes no commands.
+    """
 
     _following: asyncio.Task[None] | None = None
+    _backstage: dict[str, Any] | None = None
+    _backstage_due = 0.0
 
     async def connect(self) -> None:
         route = self.scope["url_route"]["kwargs"]
         self._conversation: UUID = route["conversation_id"]
         self._limit = min(max(route["limit"], 1), MOST_MESSAGES)
         for (agent_id,) in await fetch(_AGENT, [self._conversation]):
-            watcher = Watcher(self.scope["session"].session_key, agent_id)
+            watcher = Watcher(self.scope["session"].session_key, agent_id, admits_support=True)
             if await watcher.allowed():
                 await self.accept()
                 self._following = asyncio.create_task(self._follow(watcher))
@@ -58,12 +69,24 @@ class ConversationSocket(AsyncWebsocketConsumer):
             await fetch(_PROJECT, [self._conversation] * 2)
             cursor = await self._send_snapshot()
             while cursor is not None:
+                await self._send_backstage()
                 await asyncio.sleep(POLL_SECONDS)
                 cursor = await self._send_news(cursor) if await watcher.allowed() else None
         except Outage:
             await self.close(TRY_AGAIN)
         else:
             await self.close(NO_ACCESS)
+
+    async def _send_backstage(self) -> None:
+        if time.monotonic() < self._backstage_due:
+            return
+        backstage = await in_thread(backstage_of, self._conversation, self._limit)
+        self._backstage_due = time.monotonic() + BACKSTAGE_SECONDS
+        if backstage != self._backstage:
+            self._backstage = backstage
+            await self.send(json.dumps({"backstage": backstage}))
+            # At first, and after a pause, which may have cancelled a run that had yet to fetch its files.
+            await start_downloads(self._conversation)
 
     async def _send_snapshot(self) -> int | None:
         """Returns the new cursor, or None if the conversation has been erased."""

@@ -1,7 +1,7 @@
 """The first page: what needs an operator now, and how the last days went."""
 
+from collections.abc import Iterable
 from datetime import timedelta
-from typing import Any
 
 from django.contrib import admin
 from django.db import connection
@@ -25,10 +25,8 @@ from apps.runtime.temporal.client import count_pollers
 NOTABLE_WAIT = timedelta(seconds=2)
 
 
-def pending_approvals(user: Any) -> QuerySet[Approval]:
-    return Approval.objects.filter(
-        status=Approval.Status.PENDING, run__agent__in=Agent.objects.operated_by(user)
-    )
+def pending_approvals(agents: Iterable[Agent]) -> QuerySet[Approval]:
+    return Approval.objects.filter(status=Approval.Status.PENDING, run__agent__in=agents)
 
 
 def _selection(request: HttpRequest) -> tuple[list[Agent], list[Agent], int]:
@@ -47,7 +45,7 @@ def page(request: HttpRequest) -> HttpResponse:
     first_day = first_day_of(days)
     ignored = IgnoredMessage.objects.filter(connector__agent__in=shown, created_at__gte=start_of(first_day))
     reasons = ignored.values_list("reason").annotate(count=Count("pk")).order_by("-count")
-    approvals = pending_approvals(request.user).filter(run__agent__in=shown)
+    approvals = pending_approvals(shown)
     context = {
         **admin.site.each_context(request),
         "title": "Overview",

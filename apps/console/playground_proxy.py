@@ -59,6 +59,7 @@ def call_for(
         "actor_id": actor_id_of(user),
         "actor_name": user.get_full_name()[:256] or user.username,
         "audience": None,
+        "role": None,
     }
     for name in fixed.keys() & asked:
         raise invalid_request(f"{name}: A page cannot send this field.")

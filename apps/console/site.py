@@ -6,13 +6,18 @@ from typing import Any
 
 from django.contrib import admin, messages
 from django.contrib.auth.views import redirect_to_login
+from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path, reverse
 
 # Each page is (label, icon, URL name, for superusers only).
 _NAVIGATION = {
-    "": [("Overview", "chart", "index", False), ("Playground", "play", "playground", False)],
+    "": [
+        ("Overview", "chart", "index", False),
+        ("Inbox", "inbox", "inbox", False),
+        ("Playground", "play", "playground", False),
+    ],
     "Set up": [
         ("Agents", "agent", "agents_agent_changelist", False),
         ("Connections", "plug", "connectors_connector_changelist", False),
@@ -42,10 +47,12 @@ class ConsoleSite(admin.AdminSite):
     password_change_template = "console/password.html"
 
     def get_urls(self) -> list[Any]:
-        from apps.console import markdown, overview, playground, playground_proxy
+        from apps.console import inbox, markdown, overview, playground, playground_proxy
         from apps.console.actors import pages as actors
 
         own = [
+            path("inbox/", self.admin_view(inbox.page), name="inbox"),
+            path("inbox/count/", self.admin_view(inbox.count), name="inbox_count"),
             path("charts/", self.admin_view(overview.charts), name="charts"),
             path("workers/", self.admin_view(overview.workers), name="workers"),
             path("markdown/", self.admin_view(markdown.render_texts), name="markdown"),
@@ -65,7 +72,7 @@ class ConsoleSite(admin.AdminSite):
 
     def admin_view(self, view: Any, cacheable: bool = False) -> Any:
         """A button pressed after the login has ended leads to the login, and from there back to its page."""
-        guarded = super().admin_view(view, cacheable)
+        guarded = super().admin_view(_within_role(view), cacheable)
 
         @wraps(guarded)
         def inner(request: HttpRequest, *args: Any, **options: Any) -> Any:
@@ -84,9 +91,10 @@ class ConsoleSite(admin.AdminSite):
         return super().login(request, extra_context)
 
     def index(self, request: HttpRequest, extra_context: Any = None) -> Any:
+        from apps.agents.support import only_supports
         from apps.console import overview
 
-        return overview.page(request)
+        return redirect("admin:inbox") if only_supports(request.user) else overview.page(request)
 
     def app_index(self, request: HttpRequest, app_label: str, extra_context: Any = None) -> Any:
         return redirect("admin:index")
@@ -99,13 +107,31 @@ class ConsoleSite(admin.AdminSite):
         return []
 
     def each_context(self, request: HttpRequest) -> dict[str, Any]:
-        from apps.console import overview
+        from apps.agents.models import Agent
+        from apps.agents.support import only_supports
+        from apps.console import inbox, overview
 
         context = super().each_context(request)
         if context["has_permission"]:
-            context["navigation"] = _navigation(request)
-            context["approvals_waiting"] = overview.pending_approvals(request.user).count
+            context["only_supports"] = only_supports(request.user)
+            context["navigation"] = _navigation(request, for_support=context["only_supports"])
+            context["approvals_waiting"] = overview.pending_approvals(
+                Agent.objects.staffed_by(request.user)
+            ).count
+            context["inbox_count"] = inbox.paused_for(request.user).count
         return context
+
+
+def _within_role(view: Any) -> Any:
+    @wraps(view)
+    def inner(request: Any, *args: Any, **options: Any) -> Any:
+        from apps.agents.support import only_supports, page_is_open
+
+        if not page_is_open(request.resolver_match.url_name) and only_supports(request.user):
+            raise PermissionDenied
+        return view(request, *args, **options)
+
+    return inner
 
 
 def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
@@ -122,13 +148,20 @@ def _in_admin(address: str) -> str:
     return address if address.startswith(reverse("admin:index")) else ""
 
 
-def _navigation(request: HttpRequest) -> list[tuple[str, list[dict[str, Any]]]]:
+def _navigation(request: HttpRequest, *, for_support: bool) -> list[tuple[str, list[dict[str, Any]]]]:
+    from apps.agents.support import page_is_open
+
+    def is_offered(name: str, superusers_only: bool) -> bool:
+        if for_support:
+            return page_is_open(name) and name != "index"
+        return request.user.is_superuser or not superusers_only
+
     def entry(label: str, icon: str, name: str) -> dict[str, Any]:
         url = reverse(f"admin:{name}")
         current = request.path == url if name == "index" else request.path.startswith(url)
         return {"label": label, "icon": icon, "url": url, "current": current}
 
     return [
-        (heading, [entry(*page[:3]) for page in pages if request.user.is_superuser or not page[3]])
+        (heading, [entry(*page[:3]) for page in pages if is_offered(*page[2:])])
         for heading, pages in _NAVIGATION.items()
     ]

@@ -1,16 +1,19 @@
 """How rows read wherever they appear, in a list or on a page."""
 
 import re
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.urls import reverse
+from django.utils import timezone
 from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.text import Truncator
+from django.utils.timesince import timesince
 
 from apps.connectors.models import Connector
 from apps.conversations.disclosure import why_undisclosable
-from apps.conversations.models import Input, Run, RunStatus
+from apps.conversations.models import Input, Message, Run, RunStatus
 from apps.delivery.models import Delivery
 from formation.admin.display import badge, link
 
@@ -22,7 +25,12 @@ _LOGGED_ID = re.compile(rf"({'|'.join(_LISTS)}) ([0-9a-f-]{{36}})")
 def opening_words(run: Run, characters: int = 70) -> str:
     if run.replaced:
         return "(Edited away)"
-    return Truncator(run.question.text[: 3 * characters]).chars(characters)
+    origin = "(From the app) " if run.question.role == Message.Role.APP else ""
+    return origin + Truncator(run.question.text[: 3 * characters]).chars(characters)
+
+
+def wait(since: datetime) -> str:
+    return "under a minute" if timezone.now() - since < timedelta(minutes=1) else timesince(since, depth=1)
 
 
 def connection_link(connector: Connector) -> str:

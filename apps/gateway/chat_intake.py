@@ -3,6 +3,7 @@
 from dataclasses import replace
 from datetime import timedelta
 from typing import Any
+from uuid import UUID
 
 from django.db import transaction
 from django.db.models import Q
@@ -11,6 +12,7 @@ from django.db.models.functions import Now
 from apps.chats import albums
 from apps.chats.gathering import pending_in
 from apps.chats.notices import post_notice, resend_refused_notice
+from apps.chats.unattended import start_downloads
 from apps.connectors.chat.buttons import Press
 from apps.connectors.chat.commands import asks_for_new_chat
 from apps.connectors.chat.files import TURNED_OFF, screened
@@ -48,46 +50,48 @@ async def take_in(connector: Connector, payload: Payload) -> dict[str, Any]:
         case Press() as press:
             return await take_press(connector, press)
         case Inbound() as inbound:
-            await in_thread(
-                _take_message, connector, replace(inbound, files=screened(connector, inbound.files))
-            )
+            inbound = replace(inbound, files=screened(connector, inbound.files))
+            if (paused := await in_thread(_take_message, connector, inbound)) and inbound.files:
+                await start_downloads(paused)
     return platform.response(payload)
 
 
-def _take_message(connector: Connector, inbound: Inbound) -> None:
+def _take_message(connector: Connector, inbound: Inbound) -> UUID | None:
+    """The conversation's id, if the message was stored there for people to answer."""
     incoming = _incoming(inbound)
     if inbound.only_if_joined and not _has_joined(connector, inbound, incoming):
-        return
+        return None
     reason = _objection(connector, inbound, incoming)
     if reason is None:
         try:
-            _accept(connector, inbound, incoming)
-            return
+            return _accept(connector, inbound, incoming)
         except Refusal as refusal:
             # The platform's id names a message that is already stored, and has since been edited or erased.
             if refusal.code == "message_conflict":
-                return
+                return None
             reason = Reason(refusal.code)
     IgnoredMessage.objects.filter(created_at__lt=Now() - _IGNORED_KEPT).delete()
     with transaction.atomic():
         if _record(connector, inbound, reason):
             _tell(connector, inbound, incoming, reason)
+    return None
 
 
 @transaction.atomic
-def _accept(connector: Connector, inbound: Inbound, incoming: Incoming) -> None:
-    if asks_for_new_chat(inbound.text):
+def _accept(connector: Connector, inbound: Inbound, incoming: Incoming) -> UUID | None:
+    if asks_for_new_chat(inbound.text) and not lock_or_create(connector.id, incoming).paused:
         start_new_chat(connector_id=connector.id, incoming=incoming)
-        return
+        return None
     if inbound.album_id:
         lock_or_create(connector.id, incoming)
         if albums.join(inbound.album_id, connector.id, incoming):
-            return
+            return None
     accepted = send_message(agent_id=connector.agent_id, connector_id=connector.id, incoming=incoming)
     if not accepted.duplicate:
         transaction.on_commit(MESSAGES_ACCEPTED.inc)
-        if inbound.album_id and accepted.run_id:
-            albums.begin(inbound.album_id, accepted.run_id)
+        if inbound.album_id:
+            albums.begin(inbound.album_id, accepted.message)
+    return None if accepted.run_id else accepted.message.conversation_id
 
 
 def _has_joined(connector: Connector, inbound: Inbound, incoming: Incoming) -> bool:
@@ -137,6 +141,10 @@ def _objection(connector: Connector, inbound: Inbound, incoming: Incoming) -> Re
 
 def _may_be_readable(connector: Connector, inbound: Inbound, incoming: Incoming) -> bool:
     if incoming.text or inbound.joins_thread or any(file.source for file in incoming.downloads):
+        return True
+    # Staff should see that something was sent, and the agent must not speak up.
+    paused = connector.conversations.filter(key=incoming.conversation_key, paused_at__isnull=False)
+    if incoming.downloads and paused.exists():
         return True
     # The rest of its album may be, whether that is still to come or already here.
     return bool(inbound.album_id) and (

@@ -35,13 +35,14 @@ def set_paused(conversation_id: UUID, *, paused: bool) -> bool:
 def reply_as_staff(
     conversation_id: UUID, *, message_id: str, text: str, author_name: str
 ) -> tuple[Message, bool]:
-    """The message, and whether it is new. It is addressed as an answer to the latest message would be."""
+    """The message, and whether it is new. It is addressed as an answer to the latest user's message would be."""
     with locked(conversation_id) as conversation:
         connector = conversation.connector
         require(Capability.HANDOVER, connector.capabilities)
         if not is_disclosable(conversation_id):
             raise Refusal(409, "conversation_unavailable", "Its reader may no longer see this conversation.")
-        latest = conversation.messages.filter(run=None).order_by("position").last()
+        said = conversation.messages.filter(run=None).order_by("position")
+        latest = said.filter(role=Message.Role.USER).last() or said.last()
         key = message_id if connector.kind == ConnectorKind.GENERIC else _IN_CHATS + message_id
         incoming = Incoming(
             conversation_key=conversation.key,

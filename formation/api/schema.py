@@ -23,9 +23,15 @@ _VERBS = {
 _REFUSALS = {
     400: ("InvalidRequest", "`invalid_request`"),
     401: ("Unauthenticated", "`unauthenticated`"),
-    403: ("Forbidden", "`forbidden`: for superusers only, or an admin login sent no CSRF token."),
+    403: (
+        "Forbidden",
+        "`capability_disabled`, or `forbidden`: not for this user, or a login sent no CSRF token.",
+    ),
     404: ("NotFound", "`not_found`: also for another operator's agent."),
-    409: ("Conflict", "`in_use`, `already_decided` or `conflict`"),
+    409: (
+        "Conflict",
+        "`in_use`, `already_decided`, `message_conflict`, `conversation_unavailable` or `conflict`",
+    ),
     413: ("TooLarge", "`too_large`: the body is over 1 MiB."),
     503: ("Unavailable", "`unavailable`: Postgres is unreachable, read-only or full."),
 }

@@ -3,7 +3,7 @@ REST_FRAMEWORK = {
         "apps.agents.api.authentication.BearerToken",
         "apps.agents.api.authentication.AdminSession",
     ],
-    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_PERMISSION_CLASSES": ["apps.agents.support.WithinRole"],
     "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_PAGINATION_CLASS": "formation.api.pagination.Pages",

@@ -28,6 +28,12 @@ def make_operator(*agents, **fields):
     return user
 
 
+def make_support(agent, *operated):
+    user = make_operator(*operated)
+    agent.support.add(user)
+    return user
+
+
 def client_of(user):
     client = Client()
     client.force_login(user)

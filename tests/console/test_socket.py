@@ -7,7 +7,7 @@ from websockets.sync.client import connect
 
 from apps.conversations.models import Message
 from formation.limits import UPLOAD_BODY_BYTES
-from tests.console.operators import client_of, furnish, make_operator
+from tests.console.operators import client_of, furnish, make_operator, make_support
 from tests.support.cast import make_agent, update
 from tests.support.feed import Reader, http
 from tests.support.waiting import PATIENCE
@@ -33,6 +33,7 @@ def test_only_the_agents_operators_connect_and_only_from_our_pages(stack, conver
     for client, options in (
         (None, {}),
         (outsider, {}),
+        (client_of(make_support(make_agent(provider))), {}),
         (console, {"origin": None}),
         (console, {"origin": "http://127.0.0.1:9"}),
     ):
@@ -45,6 +46,7 @@ def test_a_shared_conversation_is_followed_and_a_deletion_brings_a_new_snapshot(
     with follow(stack, conversation, console) as socket:
         snapshot = json.loads(socket.recv(PATIENCE))["snapshot"]
         assert len(snapshot["messages"]) == 3
+        assert json.loads(socket.recv(PATIENCE))["backstage"]["paused"] is False
         added = Message.objects.create(
             conversation=conversation, position=2, role="user", kind="message", key="q2", text="more"
         )
@@ -66,7 +68,8 @@ def test_the_socket_closes_when_access_ends(stack, conversation, agent):
         for end in endings:
             client = client_of(user := make_operator(agent))
             sockets.append(opened.enter_context(follow(stack, conversation, client)))
-            sockets[-1].recv(PATIENCE)
+            for _ in ("snapshot", "backstage"):
+                sockets[-1].recv(PATIENCE)
             end(user, client)
         for socket in sockets:
             with pytest.raises(ConnectionClosed, match="4403"):
@@ -94,6 +97,12 @@ def test_the_playground_takes_its_reader_from_the_login_alone(
         ({"operation": "list", "key_prefix": ""}, 400),
         ({"operation": "send", "message_id": "q", "text": "Hi", "audience": "shared"}, 400),
         ({"operation": "send", "message_id": "q", "text": "Hi", "replace": "q0"}, 400),
+        ({"operation": "send", "message_id": "q", "text": "Hi", "role": "app"}, 400),
+        (
+            {"operation": "post_messages", "messages": [{"message_id": "q", "role": "staff", "text": "Hi"}]},
+            400,
+        ),
+        ({"operation": "pause_conversation", "paused": True}, 400),
         ({"operation": "list"}, 403),
         ({"operation": "send", "message_id": {}, "text": "Hi", "context": []}, 400),
         ({"operation": "cancel", "run_id": "x"}, 403),
@@ -159,3 +168,8 @@ def test_playground_streams_hold_no_database_connection_and_end_with_access(
         assert http.get(f"{stack.web.url}/readyz").status_code == 200
         operator.agents.clear()
         assert [json.loads(text) for text in sockets[0]] == [{"body": ": heartbeat\n\n"}]
+
+
+def test_support_staff_get_no_playground(stack, connector, agent):
+    with open_socket(stack, f"playground/{connector.pk}/chat", client_of(make_support(agent))) as socket:
+        assert json.loads(socket.recv(PATIENCE))["status"] == 403

@@ -57,6 +57,16 @@ def _model_by_name(**options: Any) -> serializers.SlugRelatedField:
     )
 
 
+def _usernames(about: str = "") -> Any:
+    return serializers.SlugRelatedField(
+        slug_field="username",
+        many=True,
+        required=False,
+        queryset=User.objects.all(),
+        help_text=f"Usernames. {about}Only a superuser may change them.",
+    )
+
+
 class AgentSerializer(StrictModel):
     model = _model_by_name(help_text="A model's name.")
     fallback_model = _model_by_name(
@@ -71,19 +81,15 @@ class AgentSerializer(StrictModel):
         validators=[validate_reply_schema],
         help_text="A JSON Schema that every reply must meet. Such replies never stream.",
     )
-    operators = serializers.SlugRelatedField(
-        slug_field="username",
-        many=True,
-        required=False,
-        queryset=User.objects.all(),
-        help_text="Usernames. Only a superuser may change them.",
-    )
+    operators = _usernames()
+    support = _usernames("They read conversations and runs, pause, reply and decide approvals. ")
 
     class Meta:
         model = Agent
         fields = [
             *("id", "slug", "name", "instructions", "model", "enabled", "reply_schema"),
-            *("max_inferences", "fallback_model", "daily_tokens_per_actor", "operators"),
+            *("max_inferences", "fallback_model", "daily_tokens_per_actor", "hand_over_when"),
+            *("operators", "support"),
         ]
         extra_kwargs = {"instructions": {"trim_whitespace": False}}
 
@@ -92,13 +98,14 @@ class AgentSerializer(StrictModel):
         if user.is_superuser:
             return super().to_internal_value(data)
         # Judged before the names are looked up, so that the answer does not tell which users exist.
-        standing = [
-            operator.username for operator in (self.instance.operators.all() if self.instance else [user])
-        ]
-        sent = data.get("operators", standing)
-        if not isinstance(sent, list) or sorted(sent, key=str) != sorted(standing):
-            raise exceptions.PermissionDenied("Only a superuser may change an agent's operators.")
-        return super().to_internal_value({**data, "operators": standing})
+        for role, at_first in {"operators": [user], "support": []}.items():
+            people = getattr(self.instance, role).all() if self.instance else at_first
+            standing = [person.username for person in people]
+            sent = data.get(role, standing)
+            if not isinstance(sent, list) or sorted(sent, key=str) != sorted(standing):
+                raise exceptions.PermissionDenied(f"Only a superuser may change an agent's {role}.")
+            data = {**data, role: standing}
+        return super().to_internal_value(data)
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         names = ("model", "fallback_model")

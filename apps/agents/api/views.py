@@ -12,6 +12,7 @@ from rest_framework.response import Response
 from apps.agents.api.serializers import AgentSerializer, ModelSerializer
 from apps.agents.learning import RESPONSES_UNTIL_LAPSE, forget
 from apps.agents.models import Agent, LanguageModel
+from apps.agents.support import route_is_open
 from formation.api.views import Editable, Readable
 
 SLUG = r"[-\w]+"
@@ -63,17 +64,22 @@ class Agents(Editable):
 
     def get_queryset(self) -> QuerySet[Agent]:
         agents = Agent.objects.operated_by(self.request.user)
-        return agents.select_related("model", "fallback_model").prefetch_related("operators")
+        return agents.select_related("model", "fallback_model").prefetch_related("operators", "support")
 
 
 class UnderAgent(Readable):
-    """Routes below /api/agents/{slug}, which only that agent's operators reach."""
+    """Routes below /api/agents/{slug}, which that agent's operators reach."""
 
     agent_lookup = "agent"
+    open_to_support: tuple[str, ...] = ()
+    """The actions that its support staff reach too."""
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
-        self.agent = get_object_or_404(Agent.objects.operated_by(request.user), slug=kwargs["slug"])
+        operated = Agent.objects.operated_by(request.user).filter(slug=kwargs["slug"]).first()
+        self.for_support = operated is None
+        supported = Agent.objects.staffed_by(request.user) if route_is_open(self) else Agent.objects.none()
+        self.agent = operated or get_object_or_404(supported, slug=kwargs["slug"])
 
     def get_queryset(self) -> QuerySet[Any]:
         return super().get_queryset().filter(**{self.agent_lookup: self.agent})

@@ -1,12 +1,17 @@
+from functools import partial
 from typing import Any
 from uuid import UUID
 
 from django.contrib import admin, messages
+from django.core.exceptions import ValidationError
 from django.db.models import Q, QuerySet
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from rest_framework import serializers
 
 from apps.agents.admin_scope import AgentFilter, choice_filter
+from apps.connectors.capabilities import Capability
 from apps.connectors.models import Connector
+from apps.console import staff
 from apps.console.actors.actor import actors_with_id
 from apps.console.actors.pages import connectors_of
 from apps.console.admin.watched import Watched
@@ -14,11 +19,15 @@ from apps.conversations import attachments
 from apps.conversations.actions import set_revoked
 from apps.conversations.models import Attachment, Audience, Conversation, Run
 from apps.conversations.people import conversations_with, written_by
+from apps.conversations.posting import STAFF_NAME
 from apps.runtime.actions import erase_conversation
 from formation.admin.display import badge, moment
 from formation.admin.operations import operation
 from formation.admin.searching import with_id
+from formation.api.refusals import respond_to
 from formation.audit import record_change
+from formation.errors import Refusal
+from formation.json_body import parse_storable_object
 
 
 def matching(term: str) -> QuerySet:
@@ -84,6 +93,8 @@ class ConversationAdmin(Watched):
         return {
             **super().page_context(request, instance),
             "uses": instance.provenance.select_related("source"),
+            "may_hand_over": Capability.HANDOVER in instance.connector.capabilities,
+            "staff_name": STAFF_NAME,
         }
 
     @operation(reads=True)
@@ -97,6 +108,29 @@ class ConversationAdmin(Watched):
         return HttpResponse(content, headers=attachments.download_headers(attachment))
 
     # Changes are logged on the connection and by id, because the log outlives an erasure and a key may be personal.
+
+    @operation()
+    def take_over(self, request: HttpRequest, conversation: Conversation) -> None:
+        try:
+            staff.set_paused(conversation, partial(record_change, request.user), paused=True)
+        except Refusal:
+            raise ValidationError(
+                f"An operator must turn on “{Capability.HANDOVER.label}” for its connection."
+            ) from None
+
+    @operation()
+    def hand_back(self, request: HttpRequest, conversation: Conversation) -> None:
+        staff.set_paused(conversation, partial(record_change, request.user), paused=False)
+
+    @operation()
+    def reply(self, request: HttpRequest, conversation: Conversation) -> HttpResponse:
+        """The page's script posts the API's body, and gets the API's refusals."""
+        try:
+            fields = staff.StaffReplySerializer().run_validation(parse_storable_object(request.body))
+            staff.reply(conversation, partial(record_change, request.user), fields)
+        except (Refusal, serializers.ValidationError, Conversation.DoesNotExist) as error:
+            return respond_to(error, {})
+        return JsonResponse({}, status=201)
 
     @operation()
     def revoke(self, request: HttpRequest, conversation: Conversation) -> None:

@@ -1,4 +1,4 @@
-"""Approvals and deliveries. Each has a list of its own, and is shown on its run's page."""
+"""Approvals and deliveries. Each has a list of its own, and is shown on its run's page if it has a run."""
 
 from typing import Any
 
@@ -38,7 +38,10 @@ class RunRecord(AgentScoped, Record):
 
     def change_view(self, request: HttpRequest, object_id: str, *_: Any, **__: Any) -> HttpResponse:
         found = self.get_object(request, object_id)
-        return HttpResponseRedirect(url_of(found.run or found.conversation))
+        if found.run:
+            return HttpResponseRedirect(url_of(found.run))
+        context = {"undisclosable": why_undisclosable(found.conversation_id), "operates": True}
+        return self.render(request, "console/delivery.html", original=found, title=found, **context)
 
     def search(self, queryset: QuerySet, term: str) -> QuerySet:
         return queryset.filter(with_id(term) | with_id(term, "run__id") | Q(run__in=matching_runs(term)))
@@ -49,7 +52,7 @@ class RunRecord(AgentScoped, Record):
 
 @admin.register(Approval)
 class ApprovalAdmin(RunRecord):
-    about = "Tool calls that wait for an operator. One left for 24 hours counts as denied."
+    about = "Tool calls that wait for a decision. One left for 24 hours counts as denied."
     list_display = ["tool", "reader", "message", "agent_link", "state", "decided_by", "created"]
     list_filter = [AgentFilter, choice_filter("status", Approval.Status)]
     list_select_related = ["run__agent", "run__question", "decided_by"]

@@ -51,7 +51,7 @@ def _awaited() -> Case:
 
 @admin.register(Run)
 class RunAdmin(Watched):
-    about = "Each message starts one run. Open it to see why it did or did not answer."
+    about = "A run is the agent's work on one message. Open it to see why it did or did not answer."
     change_form_template = "console/run.html"
     list_display = ["asked", "agent_link", "state", "first_word", "took", "tokens", "rated", "started"]
     list_filter = [
@@ -114,17 +114,22 @@ class RunAdmin(Watched):
         run: Run = instance
         ahead = first_in_line(run.conversation_id) if run.status == RunStatus.QUEUED else None
         model = last_model_of(run)
-        return {
-            **super().page_context(request, run),
-            "run": run,
-            "steps": timeline_of(run),
-            "approvals": to_decide(Approval.objects.filter(run=run)),
-            "reply": run.messages.filter(kind=Message.Kind.REPLY).first(),
+        context = super().page_context(request, run)
+        # These tell of instructions, models and servers, which support staff do not see.
+        for_operators = {
             "model_advice": model_advice(run, model),
             "code_was_held_back": code_was_held_back(run, model),
             "last_model": model,
             "wait": wait_of(run),
             "fell_back": why_it_fell_back(run),
+        }
+        return {
+            **context,
+            **(for_operators if context["operates"] else {}),
+            "run": run,
+            "steps": [step for step in timeline_of(run) if context["operates"] or step.kind != "attempt"],
+            "approvals": to_decide(Approval.objects.filter(run=run)),
+            "reply": run.messages.filter(kind=Message.Kind.REPLY).first(),
             "ahead": ahead if ahead != run.pk else None,
             "first_word": self.first_word(run),
             "took": self.took(run),

@@ -24,7 +24,7 @@ class OperatorForm(ModelForm):
         labels = {"is_staff": "May log in", "is_superuser": "Superuser"}
         help_texts = {
             "is_active": "Turn this off when someone leaves. Their sessions and tokens end for good. The log stays.",
-            "is_staff": "They operate the agents that list them. With this off, their API tokens still work.",
+            "is_staff": "They work on the agents that list them. With this off, their API tokens still work.",
             "is_superuser": "Manages models, users and every agent.",
         }
 
@@ -35,7 +35,7 @@ def _api_only(user: Any) -> bool:
 
 @admin.register(User)
 class OperatorAdmin(Page, UserAdmin):
-    about = "People who log in here. An agent's page says which of them operate it."
+    about = "People who log in here. An agent's page says which of them operate or support it."
     superusers_only = True
     add_form = UserCreationForm
     add_form_template = None
@@ -48,23 +48,33 @@ class OperatorAdmin(Page, UserAdmin):
     ]
     filter_horizontal = ()
     form = OperatorForm
-    list_display = ["username", "role", "operates", "seen"]
+    list_display = ["username", "role", "operates", "supports", "seen"]
     list_filter = ()
     search_help_text = "Name or email"
 
     def get_queryset(self, request: HttpRequest) -> QuerySet:
         tokens = Count("api_tokens", filter=Q(api_tokens__revoked_at=None))
-        return super().get_queryset(request).annotate(token_count=tokens).prefetch_related("agents")
+        return (
+            super()
+            .get_queryset(request)
+            .annotate(token_count=tokens)
+            .prefetch_related("agents", "supported_agents")
+        )
 
     def role(self, user: Any) -> str:
         if _api_only(user):
             return badge("api_only", "API only")
         if not (user.is_active and user.is_staff):
             return badge("disabled", "No access")
-        return badge("superuser" if user.is_superuser else "operator")
+        if user.is_superuser:
+            return badge("superuser")
+        return badge("support" if user.supported_agents.all() and not user.agents.all() else "operator")
 
     def operates(self, user: User) -> str:
         return "Every agent" if user.is_superuser else ", ".join(agent.name for agent in user.agents.all())
+
+    def supports(self, user: User) -> str:
+        return ", ".join(agent.name for agent in user.supported_agents.all())
 
     @admin.display(description="last login")
     def seen(self, user: User) -> str | None:

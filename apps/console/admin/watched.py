@@ -4,6 +4,7 @@ from uuid import UUID
 from django.http import HttpRequest, HttpResponse
 
 from apps.agents.admin_scope import AgentScoped
+from apps.agents.models import Agent
 from apps.conversations.disclosure import why_undisclosable
 from formation.admin.base import Record
 from formation.admin.operations import operation
@@ -16,7 +17,10 @@ class Watched(AgentScoped, Record):
         raise NotImplementedError
 
     def page_context(self, request: HttpRequest, instance: Any) -> dict[str, Any]:
-        return {"undisclosable": why_undisclosable(self.conversation_id(instance))}
+        return {
+            "undisclosable": why_undisclosable(self.conversation_id(instance)),
+            "operates": Agent.objects.operated_by(request.user).contains(self.agent_of(instance)),
+        }
 
     @operation(reads=True)
     def standing(self, request: HttpRequest, instance: Any) -> HttpResponse:

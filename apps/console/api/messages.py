@@ -21,7 +21,8 @@ class MessageFileSerializer(serializers.Serializer):
 class MessageSerializer(serializers.Serializer):
     id = serializers.CharField(help_text="As in the feed, such as `message:q1` or `reply:q1`.")
     kind = serializers.ChoiceField(Message.Kind.choices)
-    actor_id = serializers.CharField(help_text="The sender's, or the agent's.")
+    role = serializers.ChoiceField([role for role in Message.Role.values if role != Message.Role.APP])
+    actor_id = serializers.CharField(help_text="The sender's, the agent's, or `staff`.")
     actor_name = serializers.CharField()
     text = serializers.CharField()
     format = serializers.ChoiceField(Message.Format.choices)
@@ -55,6 +56,7 @@ def _flat(document: dict[str, Any], row: Any) -> dict[str, Any]:
     return {
         "id": document["id"],
         "kind": document["id"].partition(":")[0],
+        "role": document["actor"]["kind"],
         "actor_id": document["actor"]["id"],
         "actor_name": document["actor"]["name"],
         "text": text["text"],

@@ -1,5 +1,7 @@
+from typing import Any
+
 from django.db import transaction
-from django.db.models import F, Prefetch
+from django.db.models import F, JSONField, Prefetch, QuerySet, Value
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework.decorators import action
 from rest_framework.generics import get_object_or_404
@@ -21,16 +23,21 @@ from formation.errors import Refusal
 
 
 class Runs(UnderAgent):
-    queryset = Run.objects.annotate(
-        source_errors=F("turn__source_errors"), **rating_of_reply()
-    ).prefetch_related(
-        Prefetch("attempts", Attempt.objects.defer("request", "response")),
-        *inputs_by_kind(),
-        "tool_calls",
-        "deliveries",
+    queryset = Run.objects.annotate(**rating_of_reply()).prefetch_related(
+        *inputs_by_kind(), "tool_calls", "deliveries"
     )
     serializer_class = RunSerializer
     query_serializer_class = RunQuery
+    open_to_support = ("list", "retrieve", "decide")
+
+    def get_queryset(self) -> QuerySet[Any]:
+        """Attempts and sources' errors tell of models and servers, so support staff get none."""
+        runs, attempts = super().get_queryset(), Attempt.objects.defer("request", "response")
+        if self.for_support:
+            runs, attempts = runs.annotate(source_errors=Value(None, JSONField())), attempts.none()
+        else:
+            runs = runs.annotate(source_errors=F("turn__source_errors"))
+        return runs.prefetch_related(Prefetch("attempts", attempts))
 
     @extend_schema(summary="Cancel a run", request=None)
     @action(detail=True, methods=["post"])

@@ -26,6 +26,7 @@ register.filter("delivery_badge", wording.delivery_badge)
 register.filter("logged_change", wording.logged_change)
 register.filter("opening_words", wording.opening_words)
 register.filter("token_counts", wording.token_counts)
+register.filter("wait", wording.wait)
 register.filter("why_undeliverable", wording.why_undeliverable)
 register.filter("why_undisclosable", why_undisclosable)
 

@@ -2,6 +2,7 @@
 
 const REFRESH_MS = 1000;
 const WATCH_MS = 2000;
+const COUNT_MS = 5000;
 
 /** `data-load`: fill the element from that URL, once it is not inside a closed <details>. */
 function load(root) {
@@ -65,6 +66,21 @@ async function watch({ dataset }) {
     '<p class="notice error" id="problem" role="alert">This conversation was erased, or you no longer have access to it.</p>';
 }
 
+/** `data-count-url`: the inbox's count. The inbox itself has it in its title too, for when its tab is behind others. */
+async function keepCount(count) {
+  const isInbox = document.getElementById("inbox");
+  const title = document.title;
+  while (true) {
+    if (isInbox) document.title = count.hidden ? title : `(${count.textContent}) ${title}`;
+    await new Promise((resolve) => setTimeout(resolve, isInbox ? REFRESH_MS : COUNT_MS));
+    if (document.hidden && !isInbox) continue;
+    const response = await fetch(count.dataset.countUrl, { redirect: "manual" }).catch(() => undefined);
+    if (isInbox && response?.type === "opaqueredirect") return location.reload();
+    const text = response?.ok && (await response.text().catch(() => ""));
+    if (text) Object.assign(count, { textContent: text, hidden: text === "0" });
+  }
+}
+
 /** Make `children` the element's children, without moving those that stay: a move loses focus and selection. */
 export function place(parent, children) {
   const kept = new Set(children);
@@ -120,3 +136,4 @@ if (safeAddress) history.replaceState(null, "", safeAddress);
 load(document);
 document.querySelectorAll("[data-live]").forEach(follow);
 document.querySelectorAll("[data-standing]").forEach(watch);
+document.querySelectorAll("[data-count-url]").forEach(keepCount);

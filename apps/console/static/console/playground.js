@@ -24,6 +24,8 @@ function update(next) {
   show(state);
   showRuns(state.runs);
   settle(state);
+  if (state.paused) showProblem("paused", "This chat was handed over, so the agent does not answer. Reply or hand it back from the inbox.");
+  else clearProblems("paused");
 }
 
 function onStatus(status) {

@@ -20,7 +20,7 @@ export function show(state) {
 }
 
 /** Each question with all that answers it. The feed itself has a queued question before the answer that it waits for. */
-export function exchangesOf({ messages, runs, inputs }) {
+export function exchangesOf({ messages, runs, inputs, hidden = [], hasMore }) {
   const runByQuestion = new Map(runs.map((run) => [run.messageId, run]));
   const runById = new Map(runs.map((run) => [run.id, run]));
   const exchanges = new Map();
@@ -32,10 +32,24 @@ export function exchangesOf({ messages, runs, inputs }) {
     if (message.id.startsWith("progress:")) exchange.progress.push(message);
     else exchange[message.actor.kind === "user" ? "question" : "reply"] = message;
   }
+  // A run that the app started may ask for a confirmation before it has any message.
+  for (const { runId } of inputs)
+    if (!exchanges.has(runId) && runById.has(runId)) exchanges.set(runId, { run: runById.get(runId), progress: [], inputs: [] });
   for (const input of inputs) exchanges.get(input.runId)?.inputs.push(input);
-  // An answer whose question is older than the messages shown comes first.
-  const isOlder = ({ run, question }) => Boolean(run && !question);
-  return [...exchanges.values()].sort((one, other) => isOlder(other) - isOlder(one));
+  const ordered = [];
+  for (const exchange of exchanges.values()) {
+    // An answer whose question is hidden, or older than the messages shown, goes before the runs that came after it.
+    const laterRuns = exchange.run && !exchange.question && runs.slice(runs.indexOf(exchange.run) + 1);
+    const index = laterRuns ? ordered.findIndex(({ run }) => laterRuns.includes(run)) : -1;
+    ordered.splice(index < 0 ? ordered.length : index, 0, exchange);
+  }
+  for (const question of hidden) {
+    const run = runByQuestion.get(question.id);
+    const index = ordered.findLastIndex((each) => [each.run?.messageId, each.question?.id, each.reply?.id].includes(question.after));
+    if (exchanges.has(run?.id)) exchanges.get(run.id).question = question;
+    else if (index >= 0 || !(question.after || hasMore)) ordered.splice(index + 1, 0, { run, question, progress: [], inputs: [] });
+  }
+  return ordered;
 }
 
 function draw() {
@@ -47,7 +61,7 @@ function draw() {
     items.filter(Boolean).map((item) => {
       const view = previous.get(item.id) ?? new View();
       views.set(item.id, view);
-      view.show(item, exchange);
+      view.show(item, exchange ?? state);
       return view.root;
     });
   const parts = exchangesOf(state).flatMap((exchange) => [
