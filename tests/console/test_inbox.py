@@ -8,10 +8,13 @@ from apps.conversations.models import Conversation
 from formation.admin.display import url_of
 from tests.console.chatting import expect_texts
 from tests.console.operators import client_of, log_in, make_support, press
+from tests.console.test_socket import follow
 from tests.support.api import Operator, code_of, history
 from tests.support.cast import update
 from tests.support.chat import KINDS, POST
+from tests.support.chat_server import Hold
 from tests.support.provider import Call
+from tests.support.telegram import GROUP, USERNAME
 from tests.support.waiting import eventually
 
 
@@ -188,3 +191,33 @@ def test_a_day_in_the_inbox(api, page, reader, agent, provider, console):
     expect(page.get_by_role("button", name="Take over")).to_be_visible()
     assert "have not arrived" in client_of(user).get("/admin/inbox/").text
     assert url_of(failed, "again") in console.get(url_of(failed)).text
+
+
+def test_a_pause_loses_neither_a_file_on_its_way_nor_part_of_an_album(api, install, stack):
+    telegram = install("telegram", capabilities=["handover", "attachments"])
+
+    def send(name, **fields):
+        document = {"file_id": telegram.keep(b"Inside"), "file_name": name}
+        telegram.say(None, chat=GROUP, document=document, **fields)
+
+    mention = {
+        "caption": f"@{USERNAME}",
+        "caption_entities": [{"type": "mention", "offset": 0, "length": len(USERNAME) + 1}],
+    }
+    telegram.on("download", hold := Hold(applied=False))
+    send("early", **mention)
+    eventually(hold.reached.is_set)
+    conversation = telegram.connector.conversations.get()
+    path = path_of(conversation)
+    api.ok("PATCH", path, {"paused": True})
+
+    def names():
+        return [
+            file["name"] for each in api.ok("GET", f"{path}/messages")["results"] for file in each["files"]
+        ]
+
+    with follow(stack, conversation, client_of(api.user)):
+        eventually(lambda: names() == ["early"])
+    send("first", media_group_id="album", **mention)
+    send("second", media_group_id="album")
+    eventually(lambda: names() == ["early", "first", "second"])
