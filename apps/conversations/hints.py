@@ -5,11 +5,8 @@ from contextlib import suppress
 from typing import Final
 from uuid import UUID
 
-import psycopg
 from django.conf import settings
 from django.db import Error, connection
-
-from formation.database import Outage, fetch
 
 CHANNEL: Final = "formation_feed"
 # NOTIFY holds a database-wide lock until commit, so it is never sent inside a transaction that writes.
@@ -29,8 +26,7 @@ def send_hint(topic: str) -> None:
             cursor.execute(_NOTIFY, [topic])
 
 
-async def send_hints(topics: list[str]) -> None:
-    if settings.FORMATION_LISTEN_DATABASE_URL:
-        with suppress(Outage, psycopg.Error):
-            for start in range(0, len(topics), _TOPICS_PER_HINT):
-                await fetch(_NOTIFY, [" ".join(topics[start : start + _TOPICS_PER_HINT])])
+def hints_for(topics: list[str]) -> list[str]:
+    """The payloads that name them all."""
+    starts = range(0, len(topics), _TOPICS_PER_HINT) if settings.FORMATION_LISTEN_DATABASE_URL else ()
+    return [" ".join(topics[start : start + _TOPICS_PER_HINT]) for start in starts]

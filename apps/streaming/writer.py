@@ -6,7 +6,7 @@ import logging
 from uuid import UUID
 
 from apps.conversations.fence import Fence
-from apps.conversations.hints import send_hints
+from apps.conversations.hints import hints_for
 from formation.database import OUTAGE_SECONDS, Outage, fetch
 from formation.loops import next_round_retries
 from formation.metrics import APPEND_SECONDS
@@ -104,24 +104,22 @@ class Writer:
 
     async def _commit(self, batch: dict[UUID, DraftStream]) -> None:
         appends = json.dumps([draft.append() for draft in batch.values()], ensure_ascii=False)
+        hints = hints_for([draft.topic for draft in batch.values()])
         try:
             with APPEND_SECONDS.time():
-                results = await fetch("SELECT * FROM drafts_append(%s)", [appends])
+                [(results,)] = await fetch("CALL drafts_append_and_hint(%s, %s, NULL)", [appends, hints])
         except Outage:
             await asyncio.sleep(RETRY_SECONDS)
             return
         except Exception:
             await self._isolate_fault(batch)
             return
-        changed = []
         for attempt_id, verdict, committed in results:
-            draft = batch[attempt_id]
+            draft = batch[UUID(attempt_id)]
             if verdict == "stored":
                 draft.acknowledge(committed)
-                changed.append(draft.topic)
             elif verdict != "busy":
                 draft.stop()
-        await send_hints(changed)
 
     async def _isolate_fault(self, batch: dict[UUID, DraftStream]) -> None:
         for attempt_id, draft in batch.items():

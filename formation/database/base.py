@@ -1,12 +1,16 @@
 """Django's Postgres backend, made to outlast a frozen client and a restarted server."""
 
 import select
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from typing import Any
 
 import psycopg
+from django.db import transaction
 from django.db.backends.postgresql import base
 from django.db.utils import DatabaseErrorWrapper
+from psycopg import sql
 from psycopg_pool import ConnectionPool
 
 from formation.database.outages import Outage, raise_if_outage, track
@@ -18,6 +22,18 @@ IDLE_TRANSACTION_SECONDS = 10
 
 class DatabaseWrapper(base.DatabaseWrapper):
     pool: Any
+    _opening_statement = ""
+
+    @contextmanager
+    def transaction_opening_with(self, statement: sql.Composable) -> Iterator[None]:
+        """An outermost transaction. The statement goes out with its BEGIN, which saves a round trip."""
+        with ExitStack() as stack:
+            self._opening_statement = statement.as_string()
+            try:
+                stack.enter_context(transaction.atomic(durable=True))
+            finally:
+                self._opening_statement = ""
+            yield
 
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
         """After a restart every pooled connection is dead. The pool's own check sleeps for seconds after each."""
@@ -40,10 +56,15 @@ class DatabaseWrapper(base.DatabaseWrapper):
 
     def _start_transaction_under_autocommit(self) -> None:
         """`atomic` calls this where a backend has it. LOCAL, because a transaction pool keeps no session."""
+        timeout = f"SET LOCAL idle_in_transaction_session_timeout = '{IDLE_TRANSACTION_SECONDS}s'"
         with self.wrap_database_errors:
-            self.connection.execute(
-                f"BEGIN; SET LOCAL idle_in_transaction_session_timeout = '{IDLE_TRANSACTION_SECONDS}s'"
-            )
+            try:
+                self.connection.execute(f"BEGIN; {timeout}; {self._opening_statement}")
+            except psycopg.Error:
+                # Django does not know of this transaction yet.
+                with suppress(psycopg.Error):
+                    self.connection.rollback()
+                raise
 
     @cached_property
     def wrap_database_errors(self) -> DatabaseErrorWrapper:

@@ -21,7 +21,7 @@ def functions():
 def test_a_migrated_database_has_the_functions_in_todays_files_and_no_others(database):
     with scratch_database(database), transaction.atomic():
         migrated = functions()
-        sql(f"DROP FUNCTION {', '.join(migrated)}")
+        sql(f"DROP ROUTINE {', '.join(migrated)}")
         sql("SET LOCAL check_function_bodies = off")
         for file in FILES:
             sql(file.read_text())
