@@ -11,6 +11,8 @@ from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
+from django.db.models.signals import m2m_changed
+from django.dispatch import receiver
 
 from formation.encryption import EncryptedField
 from formation.limits import HAND_OVER_WHEN_CHARACTERS, RESERVED_PARAMETERS, TEXT_CHARACTERS
@@ -211,6 +213,29 @@ class Agent(models.Model):
         if self.model.always_buffer:
             return f"The model {self.model} has “Always buffer” on, so its answers arrive whole."
         return ""
+
+
+class SupportAccount(models.Model):
+    """A user who is, or has been, some agent's support. Leaving the last such list must not widen their rights."""
+
+    user = models.OneToOneField(
+        settings.AUTH_USER_MODEL, models.CASCADE, primary_key=True, related_name="support_account"
+    )
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return str(self.user)
+
+
+@receiver(m2m_changed, sender=Agent.support.through)
+def _mark_support_accounts(action: str, instance: Any, reverse: bool, pk_set: Any, **_: Any) -> None:
+    if action == "post_add":
+        users = [instance.pk] if reverse else pk_set
+        SupportAccount.objects.bulk_create(
+            [SupportAccount(user_id=pk) for pk in users], ignore_conflicts=True
+        )
 
 
 def token_digest(token: str) -> str:

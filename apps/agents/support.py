@@ -25,7 +25,7 @@ _OPEN_PAGES = {
 
 def only_supports(user: Any) -> bool:
     """Such a user cannot add an agent either, which would make them an operator."""
-    return not user.is_superuser and user.supported_agents.exists() and not user.agents.exists()
+    return not user.is_superuser and hasattr(user, "support_account") and not user.agents.exists()
 
 
 def page_is_open(url_name: str | None) -> bool:

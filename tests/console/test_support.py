@@ -103,3 +103,11 @@ def test_only_a_superuser_chooses_the_support_staff(agent, root_console):
     assert operator.ok("PATCH", url, operator.ok("GET", url)).items() >= wanted.items()
     submit(root_console, url_of(agent), support=None, hand_over_when="Angry.")
     assert operator.ok("GET", url).items() >= {"support": [], "hand_over_when": "Angry."}.items()
+
+
+def test_leaving_the_last_support_list_gives_no_new_rights(agent):
+    user = make_support(agent)
+    agent.support.clear()
+    assert client_of(user).get("/admin/agents/agent/add/").status_code == 403
+    agent.operators.add(user)
+    assert client_of(user).get("/admin/agents/agent/add/").status_code == 200

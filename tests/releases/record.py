@@ -20,6 +20,7 @@ from apps.gateway.models import ToldStranger
 from apps.runtime.models import Attempt
 from apps.runtime.prompt.recipe import request_as_sent
 from apps.runtime.temporal.workflows import RetentionWorkflow
+from tests.console.operators import make_support
 from tests.releases.saved import FOLDER, files_in, own_models, postgres_tool
 from tests.support.api import Operator
 from tests.support.cast import make_agent, make_connector, update
@@ -29,6 +30,7 @@ from tests.support.feed import Reader
 from tests.support.files import PDF, png
 from tests.support.provider import Call, Cut, Finish, Gate, HttpError, Reasoning
 from tests.support.scratch import sql
+from tests.support.tool_server import ToolServer
 from tests.support.waiting import eventually
 
 HANDOFF = Call("begin_answer", {})
@@ -61,7 +63,7 @@ def wait_for_approval(stack, reader, provider):
 
 
 def wait_for_confirmation(stack, reader, provider, message_id):
-    provider.script(Call("cancel", {"query": "order 7"}))
+    provider.script(Call("lookup", {"query": "order 7"}), Call("cancel", {"query": "order 7"}))
     files = [reader.attach("order.png", png(red=200)), reader.attach("order.log", "Größe: 7\n".encode())]
     with reader.subscribe() as feed:
         run_id = reader.send("Cancel order 7.", message_id, context={"plan": "pro"}, attachments=files)
@@ -115,6 +117,7 @@ def reader_with_everything(stack, agent, provider):
 def hand_over(reader, provider, operator):
     agent = reader.connector.agent
     update(agent, hand_over_when="The user asks for a person.")
+    make_support(agent)
     old = {"message_id": "old", "role": "user", "text": "Hello", "created_at": "2025-03-01T09:30:00Z"}
     reader.post_messages(
         old, ("own", "agent", "Welcome"), ("fact", "app", "On the Pro plan")
@@ -190,6 +193,12 @@ def public_readings(operator, readers):
     return {"token": operator.token, "rows": rows, "api": api, "feeds": feeds, "files": files}
 
 
+@pytest.fixture
+def tools():
+    with ToolServer(sessions=True) as server:
+        yield server
+
+
 @pytest.mark.timeout(900)
 def test_record(stack, provider, agent, reader, source, tools, webhook, install):
     version = tomllib.loads(Path("pyproject.toml").read_text())["project"]["version"]
@@ -199,7 +208,7 @@ def test_record(stack, provider, agent, reader, source, tools, webhook, install)
     routes = f"/api/agents/{agent.slug}"
     plain = make_agent(provider)
     update(source, approval_required=["refund"], headers={"Authorization": "Bearer shop-key"})
-    update(source, confirmation_required=["cancel"], allowed_tools=["refund", "cancel"])
+    update(source, confirmation_required=["cancel"], allowed_tools=["lookup", "refund", "cancel"])
     tools.behave("cancel", lambda **arguments: "cancelled")
 
     approval = wait_for_approval(stack, reader, provider)
@@ -222,6 +231,7 @@ def test_record(stack, provider, agent, reader, source, tools, webhook, install)
     hold_a_whole_chat(stack, chatting, provider)
     paused = chatting.but(key="paused")
     hand_over(paused, provider, operator)
+    update(chatting.connector, stream_remarks=True)
     confirming = chatting.but(key="confirming")
     confirming_run = wait_for_confirmation(stack, confirming, provider, "q1")["runId"]
     # What follows stays unfolded.

@@ -58,7 +58,7 @@ class OperatorAdmin(Page, UserAdmin):
             super()
             .get_queryset(request)
             .annotate(token_count=tokens)
-            .prefetch_related("agents", "supported_agents")
+            .prefetch_related("agents", "supported_agents", "support_account")
         )
 
     def role(self, user: Any) -> str:
@@ -68,7 +68,7 @@ class OperatorAdmin(Page, UserAdmin):
             return badge("disabled", "No access")
         if user.is_superuser:
             return badge("superuser")
-        return badge("support" if user.supported_agents.all() and not user.agents.all() else "operator")
+        return badge("support" if hasattr(user, "support_account") and not user.agents.all() else "operator")
 
     def operates(self, user: User) -> str:
         return "Every agent" if user.is_superuser else ", ".join(agent.name for agent in user.agents.all())
