@@ -53,7 +53,8 @@ def reply_as_staff(
             text=text,
             address=latest.address if latest else {},
         )
-        for message in append(conversation, [incoming]):
+        is_new = bool(append(conversation, [incoming]))
+        message = conversation.messages.get(kind=Message.Kind.INCOMING, key=key)
+        if is_new:
             enqueue(conversation, Delivery.Kind.STAFF_MESSAGE, message=message)
-            return message, True
-        return conversation.messages.get(kind=Message.Kind.INCOMING, key=key), False
+        return message, is_new
