@@ -47,3 +47,8 @@ def reply(conversation: Conversation, log: Log, fields: dict[str, Any]) -> Messa
     if is_new:
         log(conversation.connector, f"Replied in conversation {conversation.pk}.")
     return message
+
+
+def user_spoke_last(conversation: Conversation) -> bool:
+    said = conversation.messages.filter(removed=False, cut_short=False).exclude(role=Message.Role.APP)
+    return said.order_by("position", "pk").values_list("role", flat=True).last() == Message.Role.USER

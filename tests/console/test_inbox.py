@@ -221,3 +221,12 @@ def test_a_pause_loses_neither_a_file_on_its_way_nor_part_of_an_album(api, insta
     send("first", media_group_id="album", **mention)
     send("second", media_group_id="album")
     eventually(lambda: names() == ["early", "first", "second"])
+
+
+def test_handing_back_warns_if_the_user_spoke_last(reader, connector, console):
+    update(connector, capabilities=["handover", "post"])
+    for message, warnings in [(("q1", "user", "Hello?"), 1), (("s1", "staff", "Here"), 0)]:
+        reader.pause()
+        reader.post_messages(message)
+        page = console.post(url_of(connector.conversations.get(key=reader.key), "hand_back"), follow=True)
+        assert page.text.count("last message has no answer") == warnings

@@ -41,7 +41,7 @@ def test_the_notice_still_goes_when_the_text_is_withheld(telegram, provider):
     telegram.on(POST["telegram"], hold := Hold(applied=True))
     telegram.say()
     telegram.say()
-    eventually(telegram.runs.filter(status="failed").exists)
+    eventually(lambda: hold.reached.is_set() and telegram.runs.filter(status="failed").exists())
     set_revoked(telegram.runs.first().conversation_id, revoked=True)
     hold.opened.set()
     assert telegram.settled(2) == ["First", CUT]

@@ -39,6 +39,7 @@ def test_a_stream_may_open_before_its_conversation_exists(reader):
     assert reader.snapshot() == {
         "conversationId": reader.key,
         "sequence": 0,
+        "paused": False,
         "messages": [],
         "runs": [],
         "inputs": [],

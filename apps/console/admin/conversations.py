@@ -121,6 +121,9 @@ class ConversationAdmin(Watched):
     @operation()
     def hand_back(self, request: HttpRequest, conversation: Conversation) -> None:
         staff.set_paused(conversation, partial(record_change, request.user), paused=False)
+        if staff.user_spoke_last(conversation):
+            warning = "The user's last message has no answer, and the agent waits for their next. You can still reply."
+            messages.warning(request, warning)
 
     @operation()
     def reply(self, request: HttpRequest, conversation: Conversation) -> HttpResponse:
