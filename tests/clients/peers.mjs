@@ -176,7 +176,7 @@ function clientPage(id, show) {
       downloads(state.messages.flatMap(filesOf).map((file) => [file.name, file.mediaType, page.urlOf(file)])),
     edit: (index, text) => page.edit(question(index), text),
     regenerate: () => page.edit(question(-1), textOf(question(-1))),
-    confirm: (...decisions) => Promise.all(asked().map((input, i) => page.respond(input, decisions[i]))),
+    confirm: (...decisions) => Promise.all(asked().map((input, i) => page.respond(input, { approved: decisions[i] }))),
     rate: (rating) => page.rate(state.messages.at(-1), rating),
   };
 }

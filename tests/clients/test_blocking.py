@@ -3,6 +3,7 @@ import inspect
 import multiprocessing
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 
 import pytest
 
@@ -19,6 +20,30 @@ def formation(scripted):
 
 def chat_in(scope):
     return scope.conversation("k", actor_id="a")
+
+
+def test_an_input_takes_exactly_one_answer_and_none_is_a_value(formation, scripted):
+    for answer in ({}, {"approved": False, "value": None}, {"value": 1, "error": "No."}):
+        with pytest.raises(TypeError, match="exactly one"):
+            chat_in(formation).respond("i", **answer)
+    scripted.replies.append(document({"input": {}}))
+    chat_in(formation).respond("i", value=None)
+    [request] = scripted.requests
+    assert request.body["value"] is None and not {"approved", "error"} & request.body.keys()
+
+
+def test_a_credential_belongs_to_an_actor_and_to_no_conversation(formation, scripted):
+    scripted.replies += [document({}), document({})]
+    formation.put_credential(actor_id=7, source="crm", token="t", expires_at=datetime(2030, 1, 1, tzinfo=UTC))
+    formation.delete_credential(actor_id=7, source="crm")
+    own, expiry = {"actor_id": "7", "source": "crm"}, "2030-01-01T00:00:00+00:00"
+    assert [(request.path, request.body) for request in scripted.requests] == [
+        (
+            "/generic/credentials/put",
+            own | {"operation": "put_credential", "token": "t", "expires_at": expiry},
+        ),
+        ("/generic/credentials/delete", own | {"operation": "delete_credential"}),
+    ]
 
 
 def test_break_hangs_up_and_a_second_iteration_is_refused(formation, scripted):

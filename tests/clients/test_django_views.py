@@ -97,7 +97,8 @@ def test_a_rating_that_is_left_out_is_not_taken_back(post, scripted):
 
 
 def test_the_actor_comes_from_the_login_and_any_other_field_is_refused_by_name(post, scripted):
-    for name in ("actor_id", "conversation_key", "actor_name", "audience", "context", "replace", "role"):
+    names = "actor_id conversation_key actor_name audience context replace role client_tools"
+    for name in names.split():
         response = post(SEND | {name: "x"})
         assert error_of(response) == (400, "invalid_request") and f'"{name}: '.encode() in response.content
     assert post(SEND, document({}, 202)).status_code == 202
@@ -111,7 +112,8 @@ def test_the_actor_comes_from_the_login_and_any_other_field_is_refused_by_name(p
 
 
 def test_a_page_cannot_post_pause_or_choose_a_role_whatever_is_allowed(post, scripted):
-    for body in ({"operation": "post"}, {"operation": "pause", "paused": True}, SEND | {"role": "app"}):
+    operations = [{"operation": name} for name in ("post", "pause", "put_credential", "delete_credential")]
+    for body in (*operations, SEND | {"role": "app"}):
         assert error_of(post(body, allow=OPTIONAL)) == (400, "invalid_request")
     for name in ("post", "pause", "role"):
         with pytest.raises(ValueError, match="allow takes"):
@@ -169,6 +171,21 @@ def test_each_new_operation_passes_only_where_the_app_allows_it(post, scripted, 
     others = [each for each in OPTIONAL if each != name]
     assert (error_of(post(body, allow=others)), scripted.requests) == ((403, "not_allowed"), [])
     assert post(body, document({"conversations": []}), allow=[name]).status_code in (200, 201, 202)
+
+
+def test_a_view_with_tools_offers_them_and_takes_their_results_but_no_decision(post, scripted):
+    tools = [{"name": "selection", "description": "Reads it.", "parameters": {"type": "object"}}]
+    respond = {"operation": "respond", "input_id": "i"}
+    assert error_of(post(respond | {"value": 1})) == (403, "not_allowed")
+    assert error_of(post(respond | {"approved": True, "value": 1}, client_tools=tools)) == (
+        403,
+        "not_allowed",
+    )
+    for body in (SEND | {"replaces": "p"}, respond | {"value": None}, respond | {"error": "No."}):
+        assert post(body, document({}), client_tools=tools, allow=["replaces"]).status_code < 300
+    sent, empty, failed = (request.body for request in scripted.requests)
+    assert (sent["client_tools"], empty["value"], failed["error"]) == (tools, None, "No.")
+    assert "value" not in failed
 
 
 def test_a_list_is_kept_to_the_users_prefix_and_comes_without_it(post, scripted):

@@ -1,5 +1,5 @@
 // Compiled, not run: the installed package's types accept right uses and refuse wrong ones.
-import { Formation, proxy, type State, textOf, verifyWebhook } from "formation-client";
+import { cardOf, type ClientTool, Formation, proxy, sourcesOf, type State, textOf, verifyWebhook } from "formation-client";
 import { chatRoutes } from "formation-client/ai-sdk";
 import { BrowserClient } from "formation-client/browser";
 
@@ -16,6 +16,22 @@ await chat.post([{ role: "staff", text: "Hi", authorName: "Ann", createdAt: new 
 await chat.reply((await chat.send("Greet them.", { role: "app" })).run_id);
 // @ts-expect-error: staff post, and do not send
 await chat.send("Hi", { role: "staff" });
+
+const clientTools: ClientTool[] = [{ name: "selection", description: "Reads it.", parameters: { type: "object" } }];
+await chat.send("Explain this.", { clientTools });
+await proxy(new Request("https://example.com"), chat, { clientTools: async () => clientTools });
+const { inputs, messages } = await chat.snapshot();
+for (const input of inputs) {
+  if (input.kind === "client_tool") await chat.respond(input.id, { value: input.tool ? null : { a: 1 } });
+  if (input.kind === "sign_in") new URL(input.url);
+}
+// @ts-expect-error: an input takes one answer
+await chat.respond("id", { approved: true, error: "No." });
+sourcesOf(messages[0]).map(({ url, cited }) => cited && url.trim());
+cardOf(messages[0])?.type.trim();
+await formation.putCredential({ actorId: 7, source: "crm", token: "t", expiresAt: new Date() });
+// @ts-expect-error: a page has no credentials to store
+new BrowserClient().putCredential;
 
 const event = await verifyWebhook("secret", response.headers, "{}");
 if (event.type === "input" && event.input) await chat.respond(event.input.id, { approved: true });

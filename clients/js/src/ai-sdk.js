@@ -19,7 +19,7 @@ export {
 } from "./ui-messages.js";
 
 /** @import { Conversation, SendOptions } from "./conversation.js" */
-/** @import { Context, Optional } from "./proxy.js" */
+/** @import { ClientTools, Context, Optional } from "./proxy.js" */
 /** @import { Drafts } from "./ui-messages.js" */
 /** @template T @typedef {(request: Request, chatId: string) => T | Promise<T>} ForRequest */
 
@@ -32,6 +32,7 @@ const MAX_BODY_BYTES = 16 * 2 ** 20;
  * @param {ForRequest<Conversation | undefined>} options.conversation
  *   Opens the chat for the logged-in user, or returns nothing if there is none.
  * @param {ForRequest<Context>} [options.context] Goes with each message, for the model and the tools.
+ * @param {ClientTools | ForRequest<ClientTools>} [options.clientTools] The tools that the page runs.
  * @param {ForRequest<unknown>} [options.authorized] Whether the user is still logged in. A response asks every few seconds.
  * @param {readonly Optional[]} [options.allow] Makes `POST {api}/{id}` a proxy for `BrowserClient` that allows these.
  *   With `attachments`, messages may bring files.
@@ -45,6 +46,7 @@ const MAX_BODY_BYTES = 16 * 2 ** 20;
 export function chatRoutes({
   conversation,
   context,
+  clientTools,
   authorized,
   allow,
   maxFileBytes = MAX_FILE_BYTES,
@@ -68,6 +70,8 @@ export function chatRoutes({
     if (!chat) throw new FormationError("unauthenticated", "Log in first.", { status: 401 });
     const hooks = {
       context: async () => context?.(request, chatId),
+      clientTools: async () =>
+        typeof clientTools === "function" ? clientTools(request, chatId) : clientTools,
       authorized: authorized && (() => authorized(request, chatId)),
     };
     return { chat, hooks, view: { drafts, chatUrl: `${base}/${encodeURIComponent(chatId)}` } };
@@ -80,7 +84,11 @@ export function chatRoutes({
     if (path === base && request.method === "POST") {
       const body = await readObject(request, MAX_BODY_BYTES);
       const { chat, hooks, view } = await open(request, asId(body.id));
-      const sending = async () => ({ context: await hooks.context(), ifBusy });
+      const sending = async () => ({
+        context: await hooks.context(),
+        clientTools: await hooks.clientTools(),
+        ifBusy,
+      });
       const plan = await submit(
         chat,
         body,

@@ -9,6 +9,12 @@ export function refuseOthers(others) {
 }
 
 /**
+ * JSON would turn an invalid date into null, which means that none was given. As text, Formation refuses it.
+ * @param {Date | string | null | undefined} moment
+ */
+export const asTime = (moment) => (moment instanceof Date ? (moment.toJSON() ?? String(moment)) : moment);
+
+/**
  * Anything but an exact integer stays as it is, for Formation to judge.
  * @template T @param {T} id @returns {Exclude<T, number | bigint> | string}
  */

@@ -8,13 +8,30 @@ export { FormationError } from "./errors.js";
 export { MAX_FILE_BYTES } from "./files.js";
 export { expectedError, Scope, Stream, success } from "./lifecycle.js";
 export { closeMarkdown } from "./markdown.js";
-export { answerOf, exchangesOf, filesOf, isFinished, OutOfStep, reduce, sentId, textOf } from "./state.js";
+export {
+  answerOf,
+  cardOf,
+  exchangesOf,
+  filesOf,
+  isFinished,
+  OutOfStep,
+  reduce,
+  sentId,
+  sourcesOf,
+  textOf,
+} from "./state.js";
 
 /** @typedef {import("./state.js").State} State */
 /** @typedef {import("./state.js").Message} Message */
 /** @typedef {import("./state.js").FilePart} FilePart */
+/** @typedef {import("./state.js").SourcePart} SourcePart */
+/** @typedef {import("./state.js").DataPart} DataPart */
 /** @typedef {import("./state.js").Run} Run */
 /** @typedef {import("./state.js").Input} Input */
+/** @typedef {import("./state.js").ConfirmationInput} ConfirmationInput */
+/** @typedef {import("./state.js").ClientToolInput} ClientToolInput */
+/** @typedef {import("./state.js").SignInInput} SignInInput */
+/** @typedef {import("./conversation.js").InputAnswer} InputAnswer */
 /** @typedef {import("./conversation.js").ConversationPage} ConversationPage */
 /** @typedef {import("./state.js").Answer} Answer */
 /** @typedef {import("./state.js").Exchange} Exchange */

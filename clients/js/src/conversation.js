@@ -1,4 +1,4 @@
-import { asId, refuseOthers } from "./arguments.js";
+import { asId, asTime, refuseOthers } from "./arguments.js";
 import { FormationError } from "./errors.js";
 import { answers, states, updates } from "./feed.js";
 import { fileUrl, MAX_FILE_BYTES, toBase64, tooLarge } from "./files.js";
@@ -13,6 +13,19 @@ import { isFinished } from "./state.js";
 /** @typedef {{ signal?: AbortSignal }} Abortable */
 /** @typedef {LinkOptions & Abortable & { onFailure?: (failure: Failure) => void }} ClientOptions */
 /**
+ * @typedef {object} ClientTool A tool that the reader's side runs. The model's call of it becomes an input.
+ * @property {string} name
+ * @property {string} description
+ * @property {Record<string, unknown>} parameters The JSON Schema of the arguments, an object.
+ */
+/**
+ * A confirmation takes `approved`, and a client tool a JSON `value` or an `error`.
+ * A sign-in takes its code as `value`, or `approved: false`.
+ * @typedef {{ approved: boolean, value?: never, error?: never }
+ *   | { value: unknown, approved?: never, error?: never }
+ *   | { error: string, approved?: never, value?: never }} InputAnswer
+ */
+/**
  * @typedef {object} SendOptions
  * @property {Id} [messageId] Sending the same one again starts no second run.
  * @property {Record<string, unknown>} [context] What the app knows. A proxy refuses it from a browser.
@@ -20,6 +33,7 @@ import { isFinished } from "./state.js";
  * @property {"queue" | "reject" | "interrupt"} [ifBusy]
  * @property {string[]} [attachments] Ids from `upload`, or the `attachmentId`s of an earlier message's files.
  * @property {"user" | "app"} [role] No reader sees an `app` message, so the agent speaks first. A proxy refuses a role.
+ * @property {readonly ClientTool[]} [clientTools] Offered to this run alone. A proxy refuses them from a browser.
  */
 /**
  * @typedef {object} PostedMessage
@@ -39,14 +53,12 @@ import { isFinished } from "./state.js";
 /** @param {PostedMessage} message */
 function asJson({ messageId, role, text, authorName, createdAt, attachments, ...others }) {
   refuseOthers(others);
-  // JSON would turn an invalid date into null, which means now. As text, Formation refuses it.
-  const created_at = createdAt instanceof Date ? (createdAt.toJSON() ?? String(createdAt)) : createdAt;
   return {
     message_id: asId(messageId ?? randomId()),
     role,
     text,
     author_name: authorName,
-    created_at,
+    created_at: asTime(createdAt),
     attachments,
   };
 }
@@ -67,7 +79,17 @@ export class Conversation {
    */
   async send(
     text,
-    { messageId = randomId(), context, replaces, ifBusy, attachments, role, signal, ...others } = {},
+    {
+      messageId = randomId(),
+      context,
+      replaces,
+      ifBusy,
+      attachments,
+      role,
+      clientTools,
+      signal,
+      ...others
+    } = {},
   ) {
     refuseOthers(others);
     if (attachments?.length === 0) attachments = undefined;
@@ -81,6 +103,7 @@ export class Conversation {
         if_busy: ifBusy,
         attachments,
         role,
+        client_tools: clientTools?.length === 0 ? undefined : clientTools,
       },
       signal,
     );
@@ -135,12 +158,17 @@ export class Conversation {
   }
 
   /**
-   * Decides a confirmation. The first decision stands, and a contrary one rejects with `already_decided`.
-   * @param {string} inputId @param {Abortable & { approved: boolean }} decision @returns {Promise<Input>}
+   * Answers an input. The first answer stands, and a different one rejects with `already_decided`.
+   * @param {string} inputId @param {Abortable & InputAnswer} answer @returns {Promise<Input>}
    */
-  async respond(inputId, { approved, signal, ...others }) {
+  async respond(inputId, answer) {
+    let { approved, value, error, signal, ...others } = answer;
     refuseOthers(others);
-    return (await this.link.call("respond", { input_id: inputId, approved }, signal)).input;
+    // A tool that returns nothing has answered all the same.
+    if ("value" in answer && approved === undefined && error === undefined) value ??= null;
+    if ([approved, value, error].filter((each) => each !== undefined).length !== 1)
+      throw new TypeError("respond takes exactly one of approved, value and error.");
+    return (await this.link.call("respond", { input_id: inputId, approved, value, error }, signal)).input;
   }
 
   /**

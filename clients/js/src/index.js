@@ -1,5 +1,5 @@
 // The backend's entry. It holds the installation's secret, so it must never be shipped to a browser.
-import { asId, refuseOthers } from "./arguments.js";
+import { asId, asTime, refuseOthers } from "./arguments.js";
 import { ClientScope } from "./conversation.js";
 import { checkLinkOptions, Link } from "./link.js";
 import { sign } from "./signing.js";
@@ -9,6 +9,8 @@ export { proxy } from "./proxy.js";
 export { sign, verifyWebhook } from "./signing.js";
 
 /** @import { Id } from "./arguments.js" */
+/** @import { Abortable } from "./conversation.js" */
+/** @typedef {import("./conversation.js").ClientTool} ClientTool */
 /** @typedef {import("./conversation.js").PostedMessage} PostedMessage */
 /** @typedef {import("./signing.js").Webhook} Webhook */
 /**
@@ -33,11 +35,15 @@ const ROUTES = {
   rate: { path: "generic/messages/rate", operation: "rate_message" },
   upload: { path: "generic/attachments/upload", operation: "upload_attachment" },
   read_file: { path: "generic/attachments/read", operation: "read_attachment" },
+  put_credential: { path: "generic/credentials/put", operation: "put_credential" },
+  delete_credential: { path: "generic/credentials/delete", operation: "delete_credential" },
 };
 const CAP_WARNING_MS = 60_000;
 
 /** @extends {ClientScope<Reader, Pick<Reader, "actorId">>} */
 export class Formation extends ClientScope {
+  #connect;
+
   /**
    * @param {{ url: string | undefined, installId: string | undefined, secret: string | undefined }
    *   & import("./conversation.js").ClientOptions} options
@@ -50,33 +56,48 @@ export class Formation extends ClientScope {
     if (!/^https?:\/\/./i.test(url))
       throw new TypeError("Formation's url must start with http:// or https://.");
     const onRefusal = streamCapWarning();
-    super(
-      (/** @type {Partial<Reader>} */ { key, actorId, actorName, audience, ...others }) => {
-        refuseOthers(others);
-        return new Link(
-          async (name, fields) => {
-            const { path, operation } = ROUTES[name];
-            const sender = name === "send" ? { actor_name: actorName || undefined, audience } : {};
-            const body = JSON.stringify({
-              ...fields,
-              ...sender,
-              operation,
-              conversation_key: name === "list" ? undefined : asId(key),
-              actor_id: asId(actorId),
-            });
-            const timestamp = Math.floor(Date.now() / 1000);
-            const headers = {
-              "x-mesh-install": installId,
-              "x-mesh-timestamp": String(timestamp),
-              "x-mesh-signature": await sign(secret, timestamp, body),
-            };
-            return { url: `${url}/${path}`, headers, body };
-          },
-          { ...options, onRefusal },
-        );
-      },
-      { signal, onFailure },
-    );
+    const connect = (/** @type {Partial<Reader>} */ { key, actorId, actorName, audience, ...others }) => {
+      refuseOthers(others);
+      return new Link(
+        async (name, fields) => {
+          const { path, operation } = ROUTES[name];
+          const sender = name === "send" ? { actor_name: actorName || undefined, audience } : {};
+          const body = JSON.stringify({
+            ...fields,
+            ...sender,
+            operation,
+            conversation_key: name === "list" ? undefined : asId(key),
+            actor_id: asId(actorId),
+          });
+          const timestamp = Math.floor(Date.now() / 1000);
+          const headers = {
+            "x-mesh-install": installId,
+            "x-mesh-timestamp": String(timestamp),
+            "x-mesh-signature": await sign(secret, timestamp, body),
+          };
+          return { url: `${url}/${path}`, headers, body };
+        },
+        { ...options, onRefusal },
+      );
+    };
+    super(connect, { signal, onFailure });
+    this.#connect = connect;
+  }
+
+  /**
+   * Stores the actor's own bearer token for the tool source of that name. A string for `expiresAt` needs a time zone.
+   * @param {Abortable & { actorId: Id, source: string, token: string, expiresAt?: Date | string | null }} credential
+   */
+  async putCredential({ actorId, source, token, expiresAt, signal, ...others }) {
+    refuseOthers(others);
+    const fields = { source, token, expires_at: asTime(expiresAt) ?? undefined };
+    await this.#connect({ actorId }).call("put_credential", fields, signal);
+  }
+
+  /** Signs the actor out of the tool source of that name. @param {Abortable & { actorId: Id, source: string }} credential */
+  async deleteCredential({ actorId, source, signal, ...others }) {
+    refuseOthers(others);
+    await this.#connect({ actorId }).call("delete_credential", { source }, signal);
   }
 }
 

@@ -4,7 +4,7 @@ import { FormationError, refusal, unreachable } from "./errors.js";
 
 /**
  * @typedef {"send" | "snapshot" | "stream" | "cancel" | "list" | "rename" | "erase" | "respond" | "rate"
- *   | "upload" | "read_file" | "post" | "pause"} Operation
+ *   | "upload" | "read_file" | "post" | "pause" | "put_credential" | "delete_credential"} Operation
  */
 /** @typedef {{ url: string | URL, headers: Record<string, string>, body: string }} Call */
 /** @typedef {(operation: Operation, fields: Record<string, unknown>) => Promise<Call>} Prepare */

@@ -4,20 +4,23 @@ import { attachmentIdIn, base64Length, decodedSize, MAX_FILE_BYTES, tooLarge } f
 import { expectedError, success } from "./lifecycle.js";
 import { eventStream, invalid, NO_STORE, readObject, refuse } from "./serving.js";
 
-/** @import { Conversation } from "./conversation.js" */
+/** @import { ClientTool, Conversation } from "./conversation.js" */
 /** @import { Link, Operation } from "./link.js" */
 /** @typedef {"list" | "rename" | "erase" | "respond" | "rate" | "replaces" | "if_busy" | "attachments"} Optional */
 /** @typedef {Record<string, unknown> | undefined} Context */
+/** @typedef {readonly ClientTool[] | undefined} ClientTools */
 /**
  * @typedef {object} ProxyOptions
  * @property {readonly Optional[]} [allow] What the page may do besides send, read and stop.
  * @property {string} [keyPrefix] What the app puts in front of the page's keys. A list is kept to it, and comes without it.
  * @property {Context | (() => Context | Promise<Context>)} [context] Goes with each message, for the model and the tools.
+ * @property {ClientTools | (() => ClientTools | Promise<ClientTools>)} [clientTools] The tools that the page runs.
+ *   It may answer their calls, whatever `allow` says.
  * @property {() => unknown} [authorized] Whether the user is still logged in. An open stream asks every few seconds.
  * @property {number} [maxFileBytes] The largest upload, if less than Formation's 10 MiB.
  */
 
-// All that a browser may choose. The conversation, the actor, the role and the context are the app's to say.
+// All that a browser may choose. The conversation, the actor, the role, the context and the tools are the app's to say.
 const FIELDS = {
   send: ["message_id", "text", "replaces", "if_busy", "attachments"],
   snapshot: ["limit", "before"],
@@ -26,7 +29,7 @@ const FIELDS = {
   list: ["limit", "cursor"],
   rename: ["title"],
   erase: [],
-  respond: ["input_id", "approved"],
+  respond: ["input_id", "approved", "value", "error"],
   rate: ["message_id", "rating", "comment"],
   upload: ["name", "media_type", "data"],
   read_file: ["attachment_id"],
@@ -57,7 +60,7 @@ const INERT_HEADERS = {
 export async function proxy(
   request,
   { link, scope },
-  { allow = [], keyPrefix, context, authorized, maxFileBytes = MAX_FILE_BYTES, ...others } = {},
+  { allow = [], keyPrefix, context, clientTools, authorized, maxFileBytes = MAX_FILE_BYTES, ...others } = {},
 ) {
   refuseOthers(others);
   checkAllow(allow);
@@ -69,7 +72,11 @@ export async function proxy(
     const body = wanted
       ? { operation: "read_file", attachment_id: wanted }
       : await readObject(request, MAX_BODY_BYTES + room);
-    const { operation, fields } = chosen(body, allow);
+    const needsTools = body.operation === "send" || body.operation === "respond";
+    const tools = needsTools
+      ? await (typeof clientTools === "function" ? clientTools() : clientTools)
+      : undefined;
+    const { operation, fields } = chosen(body, allow, Boolean(tools?.length));
     if (operation === "read_file") return await serveFile(link, fields.attachment_id);
     if (operation === "upload" && decodedSize(String(fields.data)) > maxFileBytes)
       throw tooLarge(maxFileBytes);
@@ -79,7 +86,10 @@ export async function proxy(
         listed.conversation_key = listed.conversation_key.slice(asId(keyPrefix)?.length);
       return Response.json(page, { headers: NO_STORE });
     }
-    if (operation === "send") fields.context = typeof context === "function" ? await context() : context;
+    if (operation === "send") {
+      fields.context = typeof context === "function" ? await context() : context;
+      if (tools?.length) fields.client_tools = tools;
+    }
     if (operation !== "stream") {
       const status = STATUSES[operation] ?? 200;
       return Response.json(await link.json(operation, fields), { status, headers: NO_STORE });
@@ -106,8 +116,8 @@ export function checkAllow(allow) {
     throw new TypeError(`allow takes a list of these: ${OPTIONAL.join(", ")}.`);
 }
 
-/** @param {Record<string, any>} body @param {readonly Optional[]} allow */
-function chosen({ operation: named, ...fields }, allow) {
+/** @param {Record<string, any>} body @param {readonly Optional[]} allow @param {boolean} hasTools */
+function chosen({ operation: named, ...fields }, allow, hasTools) {
   /** @type {keyof typeof FIELDS} */
   const operation = named;
   if (!Object.keys(FIELDS).includes(operation))
@@ -116,6 +126,7 @@ function chosen({ operation: named, ...fields }, allow) {
   const unknown = Object.keys(fields).find((name) => !known.includes(name));
   if (unknown !== undefined)
     throw invalid(`${unknown.slice(0, 100)}: A page cannot send this field. Use: ${known.join(", ")}.`);
+  if (operation === "respond" && hasTools && !("approved" in fields)) return { operation, fields };
   // Dropping `replaces` in silence would keep the very text that the user meant to remove.
   const barred = OPTIONAL.find(
     (name) =>

@@ -6,7 +6,7 @@ const encoder = new TextEncoder();
 /** @typedef {string | Uint8Array<ArrayBuffer> | ArrayBuffer} Body */
 /**
  * @typedef {object} Webhook
- * @property {"reply" | "progress" | "run_failed" | "input" | "handover" | "approval" | "message" | "staff_message"} type
+ * @property {"reply" | "progress" | "card" | "run_failed" | "input" | "handover" | "approval" | "message" | "staff_message"} type
  * @property {string} delivery_id The same on each retry of one delivery.
  * @property {string} conversation_key
  * @property {string} [in_reply_to] It comes with `run_id`, on all but `message` and `staff_message`.
@@ -14,6 +14,8 @@ const encoder = new TextEncoder();
  * @property {string} text
  * @property {import("./state.js").Run["error"]} [error]
  * @property {string} [partial_text]
+ * @property {{ url: string, title: string, cited: boolean }[]} [sources]
+ * @property {{ type: string, data: any }} [card]
  * @property {import("./state.js").Input} [input]
  * @property {{ id: string, tool: string, status: "pending" | "approved" | "denied" | "expired" }} [approval]
  * @property {string} [reason] On `handover`. The model wrote it for staff, and not for the user.

@@ -3,11 +3,19 @@
 /** @typedef {{ id: string, kind: string, text: string, format: "markdown" | "plain", streaming: boolean }} Part */
 /** @typedef {{ id: string, kind: "file", attachmentId: string, name: string, mediaType: string, size: number }} FilePart */
 /**
+ * A link that a tool returned. `cited` says whether the reply's text holds the address.
+ * @typedef {{ id: string, kind: "source", url: string, title: string, cited: boolean }} SourcePart
+ */
+/**
+ * What a tool gave for a page to draw. Its message's text says the same in words.
+ * @typedef {{ id: string, kind: "data", type: string, data: any }} DataPart
+ */
+/**
  * @typedef {object} Message
- * @property {string} id `message:<message id>`, `reply:<message id>` or `progress:<event id>`.
+ * @property {string} id `message:<message id>`, `reply:<message id>`, `progress:<event id>` or `card:<id>`.
  * @property {{ id: string, kind: "user" | "agent" | "staff", name: string }} actor
  * @property {"streaming" | "complete" | "failed"} status
- * @property {Part[]} parts After the text, a user's message has a `FilePart` for each file. `filesOf` gives those.
+ * @property {Part[]} parts Other kinds of part may follow the text. `filesOf`, `sourcesOf` and `cardOf` give those.
  * @property {string} createdAt
  * @property {string} [runId] On the messages that a run wrote, and so on none that was posted.
  * @property {string} [attemptId]
@@ -21,7 +29,7 @@
  * @property {{ code: string, reason?: string }} [error]
  */
 /**
- * @typedef {object} Input A tool call that the reader is asked to confirm.
+ * @typedef {object} ConfirmationInput A tool call that the reader is asked to confirm.
  * @property {string} id
  * @property {string} runId
  * @property {"confirmation"} kind
@@ -30,6 +38,27 @@
  * @property {string} title
  * @property {Record<string, unknown>} arguments
  */
+/**
+ * @typedef {object} ClientToolInput A call of one of a send's `clientTools`. Once answered, it has a `value` or an `error`.
+ * @property {string} id
+ * @property {string} runId
+ * @property {"client_tool"} kind
+ * @property {"pending" | "answered" | "denied" | "expired"} status
+ * @property {string} tool
+ * @property {Record<string, unknown>} arguments
+ * @property {unknown} [value]
+ * @property {string} [error]
+ */
+/**
+ * @typedef {object} SignInInput A tool source that needs the reader's own account.
+ * @property {string} id
+ * @property {string} runId
+ * @property {"sign_in"} kind
+ * @property {"pending" | "answered" | "denied" | "expired"} status
+ * @property {string} source
+ * @property {string} url Signing in there gives the code that answers this.
+ */
+/** @typedef {ConfirmationInput | ClientToolInput | SignInInput} Input */
 /**
  * @typedef {object} State A snapshot, or a snapshot with later events applied.
  * @property {string} conversationId
@@ -54,6 +83,7 @@
  * @property {Message | undefined} message
  * @property {string} text
  * @property {Message[]} progress
+ * @property {Message[]} cards
  * @property {Input[]} inputs
  */
 /**
@@ -115,6 +145,18 @@ export const filesOf = (message) =>
     /** @returns {part is FilePart} */ (part) => part.kind === "file",
   );
 
+/** The links that a reply's tools returned, the cited ones first. @param {Message | undefined} message */
+export const sourcesOf = (message) =>
+  /** @type {(Part | SourcePart)[]} */ (message?.parts ?? []).filter(
+    /** @returns {part is SourcePart} */ (part) => part.kind === "source",
+  );
+
+/** A card's `type` and `data`, or nothing for any other message. @param {Message | undefined} message */
+export const cardOf = (message) =>
+  /** @type {(Part | DataPart)[]} */ (message?.parts ?? []).find(
+    /** @returns {part is DataPart} */ (part) => part.kind === "data",
+  );
+
 /** The id that a user's message was sent with. @param {string} feedId */
 export const sentId = (feedId) => feedId.replace(/^message:/, "");
 
@@ -130,6 +172,7 @@ export function answerOf({ messages, inputs = [] }, run) {
     message,
     text: textOf(message),
     progress: own.filter(({ id }) => id.startsWith("progress:")),
+    cards: own.filter(cardOf),
     inputs: inputs.filter(({ runId }) => runId === run.id),
   };
 }
@@ -153,9 +196,9 @@ export function exchangesOf({ messages, runs, inputs }) {
   /** Adds the unasked answers before this place among the runs. @param {number} place */
   function pass(place) {
     for (; passed < place; passed++) {
-      const answer = answers[passed];
-      if (!shown.has(answer.run.messageId) && (answer.text || answer.progress.length || answer.inputs.length))
-        exchanges.push({ answer });
+      const { run, text, progress, cards, inputs } = answers[passed];
+      if (!shown.has(run.messageId) && (text || progress.length || cards.length || inputs.length))
+        exchanges.push({ answer: answers[passed] });
     }
   }
   for (const message of messages) {

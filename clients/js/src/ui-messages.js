@@ -59,8 +59,15 @@ export const progressPart = (message) => ({
   data: { text: textOf(message) },
 });
 
-/** A tool's result is private, so an approved call's output says only that. @param {Input} input @returns {ToolPart} */
-export function toolPart({ id, status, tool, title, arguments: input }) {
+/** A tool's result is private, so an approved call's output says only that. @param {Input} asked @returns {ToolPart} */
+export function toolPart(asked) {
+  const {
+    id,
+    status,
+    tool,
+    title,
+    arguments: input,
+  } = /** @type {import("./state.js").ConfirmationInput} */ (asked);
   const call = /** @type {const} */ ({
     type: "dynamic-tool",
     toolCallId: id,

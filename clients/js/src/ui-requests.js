@@ -10,7 +10,7 @@ import { isDecided, isUnderWay, nextVersion, pageId } from "./ui-messages.js";
 /** @import { Conversation, SendOptions } from "./conversation.js" */
 /** @import { PageMessage } from "./ui-messages.js" */
 /** @import { Plan } from "./ui-response.js" */
-/** @typedef {Pick<SendOptions, "context" | "ifBusy">} Sending */
+/** @typedef {Pick<SendOptions, "context" | "clientTools" | "ifBusy">} Sending */
 
 /** A handler for `catch` that lets only these refusals pass. @param {string[]} codes */
 const ignoring =
@@ -100,6 +100,7 @@ async function ask(chat, { id, text, attachments }, again, sending) {
     messageId: nextVersion(stored.id),
     replaces: sentId(stored.id),
     context: sending.context,
+    clientTools: sending.clientTools,
   };
   // The page has already dropped what follows, so it must hear if the model keeps that.
   const replacement = await send(rewrite).catch(losesNothing ? ignoring("capability_disabled") : ignoring());

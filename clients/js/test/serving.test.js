@@ -52,6 +52,45 @@ const state = (status, ...messages) => ({
 });
 const question = { id: "q", role: "user", parts: [{ type: "text", text: "Hi" }] };
 
+test("a proxy with tools offers them, and takes their results but no decision", async (t) => {
+  const { chat, bodies } = await upstream(t, {}, {}, {}, {});
+  const tools = [{ name: "selection", description: "Reads it.", parameters: { type: "object" } }];
+  const pageWith = (options) =>
+    new BrowserClient({ fetch: (url, init) => proxy(new Request(url, init), chat, options) }).conversation(
+      "http://127.0.0.1/feed",
+    );
+  const page = pageWith({ clientTools: async () => tools, allow: ["replaces"] });
+  await assert.rejects(pageWith({}).respond("i", { value: 1 }), { code: "not_allowed" });
+  await assert.rejects(page.respond("i", { approved: true }), { code: "not_allowed" });
+  for (const answer of [{}, { approved: false, value: null }])
+    await assert.rejects(page.respond("i", answer), /exactly one/);
+  await page.send("Hi", { replaces: "p" });
+  for (const answer of [{ value: null }, { value: undefined }, { error: "No." }])
+    await page.respond("i", answer);
+  assert.deepEqual(bodies.shift().client_tools, tools);
+  assert.deepEqual(
+    bodies.map(({ value, error }) => [value, error]),
+    [
+      [null, undefined],
+      [null, undefined],
+      [undefined, "No."],
+    ],
+  );
+});
+
+test("a credential belongs to an actor, and no page can store one", async (t) => {
+  const { formation, chat, bodies } = await upstream(t, {}, {});
+  for (const operation of ["put_credential", "delete_credential"])
+    assert.deepEqual(await errorOf(await proxy(post({ operation }), chat)), [400, "invalid_request"]);
+  await formation.putCredential({ actorId: 7, source: "crm", token: "t", expiresAt: new Date(0) });
+  await formation.deleteCredential({ actorId: 7, source: "crm" });
+  const own = { actor_id: "7", source: "crm" };
+  assert.deepEqual(bodies, [
+    { ...own, operation: "put_credential", token: "t", expires_at: "1970-01-01T00:00:00.000Z" },
+    { ...own, operation: "delete_credential" },
+  ]);
+});
+
 test("the proxy takes the actor from the app, and refuses any other field by name", async (t) => {
   const { chat, bodies } = await upstream(t, {});
   const send = { operation: "send", message_id: "q", text: "Hi" };
@@ -63,6 +102,7 @@ test("the proxy takes the actor from the app, and refuses any other field by nam
     "context",
     "replace",
     "role",
+    "client_tools",
   ]) {
     const response = await proxy(post({ ...send, [name]: "x" }), chat);
     assert.deepEqual([response.status, (await response.json()).error.message.split(":")[0]], [400, name]);

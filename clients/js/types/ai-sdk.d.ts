@@ -1,6 +1,6 @@
 export { hasDecisionsToSend, refusalOf, resumeAfter, REWRITTEN, uiMessages, withState, withUpdate, } from "./ui-messages.js";
 import type { Conversation, SendOptions } from "./conversation.js";
-import type { Context, Optional } from "./proxy.js";
+import type { ClientTools, Context, Optional } from "./proxy.js";
 import type { Drafts } from "./ui-messages.js";
 export type ForRequest<T> = (request: Request, chatId: string) => T | Promise<T>;
 /**
@@ -9,6 +9,7 @@ export type ForRequest<T> = (request: Request, chatId: string) => T | Promise<T>
  * @param {ForRequest<Conversation | undefined>} options.conversation
  *   Opens the chat for the logged-in user, or returns nothing if there is none.
  * @param {ForRequest<Context>} [options.context] Goes with each message, for the model and the tools.
+ * @param {ClientTools | ForRequest<ClientTools>} [options.clientTools] The tools that the page runs.
  * @param {ForRequest<unknown>} [options.authorized] Whether the user is still logged in. A response asks every few seconds.
  * @param {readonly Optional[]} [options.allow] Makes `POST {api}/{id}` a proxy for `BrowserClient` that allows these.
  *   With `attachments`, messages may bring files.
@@ -19,9 +20,10 @@ export type ForRequest<T> = (request: Request, chatId: string) => T | Promise<T>
  * @param {Drafts} [options.drafts]
  * @returns {(request: Request) => Promise<Response>}
  */
-export declare function chatRoutes({ conversation, context, authorized, allow, maxFileBytes, keyPrefix, ifBusy, api, drafts, ...others }: {
+export declare function chatRoutes({ conversation, context, clientTools, authorized, allow, maxFileBytes, keyPrefix, ifBusy, api, drafts, ...others }: {
     conversation: ForRequest<Conversation | undefined>;
     context?: ForRequest<Context>;
+    clientTools?: ClientTools | ForRequest<ClientTools>;
     authorized?: ForRequest<unknown>;
     allow?: readonly Optional[];
     maxFileBytes?: number;

@@ -3,6 +3,11 @@ export type Id = string | number | bigint;
 /** @param {object} others What is left of the options once the known ones are taken out. */
 export declare function refuseOthers(others: object): void;
 /**
+ * JSON would turn an invalid date into null, which means that none was given. As text, Formation refuses it.
+ * @param {Date | string | null | undefined} moment
+ */
+export declare const asTime: (moment: Date | string | null | undefined) => string | null | undefined;
+/**
  * Anything but an exact integer stays as it is, for Formation to judge.
  * @template T @param {T} id @returns {Exclude<T, number | bigint> | string}
  */

@@ -4,12 +4,18 @@ export { FormationError } from "./errors.js";
 export { MAX_FILE_BYTES } from "./files.js";
 export { expectedError, Scope, Stream, success } from "./lifecycle.js";
 export { closeMarkdown } from "./markdown.js";
-export { answerOf, exchangesOf, filesOf, isFinished, OutOfStep, reduce, sentId, textOf } from "./state.js";
+export { answerOf, cardOf, exchangesOf, filesOf, isFinished, OutOfStep, reduce, sentId, sourcesOf, textOf, } from "./state.js";
 export type State = import("./state.js").State;
 export type Message = import("./state.js").Message;
 export type FilePart = import("./state.js").FilePart;
+export type SourcePart = import("./state.js").SourcePart;
+export type DataPart = import("./state.js").DataPart;
 export type Run = import("./state.js").Run;
 export type Input = import("./state.js").Input;
+export type ConfirmationInput = import("./state.js").ConfirmationInput;
+export type ClientToolInput = import("./state.js").ClientToolInput;
+export type SignInInput = import("./state.js").SignInInput;
+export type InputAnswer = import("./conversation.js").InputAnswer;
 export type ConversationPage = import("./conversation.js").ConversationPage;
 export type Answer = import("./state.js").Answer;
 export type Exchange = import("./state.js").Exchange;
@@ -19,8 +25,14 @@ export type HeaderValues = Record<string, string>;
 /** @typedef {import("./state.js").State} State */
 /** @typedef {import("./state.js").Message} Message */
 /** @typedef {import("./state.js").FilePart} FilePart */
+/** @typedef {import("./state.js").SourcePart} SourcePart */
+/** @typedef {import("./state.js").DataPart} DataPart */
 /** @typedef {import("./state.js").Run} Run */
 /** @typedef {import("./state.js").Input} Input */
+/** @typedef {import("./state.js").ConfirmationInput} ConfirmationInput */
+/** @typedef {import("./state.js").ClientToolInput} ClientToolInput */
+/** @typedef {import("./state.js").SignInInput} SignInInput */
+/** @typedef {import("./conversation.js").InputAnswer} InputAnswer */
 /** @typedef {import("./conversation.js").ConversationPage} ConversationPage */
 /** @typedef {import("./state.js").Answer} Answer */
 /** @typedef {import("./state.js").Exchange} Exchange */

@@ -11,6 +11,27 @@ export type Abortable = {
 export type ClientOptions = LinkOptions & Abortable & {
     onFailure?: (failure: Failure) => void;
 };
+export type ClientTool = {
+    name: string;
+    description: string;
+    /**
+     * The JSON Schema of the arguments, an object.
+     */
+    parameters: Record<string, unknown>;
+};
+export type InputAnswer = {
+    approved: boolean;
+    value?: never;
+    error?: never;
+} | {
+    value: unknown;
+    approved?: never;
+    error?: never;
+} | {
+    error: string;
+    approved?: never;
+    value?: never;
+};
 export type SendOptions = {
     /**
      * Sending the same one again starts no second run.
@@ -33,6 +54,10 @@ export type SendOptions = {
      * No reader sees an `app` message, so the agent speaks first. A proxy refuses a role.
      */
     role?: "user" | "app";
+    /**
+     * Offered to this run alone. A proxy refuses them from a browser.
+     */
+    clientTools?: readonly ClientTool[];
 };
 export type PostedMessage = {
     role: "user" | "agent" | "staff" | "app";
@@ -72,7 +97,7 @@ export declare class Conversation {
      * @param {string} text @param {Abortable & SendOptions} [options]
      * @returns {Promise<{ message_id: string, run_id: string | null, duplicate: boolean }>} No run starts while paused.
      */
-    send(text: string, { messageId, context, replaces, ifBusy, attachments, role, signal, ...others }?: Abortable & SendOptions): Promise<{
+    send(text: string, { messageId, context, replaces, ifBusy, attachments, role, clientTools, signal, ...others }?: Abortable & SendOptions): Promise<{
         message_id: string;
         run_id: string | null;
         duplicate: boolean;
@@ -107,12 +132,10 @@ export declare class Conversation {
     /** Where the app's proxy serves a file, for an `<img>` or a link. @param {string} attachmentId */
     fileUrl(attachmentId: string): string;
     /**
-     * Decides a confirmation. The first decision stands, and a contrary one rejects with `already_decided`.
-     * @param {string} inputId @param {Abortable & { approved: boolean }} decision @returns {Promise<Input>}
+     * Answers an input. The first answer stands, and a different one rejects with `already_decided`.
+     * @param {string} inputId @param {Abortable & InputAnswer} answer @returns {Promise<Input>}
      */
-    respond(inputId: string, { approved, signal, ...others }: Abortable & {
-        approved: boolean;
-    }): Promise<Input>;
+    respond(inputId: string, answer: Abortable & InputAnswer): Promise<Input>;
     /**
      * @param {string} messageId A reply's id in the feed. @param {"up" | "down" | null} rating Null takes it back.
      * @param {Abortable & { comment?: string }} [options]

@@ -1,5 +1,5 @@
 import { FormationError } from "./errors.js";
-export type Operation = "send" | "snapshot" | "stream" | "cancel" | "list" | "rename" | "erase" | "respond" | "rate" | "upload" | "read_file" | "post" | "pause";
+export type Operation = "send" | "snapshot" | "stream" | "cancel" | "list" | "rename" | "erase" | "respond" | "rate" | "upload" | "read_file" | "post" | "pause" | "put_credential" | "delete_credential";
 export type Call = {
     url: string | URL;
     headers: Record<string, string>;

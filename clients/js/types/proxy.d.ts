@@ -1,6 +1,7 @@
-import type { Conversation } from "./conversation.js";
+import type { ClientTool, Conversation } from "./conversation.js";
 export type Optional = "list" | "rename" | "erase" | "respond" | "rate" | "replaces" | "if_busy" | "attachments";
 export type Context = Record<string, unknown> | undefined;
+export type ClientTools = readonly ClientTool[] | undefined;
 export type ProxyOptions = {
     /**
      * What the page may do besides send, read and stop.
@@ -15,6 +16,11 @@ export type ProxyOptions = {
      */
     context?: Context | (() => Context | Promise<Context>);
     /**
+     * The tools that the page runs.
+     * It may answer their calls, whatever `allow` says.
+     */
+    clientTools?: ClientTools | (() => ClientTools | Promise<ClientTools>);
+    /**
      * Whether the user is still logged in. An open stream asks every few seconds.
      */
     authorized?: () => unknown;
@@ -28,6 +34,6 @@ export type ProxyOptions = {
  * @param {Request} request @param {Conversation} conversation Opened for the logged-in user.
  * @param {ProxyOptions} [options] @returns {Promise<Response>}
  */
-export declare function proxy(request: Request, { link, scope }: Conversation, { allow, keyPrefix, context, authorized, maxFileBytes, ...others }?: ProxyOptions): Promise<Response>;
+export declare function proxy(request: Request, { link, scope }: Conversation, { allow, keyPrefix, context, clientTools, authorized, maxFileBytes, ...others }?: ProxyOptions): Promise<Response>;
 /** @param {readonly Optional[]} allow */
 export declare function checkAllow(allow: readonly Optional[]): void;

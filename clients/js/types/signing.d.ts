@@ -1,6 +1,6 @@
 export type Body = string | Uint8Array<ArrayBuffer> | ArrayBuffer;
 export type Webhook = {
-    type: "reply" | "progress" | "run_failed" | "input" | "handover" | "approval" | "message" | "staff_message";
+    type: "reply" | "progress" | "card" | "run_failed" | "input" | "handover" | "approval" | "message" | "staff_message";
     /**
      * The same on each retry of one delivery.
      */
@@ -14,6 +14,15 @@ export type Webhook = {
     text: string;
     error?: import("./state.js").Run["error"];
     partial_text?: string;
+    sources?: {
+        url: string;
+        title: string;
+        cited: boolean;
+    }[];
+    card?: {
+        type: string;
+        data: any;
+    };
     input?: import("./state.js").Input;
     approval?: {
         id: string;

@@ -13,9 +13,22 @@ export type FilePart = {
     mediaType: string;
     size: number;
 };
+export type SourcePart = {
+    id: string;
+    kind: "source";
+    url: string;
+    title: string;
+    cited: boolean;
+};
+export type DataPart = {
+    id: string;
+    kind: "data";
+    type: string;
+    data: any;
+};
 export type Message = {
     /**
-     * `message:<message id>`, `reply:<message id>` or `progress:<event id>`.
+     * `message:<message id>`, `reply:<message id>`, `progress:<event id>` or `card:<id>`.
      */
     id: string;
     actor: {
@@ -25,7 +38,7 @@ export type Message = {
     };
     status: "streaming" | "complete" | "failed";
     /**
-     * After the text, a user's message has a `FilePart` for each file. `filesOf` gives those.
+     * Other kinds of part may follow the text. `filesOf`, `sourcesOf` and `cardOf` give those.
      */
     parts: Part[];
     createdAt: string;
@@ -48,7 +61,7 @@ export type Run = {
         reason?: string;
     };
 };
-export type Input = {
+export type ConfirmationInput = {
     id: string;
     runId: string;
     kind: "confirmation";
@@ -57,6 +70,28 @@ export type Input = {
     title: string;
     arguments: Record<string, unknown>;
 };
+export type ClientToolInput = {
+    id: string;
+    runId: string;
+    kind: "client_tool";
+    status: "pending" | "answered" | "denied" | "expired";
+    tool: string;
+    arguments: Record<string, unknown>;
+    value?: unknown;
+    error?: string;
+};
+export type SignInInput = {
+    id: string;
+    runId: string;
+    kind: "sign_in";
+    status: "pending" | "answered" | "denied" | "expired";
+    source: string;
+    /**
+     * Signing in there gives the code that answers this.
+     */
+    url: string;
+};
+export type Input = ConfirmationInput | ClientToolInput | SignInInput;
 export type State = {
     conversationId: string;
     sequence: number;
@@ -101,6 +136,7 @@ export type Answer = {
     message: Message | undefined;
     text: string;
     progress: Message[];
+    cards: Message[];
     inputs: Input[];
 };
 export type Exchange = {
@@ -116,11 +152,19 @@ export type Exchange = {
 /** @typedef {{ id: string, kind: string, text: string, format: "markdown" | "plain", streaming: boolean }} Part */
 /** @typedef {{ id: string, kind: "file", attachmentId: string, name: string, mediaType: string, size: number }} FilePart */
 /**
+ * A link that a tool returned. `cited` says whether the reply's text holds the address.
+ * @typedef {{ id: string, kind: "source", url: string, title: string, cited: boolean }} SourcePart
+ */
+/**
+ * What a tool gave for a page to draw. Its message's text says the same in words.
+ * @typedef {{ id: string, kind: "data", type: string, data: any }} DataPart
+ */
+/**
  * @typedef {object} Message
- * @property {string} id `message:<message id>`, `reply:<message id>` or `progress:<event id>`.
+ * @property {string} id `message:<message id>`, `reply:<message id>`, `progress:<event id>` or `card:<id>`.
  * @property {{ id: string, kind: "user" | "agent" | "staff", name: string }} actor
  * @property {"streaming" | "complete" | "failed"} status
- * @property {Part[]} parts After the text, a user's message has a `FilePart` for each file. `filesOf` gives those.
+ * @property {Part[]} parts Other kinds of part may follow the text. `filesOf`, `sourcesOf` and `cardOf` give those.
  * @property {string} createdAt
  * @property {string} [runId] On the messages that a run wrote, and so on none that was posted.
  * @property {string} [attemptId]
@@ -134,7 +178,7 @@ export type Exchange = {
  * @property {{ code: string, reason?: string }} [error]
  */
 /**
- * @typedef {object} Input A tool call that the reader is asked to confirm.
+ * @typedef {object} ConfirmationInput A tool call that the reader is asked to confirm.
  * @property {string} id
  * @property {string} runId
  * @property {"confirmation"} kind
@@ -143,6 +187,27 @@ export type Exchange = {
  * @property {string} title
  * @property {Record<string, unknown>} arguments
  */
+/**
+ * @typedef {object} ClientToolInput A call of one of a send's `clientTools`. Once answered, it has a `value` or an `error`.
+ * @property {string} id
+ * @property {string} runId
+ * @property {"client_tool"} kind
+ * @property {"pending" | "answered" | "denied" | "expired"} status
+ * @property {string} tool
+ * @property {Record<string, unknown>} arguments
+ * @property {unknown} [value]
+ * @property {string} [error]
+ */
+/**
+ * @typedef {object} SignInInput A tool source that needs the reader's own account.
+ * @property {string} id
+ * @property {string} runId
+ * @property {"sign_in"} kind
+ * @property {"pending" | "answered" | "denied" | "expired"} status
+ * @property {string} source
+ * @property {string} url Signing in there gives the code that answers this.
+ */
+/** @typedef {ConfirmationInput | ClientToolInput | SignInInput} Input */
 /**
  * @typedef {object} State A snapshot, or a snapshot with later events applied.
  * @property {string} conversationId
@@ -167,6 +232,7 @@ export type Exchange = {
  * @property {Message | undefined} message
  * @property {string} text
  * @property {Message[]} progress
+ * @property {Message[]} cards
  * @property {Input[]} inputs
  */
 /**
@@ -189,6 +255,10 @@ export declare const isFinished: (run: Run) => boolean;
 export declare const textOf: (message: Message | undefined) => string;
 /** @param {Message | undefined} message */
 export declare const filesOf: (message: Message | undefined) => FilePart[];
+/** The links that a reply's tools returned, the cited ones first. @param {Message | undefined} message */
+export declare const sourcesOf: (message: Message | undefined) => SourcePart[];
+/** A card's `type` and `data`, or nothing for any other message. @param {Message | undefined} message */
+export declare const cardOf: (message: Message | undefined) => DataPart | undefined;
 /** The id that a user's message was sent with. @param {string} feedId */
 export declare const sentId: (feedId: string) => string;
 /** @param {Run} run */

@@ -109,8 +109,8 @@ export declare const nextVersion: (feedId: string) => string;
 export declare const metadataOf: ({ run, message }: Answer) => Metadata;
 /** @param {Message} message @returns {UIPart} */
 export declare const progressPart: (message: Message) => UIPart;
-/** A tool's result is private, so an approved call's output says only that. @param {Input} input @returns {ToolPart} */
-export declare function toolPart({ id, status, tool, title, arguments: input }: Input): ToolPart;
+/** A tool's result is private, so an approved call's output says only that. @param {Input} asked @returns {ToolPart} */
+export declare function toolPart(asked: Input): ToolPart;
 /** @param {Answer} answer */
 export declare const awaitsReader: ({ run, inputs }: Answer) => boolean;
 /** @param {Answer} answer @param {Drafts} [drafts] */

@@ -1,6 +1,6 @@
 import type { Conversation, SendOptions } from "./conversation.js";
 import type { Plan } from "./ui-response.js";
-export type Sending = Pick<SendOptions, "context" | "ifBusy">;
+export type Sending = Pick<SendOptions, "context" | "clientTools" | "ifBusy">;
 /**
  * @param {Conversation} chat @param {Record<string, any>} body @param {() => Promise<Sending>} sending
  * @param {number} [maxFileBytes] Nothing if the app takes no uploads.

@@ -2,23 +2,30 @@
 
 from .blocking import BlockingFormation
 from .client import ConversationPage, Formation
-from .conversation import Conversation, PostedMessage, value_of
+from .conversation import ClientTool, Conversation, PostedMessage, value_of
 from .errors import FormationError
 from .feed import Snapshot
 from .lifecycle import Cancelled, ExpectedError, Outcome, Scope, Stream, Success, UnexpectedFailure
 from .signing import Webhook, sign, verify_webhook
 from .state import (
     Answer,
+    ClientToolInput,
+    ConfirmationInput,
+    DataPart,
     Event,
     FilePart,
     Input,
     Message,
     OutOfStep,
     Run,
+    SignInInput,
+    SourcePart,
     State,
+    card_of,
     files_of,
     is_finished,
     reduce,
+    sources_of,
     text_of,
 )
 
@@ -26,8 +33,12 @@ __all__ = [
     "Answer",
     "BlockingFormation",
     "Cancelled",
+    "ClientTool",
+    "ClientToolInput",
+    "ConfirmationInput",
     "Conversation",
     "ConversationPage",
+    "DataPart",
     "Event",
     "ExpectedError",
     "FilePart",
@@ -40,16 +51,20 @@ __all__ = [
     "PostedMessage",
     "Run",
     "Scope",
+    "SignInInput",
     "Snapshot",
+    "SourcePart",
     "State",
     "Stream",
     "Success",
     "UnexpectedFailure",
     "Webhook",
+    "card_of",
     "files_of",
     "is_finished",
     "reduce",
     "sign",
+    "sources_of",
     "text_of",
     "value_of",
     "verify_webhook",

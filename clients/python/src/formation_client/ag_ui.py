@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import AsyncGenerator, Iterator, Mapping
+from collections.abc import AsyncGenerator, Iterator, Mapping, Sequence
 from contextlib import aclosing, contextmanager
 from functools import partial
 from typing import Any
@@ -11,11 +11,11 @@ from . import feed
 from .ag_ui_files import attachments_of
 from .ag_ui_input import RunInput
 from .ag_ui_transcript import Transcript
-from .conversation import Conversation, IfBusy
+from .conversation import ClientTool, Conversation, IfBusy
 from .errors import FormationError, unauthenticated
 from .lifecycle import ExpectedError, Outcome, Success
 from .serving import Authorized, Response, event_stream, refuse
-from .state import Input, Run, State, is_finished
+from .state import ConfirmationInput, Run, State, is_finished
 
 HEARTBEAT_SECONDS = 15
 DECISION_SCHEMA = {
@@ -30,6 +30,7 @@ async def run_agent(
     request: RunInput,
     *,
     context: Mapping[str, Any] | None = None,
+    client_tools: Sequence[ClientTool] | None = None,
     if_busy: IfBusy | None = None,
     authorized: Authorized | None = None,
     max_file_bytes: int | None = None,
@@ -54,7 +55,7 @@ async def run_agent(
                     "already_decided", "not_found", *([] if approved else ["capability_disabled"])
                 ):
                     await conversation.respond(input_id, approved=approved)
-            await _ask(conversation, request, attachments, context, if_busy)
+            await _ask(conversation, request, attachments, context, client_tools, if_busy)
         return await event_stream(
             conversation.scope.stream(lambda: _events(conversation, request, chat_url)),
             # HttpAgent would take a bare end of the body for a finished run.
@@ -81,21 +82,19 @@ async def _ask(
     request: RunInput,
     attachments: dict[str, list[str]],
     context: Mapping[str, Any] | None,
+    client_tools: Sequence[ClientTool] | None,
     if_busy: IfBusy | None,
 ) -> None:
     if not request.questions:
         return
     *earlier, (message_id, text) = request.questions
+    send = partial(conversation.send, context=context, client_tools=client_tools)
     # One that came back with the history is a duplicate, and starts nothing.
     for earlier_id, earlier_text in earlier:
-        await conversation.send(
-            earlier_text,
-            message_id=earlier_id,
-            context=context,
-            if_busy=if_busy,
-            attachments=attachments.get(earlier_id, ()),
+        await send(
+            earlier_text, message_id=earlier_id, if_busy=if_busy, attachments=attachments.get(earlier_id, ())
         )
-    send = partial(conversation.send, context=context, attachments=attachments.get(message_id, ()))
+    send = partial(send, attachments=attachments.get(message_id, ()))
     # A replacement needs an id of its own, and the same one if this request is repeated.
     new_id = hashlib.sha256(json.dumps([request.run_id, message_id]).encode()).hexdigest()[:32]
     if (replaces := request.replaces) is not None:
@@ -159,7 +158,9 @@ def _ending(state: State, awaited: set[str], ids: dict[str, str]) -> dict[str, A
     runs: list[Run] = [run for run in state["runs"] if run["id"] in awaited]
     waiting = {run["id"] for run in runs if run["status"] == "waiting_input"}
     if pending := [
-        each for each in state["inputs"] if each["status"] == "pending" and each["runId"] in waiting
+        each
+        for each in state["inputs"]
+        if each["kind"] == "confirmation" and each["status"] == "pending" and each["runId"] in waiting
     ]:
         return finished(type="interrupt", interrupts=[_interrupt(each) for each in pending])
     if not all(map(is_finished, runs)):
@@ -174,7 +175,7 @@ def _ending(state: State, awaited: set[str], ids: dict[str, str]) -> dict[str, A
     return finished(type="success")
 
 
-def _interrupt(asked: Input) -> dict[str, Any]:
+def _interrupt(asked: ConfirmationInput) -> dict[str, Any]:
     return {
         "id": asked["id"],
         "reason": asked["kind"],

@@ -5,11 +5,23 @@ import os
 import threading
 from collections.abc import Awaitable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
+from datetime import datetime
 from functools import cache
 from typing import Any, Generic, Self, TypeVar
 
 from .client import ClientScope, ConversationPage, Formation
-from .conversation import Conversation, IfBusy, Posted, PostedMessage, Rating, Sent, SentRole, Stopped
+from .conversation import (
+    NO_VALUE,
+    ClientTool,
+    Conversation,
+    IfBusy,
+    Posted,
+    PostedMessage,
+    Rating,
+    Sent,
+    SentRole,
+    Stopped,
+)
 from .feed import Snapshot
 from .lifecycle import Outcome, Stream
 from .link import Id
@@ -101,6 +113,7 @@ class BlockingConversation:
         if_busy: IfBusy | None = None,
         attachments: Sequence[str] = (),
         role: SentRole | None = None,
+        client_tools: Sequence[ClientTool] | None = None,
     ) -> Sent:
         return wait(
             self.asynchronous.send(
@@ -111,6 +124,7 @@ class BlockingConversation:
                 if_busy=if_busy,
                 attachments=attachments,
                 role=role,
+                client_tools=client_tools,
             )
         )
 
@@ -130,8 +144,10 @@ class BlockingConversation:
     def read_file(self, attachment_id: str) -> bytes:
         return wait(self.asynchronous.read_file(attachment_id))
 
-    def respond(self, input_id: str, *, approved: bool) -> Input:
-        return wait(self.asynchronous.respond(input_id, approved=approved))
+    def respond(
+        self, input_id: str, *, approved: bool | None = None, value: Any = NO_VALUE, error: str | None = None
+    ) -> Input:
+        return wait(self.asynchronous.respond(input_id, approved=approved, value=value, error=error))
 
     def rate(self, message_id: str, rating: Rating | None, *, comment: str | None = None) -> None:
         wait(self.asynchronous.rate(message_id, rating, comment=comment))
@@ -183,6 +199,14 @@ class BlockingScope(_Closing):
         return wait(
             self._inner.conversations(actor_id=actor_id, key_prefix=key_prefix, limit=limit, cursor=cursor)
         )
+
+    def put_credential(
+        self, *, actor_id: Id, source: str, token: str, expires_at: datetime | str | None = None
+    ) -> None:
+        wait(self._inner.put_credential(actor_id=actor_id, source=source, token=token, expires_at=expires_at))
+
+    def delete_credential(self, *, actor_id: Id, source: str) -> None:
+        wait(self._inner.delete_credential(actor_id=actor_id, source=source))
 
     def scope(self) -> "BlockingScope":
         return BlockingScope(self._inner.scope())

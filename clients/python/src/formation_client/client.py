@@ -1,5 +1,6 @@
 import asyncio
 from collections.abc import Callable
+from datetime import datetime
 from typing import Any, Literal, TypedDict
 
 import httpx2
@@ -50,8 +51,21 @@ class ClientScope(Scope):
         cursor: str | None = None,
     ) -> ConversationPage:
         """An actor's conversations, the latest activity first. Pass a page's `next` as `cursor`."""
-        link = Link(self._installation, {"actor_id": as_id(actor_id)}, {})
-        return await link.call("list", key_prefix=key_prefix, limit=limit, cursor=cursor)
+        return await self._link_of(actor_id).call("list", key_prefix=key_prefix, limit=limit, cursor=cursor)
+
+    async def put_credential(
+        self, *, actor_id: Id, source: str, token: str, expires_at: datetime | str | None = None
+    ) -> None:
+        """Stores the actor's own bearer token for the tool source of that name. `expires_at` needs a time zone."""
+        expiry = expires_at.isoformat() if isinstance(expires_at, datetime) else expires_at
+        await self._link_of(actor_id).call("put_credential", source=source, token=token, expires_at=expiry)
+
+    async def delete_credential(self, *, actor_id: Id, source: str) -> None:
+        """Signs the actor out of the tool source of that name."""
+        await self._link_of(actor_id).call("delete_credential", source=source)
+
+    def _link_of(self, actor_id: Id) -> Link:
+        return Link(self._installation, {"actor_id": as_id(actor_id)}, {})
 
     def scope(self, *, abort: asyncio.Event | None = None) -> "ClientScope":
         """Closing the new scope closes its streams and no others."""

@@ -17,6 +17,17 @@ IfBusy = Literal["queue", "reject", "interrupt"]
 Rating = Literal["up", "down"]
 SentRole = Literal["user", "app"]
 T = TypeVar("T")
+NO_VALUE: Any = object()
+"""None is a value that a tool can return."""
+
+
+class ClientTool(TypedDict):
+    """A tool that the reader's side runs. The model's call of it becomes an input."""
+
+    name: str
+    description: str
+    parameters: Mapping[str, Any]
+    """The JSON Schema of the arguments, an object."""
 
 
 class Sent(TypedDict):
@@ -88,11 +99,13 @@ class Conversation:
         if_busy: IfBusy | None = None,
         attachments: Sequence[str] = (),
         role: SentRole | None = None,
+        client_tools: Sequence[ClientTool] | None = None,
     ) -> Sent:
         """Sending the same `message_id` again starts no second run.
 
         `replaces` is an earlier `message_id`: that exchange and all later ones are removed for good.
         With the role `app`, no reader sees the message, so the agent speaks first.
+        `client_tools` are offered to this run alone.
         """
         return await self.link.call(
             "send",
@@ -103,6 +116,7 @@ class Conversation:
             if_busy=if_busy,
             attachments=attachments or None,
             role=role,
+            client_tools=client_tools or None,
         )
 
     async def post(self, messages: Iterable[PostedMessage]) -> Posted:
@@ -127,9 +141,21 @@ class Conversation:
     async def read_file(self, attachment_id: str) -> bytes:
         return (await self.link.retrying(lambda: self.link.file(attachment_id))).content
 
-    async def respond(self, input_id: str, *, approved: bool) -> Input:
-        """Decides a confirmation. The first decision stands, and a contrary one raises `already_decided`."""
-        return (await self.link.call("respond", input_id=input_id, approved=approved))["input"]
+    async def respond(
+        self, input_id: str, *, approved: bool | None = None, value: Any = NO_VALUE, error: str | None = None
+    ) -> Input:
+        """Answers an input. The first answer stands, and a different one raises `already_decided`.
+
+        A confirmation takes `approved`, and a client tool a JSON `value` or an `error`.
+        A sign-in takes its code as `value`, or `approved=False`.
+        """
+        answer = {"approved": approved, "error": error}
+        given = {name: each for name, each in answer.items() if each is not None}
+        if value is not NO_VALUE:
+            given["value"] = value
+        if len(given) != 1:
+            raise TypeError("respond takes exactly one of approved, value and error.")
+        return (await self.link.call("respond", input_id=input_id, **given))["input"]
 
     async def rate(self, message_id: str, rating: Rating | None, *, comment: str | None = None) -> None:
         """`message_id` is a reply's id in the feed. None takes the rating back."""

@@ -1,7 +1,7 @@
 """Django views that serve a conversation to the logged-in user, under WSGI or ASGI."""
 
 import asyncio
-from collections.abc import AsyncIterator, Collection, Iterator, Mapping
+from collections.abc import AsyncIterator, Collection, Iterator, Mapping, Sequence
 from typing import Any
 from urllib.parse import urlencode
 
@@ -22,7 +22,7 @@ from django.views import View
 
 from .ag_ui import RunInput, run_agent
 from .blocking import BlockingConversation, BlockingScope, submit, wait
-from .conversation import IfBusy
+from .conversation import ClientTool, IfBusy
 from .errors import FormationError, body_too_large, unauthenticated
 from .files import FILE_PARAMETER, MAX_FILE_BYTES, base64_length, too_large
 from .proxy import proxy
@@ -40,6 +40,8 @@ class ProxyView(View):
     formation: BlockingScope | None = None
     allow: Collection[str] = ()
     """What the page may do besides send, read and stop: any of `proxy.OPTIONAL`."""
+    client_tools: Sequence[ClientTool] = ()
+    """The tools that the page runs. It may answer their calls, whatever `allow` says."""
     max_file_bytes: int = MAX_FILE_BYTES
     _history_bytes = 0
 
@@ -61,6 +63,9 @@ class ProxyView(View):
         """What the model and the tools are told along with a message, such as the user's plan."""
         return None
 
+    def get_client_tools(self) -> Sequence[ClientTool]:
+        return self.client_tools
+
     def is_still_authorized(self) -> bool:
         """Asked every few seconds, on another thread, while a stream is open. It reads the session afresh."""
         session = getattr(self.request, "session", None)
@@ -73,7 +78,7 @@ class ProxyView(View):
     def answer(self, body: bytes, **kwargs: Any) -> Response:
         conversation = self.get_conversation(**kwargs).asynchronous
         content_type = self.request.content_type
-        is_message = read_object(body, content_type).get("operation") == "send"
+        operation = read_object(body, content_type).get("operation")
         return wait(
             proxy(
                 conversation,
@@ -81,7 +86,8 @@ class ProxyView(View):
                 content_type=content_type,
                 allow=self.allow,
                 key_prefix=self.get_key_prefix() if "list" in self.allow else None,
-                context=self.get_context() if is_message else None,
+                context=self.get_context() if operation == "send" else None,
+                client_tools=self.get_client_tools() if operation in ("send", "respond") else None,
                 authorized=self._authorized,
                 max_file_bytes=self.max_file_bytes,
             )
@@ -156,6 +162,7 @@ class AgUiView(ProxyView):
                 conversation,
                 request,
                 context=context,
+                client_tools=self.get_client_tools() if request.questions else None,
                 if_busy=self.if_busy,
                 authorized=self._authorized,
                 max_file_bytes=self.max_file_bytes if "attachments" in self.allow else None,

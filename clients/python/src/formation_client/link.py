@@ -32,7 +32,11 @@ ROUTES = {
     "rate": ("generic/messages/rate", "rate_message"),
     "upload": ("generic/attachments/upload", "upload_attachment"),
     "read_file": ("generic/attachments/read", "read_attachment"),
+    "put_credential": ("generic/credentials/put", "put_credential"),
+    "delete_credential": ("generic/credentials/delete", "delete_credential"),
 }
+# A null rating takes one back, and a tool may return null. Anywhere else it means that the field was not given.
+NULLABLE = ("rating", "value")
 # With the default backoff, the tries span 4 to 8 s: enough for a web process to restart.
 COMMAND_TRIES = 6
 CAP_WARNING_SECONDS = 60
@@ -83,8 +87,7 @@ class Link:
         values = {**fields, **(self.sender if operation == "send" else {}), "operation": name, **self.reader}
         if operation == "list":
             values.pop("conversation_key", None)
-        # A null rating takes one back. Anywhere else it means that the field was not given.
-        given = {key: value for key, value in values.items() if value is not None or key == "rating"}
+        given = {key: value for key, value in values.items() if value is not None or key in NULLABLE}
         body = json.dumps(given, ensure_ascii=False)
         # Unescaped, 100,000 emoji fit the size limit. Only lone surrogates need escaping.
         content = body.encode(errors="backslashreplace")

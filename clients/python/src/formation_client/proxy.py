@@ -1,14 +1,14 @@
-from collections.abc import AsyncGenerator, Collection, Mapping
+from collections.abc import AsyncGenerator, Collection, Mapping, Sequence
 from typing import Any
 
-from .conversation import Conversation
+from .conversation import ClientTool, Conversation
 from .errors import FormationError, body_too_large, invalid, not_allowed
 from .files import MAX_FILE_BYTES, base64_length, check_size
 from .lifecycle import ExpectedError, Outcome, Success
 from .link import Id, Link, as_id
 from .serving import Authorized, Response, event_stream, json_response, read_object, refuse, serve_file
 
-# All that a browser may choose. The conversation, the actor, the role and the context are the app's to say.
+# All that a browser may choose. The conversation, the actor, the role, the context and the tools are the app's to say.
 FIELDS = {
     "send": ("message_id", "text", "replaces", "if_busy", "attachments"),
     "snapshot": ("limit", "before"),
@@ -17,7 +17,7 @@ FIELDS = {
     "list": ("limit", "cursor"),
     "rename": ("title",),
     "erase": (),
-    "respond": ("input_id", "approved"),
+    "respond": ("input_id", "approved", "value", "error"),
     "rate": ("message_id", "rating", "comment"),
     "upload": ("name", "media_type", "data"),
     "read_file": ("attachment_id",),
@@ -39,6 +39,7 @@ async def proxy(
     allow: Collection[str] = (),
     key_prefix: Id | None = None,
     context: Mapping[str, Any] | None = None,
+    client_tools: Sequence[ClientTool] | None = None,
     authorized: Authorized | None = None,
     max_file_bytes: int = MAX_FILE_BYTES,
 ) -> Response:
@@ -46,6 +47,7 @@ async def proxy(
 
     `content_type` is the request's header. All but JSON is refused, as another site could have sent it.
     `key_prefix` is what the app puts in front of the browser's keys. A list is kept to it, and comes without it.
+    `client_tools` go with each message. With any, the page may answer their calls, whatever `allow` says.
     """
     link = conversation.link
     key_prefix = None if key_prefix is None else as_id(key_prefix)
@@ -57,7 +59,7 @@ async def proxy(
         room = MAX_BODY_BYTES + (base64_length(max_file_bytes) if "attachments" in allow else 0)
         if len(body) > room:
             raise body_too_large(room)
-        operation, fields = _chosen(read_object(body, content_type), allow)
+        operation, fields = _chosen(read_object(body, content_type), allow, bool(client_tools))
         match operation:
             case "stream":
                 stream = conversation.scope.stream(lambda: _relay(link, fields))
@@ -67,8 +69,9 @@ async def proxy(
                 for listed in page["conversations"]:
                     listed["conversation_key"] = listed["conversation_key"].removeprefix(key_prefix)
                 return json_response(200, page)
-            case "send" if context is not None:
-                fields["context"] = dict(context)
+            case "send":
+                fields["context"] = None if context is None else dict(context)
+                fields["client_tools"] = client_tools or None
             case "read_file":
                 return await serve_file(conversation, fields.get("attachment_id", ""))
             case "upload" if isinstance(fields.get("data"), str):
@@ -78,7 +81,7 @@ async def proxy(
         return refuse(error)
 
 
-def _chosen(fields: dict[str, Any], allow: Collection[str]) -> tuple[str, dict[str, Any]]:
+def _chosen(fields: dict[str, Any], allow: Collection[str], has_tools: bool) -> tuple[str, dict[str, Any]]:
     operation = fields.pop("operation", None)
     if not isinstance(operation, str) or operation not in FIELDS:
         raise invalid(f"operation must be one of {', '.join(FIELDS)}.")
@@ -86,6 +89,8 @@ def _chosen(fields: dict[str, Any], allow: Collection[str]) -> tuple[str, dict[s
         if name not in FIELDS[operation]:
             known = ", ".join(("operation", *FIELDS[operation]))
             raise invalid(f"{name[:100]}: A page cannot send this field. Use: {known}.")
+    if operation == "respond" and has_tools and "approved" not in fields:
+        return operation, fields
     switch = ALLOWED_AS.get(operation, operation)
     for name in OPTIONAL:
         # Dropping `replaces` in silence would keep the very text that the user meant to remove.

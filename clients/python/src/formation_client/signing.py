@@ -2,7 +2,7 @@ import hmac
 import json
 import time
 from collections.abc import Mapping
-from typing import Literal, NotRequired, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 from .errors import FormationError
 from .state import Input
@@ -16,9 +16,20 @@ class Approval(TypedDict):
     status: Literal["pending", "approved", "denied", "expired"]
 
 
+class Source(TypedDict):
+    url: str
+    title: str
+    cited: bool
+
+
+class Card(TypedDict):
+    type: str
+    data: Any
+
+
 class Webhook(TypedDict):
     type: Literal[
-        "reply", "progress", "run_failed", "input", "handover", "approval", "message", "staff_message"
+        "reply", "progress", "card", "run_failed", "input", "handover", "approval", "message", "staff_message"
     ]
     delivery_id: str
     conversation_key: str
@@ -28,6 +39,8 @@ class Webhook(TypedDict):
     text: str
     error: NotRequired[dict[str, str]]
     partial_text: NotRequired[str]
+    sources: NotRequired[list[Source]]
+    card: NotRequired[Card]
     input: NotRequired[Input]
     approval: NotRequired[Approval]
     reason: NotRequired[str]

@@ -1,7 +1,7 @@
 """The feed's shapes, and the reducer that folds events into a snapshot."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal, NotRequired, TypedDict, TypeVar, cast
+from typing import Any, Literal, NotRequired, TypeAlias, TypedDict, TypeVar, cast
 
 
 class Actor(TypedDict):
@@ -27,12 +27,32 @@ class FilePart(TypedDict):
     size: int
 
 
+class SourcePart(TypedDict):
+    """A link that a tool returned."""
+
+    id: str
+    kind: Literal["source"]
+    url: str
+    title: str
+    cited: bool
+    """Whether the reply's text holds the address."""
+
+
+class DataPart(TypedDict):
+    """What a tool gave for a page to draw. Its message's text says the same in words."""
+
+    id: str
+    kind: Literal["data"]
+    type: str
+    data: Any
+
+
 class Message(TypedDict):
     id: str
     actor: Actor
     status: Literal["streaming", "complete", "failed"]
     parts: list[Part]
-    """After the text, a user's message has a `FilePart` for each file. `files_of` gives those."""
+    """Other kinds of part may follow the text. `files_of`, `sources_of` and `card_of` give those."""
     createdAt: str
     runId: NotRequired[str]
     """On the messages that a run wrote, and so on none that was posted."""
@@ -49,7 +69,7 @@ class Run(TypedDict):
     """A `code`, and for some failures a `reason`."""
 
 
-class Input(TypedDict):
+class ConfirmationInput(TypedDict):
     """A tool call that the reader is asked to confirm."""
 
     id: str
@@ -59,6 +79,33 @@ class Input(TypedDict):
     tool: str
     title: str
     arguments: dict[str, Any]
+
+
+class ClientToolInput(TypedDict):
+    """A call of one of a send's `client_tools`. Once answered, it has a `value` or an `error`."""
+
+    id: str
+    runId: str
+    kind: Literal["client_tool"]
+    status: Literal["pending", "answered", "denied", "expired"]
+    tool: str
+    arguments: dict[str, Any]
+    value: NotRequired[Any]
+    error: NotRequired[str]
+
+
+class SignInInput(TypedDict):
+    """A tool source that needs the reader's own account. Signing in at `url` gives the code that answers it."""
+
+    id: str
+    runId: str
+    kind: Literal["sign_in"]
+    status: Literal["pending", "answered", "denied", "expired"]
+    source: str
+    url: str
+
+
+Input: TypeAlias = ConfirmationInput | ClientToolInput | SignInInput
 
 
 class State(TypedDict):
@@ -143,6 +190,19 @@ def files_of(message: Message | None) -> list[FilePart]:
     return [cast(FilePart, part) for part in message["parts"] if part["kind"] == "file"] if message else []
 
 
+def sources_of(message: Message | None) -> list[SourcePart]:
+    """The links that a reply's tools returned, the cited ones first."""
+    return (
+        [cast(SourcePart, part) for part in message["parts"] if part["kind"] == "source"] if message else []
+    )
+
+
+def card_of(message: Message | None) -> DataPart | None:
+    """A card's `type` and `data`, or None for any other message."""
+    parts = message["parts"] if message else []
+    return next((cast(DataPart, part) for part in parts if part["kind"] == "data"), None)
+
+
 def sent_id(feed_id: str) -> str:
     """The id that a user's message was sent with."""
     return feed_id.removeprefix("message:")
@@ -156,6 +216,7 @@ class Answer:
     message: Message | None
     progress: list[Message]
     inputs: list[Input] = field(default_factory=list)
+    cards: list[Message] = field(default_factory=list)
 
     @property
     def text(self) -> str:
@@ -166,4 +227,5 @@ def answer_of(state: State, run: Run) -> Answer:
     own = [message for message in state["messages"] if message.get("runId") == run["id"]]
     progress = [message for message in own if message["id"].startswith("progress:")]
     inputs = [asked for asked in state["inputs"] if asked["runId"] == run["id"]]
-    return Answer(run, find(own, f"reply:{sent_id(run['messageId'])}"), progress, inputs)
+    cards = [message for message in own if card_of(message)]
+    return Answer(run, find(own, f"reply:{sent_id(run['messageId'])}"), progress, inputs, cards)
