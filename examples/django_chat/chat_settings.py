@@ -10,6 +10,8 @@ FORMATION = {
 }
 # Formation shows this when it calls the app's tools.
 FORMATION_TOOLS_TOKEN = environ["FORMATION_TOOLS_TOKEN"]
+# Links to the help articles start with this.
+SITE_URL = environ.get("EXAMPLE_URL", "http://127.0.0.1:8001")
 
 DEBUG = True
 SECRET_KEY = environ["EXAMPLE_SECRET_KEY"]

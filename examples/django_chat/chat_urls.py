@@ -1,4 +1,4 @@
-from chat_views import Feed, chat, new_chat, orders, sign_up
+from chat_views import Feed, article, chat, new_chat, orders, sign_up
 from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import path
 
@@ -7,6 +7,7 @@ urlpatterns = [
     path("chat/<slug:key>", chat, name="chat"),
     path("chat/<slug:key>/feed", Feed.as_view()),
     path("orders", orders, name="orders"),
+    path("help/<slug:slug>", article, name="article"),
     path(
         "login",
         LoginView.as_view(template_name="account.html", redirect_authenticated_user=True),

@@ -1,3 +1,4 @@
+import hashlib
 import secrets
 from contextlib import suppress
 from typing import Any
@@ -7,10 +8,12 @@ from django.contrib.auth import authenticate, login
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.forms import UserCreationForm
 from django.contrib.auth.models import User
+from django.core.cache import cache
 from django.db import IntegrityError, transaction
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
+from shop.articles import ARTICLES
 from shop.models import Order, add_sample_orders
 
 from formation_client import BlockingFormation
@@ -48,6 +51,12 @@ def orders(request: HttpRequest) -> HttpResponse:
     return render(request, "orders.html", {"orders": Order.objects.filter(customer=request.user)})
 
 
+def article(request: HttpRequest, slug: str) -> HttpResponse:
+    if slug not in ARTICLES:
+        raise Http404
+    return render(request, "article.html", {"article": ARTICLES[slug]})
+
+
 @never_cache
 def sign_up(request: HttpRequest) -> HttpResponse:
     if request.method == "POST" and (user := _new_customer(request)):
@@ -61,11 +70,16 @@ def sign_up(request: HttpRequest) -> HttpResponse:
 
 def _new_customer(request: HttpRequest) -> User | None:
     form = UserCreationForm(request.POST)
+    username = request.POST.get("username", "").strip()
+    # Each showing of the form has a token of its own.
+    this_form = hashlib.sha256(f"{request.POST.get('csrfmiddlewaretoken')} {username}".encode()).hexdigest()
     if form.is_valid():
         with suppress(IntegrityError), transaction.atomic():
             user = form.save()
             add_sample_orders(user)
+            cache.set(this_form, True, timeout=60)
             return user
-    # A form that is sent twice finds its own account. The browser heeds only the second answer.
-    username = request.POST.get("username", "").strip()
-    return authenticate(request, username=username, password=request.POST.get("password1"))
+    # A double click sends the form twice, and the browser heeds only the second answer.
+    if cache.get(this_form):
+        return authenticate(request, username=username, password=request.POST.get("password1"))
+    return None

@@ -31,6 +31,7 @@ def environment(dev: dict[str, str], app_url: str) -> dict[str, str]:
         "DJANGO_SETTINGS_MODULE": "chat_settings",
         "EXAMPLE_DATABASE": str(DATA_DIR / "example.sqlite3"),
         "EXAMPLE_SECRET_KEY": secret_key,
+        "EXAMPLE_URL": app_url,
         "FORMATION_URL": dev["url"],
         "FORMATION_INSTALL_ID": install_id,
         "FORMATION_SECRET": secret,

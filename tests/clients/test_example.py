@@ -248,7 +248,7 @@ def test_a_tool_acts_for_its_user_once_confirmed_and_for_nobody_else(stack, exam
     provider.script(Call("look_up_order", {"order_id": 1042}))
     provider.script("Sorry.")
     Reader(stack.web.url, elsewhere, actor=tab.locator("html").get_attribute("data-user")).ask()
-    assert "only in the shop's own chat" in tool_results(provider)
+    assert "only in the app's own chat" in tool_results(provider)
 
 
 def test_a_chat_is_gone_from_every_page_once_its_login_ends(example, visit, provider):
@@ -306,8 +306,8 @@ def test_sign_up_refuses_a_weak_password_and_may_be_sent_twice(example, visit):
             return browser.post("/sign-up", data=form | {"csrfmiddlewaretoken": token})
 
     with ThreadPoolExecutor() as pool:
-        assert [sent.status_code for sent in pool.map(post, [unique("twice")] * 2)] == [302, 302]
-    assert "already exists" in post(name, "another long password").text
+        assert {sent.status_code for sent in pool.map(post, [unique("twice")] * 2)} == {200, 302}
+    assert "already exists" in post(name).text
 
 
 def test_a_person_takes_over_and_the_agent_speaks_first(stack, visit, provider):

@@ -1,65 +1,44 @@
-"""The shop's functions as MCP tools. Only Formation may call them, and each acts for the user who asked."""
-
-from collections.abc import Iterator
-from contextlib import contextmanager
+"""The shop's functions as MCP tools. Only Formation may call them, and `actor` is the user who asked."""
 
 from django.conf import settings
-from django.db import close_old_connections
-from django.utils.crypto import constant_time_compare
-from mcp.server.auth.provider import AccessToken
-from mcp.server.auth.settings import AuthSettings
-from mcp.server.mcpserver import Context, MCPServer
-from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import ToolAnnotations
+from django.urls import reverse
 
+from formation_client.tools import Actor, Card, Result, Source, ToolError, Tools
+from shop.articles import search
 from shop.models import Order
 
-
-class OnlyFormation:
-    """Any caller can write an actor's id, so it is believed only from one that has the token."""
-
-    async def verify_token(self, token: str) -> AccessToken | None:
-        if token and constant_time_compare(token, settings.FORMATION_TOOLS_TOKEN):
-            return AccessToken(token=token, client_id="formation", scopes=[])
-        return None
+tools = Tools(token=settings.FORMATION_TOOLS_TOKEN, install_id=settings.FORMATION["install_id"])
 
 
-server = MCPServer(
-    "Shop",
-    token_verifier=OnlyFormation(),
-    auth=AuthSettings(issuer_url=settings.FORMATION["url"], resource_server_url=None),
-    log_level=None,  # Django sets up logging.
-)
+@tools.tool(title="Search the help articles", read_only=True)
+def search_help(query: str) -> Result:
+    """Search the help articles, on returns, delivery, warranty and choosing parts."""
+    found = {
+        settings.SITE_URL + reverse("article", args=[slug]): each for slug, each in search(query).items()
+    }
+    text = "\n\n".join(f"[{article.title}]({url}): {article.text}" for url, article in found.items())
+    sources = [Source(url, article.title) for url, article in found.items()]
+    return Result(text or "No article matches.", sources=sources)
 
 
-@contextmanager
-def own_order(context: Context, number: int) -> Iterator[Order]:
-    """The user comes from `_meta`, which Formation writes. The model writes only the arguments."""
-    meta = context.request_context.meta or {}
-    # On the agent's other connections, such as Slack or the playground, the same id is someone else.
-    if meta.get("formation/connector_id") != settings.FORMATION["install_id"]:
-        raise ToolError("Orders are available only in the shop's own chat.")
+@tools.tool(title="Look up an order", read_only=True)
+def look_up_order(actor: Actor, order_id: int) -> Result:
+    """Tell what is in one of the customer's orders, and its status. The customer sees it as a card."""
+    order = own_order(actor, order_id)
+    text = f"Order {order.number} is {order.goods} for {order.euros} euros, {order.status}."
+    data = {"number": order.number, "goods": order.goods, "euros": order.euros, "status": order.status}
+    return Result(text, card=Card("order", text, data))
+
+
+@tools.tool(title="Refund an order", idempotent=True)
+def refund_order(actor: Actor, order_id: int) -> str:
+    """Refund one of the customer's orders in full. The app asks the customer to confirm."""
+    order = own_order(actor, order_id)
+    return f"Order {order.number} has been refunded {'in full' if order.refund() else 'already'}."
+
+
+def own_order(actor: Actor, number: int) -> Order:
     try:
-        yield Order.objects.get(customer=meta["formation/actor_id"], customer__is_active=True, number=number)
+        return Order.objects.get(customer=actor.id, customer__is_active=True, number=number)
     except Order.DoesNotExist:
         raise ToolError(f"Order {number} does not exist.") from None
-    finally:
-        close_old_connections()  # As Django does after a view.
-
-
-@server.tool(
-    title="Look up an order", annotations=ToolAnnotations(read_only_hint=True), structured_output=False
-)
-def look_up_order(order_id: int, context: Context) -> str:
-    """Tell what is in one of the customer's orders, and its status."""
-    with own_order(context, order_id) as order:
-        return f"Order {order.number} is {order.goods} for {order.euros} euros, {order.status}."
-
-
-@server.tool(
-    title="Refund an order", annotations=ToolAnnotations(idempotent_hint=True), structured_output=False
-)
-def refund_order(order_id: int, context: Context) -> str:
-    """Refund one of the customer's orders in full. The app asks the customer to confirm."""
-    with own_order(context, order_id) as order:
-        return f"Order {order.number} has been refunded {'in full' if order.refund() else 'already'}."
