@@ -5,7 +5,8 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from apps.devstack.demo.shop import cancel_order, look_up_order, refund_order
+from apps.devstack.demo.articles import SEARCH
+from apps.devstack.demo.shop import ORDERS, cancel_order, look_up_order, refund_order
 
 Json = dict[str, Any]
 
@@ -14,9 +15,19 @@ LOOK_UP, REFUND, CANCEL = look_up_order.__name__, refund_order.__name__, cancel_
 CHANGES = {"refund": REFUND, "cancel": CANCEL}
 PROGRESS, HANDOFF, HAND_OVER = "report_progress", "begin_answer", "hand_over"
 A_PERSON = re.compile(r"\b(?:person|human|someone|somebody|staff|representative)\b", re.IGNORECASE)
+ASK_USER = "ask_user"
+A_HELP_TOPIC = re.compile(
+    r"\b(?:returns?|policy|delivery|shipping|warranty|repairs?|choos\w+)\b", re.IGNORECASE
+)
+ORDER_NUMBER = re.compile(r"\b\d{3,9}\b")
 USUAL_ORDER = 1042
+ARTICLE = re.compile(r"^(\[[\w ,]+\]\(https?://[^\s)]+\)): ([\w ,.]+)$", re.MULTILINE)
 SHOP_SENTENCE = re.compile(r"Order \d+ (?:is|has been|does not exist)[\w ,;]*\.")
 RECEIPT = re.compile(r"\br\d+\b")
+# Formation puts its notes, records and files before the user's words, and this turn's own calls after them.
+END_OF_A_NOTE = re.compile(r"(?:[.:]|^\[End of [\w' ]+)\]$", re.MULTILINE)
+THIS_TURN = re.compile(r"^\[Tool record: you called \S+ \(receipt r\d+\)", re.MULTILINE)
+REFUSAL = "Your reply was not accepted"
 
 LABEL = "**This is a scripted answer.** No language model is connected, so most of it is always the same."
 HANDED_OVER = (
@@ -49,10 +60,10 @@ class ScriptedCall:
 def next_move(request: Json) -> ScriptedCall | str:
     """A tool to call, or the text of the answer."""
     messages: list[Json] = request["messages"]
-    asked_at = max((i for i, message in enumerate(messages) if message["role"] == "user"), default=0)
-    question, since = _text(messages[asked_at]), messages[asked_at + 1 :]
+    asked_at = max((i for i, message in enumerate(messages) if _is_question(message)), default=0)
+    question, since = _own_words(_text(messages[asked_at])), messages[asked_at + 1 :]
     called = [call["function"]["name"] for message in since for call in message.get("tool_calls") or []]
-    results = [_text(message) for message in since if message["role"] == "tool"]
+    results = dict(zip(called, (_text(each) for each in since if each["role"] == "tool"), strict=False))
     offered = {tool["function"]["name"]: tool["function"] for tool in request.get("tools") or []}
 
     if request.get("tool_choice") != "none" and HANDOFF not in called:
@@ -62,29 +73,50 @@ def next_move(request: Json) -> ScriptedCall | str:
     _, asks_for_json, schema = _text(messages[0]).rpartition("JSON Schema:")
     if asks_for_json and (shape := _first_object(schema)) is not None:
         return json.dumps(_example(shape))
-    return _answer(called, results)
+    return _answer(results)
 
 
-def _plan(question: str, offered: dict[str, Json], results: list[str]) -> list[ScriptedCall]:
+def _is_question(message: Json) -> bool:
+    return message["role"] == "user" and not _text(message).startswith(REFUSAL)
+
+
+def _own_words(text: str) -> str:
+    return END_OF_A_NOTE.split(THIS_TURN.split(text)[0])[-1].partition(f"\n\n{REFUSAL}")[0].strip()
+
+
+def _plan(question: str, offered: dict[str, Json], results: dict[str, str]) -> list[ScriptedCall]:
     # Messages that were sent while paused come first in the same turn, and a person has seen to those.
     if HAND_OVER in offered and A_PERSON.search(question.strip().rpartition("\n\n")[2]):
         return [
             ScriptedCall(HAND_OVER, {"reason": "The customer asked for a person."}),
             ScriptedCall(HANDOFF, {}),
         ]
-    work = _shop_calls(question, offered) or _named_calls(question, offered)
-    receipt = RECEIPT.search(results[0]) if results else None
-    if work and receipt:
+    work = _shop_calls(question, offered, results) or _named_calls(question, offered)
+    if work and work[0].name != ASK_USER and (receipt := RECEIPT.search(results.get(work[0].name, ""))):
         progress = f"Scripted progress: {work[0].name.replace('_', ' ')} has returned."
         work.insert(1, ScriptedCall(PROGRESS, {"text": progress, "evidence": [receipt[0]]}))
     return [*work, ScriptedCall(HANDOFF, {})]
 
 
-def _shop_calls(question: str, offered: dict[str, Json]) -> list[ScriptedCall]:
-    number = re.search(r"\b\d{3,9}\b", question)
-    arguments = {"order_id": int(number[0]) if number else USUAL_ORDER}
-    wanted = [LOOK_UP, *(tool for word, tool in CHANGES.items() if word in question.lower())]
-    return [ScriptedCall(name, arguments) for tool in wanted for name in offered if name.endswith(tool)]
+def _shop_calls(question: str, offered: dict[str, Json], results: dict[str, str]) -> list[ScriptedCall]:
+    def calls(tool: str, **arguments: Any) -> list[ScriptedCall]:
+        return [ScriptedCall(name, arguments) for name in offered if name.endswith(tool)]
+
+    if not calls(LOOK_UP):
+        return []
+    number = ORDER_NUMBER.search(question)
+    if not number and A_HELP_TOPIC.search(question) and (search := calls(SEARCH, query=question)):
+        return search
+    changes = [tool for word, tool in CHANGES.items() if word in question.lower()]
+    asking = []
+    if not number and ASK_USER in offered and (changes or "order" in question.lower()):
+        choices = [f"Order {each}" for each in ORDERS]
+        asking = [ScriptedCall(ASK_USER, {"question": "Which order do you mean?", "choices": choices})]
+        # The first line is the receipt.
+        if not (number := ORDER_NUMBER.search(results.get(ASK_USER, "").partition("\n")[2])):
+            return asking
+    order_id = int(number[0]) if number else USUAL_ORDER
+    return [*asking, *(call for tool in (LOOK_UP, *changes) for call in calls(tool, order_id=order_id))]
 
 
 def _named_calls(question: str, offered: dict[str, Json]) -> list[ScriptedCall]:
@@ -128,28 +160,34 @@ def _example(schema: Json) -> Any:
             return "scripted"
 
 
-def _answer(called: list[str], results: list[str]) -> str:
-    if HAND_OVER in called:
+def _answer(results: dict[str, str]) -> str:
+    if HAND_OVER in results:
         return f"{LABEL}\n\n{HANDED_OVER}"
     findings = []
-    for name, result in zip(called, results, strict=False):
+    for name, result in results.items():
         if name.endswith((LOOK_UP, REFUND, CANCEL)) and (sentence := SHOP_SENTENCE.search(result)):
             findings.append(f"- {sentence[0]}")
         elif name.endswith(REFUND):
             findings.append("- The refund was not made.")
         elif name.endswith(CANCEL):
             findings.append("- The order was not cancelled.")
+        elif name.endswith(SEARCH):
+            # Only the best one, so that the reply has a source that is cited and maybe some that are not.
+            best = ARTICLE.search(result)
+            findings.append(f"- {best[2]} See {best[1]}." if best else "- I found no article on that.")
+        elif name == ASK_USER:
+            findings.append("- I asked you a question.")
         elif name not in (PROGRESS, HANDOFF):
             findings.append(f"- I called {name}. Its result is with this run, in the admin.")
-    if len(findings) == 1 and called[0].endswith(LOOK_UP):
+    if len(findings) == 1 and next(iter(results)).endswith(LOOK_UP):
         findings.append(
             f"- In the playground, send the demo agent *cancel order {USUAL_ORDER}* to confirm a tool call yourself, "
             f"or *refund order {USUAL_ORDER}* to see one wait for an operator's approval. "
-            "Ask for *a person*, and it hands the conversation over."
+            "Ask about *returns* for an answer with sources. Ask for *a person*, and it hands the conversation over."
         )
     return "\n\n".join(part for part in (LABEL, "\n".join(findings), TOUR) if part)
 
 
 def _text(message: Json) -> str:
     content = message.get("content") or ""
-    return content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
+    return content if isinstance(content, str) else "\n".join(part.get("text", "") for part in content)

@@ -13,6 +13,7 @@ import uvicorn
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response, StreamingResponse
 
+from apps.devstack.demo.articles import add_articles
 from apps.devstack.demo.script import Json, ScriptedCall, next_move
 from apps.devstack.demo.shop import mcp_server
 from apps.devstack.errors import DevstackError
@@ -74,7 +75,9 @@ def _finish_reason(move: ScriptedCall | str) -> str:
 @contextmanager
 def serve_demo(port: int) -> Iterator[None]:
     """Serve from a thread, for as long as the block lasts."""
-    app = mcp_server().streamable_http_app(stateless_http=True, json_response=True)
+    tools = mcp_server()
+    add_articles(tools, f"http://{HOST}:{port}")
+    app = tools.streamable_http_app(stateless_http=True, json_response=True)
     app.add_route("/v1/chat/completions", chat_completions, methods=["POST"])
     config = uvicorn.Config(
         app, host=HOST, port=port, log_level="critical", ws="none", timeout_graceful_shutdown=1
