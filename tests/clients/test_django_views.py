@@ -235,6 +235,20 @@ def test_a_file_is_served_only_where_allowed_and_never_as_a_page(post, formation
     assert error_of(get(login_page)) == (502, "unexpected_response")
 
 
+def test_the_session_tells_users_apart_and_gives_the_csrf_token(formation, settings):
+    def get(user):
+        request = RequestFactory().get("/?session")
+        request.user = user
+        return views.ProxyView.as_view(formation=formation, allow=["rate"])(request, key="k")
+
+    settings.CSRF_HEADER_NAME = "HTTP_X_XSRF_TOKEN"
+    users = USER, USER, SimpleNamespace(**vars(USER) | {"pk": 8})
+    first, again, other = (json.loads(get(user).content) for user in users)
+    assert first["user"] == again["user"] != other["user"]
+    assert (first["allow"], list(first["headers"])) == (["rate"], ["X-XSRF-TOKEN"])
+    assert error_of(get(SimpleNamespace(is_authenticated=False))) == (401, "unauthenticated")
+
+
 def with_parts(*parts):
     return RESUME | {"messages": [{"id": "q", "role": "user", "content": list(parts)}]}
 

@@ -77,7 +77,7 @@ export class Formation extends ClientScope {
           };
           return { url: `${url}/${path}`, headers, body };
         },
-        { ...options, onRefusal },
+        { ...options, onRefusal, actorId: asId(actorId) },
       );
     };
     super(connect, { signal, onFailure });

@@ -31,7 +31,7 @@ export class Link {
   #backoffMs;
   #onRefusal;
 
-  /** @param {Prepare} prepare @param {LinkOptions & { onRefusal?: (error: FormationError) => void, proxyUrl?: string | URL }} options */
+  /** @param {Prepare} prepare @param {LinkOptions & { onRefusal?: (error: FormationError) => void, proxyUrl?: string | URL, actorId?: string }} options */
   constructor(
     prepare,
     {
@@ -40,6 +40,7 @@ export class Link {
       backoffMs = 250,
       onRefusal,
       proxyUrl,
+      actorId,
     },
   ) {
     this.#prepare = prepare;
@@ -49,6 +50,8 @@ export class Link {
     this.#onRefusal = onRefusal;
     /** Only a `BrowserClient`'s link has one. */
     this.proxyUrl = proxyUrl;
+    /** Only a backend's link has one. */
+    this.actorId = actorId;
   }
 
   /**

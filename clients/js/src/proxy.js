@@ -67,6 +67,8 @@ export async function proxy(
   if (allow.includes("list") && keyPrefix === undefined)
     throw new TypeError("To allow list, give the keyPrefix that the conversation's key starts with.");
   try {
+    if (request.method === "GET" && new URL(request.url).searchParams.has("session"))
+      return await session(link, allow, maxFileBytes);
     const room = allow.includes("attachments") ? base64Length(maxFileBytes) : 0;
     const wanted = request.method === "GET" && attachmentIdIn(request.url);
     const body = wanted
@@ -137,6 +139,16 @@ function chosen({ operation: named, ...fields }, allow, hasTools) {
       status: 403,
     });
   return { operation, fields };
+}
+
+/**
+ * Tells `<formation-chat>` what to show, and whose drafts.
+ * @param {Link} link @param {readonly Optional[]} allow @param {number} maxFileBytes
+ */
+async function session(link, allow, maxFileBytes) {
+  const digest = await crypto.subtle.digest("SHA-256", new TextEncoder().encode(link.actorId));
+  const user = Array.from(new Uint8Array(digest), (byte) => byte.toString(16).padStart(2, "0")).join("");
+  return Response.json({ user, allow, max_file_bytes: maxFileBytes, headers: {} }, { headers: NO_STORE });
 }
 
 /** A browser will show it in an `<img>` or save it, but never run it. @param {Link} link @param {string} attachmentId */

@@ -91,6 +91,15 @@ test("a credential belongs to an actor, and no page can store one", async (t) =>
   ]);
 });
 
+test("the session says what is allowed, and tells users apart", async (t) => {
+  const { formation } = await upstream(t);
+  const ask = async (key, actorId) =>
+    (await proxy(get("k?session"), formation.conversation({ key, actorId }), { allow: ["rate"] })).json();
+  const [first, again, other] = [await ask("a", 7), await ask("b", "7"), await ask("a", 8)];
+  assert.deepEqual([first.allow, first.user], [["rate"], again.user]);
+  assert.notEqual(first.user, other.user);
+});
+
 test("the proxy takes the actor from the app, and refuses any other field by name", async (t) => {
   const { chat, bodies } = await upstream(t, {});
   const send = { operation: "send", message_id: "q", text: "Hi" };

@@ -23,10 +23,13 @@ export declare class Link {
     #private;
     /** Only a `BrowserClient`'s link has one. */
     proxyUrl: string | URL | undefined;
-    /** @param {Prepare} prepare @param {LinkOptions & { onRefusal?: (error: FormationError) => void, proxyUrl?: string | URL }} options */
-    constructor(prepare: Prepare, { fetch, silenceMs, backoffMs, onRefusal, proxyUrl, }: LinkOptions & {
+    /** Only a backend's link has one. */
+    actorId: string | undefined;
+    /** @param {Prepare} prepare @param {LinkOptions & { onRefusal?: (error: FormationError) => void, proxyUrl?: string | URL, actorId?: string }} options */
+    constructor(prepare: Prepare, { fetch, silenceMs, backoffMs, onRefusal, proxyUrl, actorId, }: LinkOptions & {
         onRefusal?: (error: FormationError) => void;
         proxyUrl?: string | URL;
+        actorId?: string;
     });
     /**
      * Yields the text of the response as it arrives, after an empty string that says it was accepted.

@@ -17,6 +17,7 @@ from django.http import (
     HttpResponseNotAllowed,
     StreamingHttpResponse,
 )
+from django.middleware.csrf import get_token
 from django.utils.encoding import escape_uri_path
 from django.views import View
 
@@ -25,7 +26,7 @@ from .blocking import BlockingConversation, BlockingScope, submit, wait
 from .conversation import ClientTool, IfBusy
 from .errors import FormationError, body_too_large, unauthenticated
 from .files import FILE_PARAMETER, MAX_FILE_BYTES, base64_length, too_large
-from .proxy import proxy
+from .proxy import SESSION_PARAMETER, proxy, session
 from .serving import Response, read_object, refuse, serve_file
 
 # Django drops a response unseen if the browser leaves while the view runs.
@@ -94,14 +95,19 @@ class ProxyView(View):
         )
 
     def get(self, request: HttpRequest, *key: str, **kwargs: Any) -> HttpResponseBase:
-        """Serves a file, to an <img> or a link."""
-        if "attachments" not in self.allow or FILE_PARAMETER not in request.GET:
+        """Serves a file, to an <img> or a link, and the session, to `<formation-chat>`."""
+        wants_file = "attachments" in self.allow and FILE_PARAMETER in request.GET
+        if not wants_file and SESSION_PARAMETER not in request.GET:
             return HttpResponseNotAllowed(["POST", "OPTIONS"])
         try:
             conversation = self.get_conversation(*key, **kwargs).asynchronous
         except FormationError as error:
             return _whole(refuse(error))
-        return _whole(wait(serve_file(conversation, request.GET[FILE_PARAMETER])))
+        if wants_file:
+            return _whole(wait(serve_file(conversation, request.GET[FILE_PARAMETER])))
+        csrf = {settings.CSRF_HEADER_NAME.removeprefix("HTTP_").replace("_", "-"): get_token(request)}
+        about = session(conversation, allow=self.allow, max_file_bytes=self.max_file_bytes, headers=csrf)
+        return _whole(about)
 
     def post(self, request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
         try:

@@ -1,4 +1,5 @@
 from collections.abc import AsyncGenerator, Collection, Mapping, Sequence
+from hashlib import sha256
 from typing import Any
 
 from .conversation import ClientTool, Conversation
@@ -26,6 +27,7 @@ FIELDS = {
 OPTIONAL = ("list", "rename", "erase", "respond", "rate", "replaces", "if_busy", "attachments")
 ALLOWED_AS = {"upload": "attachments", "read_file": "attachments"}
 MAX_BODY_BYTES = 2**20
+SESSION_PARAMETER = "session"
 STATUSES = {"send": 202, "cancel": 202, "upload": 201}
 # Makes the page ask for a snapshot, which is refused, or is that of whoever has logged in since.
 RESNAPSHOT = b"event: resnapshot\ndata: {}\n\n"
@@ -97,6 +99,22 @@ def _chosen(fields: dict[str, Any], allow: Collection[str], has_tools: bool) -> 
         if name not in allow and (name == switch or fields.get(name) is not None):
             raise not_allowed(name)
     return operation, fields
+
+
+def session(
+    conversation: Conversation,
+    *,
+    allow: Collection[str] = (),
+    max_file_bytes: int = MAX_FILE_BYTES,
+    headers: Mapping[str, str] | None = None,
+) -> Response:
+    """Answers a GET with `?session`, by which `<formation-chat>` learns what to show, and whose drafts.
+
+    The element sends `headers` with each request, which suits a CSRF token.
+    """
+    actor = conversation.link.reader["actor_id"].encode(errors="replace")
+    about = {"user": sha256(actor).hexdigest(), "allow": list(allow), "max_file_bytes": max_file_bytes}
+    return json_response(200, about | {"headers": dict(headers or {})})
 
 
 async def _relay(link: Link, fields: dict[str, Any]) -> AsyncGenerator[Outcome[bytes]]:
