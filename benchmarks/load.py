@@ -56,6 +56,7 @@ class Answer:
         self.delay = delay
         self.wire: Wire = CHAT
         self.after_prompt = b""
+        self.request_bytes = 0
         self.prompt = f"prompt-{uuid4().hex}"
         self.requested: asyncio.Future[float] = asyncio.get_running_loop().create_future()
         self.written_at: list[float] = []
@@ -126,21 +127,22 @@ class Provider:
 class _Request(asyncio.Protocol):
     def __init__(self, expected: dict[str, Answer]) -> None:
         self._expected = expected
-        self._unread = b""
+        self._unread = bytearray()
 
     def connection_made(self, transport: Any) -> None:
         self._transport = transport
 
     def data_received(self, data: bytes) -> None:
         self._unread += data
-        head, _, body = self._unread.partition(b"\r\n\r\n")
+        head = self._unread[: max(self._unread.find(b"\r\n\r\n"), 0)]
         length = re.search(rb"content-length: *(\d+)", head, re.IGNORECASE)
         if head.startswith(b"GET ") and self._unread.endswith(b"\r\n\r\n"):
             # Formation asks once whether this is Ollama.
-            self._unread = b""
+            self._unread.clear()
             self._transport.write(b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n")
-        elif length and len(body) == int(length[1]):
-            self._unread = b""
+        elif length and len(self._unread) == len(head) + 4 + int(length[1]):
+            body = bytes(self._unread[len(head) + 4 :])
+            self._unread.clear()
             prompt = re.findall(rb"prompt-\w{32}", body)[-1]
             answer = self._expected[prompt.decode()]
             answer.wire = RESPONSES if head.startswith(b"POST /v1/responses") else CHAT
@@ -150,6 +152,7 @@ class _Request(asyncio.Protocol):
                 return
             del self._expected[answer.prompt]
             answer.after_prompt = body.rpartition(prompt)[2]
+            answer.request_bytes = len(body)
             answer.transport = self._transport
             answer.requested.set_result(time.monotonic())
             self._transport.write(HEAD)

@@ -26,6 +26,7 @@ UVICORN_OPTIONS = ("--host", HOST, "--no-access-log", "--log-level", "warning", 
 # Constants, so that a kept database stays readable. They guard only made-up text on loopback.
 _AGENT, _CONNECTOR, _SECRET = UUID(int=1), UUID(int=2), "benchmark" * 5
 WITH_HANDOFF, WITH_REMARKS, WITH_LABEL = UUID(int=3), UUID(int=4), UUID(int=5)
+WITH_NO_FILES = UUID(int=6)
 _ENV = {
     "SECRET_KEY": "benchmark" * 6,
     "FORMATION_ENCRYPTION_KEYS": "A" * 43 + "=",
@@ -41,6 +42,8 @@ from apps.agents.models import Agent, LanguageModel
 model = LanguageModel.objects.create(name="Model", base_url="http://{HOST}", model="bench", api_key="key")
 agent = Agent.objects.create(id="{_AGENT}", slug="agent", name="Agent", model=model)
 agent.connectors.create(id="{_CONNECTOR}", name="App", secret="{_SECRET}", streaming_enabled=True)
+other = Agent.objects.create(slug="other", name="Other", model=model)
+other.connectors.create(id="{WITH_NO_FILES}", name="App", secret="{_SECRET}", streaming_enabled=True)
 labelling = LanguageModel.objects.create(
     name="Labelling", api="responses", base_url="http://{HOST}", model="bench", api_key="key"
 )
@@ -100,11 +103,11 @@ class Formation:
     connector: UUID = _CONNECTOR
     actor: str = "reader"
 
-    async def ask(self, key: str, prompt: str) -> None:
-        await self._post("events", key, message_id=uuid4().hex, text=prompt)
+    async def ask(self, key: str, prompt: str, **fields: Any) -> None:
+        await self.post("events", key, message_id=uuid4().hex, text=prompt, **fields)
 
     async def snapshot(self, key: str, **fields: Any) -> bytes:
-        return await self._post("conversations/snapshot", key, operation="snapshot_conversation", **fields)
+        return await self.post("conversations/snapshot", key, operation="snapshot_conversation", **fields)
 
     async def watch(self, key: str, cursor: int | None = None) -> Watcher:
         if cursor is None:
@@ -132,7 +135,7 @@ class Formation:
     def _signed(self, key: str, **fields: Any) -> tuple[bytes, dict[str, str]]:
         return signed(key, self.connector, actor_id=self.actor, **fields)
 
-    async def _post(self, path: str, key: str, **fields: Any) -> bytes:
+    async def post(self, path: str, key: str, **fields: Any) -> bytes:
         body, headers = self._signed(key, **fields)
         url = f"http://{HOST}:{self.port}/generic/{path}"
         async with self.machine.http.post(url, data=body, headers=headers) as response:

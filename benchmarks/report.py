@@ -98,6 +98,9 @@ def _own_targets(name: str, who: str, rows: dict[str, Row]) -> Iterator[Target]:
     if name == "uploads":
         yield "another reader's p99 meanwhile, ms", ours["bystander p99 ms"], 100
         yield "MB added to the web process", ours["MB added"], 300
+    if name == "photos":
+        yield "the worker's peak memory, MB", ours["worker's peak MB"], 500
+        yield "failed runs", ours["failed runs"], 0
     if name == "import":
         yield "seconds", ours["seconds"], 60
         yield (

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from benchmarks import imports, round_trips, streams, turns, uploads, whole_turns
+from benchmarks import imports, photos, round_trips, streams, turns, uploads, whole_turns
 from benchmarks.backfill import SHAPE
 from benchmarks.chats import FormationServer, Server, formation_server
 from benchmarks.machine import Machine
@@ -55,6 +55,7 @@ ROWS = {
     "late": "A delta late in a 200 KB answer",
     "snapshot": "Snapshots of 1,000 and 10,000 messages",
     "uploads": "Twenty 10 MiB uploads at once",
+    "photos": "Twenty users send three 4 MiB photos each, and five ask another agent in text",
     "import": "Importing 100,000 messages into 1,000 conversations",
     "history": "A turn in a 10,000-message conversation, and in a database of 1,000,000",
 }
@@ -110,6 +111,7 @@ class Suite:
             await self._idle()
         for variant in (DAPHNE, UVICORN):
             await self._measure("uploads", variant, partial(self._uploads, variant))
+        await self._measure("photos", DAPHNE, self._photos)
         await self._measure("import", DAPHNE, self._import)
 
     def _wants(self, *rows: str) -> bool:
@@ -250,6 +252,10 @@ class Suite:
     async def _uploads(self, variant: str) -> Figures:
         with formation(self.machine, variant) as product:
             return await uploads.at_once(product, self._sized(20))
+
+    async def _photos(self) -> Figures:
+        with formation(self.machine) as product:
+            return await photos.at_once(product, self._sized(20))
 
     async def _import(self) -> Figures:
         with formation(self.machine) as product:
