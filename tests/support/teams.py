@@ -52,7 +52,7 @@ def _buttons(activity):
         ):
             raise error(400, "BadArgument", "Unknown attachment type")
         # An older card has no Action.Execute.
-        if float(card["version"]) >= 1.4:
+        if float(card["version"]) >= 1.5:
             actions = [
                 action for part in card["body"] if part["type"] == "ActionSet" for action in part["actions"]
             ]

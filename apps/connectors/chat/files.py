@@ -16,6 +16,7 @@ TOO_MANY = f"A message can have {FILES_PER_MESSAGE} files at most."
 NOT_HANDED_OVER = (
     "The chat platform would not hand it over. It may be deleted, or the bot may lack permission."
 )
+UNKNOWN_KIND = "It is of a kind that I do not know."
 UNREACHABLE = "It could not be downloaded just now. Please send it again."
 
 _NAME_CHARACTERS = 100
@@ -39,7 +40,7 @@ class SentFile:
 def screened(connector: Connector, files: Sequence[SentFile]) -> list[SentFile]:
     """The same files, each with any problem that is known before it is downloaded."""
     if Capability.ATTACHMENTS not in connector.capabilities:
-        return [replace(file, problem=TURNED_OFF) for file in files]
+        return [file if file.problem == UNKNOWN_KIND else replace(file, problem=TURNED_OFF) for file in files]
     judged, room = [], FILES_PER_MESSAGE
     for file in files:
         problem = file.problem or (TOO_LARGE if file.size > FILE_BYTES else "" if room else TOO_MANY)

@@ -18,7 +18,13 @@ from apps.connectors.chat.types import Inbound, Payload, ShortId
 from apps.connectors.models import Connector, Scope
 from apps.connectors.slack.api import SlackApi
 from apps.connectors.slack.buttons import parse_press
-from apps.connectors.slack.messages import NEW_MESSAGE_SUBTYPES, SLACKS_OWN_USERS, SlackMessage, as_typed
+from apps.connectors.slack.messages import (
+    NEW_MESSAGE_SUBTYPES,
+    NOTICE_SUBTYPES,
+    SLACKS_OWN_USERS,
+    SlackMessage,
+    as_typed,
+)
 from apps.connectors.slack.names import names_of
 from formation.errors import Refusal
 from formation.json_body import parse_object
@@ -42,6 +48,7 @@ class _Event(SlackMessage):
     channel: ShortId
     ts: ShortId
     user: ShortId
+    subtype: str | None = None
     channel_type: str = ""
     thread_ts: ShortId | None = None
     parent_user_id: str | None = None
@@ -89,7 +96,11 @@ async def parse(connector: Connector, payload: dict[str, Any]) -> Inbound | Pres
         case {"type": "block_actions"}:
             return parse_press(payload)
         case {"event": {"type": "message" | "app_mention", "user": str()} as fields}:
-            if fields.get("bot_id") or fields.get("subtype") not in NEW_MESSAGE_SUBTYPES:
+            if (
+                fields.get("bot_id")
+                or fields.get("hidden")
+                or str(fields.get("subtype")).startswith(NOTICE_SUBTYPES)
+            ):
                 return None
         case _:
             return None
@@ -99,8 +110,11 @@ async def parse(connector: Connector, payload: dict[str, Any]) -> Inbound | Pres
     mention = re.compile(rf"<@{re.escape(bot_user)}(?:\|[^<>]*)?>(?:[,:]?[ ])?")
     scope = await _scope(connector, event)
     direct = scope == Scope.DIRECT
-    addressed = direct or event.type == "app_mention" or bool(mention.search(event.text))
-    follows_up = event.thread_ts and not event.text.lstrip().startswith("<@")
+    addressed = direct or event.type == "app_mention" or bool(mention.search(event.markup()))
+    # Another subtype's text may be Slack's and not the sender's, so it gets only the notice.
+    is_known = event.subtype in NEW_MESSAGE_SUBTYPES
+    said = event if is_known else SlackMessage()
+    follows_up = is_known and event.thread_ts and not event.text.lstrip().startswith("<@")
     if event.user in (bot_user, *SLACKS_OWN_USERS) or not (addressed or follows_up):
         return None
 
@@ -109,7 +123,7 @@ async def parse(connector: Connector, payload: dict[str, Any]) -> Inbound | Pres
     # The sender's team may be given as an organisation (E...), which is no recipient.
     team = next((team for team in (event.user_team, event.team) if team and team[0] == "T"), callback.team_id)
     own_name = event.user_profile.display_name or event.user_profile.real_name
-    unnamed = [user for user in [event.user] * (not own_name) + event.mentioned() if user != bot_user]
+    unnamed = [user for user in [event.user] * (not own_name) + said.mentioned() if user != bot_user]
     names = await names_of(SlackApi(connector), unnamed, seconds=_NAMES_SECONDS)
     called = addressed or event.parent_user_id == bot_user
     return Inbound(
@@ -117,9 +131,9 @@ async def parse(connector: Connector, payload: dict[str, Any]) -> Inbound | Pres
         message_id=event.ts,
         actor_id=event.user,
         actor_name=own_name or names.get(event.user, ""),
-        text=as_typed(mention.sub("", event.text), names),
-        quotes=event.quotes(names),
-        files=event.sent_files(),
+        text=as_typed(mention.sub("", said.markup()), names),
+        quotes=said.quotes(names),
+        files=said.sent_files() + said.unknown_parts(),
         scope=scope,
         address={
             "channel": event.channel,
@@ -127,7 +141,7 @@ async def parse(connector: Connector, payload: dict[str, Any]) -> Inbound | Pres
             "thread_ts": thread_ts,
             "recipient": {} if direct else {"recipient_user_id": event.user, "recipient_team_id": team},
         },
-        joins_thread=called and not direct and thread_ts != event.ts,
+        joins_thread=is_known and called and not direct and thread_ts != event.ts,
         only_if_joined=not called,
     )
 

@@ -21,7 +21,6 @@ _NAMES_SECONDS = 3
 class _Listed(SlackMessage):
     ts: str
     user: str = ""
-    bot_id: str | None = None
     username: str = ""
     subtype: str | None = None
 

@@ -14,7 +14,7 @@ def card(input_id: UUID) -> Content:
         {"type": "Action.Execute", "title": button.label, "verb": button.value}
         for button in Button.pair(input_id)
     ]
-    content = {"type": "AdaptiveCard", "version": "1.4", "body": [{"type": "ActionSet", "actions": actions}]}
+    content = {"type": "AdaptiveCard", "version": "1.5", "body": [{"type": "ActionSet", "actions": actions}]}
     return {"attachments": [{"contentType": "application/vnd.microsoft.card.adaptive", "content": content}]}
 
 

@@ -7,13 +7,20 @@ import httpx2
 from django.conf import settings
 
 from apps.connectors.chat import downloads
-from apps.connectors.chat.files import SentFile
+from apps.connectors.chat.files import UNKNOWN_KIND, SentFile
 from apps.connectors.models import Connector
 from apps.connectors.teams.auth import AppLogin
 from apps.connectors.teams.chat import TEAMS
 from formation.encryption import decrypt, encrypt
 
 _ONEDRIVE = "https://sharepoint.com"
+# A copy of the text, a quote, and links' previews.
+_NOTHING_NEW = (
+    "text/html",
+    "messageReference",
+    "application/vnd.microsoft.card.hero",
+    "application/vnd.microsoft.card.thumbnail",
+)
 
 
 def sent_files(attachments: list[dict[str, Any]]) -> Iterator[SentFile]:
@@ -27,9 +34,15 @@ def sent_files(attachments: list[dict[str, Any]]) -> Iterator[SentFile]:
                 # Whoever has this address can read the file.
                 yield SentFile(name=name or "file", source={"signed_url": encrypt(url)})
             # Emoji come as images too.
-            case {"contentType": str(kind), "contentUrl": str(url)} if "/evergreen-assets/" not in url:
+            case {"contentUrl": str(url)} if "/evergreen-assets/" in url:
+                pass
+            case {"contentType": str(kind), "contentUrl": str(url)}:
                 unnamed = "image" if kind.startswith("image/") else "file"
                 yield SentFile(name=name or unnamed, source={"url": url})
+            case {"contentType": str(kind)} if kind not in _NOTHING_NEW:
+                yield SentFile(
+                    name=name or ("card" if ".card." in kind else "attachment"), problem=UNKNOWN_KIND
+                )
 
 
 async def download(connector: Connector, file: SentFile) -> bytes:

@@ -27,8 +27,8 @@ async def parse(connector: Connector, update: dict[str, Any]) -> Inbound | Press
             message = MessageObject.model_validate(fields)
         case _:
             return None
-    sender, files = message.sender, message.sent_files()
-    if sender.id == _SERVICE_USER or (message.text is None and not message.caption and not files):
+    sender, files = message.sender, message.sent_files() + message.unknown_parts()
+    if sender.id == _SERVICE_USER or message.is_notice:
         return None
     if message.sender_chat:
         # An anonymous admin, or someone who posts as a channel. `from` is then a bot that stands for them all.
@@ -93,9 +93,6 @@ def _is_addressed(message: MessageObject, bot_id: str, username: str) -> bool:
     # Every message in a topic counts as a reply to the one that created the topic.
     if quoted and quoted.sender and str(quoted.sender.id) == bot_id and not quoted.forum_topic_created:
         return True
-    for entity, named in message.marked_up():
-        if entity.type in ("mention", "bot_command") and named.lower().endswith(f"@{username.lower()}"):
-            return True
-        if entity.user and str(entity.user.id) == bot_id:
-            return True
-    return False
+    return any(
+        named == bot_id or named.lower().endswith(f"@{username.lower()}") for named in message.mentions()
+    )
