@@ -130,11 +130,11 @@ def _described(
 def _insert(new: Attachment, data: bytes) -> None:
     place = [new.id, new.connector_id, new.conversation_key, new.actor_id]
     about = [new.name, new.media_type, new.encoding, new.characters, new.size]
-    with connection.wrap_database_errors, _binary_cursor() as cursor:
+    with connection.wrap_database_errors, binary_cursor() as cursor:
         cursor.execute(_INSERT, [*place, *about, data])
 
 
-def _binary_cursor() -> psycopg.Cursor:
+def binary_cursor() -> psycopg.Cursor:
     """Django's would move the bytes as hex, and stall the process's other threads while it spelled them out."""
     connection.ensure_connection()
     cursor = psycopg.Cursor(connection.connection)
@@ -155,7 +155,7 @@ def in_conversation(conversation: Conversation) -> QuerySet[Attachment]:
 
 def content_of(attachment_id: UUID | str) -> bytes:
     """Raises `Attachment.DoesNotExist`."""
-    with connection.wrap_database_errors, _binary_cursor() as cursor:
+    with connection.wrap_database_errors, binary_cursor() as cursor:
         cursor.execute("SELECT data FROM conversations_attachment WHERE id = %s", [attachment_id])
         for (data,) in cursor:
             return data

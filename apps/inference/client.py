@@ -1,14 +1,14 @@
 """Asking a model: `build_request` words the request, and `send` makes it, exactly once."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Mapping
+from collections.abc import AsyncGenerator
 from dataclasses import replace
 
 from apps.inference import failures, limits, transport
 from apps.inference.decoder import Json
 from apps.inference.failures import ErrorResponse
 from apps.inference.formats.table import WIRE_FORMATS
-from apps.inference.media import with_contents, without_contents
+from apps.inference.media import Contents, without_contents
 from apps.inference.ollama.window import OllamaWindow
 from apps.inference.reception import Reception
 from apps.inference.reshaping import reshape
@@ -40,12 +40,13 @@ async def send(
     *,
     answering: bool = False,
     public: bool = False,
-    contents: Mapping[str, bytes] | None = None,
+    contents: Contents | None = None,
 ) -> AsyncGenerator[ModelEvent, None]:
     """Yield text (if the body asks for a stream) and other events, then a `Completion`, or raise `ProviderError`.
 
     A task of its own reads the response. So all the text that arrives while the caller is busy comes as one
-    piece, and a busy caller never looks like a stalled provider. `contents` has the bytes of `attachments_in(body)`.
+    piece, and a busy caller never looks like a stalled provider. `contents` reads `attachments_in(body)`, and
+    what that raises is raised here.
     With `public`, readers may see a remark before a call, so text is not held back in case it is one.
     """
     wire_format = WIRE_FORMATS[endpoint.api]
@@ -55,9 +56,10 @@ async def send(
     )
     if wire_format.uses_openai_sdk:
         await transport.load_sdk()
-    news, window = asyncio.Event(), OllamaWindow(wire_format, endpoint)
-    whole = await asyncio.to_thread(with_contents, body, contents) if contents else body
-    reception = asyncio.create_task(Reception(wire_format, endpoint, whole, decoder, window, news.set).run())
+    news, window = asyncio.Event(), OllamaWindow(wire_format, endpoint, contents)
+    reception = asyncio.create_task(
+        Reception(wire_format, endpoint, body, contents, decoder, window, news.set).run()
+    )
     reception.add_done_callback(lambda _: news.set())
     try:
         finished = False
@@ -71,6 +73,8 @@ async def send(
     finally:
         if reception.cancel():
             await asyncio.wait([reception])
+    if contents and contents.failure:
+        raise contents.failure
     outcome = reception.result()
     if isinstance(outcome, ProviderError):
         error = window.explain(outcome)

@@ -9,6 +9,7 @@ import httpx2
 
 from apps.inference import failures, limits, transport
 from apps.inference.decoder import Decoder, Json, as_count
+from apps.inference.media import Contents
 from apps.inference.ollama.window import OllamaWindow
 from apps.inference.thinkers import thinks_in_silence
 from apps.inference.types import AssistantMessage, Endpoint, ProviderError
@@ -24,11 +25,13 @@ class Reception:
         wire_format: WireFormat,
         endpoint: Endpoint,
         body: Json,
+        contents: Contents | None,
         decoder: Decoder,
         window: OllamaWindow,
         on_event: Callable[[], None],
     ) -> None:
         self._wire_format, self._endpoint, self._body = wire_format, endpoint, body
+        self._contents = contents
         self._decoder, self._window, self._on_event = decoder, window, on_event
         self._now = asyncio.get_running_loop().time
         self._total_deadline = self._now() + endpoint.total_timeout
@@ -61,7 +64,8 @@ class Reception:
         self._decoder.token_limit = as_count(body.get(self._wire_format.token_limit_field))
         if streamed:
             self._note_progress()
-        async with aclosing(await transport.post(self._wire_format, self._endpoint, body)) as response:
+        posting = transport.post(self._wire_format, self._endpoint, body, self._contents)
+        async with aclosing(await posting) as response:
             # Some servers ignore `stream`, and some answer a streamed request with a plain JSON error.
             content_type = response.headers.get("content-type", "").lower()
             if "event-stream" in content_type or (streamed and "json" not in content_type):

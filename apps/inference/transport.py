@@ -13,6 +13,7 @@ from httpx_aiohttp.httpx2 import Httpx2AiohttpClient
 
 from apps.inference import failures, limits
 from apps.inference.decoder import Json
+from apps.inference.media import Contents
 from apps.inference.types import Endpoint, ProviderError
 from apps.inference.wire_format import WireFormat
 
@@ -55,23 +56,40 @@ async def load_sdk() -> None:
         _sdk_loaded.set()
 
 
-async def post(wire_format: WireFormat, endpoint: Endpoint, body: Json) -> httpx2.Response:
+async def post(
+    wire_format: WireFormat, endpoint: Endpoint, body: Json, contents: Contents | None
+) -> httpx2.Response:
     """Return a 2xx response with its body unread. The caller closes it."""
     url, headers = url_of(wire_format, endpoint), _headers(wire_format, endpoint)
-    if wire_format.uses_openai_sdk:
+    # The SDK would write the whole body out, and keep it until the response has ended.
+    if wire_format.uses_openai_sdk and not contents:
         return await (await _shared_clients()).sdk.open(url, headers, body)
-    return await _open(url, headers, body)
+    return await _open(url, headers, body, contents)
 
 
-async def fetch(url: str, wire_format: WireFormat, endpoint: Endpoint, body: Json | None = None) -> bytes:
+async def fetch(
+    url: str,
+    wire_format: WireFormat,
+    endpoint: Endpoint,
+    body: Json | None = None,
+    contents: Contents | None = None,
+) -> bytes:
     """Ask another route of the endpoint's server, with a GET if there is no body."""
-    async with aclosing(await _open(url, _headers(wire_format, endpoint), body)) as response:
+    async with aclosing(await _open(url, _headers(wire_format, endpoint), body, contents)) as response:
         return await read_at_most(response, limits.EVENT_BYTES)
 
 
-async def _open(url: str, headers: httpx2.Headers, body: Json | None) -> httpx2.Response:
+async def _open(
+    url: str, headers: httpx2.Headers, body: Json | None, contents: Contents | None
+) -> httpx2.Response:
     client = (await _shared_clients()).http
-    request = client.build_request("GET" if body is None else "POST", url, json=body, headers=headers)
+    if body and contents:
+        length, pieces = contents.written(body)
+        # Some servers refuse a body whose length is not stated.
+        headers.update({"Content-Type": "application/json", "Content-Length": str(length)})
+        request = client.build_request("POST", url, content=pieces, headers=headers)
+    else:
+        request = client.build_request("GET" if body is None else "POST", url, json=body, headers=headers)
     return await client.send(request, stream=True)
 
 

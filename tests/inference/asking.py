@@ -5,12 +5,14 @@ import json
 from dataclasses import dataclass, field
 
 from apps.inference.client import build_request, send
+from apps.inference.media import Contents
 from apps.inference.types import (
     AnswerText,
     AssistantMessage,
     Completion,
     Endpoint,
     Learned,
+    Media,
     Prompt,
     ProviderError,
     ToolMessage,
@@ -58,15 +60,16 @@ def request(api="chat_completions", prompt=QUESTION, *, stream=True, **settings)
     return build_request(Endpoint(api=api, **settings), prompt, stream=stream)
 
 
-def events_from(endpoint, prompt=QUESTION, *, stream=True):
-    return send(endpoint, build_request(endpoint, prompt, stream=stream), answering=prompt.answering)
+def events_from(endpoint, prompt=QUESTION, *, stream=True, contents=None):
+    body = build_request(endpoint, prompt, stream=stream)
+    return send(endpoint, body, answering=prompt.answering, contents=contents)
 
 
-async def outcome_of(endpoint, prompt=QUESTION, *, stream=True):
+async def outcome_of(endpoint, prompt=QUESTION, *, stream=True, contents=None):
     """Make one request, and check what holds of every one."""
     outcome = Outcome()
     try:
-        async for event in events_from(endpoint, prompt, stream=stream):
+        async for event in events_from(endpoint, prompt, stream=stream, contents=contents):
             assert outcome.turn is None
             outcome.events.append(event)
             match event:
@@ -89,8 +92,15 @@ async def outcome_of(endpoint, prompt=QUESTION, *, stream=True):
     return outcome
 
 
-async def ask(provider, api="chat_completions", prompt=QUESTION, *, stream=True, **settings):
-    return await outcome_of(endpoint_for(provider, api, **settings), prompt, stream=stream)
+async def ask(provider, api="chat_completions", prompt=QUESTION, *, stream=True, contents=None, **settings):
+    return await outcome_of(endpoint_for(provider, api, **settings), prompt, stream=stream, contents=contents)
+
+
+def showing(size, read):
+    """A question about an image, and that image's contents."""
+    image = Media(attachment_id="a", name="a.png", media_type="image/png")
+    prompt = Prompt(instructions="Be brief.", messages=(UserMessage(text="Thïs?", media=(image,)),))
+    return {"prompt": prompt, "contents": Contents({"a": size}, read)}
 
 
 def assert_storable(value):

@@ -1,14 +1,16 @@
 """Ollama never gets a prompt that it would cut."""
 
+from base64 import b64encode
 from dataclasses import replace
 
 import pytest
 
 from apps.inference.formats.table import WIRE_FORMATS
-from apps.inference.media import with_contents
-from apps.inference.types import AssistantMessage, Media, UserMessage
-from tests.inference.asking import QUESTION, WITH_TOOLS, after_tools, ask, request
-from tests.support.provider import Call, Finish, Ollama, Tokens
+from apps.inference.ollama import window
+from apps.inference.types import AssistantMessage, UserMessage
+from tests.inference.asking import QUESTION, WITH_TOOLS, after_tools, ask, showing
+from tests.support.files import png
+from tests.support.provider import Call, Exchange, Finish, Ollama, Tokens
 
 
 @pytest.fixture(params=["chat_completions", "responses", "anthropic"])
@@ -66,11 +68,31 @@ async def test_the_trial_has_the_tools_and_their_work(provider, ollama, api):
     assert ollama.trials[1]["tools"][0]["function"]["description"] == "Tide times."
 
 
-def test_the_trial_has_the_images(api):
-    image = Media(attachment_id="a", name="a.png", media_type="image/png")
-    body = request(api, replace(QUESTION, messages=(UserMessage(text="This?", media=(image,)),)))
-    last = WIRE_FORMATS[api].for_ollama(with_contents(body, {"a": b"png"}))["messages"][-1]
-    assert (last["content"], last["images"]) == ("This?", ["cG5n"])
+async def test_the_trial_has_the_images(provider, ollama, api):
+    async def read(*_):
+        return png()
+
+    ollama.window = 4000
+    provider.script("A square.")
+    await ask(provider, api, **showing(len(png()), read))
+    last = ollama.trials[0]["messages"][-1]
+    assert (last["content"], last["images"]) == ("Thïs?", [b64encode(png()).decode()])
+
+
+@pytest.mark.parametrize("hangs_up", [False, True])
+async def test_a_server_that_never_says_what_it_is_is_soon_not_asked(provider, monkeypatch, hangs_up):
+    def ignore(exchange):
+        exchange.close_connection = hangs_up
+
+    monkeypatch.setattr(Exchange, "do_GET", ignore)
+    monkeypatch.setattr(window, "_CHECK_SECONDS", 0.05)
+    provider.respond = lambda body: ["At six."]
+    learned, verdicts = {}, []
+    for _ in range(3):
+        outcome = await ask(provider, learned=learned)
+        learned |= outcome.learned
+        verdicts.append((outcome.turn.text, learned.get("ollama")))
+    assert verdicts == [("At six.", None), ("At six.", None), ("At six.", False)]
 
 
 async def test_another_server_is_asked_what_it_is_until_it_has_answered_once(provider, api):

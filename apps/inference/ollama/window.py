@@ -10,17 +10,24 @@ import json
 import re
 from contextlib import suppress
 
-from apps.inference import limits, transport
+import httpx2
+
+from apps.inference import transport
 from apps.inference.decoder import Json, as_count, as_objects, as_text
 from apps.inference.failures import ErrorResponse
-from apps.inference.media import without_contents
+from apps.inference.media import Contents
 from apps.inference.types import Endpoint, ProviderError
 from apps.inference.wire_format import WireFormat
 
 IS_OLLAMA = "ollama"
+_SILENCES = "ollama_checks_unanswered"
 
 _COMPATIBLE_ROUTE = re.compile(r"([^?]*)/v1/(?:chat/completions|responses|messages)(\?.*)?")
 _PASSING_FAULTS = (408, 429, 502, 503, 504)
+# Ollama answers at once. A server that answers requests but not this question is asked it only so often, since one
+# silence may be Ollama starting up.
+_CHECK_SECONDS = 2
+_MOST_SILENCES = 3
 # The two APIs may word one prompt a little differently.
 _SPARE_TOKENS = 16
 # The least part of the window that a prompt must leave to the answer.
@@ -31,8 +38,8 @@ _BYTES_PER_TOKEN = 4
 class OllamaWindow:
     """For one request. It does nothing once the server is known to be another kind."""
 
-    def __init__(self, wire_format: WireFormat, endpoint: Endpoint) -> None:
-        self._wire_format, self._endpoint = wire_format, endpoint
+    def __init__(self, wire_format: WireFormat, endpoint: Endpoint, contents: Contents | None) -> None:
+        self._wire_format, self._endpoint, self._contents = wire_format, endpoint, contents
         self.learned: Json = {}
         self._crowded: ProviderError | None = None
 
@@ -46,9 +53,7 @@ class OllamaWindow:
         except ErrorResponse as error:
             if error.reason == "context_overflow":
                 # It gives no numbers. A guess that is too low only costs another trial.
-                guess = (
-                    len(without_contents(json.dumps(prompt, ensure_ascii=False)).encode()) // _BYTES_PER_TOKEN
-                )
+                guess = len(json.dumps(prompt, ensure_ascii=False).encode()) // _BYTES_PER_TOKEN
                 raise _overflow(await self._window(), guess, detail=error.detail) from None
             if error.retryable:
                 raise
@@ -76,9 +81,11 @@ class OllamaWindow:
         if known:
             return True
         try:
-            async with asyncio.timeout(limits.CONNECT_SECONDS):
+            async with asyncio.timeout(_CHECK_SECONDS):
                 found = isinstance((await self._ask("ps")).get("models"), list)
-        except TimeoutError:
+        except (TimeoutError, httpx2.TransportError):
+            silences = self._endpoint.learned.get(_SILENCES, 0) + 1
+            self.learned = {_SILENCES: silences} if silences < _MOST_SILENCES else {IS_OLLAMA: False}
             return False
         except ErrorResponse as error:
             if error.status in _PASSING_FAULTS:
@@ -105,7 +112,9 @@ class OllamaWindow:
         return as_count(next(ours, {}).get("context_length"))
 
     async def _ask(self, route: str, body: Json | None = None) -> Json:
-        content = await transport.fetch(self._url(route), self._wire_format, self._endpoint, body)
+        content = await transport.fetch(
+            self._url(route), self._wire_format, self._endpoint, body, self._contents
+        )
         with suppress(ValueError):
             if isinstance(answer := json.loads(content), dict):
                 return answer

@@ -3,6 +3,7 @@
 from typing import Any
 
 from apps.inference.decoder import LENIENT_JSON, Json
+from apps.inference.media import Placeholder
 
 
 def ollama_chat(body: Json) -> Json:
@@ -75,12 +76,13 @@ def _message(role: str, content: str | list[Json] | None, **fields: Any) -> Json
 
 
 def _image(block: Json) -> str:
-    """Its base64, or nothing if the block is no image."""
+    """What stands for its base64, or nothing if the block is no image."""
     match block:
-        case {"image_url": {"url": str(url)} | str(url)}:
-            return url.partition(",")[2]
-        case {"type": "image", "source": {"data": str(data)}}:
-            return data
+        case {"image_url": {"url": Placeholder() as image} | (Placeholder() as image)} | {
+            "type": "image",
+            "source": {"data": Placeholder() as image},
+        }:
+            return Placeholder.naming(image.attachment_id)
     return ""
 
 

@@ -7,11 +7,9 @@ from typing import Any, Self
 
 from apps.agents.learning import BARE_REASONING, LABELS_LATE, count_response_without, remember, signs_missing
 from apps.connectors.platforms import has_previews
-from apps.conversations.attachments import content_of
 from apps.conversations.fence import Fence
 from apps.delivery.actions import earlier_answer_is_unsent
 from apps.inference.client import send
-from apps.inference.media import attachments_in
 from apps.inference.types import (
     AnswerText,
     AssistantMessage,
@@ -29,6 +27,7 @@ from apps.runtime.replies.code_guard import CodeGuard
 from apps.runtime.replies.guard import Guard, ReplyGuard
 from apps.runtime.replies.scanner import has_bare_reasoning
 from apps.runtime.turn.attempts import ModelRequest
+from apps.runtime.turn.contents import contents_for
 from apps.runtime.turn.ending import record_interruption
 from apps.runtime.turn.metering import Meter
 from apps.runtime.turn.outcome import Outcome
@@ -90,15 +89,13 @@ class ModelCall:
 
     async def _receive(self) -> AssistantMessage:
         request = self._request
-        named = set(attachments_in(request.body))
-        contents = await in_thread(_contents_of, named) if named else None
         mode = request.mode
         sending = send(
             request.endpoint,
             request.body,
             answering=not mode.may_call,
             public=mode.is_public,
-            contents=contents,
+            contents=await contents_for(request.body),
         )
         try:
             async with aclosing(sending) as events:
@@ -193,7 +190,3 @@ class ModelCall:
         if self._usage:
             TOKENS.labels(model, "input").inc(self._usage.input_tokens or 0)
             TOKENS.labels(model, "output").inc(self._usage.output_tokens or 0)
-
-
-def _contents_of(attachment_ids: set[str]) -> dict[str, bytes]:
-    return {attachment_id: content_of(attachment_id) for attachment_id in attachment_ids}
