@@ -16,6 +16,9 @@ GUIDES = [ROOT / name for name in ("README.md", "docs/clients.md", "docs/ai-sdk.
 EXAMPLE = ROOT / "examples" / "django_chat"
 PASSWORD = "a long test password"
 
+# The guide's own, for pages whose name is `tools`.
+[PAGE_TOOLS] = re.findall(r'^```json\n(\[\n  { "name".*?)^```', GUIDES[1].read_text(), re.M | re.S)
+
 # What the guides leave to the app.
 APP_FILES = {
     "package.json": "{}",
@@ -26,6 +29,8 @@ APP_FILES = {
     ),
     "guide_urls.py": (
         "import agent_urls, chat_urls, proxy_urls, webhook_urls\n"
+        f"tools = {PAGE_TOOLS}"
+        "agent_urls.Agent.get_client_tools = lambda view: tools if b'agui_tools' in view.request.body else []\n"
         "urlpatterns = [u for m in (agent_urls, chat_urls, proxy_urls, webhook_urls) for u in m.urlpatterns]"
     ),
 }

@@ -6,7 +6,7 @@ import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 
-import { refusalOf } from "formation-client/ai-sdk";
+import { refusalOf, SIGN_IN } from "formation-client/ai-sdk";
 import { BrowserClient, filesOf, isFinished, textOf } from "formation-client/browser";
 import { createElement } from "react";
 import renderer from "react-test-renderer";
@@ -16,8 +16,8 @@ import { markdownOf } from "./draft.mjs";
 import * as feedRoute from "./feed-route.mjs";
 import { keepLive } from "./live.mjs";
 import { openChat } from "./page.mjs";
-import * as routes from "./route.mjs";
 import * as holdRoutes from "./route-hold.mjs";
+import * as routes from "./route-replace.mjs";
 import * as resumeRoutes from "./route-resume.mjs";
 import * as sdk6 from "./sdk6/use-formation-chat.mjs";
 import * as live6 from "./sdk6/use-live-chat.mjs";
@@ -54,15 +54,25 @@ const downloads = (files) =>
   );
 
 const isLive = (id) => id.endsWith("_live");
+/** The page's own tool, which answers at once. The user answers `ask`. */
+const readSelection = ({ size }) => (size ? "x".repeat(size) : { selected: "tea" });
 
-// Each page reports a status, its texts, the confirmations that it offers, and `all` that it could render.
+// Each page reports a status, its texts, the inputs that it offers, and `all` that it could render.
 const useChatPage = (sdk, live) => async (id, show) => {
   const history = await sdk.loadHistory(id);
   let chat;
   let finishes = 0;
-  const asked = () => chat.messages.flatMap(({ parts }) => parts).filter(({ state }) => state === "approval-requested");
+  const ran = [];
+  const asked = () =>
+    chat.messages.flatMap(({ parts }) => parts).filter(({ state }) => ["approval-requested", "input-available"].includes(state));
+  const answer = (toolCallId, { value, error }) =>
+    chat.addToolOutput({ toolCallId, ...(error ? { state: "output-error", errorText: error } : { output: value }) });
+  function onToolCall({ toolCall: { toolCallId, toolName, input } }) {
+    ran.push(toolName);
+    if (toolName === "read_selection") answer(toolCallId, { value: readSelection(input) });
+  }
   function Page() {
-    chat = (isLive(id) ? live.useLiveChat : sdk.useFormationChat)(id, history, { onFinish: () => finishes++ });
+    chat = (isLive(id) ? live.useLiveChat : sdk.useFormationChat)(id, history, { onFinish: () => finishes++, onToolCall });
     const last = chat.messages.at(-1);
     const ended = { completed: "ready", cancelled: "stopped", failed: "error" }[last?.metadata?.status];
     const endsInAnswer = last?.role === "assistant" && !last.metadata?.author;
@@ -98,6 +108,10 @@ const useChatPage = (sdk, live) => async (id, show) => {
     regenerate: () => chat.regenerate(),
     confirm: (...decisions) =>
       asked().forEach(({ approval }, i) => chat.addToolApprovalResponse({ id: approval.id, approved: decisions[i] })),
+    answer: (given) => answer(asked().find(({ type }) => type === "tool-ask").toolCallId, given),
+    signIn: (code) =>
+      answer(asked().find(({ toolName }) => toolName === SIGN_IN).toolCallId, code ? { value: code } : { error: "No." }),
+    ran: () => ran,
     rate: (rating) => chat.rate(chat.messages.at(-1).id, rating),
     list: () => chat.list(),
     finishes: () => chat.resumeStream().then(() => finishes),
@@ -108,13 +122,23 @@ const useChatPage = (sdk, live) => async (id, show) => {
 };
 
 async function agentPage(id, show) {
-  const thread = openThread(id, CSRF_TOKEN);
-  const report = (status) => (update) =>
+  const ran = [];
+  const thread = openThread(id, CSRF_TOKEN, (toolCallId, name, input) => {
+    ran.push(name);
+    if (name === "read_selection") thread.answer(toolCallId, { value: readSelection(input) });
+  });
+  const unanswered = (messages) =>
+    messages.flatMap(({ toolCalls = [] }) => toolCalls).filter(({ id }) => !messages.some((each) => each.toolCallId === id));
+  const report = (status) => (update) => {
+    const said = update.messages.filter(({ role }) => ["user", "assistant"].includes(role));
+    const calls = update.outcome ? unanswered(update.messages).map((call) => JSON.parse(call.function.arguments)) : [];
+    const interrupts = (update.interrupts ?? []).map(({ metadata }) => metadata.arguments ?? metadata);
     show(
-      status(update),
-      update.messages.map(({ content }) => (Array.isArray(content) ? content[0].text : content)),
-      { asked: (update.interrupts ?? []).map(({ metadata }) => metadata.arguments), all: update.messages },
+      update.pendingToolCallIds?.length ? "asking" : status(update),
+      said.map(({ content }) => (Array.isArray(content) ? content[0].text : content)),
+      { asked: [...calls, ...interrupts], all: update.messages },
     );
+  };
   thread.agent.subscribe({
     onMessagesChanged: report(() => "streaming"),
     onRunErrorEvent: report(() => "error"),
@@ -147,6 +171,9 @@ async function agentPage(id, show) {
     regenerate: () => thread.regenerate(question(-1)),
     confirm: (...decisions) =>
       thread.confirm(thread.agent.pendingInterrupts.filter((_, i) => decisions[i]).map(({ id }) => id)),
+    answer: (given) => thread.answer(unanswered(thread.agent.messages).find((call) => call.function.name === "ask").id, given),
+    signIn: (code) => thread.signIn(thread.agent.pendingInterrupts[0].id, code),
+    ran: () => ran,
     rate: (rating) => beside.conversation(`/feed/${id}`).rate(thread.agent.messages.at(-1).id, rating).then(thread.load),
     list: () => beside.conversations(`/feed/${id}`),
     paused: () => paused,
@@ -205,13 +232,35 @@ globalThis.fetch = (url, init = {}) => {
   }
   const send = () => fetch(KINDS[kind].origin + url, { ...init, headers, signal: request.signal });
   const held = init.method === "POST" && pages.get(id).holds.shift();
-  if (!held) return send();
-  return held.part === "request" ? held.released.then(send) : send().then((got) => held.released.then(() => got));
+  return held ? sendSlowly(send, held, request.signal) : send();
 };
 
-/** A slow network: the page's next POST, or its response, waits for `release`. */
+/** A slow network: part of the page's next POST waits for `release`. That is the request, the response, or its body from the first input or at its end. */
 function hold(page, part) {
-  page.holds.push({ part, released: new Promise((resolve) => (page.release = resolve)) });
+  const held = { part, released: new Promise((resolve) => (page.release = resolve)) };
+  page.controls.holding = ((reached) => () => reached)(new Promise((resolve) => (held.reach = () => resolve(true))));
+  page.holds.push(held);
+}
+
+async function sendSlowly(send, { part, released, reach }, signal) {
+  async function waitAt(point) {
+    if (point !== part) return;
+    reach();
+    if (!signal.aborted) await Promise.race([released, once(signal, "abort")]);
+    signal.throwIfAborted();
+  }
+  await waitAt("request");
+  const response = await send();
+  await waitAt("response");
+  const slow = new TransformStream({
+    async transform(text, controller) {
+      if (/"interrupt"|"tool-input-available"/.test(text)) await waitAt("input");
+      controller.enqueue(text);
+    },
+    flush: () => waitAt("end"),
+  });
+  const body = response.body.pipeThrough(new TextDecoderStream()).pipeThrough(slow);
+  return new Response(body.pipeThrough(new TextEncoderStream()), response);
 }
 
 function leave(id) {
@@ -242,7 +291,7 @@ for await (const line of createInterface({ input: process.stdin })) {
   else {
     const report = (result) => console.log(JSON.stringify({ id, result }));
     const done = Promise.resolve(pages.get(id).controls[action](...args));
-    if (["list", "finishes", "files", "paused"].includes(action)) done.then(report);
+    if (["list", "finishes", "files", "paused", "ran", "holding"].includes(action)) done.then(report);
     if (["sendFiles", "edit", "regenerate"].includes(action)) done.catch((error) => report(codeOf(error)));
   }
 }

@@ -7,6 +7,7 @@ import threading
 from collections import defaultdict
 from pathlib import Path
 
+from tests.clients.guides import PAGE_TOOLS
 from tests.clients.node import JS
 from tests.support.waiting import eventually
 
@@ -14,7 +15,9 @@ from tests.support.waiting import eventually
 def add_peers(project):
     shutil.copy(Path(__file__).with_suffix(".mjs"), project)
     route = (project / "route.mjs").read_text()
-    for drafts in ("resume", "hold"):
+    tools = f'clientTools: (_, id) => (id.endsWith("_tools") ? {PAGE_TOOLS} : []),'
+    route = route.replace("// The rest is optional.", tools)
+    for drafts in ("replace", "resume", "hold"):
         (project / f"route-{drafts}.mjs").write_text(
             route.replace('drafts: "replace"', f'drafts: "{drafts}"')
         )
@@ -78,7 +81,7 @@ class Peers:
         """Waits until the page's latest view has these texts, and this status unless that is None."""
         views = self.views[page]
         try:
-            self._wait(lambda: views[-1][1] == texts and status in (None, views[-1][0]))
+            self._wait(lambda: views and views[-1][1] == texts and status in (None, views[-1][0]))
         except AssertionError as error:
             raise AssertionError(f"{page} never showed {status, texts}: {views[-6:]}") from error
 

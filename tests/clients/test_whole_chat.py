@@ -221,6 +221,39 @@ def test_a_message_sent_before_the_last_ones_response_began_keeps_its_place(stor
     assert [peers.latest[page]["texts"] for page in story.pages] == [said, said]
 
 
+def test_an_action_counts_while_a_response_is_still_open(story, peers, tools):
+    story.pages = PAGES[:3]
+    said = []
+
+    def ask_and_hold(part):
+        said.append("Refund")
+        story.do("hold", part)
+        story.do("send", "Refund")
+        assert all(peers.result_of(page, "holding") for page in story.pages)
+        if part == "end":
+            eventually(lambda: all(peers.latest[page]["asked"] for page in story.pages))
+
+    for part in ("end", "input", "request"):
+        ask_and_hold(part)
+        story.do("stop")
+        if part == "request":
+            story.do("release")
+        story.shows("stopped", *said)
+        story.do("release")
+    ask_and_hold("end")
+    story.do("confirm", True)
+    story.do("release")
+    said += ["Refunded."]
+    story.shows("ready", *said)
+    ask_and_hold("end")
+    story.do("send", "No")
+    said += ["Left alone.", "No", "First try to No"]
+    story.shows(None, *said)
+    story.do("release")
+    story.rests_at("ready", *said)
+    assert len(tools.calls) == len(story.pages)
+
+
 def test_files_outlast_a_reload_an_edit_and_a_regeneration(story, peers, provider, agent):
     def picked(name, media_type, data):
         return [name, media_type, base64.b64encode(data).decode()]

@@ -17,6 +17,7 @@ export {
   withState,
   withUpdate,
 } from "./ui-messages.js";
+export { openCalls, SIGN_IN } from "./ui-tools.js";
 
 /** @import { Conversation, SendOptions } from "./conversation.js" */
 /** @import { ClientTools, Context, Optional } from "./proxy.js" */

@@ -15,8 +15,8 @@ import { isFinished } from "./state.js";
 /**
  * @typedef {object} ClientTool A tool that the reader's side runs. The model's call of it becomes an input.
  * @property {string} name
- * @property {string} description
- * @property {Record<string, unknown>} parameters The JSON Schema of the arguments, an object.
+ * @property {string} [description]
+ * @property {Record<string, unknown>} [parameters] The JSON Schema of the arguments, an object.
  */
 /**
  * A confirmation takes `approved`, and a client tool a JSON `value` or an `error`.

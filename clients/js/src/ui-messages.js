@@ -1,8 +1,10 @@
 // A conversation as the AI SDK's messages, and what a page needs to keep its own copy of them true.
 import { fileUrl } from "./files.js";
-import { exchangesOf, filesOf, isFinished, replyId, sentId, textOf } from "./state.js";
+import { cardOf, exchangesOf, filesOf, isFinished, replyId, sentId, sourcesOf, textOf } from "./state.js";
+import { hasUnsentOutput, isDecided, toolPart } from "./ui-tools.js";
 
-/** @import { Answer, Exchange, Input, Message, Run, State } from "./state.js" */
+/** @import { Answer, Exchange, Message, Run, State } from "./state.js" */
+/** @import { ToolPart } from "./ui-tools.js" */
 /**
  * What to do about text that may yet be replaced. `replace` needs AI SDK 7. `resume` ends the response with the
  * error `REWRITTEN`, and the page resumes. `hold` sends no text until the run has finished.
@@ -15,15 +17,14 @@ import { exchangesOf, filesOf, isFinished, replyId, sentId, textOf } from "./sta
  *   author?: { kind: "agent" | "staff", name: string } }} Metadata
  */
 /**
- * @typedef {{ type: "dynamic-tool", toolCallId: string, toolName: string, title: string, input: unknown, providerExecuted: true }
- *   & ({ state: "approval-requested", approval: { id: string } }
- *     | { state: "output-available", approval: { id: string, approved: true }, output: unknown }
- *     | { state: "output-denied", approval: { id: string, approved: false } })} ToolPart
+ * @typedef {{ type: "data-progress", id: string, data: { text: string } }
+ *   | { type: "data-card", id: string, data: { type: string, text: string, data: any } }} NoticePart
  */
 /**
  * @typedef {{ type: "text", text: string, state?: "streaming" | "done" }
  *   | { type: "file", filename: string, mediaType: string, url: string }
- *   | { type: "data-progress", id: string, data: { text: string } } | ToolPart} UIPart
+ *   | { type: "source-url", sourceId: string, url: string, title: string, providerMetadata: { formation: { cited: boolean } } }
+ *   | NoticePart | ToolPart} UIPart
  */
 /** @typedef {{ id: string, role: "user" | "assistant", parts: UIPart[], metadata?: Metadata }} UIMessage */
 /** @typedef {{ id: string, role: string, parts: any[], metadata?: any }} PageMessage A message as `useChat` holds it. */
@@ -52,34 +53,28 @@ export const metadataOf = ({ run, message }) => ({
   rating: message?.rating,
 });
 
-/** @param {Message} message @returns {UIPart} */
-export const progressPart = (message) => ({
-  type: "data-progress",
-  id: message.id,
-  data: { text: textOf(message) },
-});
+/**
+ * Progress and cards, the oldest first. A card's own type stays inside, where no tool can pass it off as another part's.
+ * @param {Answer} answer @returns {NoticePart[]}
+ */
+export const noticeParts = ({ progress, cards }) =>
+  [...progress, ...cards]
+    .sort((one, other) => Date.parse(one.createdAt) - Date.parse(other.createdAt))
+    .map((message) => {
+      const [id, text, card] = [message.id, textOf(message), cardOf(message)];
+      if (!card) return { type: "data-progress", id, data: { text } };
+      return { type: "data-card", id, data: { type: card.type, text, data: card.data } };
+    });
 
-/** A tool's result is private, so an approved call's output says only that. @param {Input} asked @returns {ToolPart} */
-export function toolPart(asked) {
-  const {
-    id,
-    status,
-    tool,
+/** @param {Answer} answer @returns {UIPart[]} */
+export const sourceParts = ({ message }) =>
+  sourcesOf(message).map(({ id, url, title, cited }) => ({
+    type: "source-url",
+    sourceId: id,
+    url,
     title,
-    arguments: input,
-  } = /** @type {import("./state.js").ConfirmationInput} */ (asked);
-  const call = /** @type {const} */ ({
-    type: "dynamic-tool",
-    toolCallId: id,
-    toolName: tool,
-    title,
-    input,
-    providerExecuted: true,
-  });
-  if (status === "pending") return { ...call, state: "approval-requested", approval: { id } };
-  if (status !== "approved") return { ...call, state: "output-denied", approval: { id, approved: false } };
-  return { ...call, state: "output-available", approval: { id, approved: true }, output: { approved: true } };
-}
+    providerMetadata: { formation: { cited } },
+  }));
 
 /** @param {Answer} answer */
 export const awaitsReader = ({ run, inputs }) =>
@@ -91,9 +86,11 @@ export const shownText = (answer, drafts) =>
 
 /** @param {Answer} answer @param {Drafts} [drafts] @returns {UIMessage} */
 export function assistantMessage(answer, drafts) {
-  const parts = [...answer.progress.map(progressPart), ...answer.inputs.map(toolPart)];
+  /** @type {UIPart[]} */
+  const parts = [...noticeParts(answer), ...answer.inputs.map(toolPart)];
   const text = shownText(answer, drafts);
   if (text) parts.push({ type: "text", text, state: isFinished(answer.run) ? "done" : "streaming" });
+  if (isFinished(answer.run)) parts.push(...sourceParts(answer));
   return { id: replyId(answer.run), role: "assistant", parts, metadata: metadataOf(answer) };
 }
 
@@ -122,7 +119,7 @@ export const messagesOf = ({ message, answer }, { drafts, chatUrl = "" }) => [
 ];
 
 /**
- * Each message, followed by one assistant message with its run's progress, confirmations and reply, if it has a run.
+ * Each message, followed by one assistant message with its run's progress, cards, inputs and reply, if it has a run.
  * @param {State} state @param {View} [view] @returns {UIMessage[]}
  */
 export const uiMessages = (state, view = {}) => exchangesOf(state).flatMap((each) => messagesOf(each, view));
@@ -145,8 +142,6 @@ export function withState(messages, state, view) {
 
 /** @param {PageMessage} message */
 const hasEnded = ({ metadata }) => Boolean(metadata) && isFinished(metadata);
-/** @param {any} part */
-export const isDecided = (part) => part?.state === "approval-responded";
 
 /** Whether the page shows an answer that has not finished. @param {PageMessage} message */
 export const isUnderWay = ({ metadata }) => Boolean(metadata?.runId) && !isFinished(metadata);
@@ -214,10 +209,13 @@ export function refusalOf(error) {
 }
 
 /**
- * For `sendAutomaticallyWhen`. Unlike the SDK's own test, it also finds decisions that a queued message follows.
+ * For `sendAutomaticallyWhen`. Unlike the SDK's own tests, it also finds answers that a queued message follows.
+ * A tool's output goes at once, so that a reload does not run the tool again while another call waits for the user.
  * @param {{ messages: PageMessage[] }} chat
  */
 export function hasDecisionsToSend({ messages }) {
-  const states = new Set(messages.flatMap(({ parts }) => parts.map(({ state }) => state)));
+  const parts = messages.filter(isUnderWay).flatMap((message) => message.parts);
+  const states = new Set(parts.map(({ state }) => state));
+  if (parts.some(hasUnsentOutput)) return true;
   return states.has("approval-responded") && !states.has("approval-requested");
 }

@@ -5,12 +5,16 @@ import { RECENT_MESSAGES } from "./feed.js";
 import { invalid } from "./serving.js";
 import { filesOf, isFinished, replyId, sentId, textOf } from "./state.js";
 import { attachmentsOf } from "./ui-files.js";
-import { isDecided, isUnderWay, nextVersion, pageId } from "./ui-messages.js";
+import { isUnderWay, nextVersion, pageId } from "./ui-messages.js";
+import { answerIn, isDecided, SIGN_IN } from "./ui-tools.js";
 
 /** @import { Conversation, SendOptions } from "./conversation.js" */
 /** @import { PageMessage } from "./ui-messages.js" */
 /** @import { Plan } from "./ui-response.js" */
 /** @typedef {Pick<SendOptions, "context" | "clientTools" | "ifBusy">} Sending */
+
+const removed = () =>
+  new FormationError("message_conflict", "That message was removed. Reload the chat.", { status: 409 });
 
 /** A handler for `catch` that lets only these refusals pass. @param {string[]} codes */
 const ignoring =
@@ -39,11 +43,15 @@ export async function submit(chat, { messages, messageId, trigger }, sending, ma
   );
   const others = underWay.map(({ metadata }) => metadata.runId);
   const decided = underWay.flatMap(({ parts }) => parts).filter(isDecided);
-  // Before any message, which would deny them. If another tab decided first, the response shows how.
-  for (const { approval } of decided)
-    await chat
-      .respond(approval?.id, { approved: approval?.approved })
-      .catch(ignoring("already_decided", "not_found"));
+  /** @type {Map<string, string>} */
+  const refusals = new Map();
+  // Before any message, which would deny them. If another tab answered first, the response shows how.
+  for (const part of decided)
+    await pass(chat, part, refusals).catch((error) => {
+      // Nothing would ever settle the part, and useChat would send it again without end.
+      if (error.code === "not_found" && last.role !== "user") throw removed();
+      ignoring("already_decided", "not_found")(error);
+    });
   if (last.role === "user") {
     const again =
       trigger === "regenerate-message" ? "regenerate" : messageId === last.id ? "edit" : undefined;
@@ -53,13 +61,30 @@ export async function submit(chat, { messages, messageId, trigger }, sending, ma
     return {
       streamed: runId ? [runId] : [],
       others,
+      refusals,
       asked: { id: question.id, pageIds: ids.slice(0, at + 1), gone: ids.slice(at + 1) },
     };
   }
   const continued = underWay.find(({ id }) => id === (messageId ?? last.id));
-  if (!continued || !decided.length)
-    throw invalid("messages must end with a user message, or hold a tool approval.");
-  return { streamed: [continued.metadata.runId], others, parts: continued.parts };
+  if (!decided.length)
+    throw invalid("messages must end with a user message, or hold a tool's approval or output.");
+  return { streamed: continued ? [continued.metadata.runId] : [], others, refusals, parts: continued?.parts };
+}
+
+/**
+ * Passes on the answer in a tool part. One that Formation cannot take must not come back with every later request.
+ * @param {Conversation} chat @param {any} part @param {Map<string, string>} refusals
+ */
+async function pass(chat, part, refusals) {
+  const inputId = part.approval?.id ?? part.toolCallId;
+  try {
+    await chat.respond(inputId, answerIn(part));
+  } catch (error) {
+    if (!(error instanceof FormationError) || ![400, 413].includes(error.status) || part.approval)
+      throw error;
+    if (part.toolName === SIGN_IN) refusals.set(inputId, error.message);
+    else await chat.respond(inputId, { error: `The page's answer was refused. ${error.message}` });
+  }
 }
 
 /** @param {Conversation} chat @param {PageMessage} message @param {number | undefined} maxFileBytes */
@@ -84,10 +109,7 @@ async function ask(chat, { id, text, attachments }, again, sending) {
   const stored = messages.findLast(
     (message) => message.actor.kind === "user" && (sentId(message.id) === id || pageId(message.id) === id),
   );
-  if (!stored)
-    throw new FormationError("message_conflict", "That message was removed. Reload the chat.", {
-      status: 409,
-    });
+  if (!stored) throw removed();
   const run = runs.findLast(({ messageId }) => messageId === stored.id);
   const storedFiles = filesOf(stored).map((file) => file.attachmentId);
   const unchanged = Boolean(sent) || (text === textOf(stored) && attachments.join() === storedFiles.join());

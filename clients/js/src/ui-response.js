@@ -27,6 +27,7 @@ import {
  *   A message that is sent while paused has none.
  * @property {string[]} [others] Other runs that the page shows unfinished. They are sent whole when their status changes.
  * @property {PageMessage["parts"]} [parts] What the page already has of the first streamed answer.
+ * @property {Map<string, string>} [refusals] Why a code was not taken, by the sign-in's id.
  * @property {Asked} [asked]
  */
 /**
@@ -110,16 +111,18 @@ class ResponseWriter {
   #drafts;
   #chatUrl;
   #asked;
+  #refusals;
   #streamed;
   #writer;
   /** @type {Map<string, string>} For each of the other runs, the statuses that were last sent. */
   #others;
 
   /** @param {Plan} plan @param {Drafts} drafts @param {string} chatUrl */
-  constructor({ streamed, others = [], parts, asked }, drafts, chatUrl) {
+  constructor({ streamed, others = [], parts, refusals, asked }, drafts, chatUrl) {
     this.#drafts = drafts;
     this.#chatUrl = chatUrl;
     this.#asked = asked;
+    this.#refusals = refusals;
     this.#streamed = [...streamed];
     this.#others = new Map(others.filter((id) => !streamed.includes(id)).map((id) => [id, ""]));
     this.#writer = new ChunkWriter(drafts, parts);
@@ -130,7 +133,10 @@ class ResponseWriter {
     /** @param {string} runId */
     const find = (runId) => {
       const run = state.runs.findLast(({ id }) => id === runId);
-      return run ? [answerOf(state, run)] : [];
+      if (!run) return [];
+      const answer = answerOf(state, run);
+      const inputs = answer.inputs.map((input) => ({ ...input, refusal: this.#refusals?.get(input.id) }));
+      return [{ ...answer, inputs }];
     };
     const [answer] = find(this.#streamed[0]);
     if (!answer && this.#streamed.length) {

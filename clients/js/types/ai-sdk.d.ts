@@ -1,4 +1,5 @@
 export { hasDecisionsToSend, refusalOf, resumeAfter, REWRITTEN, uiMessages, withState, withUpdate, } from "./ui-messages.js";
+export { openCalls, SIGN_IN } from "./ui-tools.js";
 import type { Conversation, SendOptions } from "./conversation.js";
 import type { ClientTools, Context, Optional } from "./proxy.js";
 import type { Drafts } from "./ui-messages.js";

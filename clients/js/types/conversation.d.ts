@@ -13,11 +13,11 @@ export type ClientOptions = LinkOptions & Abortable & {
 };
 export type ClientTool = {
     name: string;
-    description: string;
+    description?: string;
     /**
      * The JSON Schema of the arguments, an object.
      */
-    parameters: Record<string, unknown>;
+    parameters?: Record<string, unknown>;
 };
 export type InputAnswer = {
     approved: boolean;

@@ -1,8 +1,9 @@
 import type { Answer, Run } from "./state.js";
 import type { Drafts, PageMessage } from "./ui-messages.js";
 export type Chunk = Record<string, unknown>;
-/** @import { Answer, Input, Run } from "./state.js" */
+/** @import { Answer, Run } from "./state.js" */
 /** @import { Drafts, PageMessage } from "./ui-messages.js" */
+/** @import { ShownInput } from "./ui-tools.js" */
 /** @typedef {Record<string, unknown>} Chunk */
 /** Turns one run's successive answers into the chunks that take a client from each to the next. */
 export declare class ChunkWriter {
@@ -14,5 +15,5 @@ export declare class ChunkWriter {
     /** @param {Answer} answer @returns {Generator<Chunk>} */
     write(answer: Answer): Generator<Chunk>;
 }
-/** A response's last chunk. If its run has not finished, a confirmation is awaited. @param {Run} run @returns {Chunk} */
+/** A response's last chunk. If its run has not finished, it waits for the page. @param {Run} run @returns {Chunk} */
 export declare function lastChunk({ status, error }: Run): Chunk;

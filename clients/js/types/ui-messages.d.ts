@@ -1,4 +1,5 @@
-import type { Answer, Exchange, Input, Message, Run, State } from "./state.js";
+import type { Answer, Exchange, Message, Run, State } from "./state.js";
+import type { ToolPart } from "./ui-tools.js";
 export type Drafts = "replace" | "resume" | "hold";
 export type View = {
     drafts?: Drafts;
@@ -15,32 +16,21 @@ export type Metadata = {
         name: string;
     };
 };
-export type ToolPart = {
-    type: "dynamic-tool";
-    toolCallId: string;
-    toolName: string;
-    title: string;
-    input: unknown;
-    providerExecuted: true;
-} & ({
-    state: "approval-requested";
-    approval: {
-        id: string;
+export type NoticePart = {
+    type: "data-progress";
+    id: string;
+    data: {
+        text: string;
     };
 } | {
-    state: "output-available";
-    approval: {
-        id: string;
-        approved: true;
+    type: "data-card";
+    id: string;
+    data: {
+        type: string;
+        text: string;
+        data: any;
     };
-    output: unknown;
-} | {
-    state: "output-denied";
-    approval: {
-        id: string;
-        approved: false;
-    };
-});
+};
 export type UIPart = {
     type: "text";
     text: string;
@@ -51,12 +41,16 @@ export type UIPart = {
     mediaType: string;
     url: string;
 } | {
-    type: "data-progress";
-    id: string;
-    data: {
-        text: string;
+    type: "source-url";
+    sourceId: string;
+    url: string;
+    title: string;
+    providerMetadata: {
+        formation: {
+            cited: boolean;
+        };
     };
-} | ToolPart;
+} | NoticePart | ToolPart;
 export type UIMessage = {
     id: string;
     role: "user" | "assistant";
@@ -69,7 +63,8 @@ export type PageMessage = {
     parts: any[];
     metadata?: any;
 };
-/** @import { Answer, Exchange, Input, Message, Run, State } from "./state.js" */
+/** @import { Answer, Exchange, Message, Run, State } from "./state.js" */
+/** @import { ToolPart } from "./ui-tools.js" */
 /**
  * What to do about text that may yet be replaced. `replace` needs AI SDK 7. `resume` ends the response with the
  * error `REWRITTEN`, and the page resumes. `hold` sends no text until the run has finished.
@@ -82,15 +77,14 @@ export type PageMessage = {
  *   author?: { kind: "agent" | "staff", name: string } }} Metadata
  */
 /**
- * @typedef {{ type: "dynamic-tool", toolCallId: string, toolName: string, title: string, input: unknown, providerExecuted: true }
- *   & ({ state: "approval-requested", approval: { id: string } }
- *     | { state: "output-available", approval: { id: string, approved: true }, output: unknown }
- *     | { state: "output-denied", approval: { id: string, approved: false } })} ToolPart
+ * @typedef {{ type: "data-progress", id: string, data: { text: string } }
+ *   | { type: "data-card", id: string, data: { type: string, text: string, data: any } }} NoticePart
  */
 /**
  * @typedef {{ type: "text", text: string, state?: "streaming" | "done" }
  *   | { type: "file", filename: string, mediaType: string, url: string }
- *   | { type: "data-progress", id: string, data: { text: string } } | ToolPart} UIPart
+ *   | { type: "source-url", sourceId: string, url: string, title: string, providerMetadata: { formation: { cited: boolean } } }
+ *   | NoticePart | ToolPart} UIPart
  */
 /** @typedef {{ id: string, role: "user" | "assistant", parts: UIPart[], metadata?: Metadata }} UIMessage */
 /** @typedef {{ id: string, role: string, parts: any[], metadata?: any }} PageMessage A message as `useChat` holds it. */
@@ -107,10 +101,13 @@ export declare const pageId: (feedId: string) => string;
 export declare const nextVersion: (feedId: string) => string;
 /** @param {Answer} answer @returns {Metadata} */
 export declare const metadataOf: ({ run, message }: Answer) => Metadata;
-/** @param {Message} message @returns {UIPart} */
-export declare const progressPart: (message: Message) => UIPart;
-/** A tool's result is private, so an approved call's output says only that. @param {Input} asked @returns {ToolPart} */
-export declare function toolPart(asked: Input): ToolPart;
+/**
+ * Progress and cards, the oldest first. A card's own type stays inside, where no tool can pass it off as another part's.
+ * @param {Answer} answer @returns {NoticePart[]}
+ */
+export declare const noticeParts: ({ progress, cards }: Answer) => NoticePart[];
+/** @param {Answer} answer @returns {UIPart[]} */
+export declare const sourceParts: ({ message }: Answer) => UIPart[];
 /** @param {Answer} answer */
 export declare const awaitsReader: ({ run, inputs }: Answer) => boolean;
 /** @param {Answer} answer @param {Drafts} [drafts] */
@@ -125,7 +122,7 @@ export declare function writtenMessage(message: Message, chatUrl: string): UIMes
 /** @param {Exchange} exchange @param {View} view @returns {UIMessage[]} */
 export declare const messagesOf: ({ message, answer }: Exchange, { drafts, chatUrl }: View) => UIMessage[];
 /**
- * Each message, followed by one assistant message with its run's progress, confirmations and reply, if it has a run.
+ * Each message, followed by one assistant message with its run's progress, cards, inputs and reply, if it has a run.
  * @param {State} state @param {View} [view] @returns {UIMessage[]}
  */
 export declare const uiMessages: (state: State, view?: View) => UIMessage[];
@@ -134,8 +131,6 @@ export declare const uiMessages: (state: State, view?: View) => UIMessage[];
  * @template {PageMessage} M @param {M[]} messages @param {State} state @param {View} [view] @returns {M[]}
  */
 export declare function withState<M extends PageMessage>(messages: M[], state: State, view?: View): M[];
-/** @param {any} part */
-export declare const isDecided: (part: any) => boolean;
 /** Whether the page shows an answer that has not finished. @param {PageMessage} message */
 export declare const isUnderWay: ({ metadata }: PageMessage) => boolean;
 /**
@@ -160,7 +155,8 @@ export declare function refusalOf(error: Error | undefined): {
     message: string;
 } | undefined;
 /**
- * For `sendAutomaticallyWhen`. Unlike the SDK's own test, it also finds decisions that a queued message follows.
+ * For `sendAutomaticallyWhen`. Unlike the SDK's own tests, it also finds answers that a queued message follows.
+ * A tool's output goes at once, so that a reload does not run the tool again while another call waits for the user.
  * @param {{ messages: PageMessage[] }} chat
  */
 export declare function hasDecisionsToSend({ messages }: {

@@ -14,6 +14,10 @@ export type Plan = {
      * What the page already has of the first streamed answer.
      */
     parts?: PageMessage["parts"];
+    /**
+     * Why a code was not taken, by the sign-in's id.
+     */
+    refusals?: Map<string, string>;
     asked?: Asked;
 };
 export type Asked = {

@@ -10,19 +10,15 @@ from typing import Any
 from . import feed
 from .ag_ui_files import attachments_of
 from .ag_ui_input import RunInput
+from .ag_ui_tools import call_events, interrupt
 from .ag_ui_transcript import Transcript
 from .conversation import ClientTool, Conversation, IfBusy
 from .errors import FormationError, unauthenticated
 from .lifecycle import ExpectedError, Outcome, Success
 from .serving import Authorized, Response, event_stream, refuse
-from .state import ConfirmationInput, Run, State, is_finished
+from .state import Input, Run, State, is_finished
 
 HEARTBEAT_SECONDS = 15
-DECISION_SCHEMA = {
-    "type": "object",
-    "properties": {"approved": {"type": "boolean"}},
-    "required": ["approved"],
-}
 
 
 async def run_agent(
@@ -36,10 +32,11 @@ async def run_agent(
     max_file_bytes: int | None = None,
     chat_url: str = "",
 ) -> Response:
-    """Sends or stops, then streams the conversation until its newest run has finished or needs a confirmation.
+    """Sends or stops, then streams the conversation until its newest run has finished or waits for the page.
 
     With no `max_file_bytes`, a message cannot bring a new file. `chat_url` is where the app serves stored ones.
     """
+    refusals: dict[str, str] = {}
     try:
         if request.stop:
             await conversation.stop()
@@ -49,15 +46,11 @@ async def run_agent(
                 for message_id, files in request.files.items()
             }
             # Before any message, which would deny them.
-            for input_id, approved in request.decisions.items():
-                # Where confirmations were turned off, a denial must not keep the page from going on.
-                with _ignoring(
-                    "already_decided", "not_found", *([] if approved else ["capability_disabled"])
-                ):
-                    await conversation.respond(input_id, approved=approved)
+            await _pass_results(conversation, request)
+            refusals = await _pass_decisions(conversation, request)
             await _ask(conversation, request, attachments, context, client_tools, if_busy)
         return await event_stream(
-            conversation.scope.stream(lambda: _events(conversation, request, chat_url)),
+            conversation.scope.stream(lambda: _events(conversation, request, chat_url, refusals)),
             # HttpAgent would take a bare end of the body for a finished run.
             interrupted=_frames(_error("interrupted", "The answer was interrupted. Run again to resume it.")),
             heartbeat=HEARTBEAT_SECONDS,
@@ -75,6 +68,38 @@ def _ignoring(*codes: str) -> Iterator[None]:
     except FormationError as error:
         if error.code not in codes:
             raise
+
+
+async def _pass_results(conversation: Conversation, request: RunInput) -> None:
+    for input_id, result in request.results.items():
+        # The page may also hold results of tools that are not Formation's.
+        with _ignoring("already_decided", "not_found", "capability_disabled"):
+            try:
+                await conversation.respond(input_id, **result)
+            except FormationError as error:
+                if error.status not in (400, 413):
+                    raise
+                # It would come back with every later request, and the run would wait.
+                with _ignoring("invalid_request"):
+                    await conversation.respond(
+                        input_id, error=f"The page's answer was refused. {error.message}"
+                    )
+
+
+async def _pass_decisions(conversation: Conversation, request: RunInput) -> dict[str, str]:
+    """Returns why each wrong sign-in code was refused."""
+    refusals = {}
+    for input_id, decision in request.decisions.items():
+        # Where confirmations were turned off, a denial must not keep the page from going on.
+        is_denial = decision.get("approved") is False
+        with _ignoring("already_decided", "not_found", *(["capability_disabled"] if is_denial else [])):
+            try:
+                await conversation.respond(input_id, **decision)
+            except FormationError as error:
+                if error.status != 400 or "value" not in decision:
+                    raise
+                refusals[input_id] = error.message
+    return refusals
 
 
 async def _ask(
@@ -112,7 +137,7 @@ async def _ask(
 
 
 async def _events(
-    conversation: Conversation, request: RunInput, chat_url: str
+    conversation: Conversation, request: RunInput, chat_url: str, refusals: dict[str, str]
 ) -> AsyncGenerator[Outcome[bytes]]:
     ids = {"threadId": request.thread_id, "runId": request.run_id}
     yield Success(_frames({"type": "RUN_STARTED", **ids}))
@@ -129,9 +154,9 @@ async def _events(
                     # After an edit elsewhere, the run that took their place is awaited.
                     if not awaited or (present and not awaited <= present):
                         awaited = _awaited(state)
-                    events = list(transcript.update(state["messages"]))
-                    if ending := _ending(state, awaited, ids):
-                        yield Success(_frames(*events, *transcript.end(), ending))
+                    events = list(transcript.update(state))
+                    if ending := _ending(state, awaited, ids, refusals):
+                        yield Success(_frames(*events, *transcript.end(), *ending))
                         return
                     if events:
                         yield Success(_frames(*events))
@@ -151,38 +176,40 @@ def _awaited(state: State) -> set[str]:
     }
 
 
-def _ending(state: State, awaited: set[str], ids: dict[str, str]) -> dict[str, Any] | None:
-    def finished(**outcome: Any) -> dict[str, Any]:
-        return {"type": "RUN_FINISHED", **ids, "outcome": outcome}
-
+def _ending(
+    state: State, awaited: set[str], ids: dict[str, str], refusals: dict[str, str]
+) -> list[dict[str, Any]]:
+    """The response's last events, or none while it goes on."""
     runs: list[Run] = [run for run in state["runs"] if run["id"] in awaited]
     waiting = {run["id"] for run in runs if run["status"] == "waiting_input"}
     if pending := [
-        each
-        for each in state["inputs"]
-        if each["kind"] == "confirmation" and each["status"] == "pending" and each["runId"] in waiting
+        each for each in state["inputs"] if each["status"] == "pending" and each["runId"] in waiting
     ]:
-        return finished(type="interrupt", interrupts=[_interrupt(each) for each in pending])
+        return _asking(pending, ids, refusals)
     if not all(map(is_finished, runs)):
-        return None
+        return []
     match runs:
         case [] if awaited:
-            return _error("run_not_found", "This reader can no longer see the run.")
+            return [_error("run_not_found", "This reader can no longer see the run.")]
         case [*_, {"status": "failed", "error": {"code": str(code), **more}}]:
-            return _error(code, f"The run failed: {code}.") | ({"metadata": more} if more else {})
+            return [_error(code, f"The run failed: {code}.") | ({"metadata": more} if more else {})]
         case [*_, {"status": "cancelled"}]:
-            return finished(type="cancelled")
-    return finished(type="success")
+            return [_finished(ids, type="cancelled")]
+    return [_finished(ids, type="success")]
 
 
-def _interrupt(asked: ConfirmationInput) -> dict[str, Any]:
-    return {
-        "id": asked["id"],
-        "reason": asked["kind"],
-        "message": asked["title"] or asked["tool"],
-        "responseSchema": DECISION_SCHEMA,
-        "metadata": {"tool": asked["tool"], "arguments": asked["arguments"]},
-    }
+def _asking(pending: list[Input], ids: dict[str, str], refusals: dict[str, str]) -> list[dict[str, Any]]:
+    calls = [each for each in pending if each["kind"] == "client_tool"]
+    events = [event for call in calls for event in call_events(call)]
+    if interrupts := [
+        interrupt(each, refusals.get(each["id"])) for each in pending if each["kind"] != "client_tool"
+    ]:
+        return [*events, _finished(ids, type="interrupt", interrupts=interrupts)]
+    return [*events, _finished(ids, type="success", pendingToolCallIds=[call["id"] for call in calls])]
+
+
+def _finished(ids: dict[str, str], **outcome: Any) -> dict[str, Any]:
+    return {"type": "RUN_FINISHED", **ids, "outcome": outcome}
 
 
 def _error(code: str, message: str) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .ag_ui_files import File, files_in
+from .ag_ui_tools import Response, decision_in, results_in
 from .errors import invalid
 from .link import as_id
 from .serving import read_object
@@ -22,12 +23,14 @@ class RunInput:
     stop: bool
     replaces: str | None = None
     """The message that the last question takes the place of."""
-    decisions: dict[str, bool] = field(default_factory=dict)
-    """Whether each interrupt is approved, by its id."""
+    decisions: dict[str, Response] = field(default_factory=dict)
+    """The answer to each interrupt, by its id."""
     on_screen: list[str] = field(default_factory=list)
     """The ids of the client's messages."""
     files: dict[str, list[File]] = field(default_factory=dict)
     """Each question's files, by its id."""
+    results: dict[str, Response] = field(default_factory=dict)
+    """What the page's tools have returned since its last snapshot, by the call's id."""
 
     @classmethod
     def parse(cls, body: bytes, *, content_type: str | None) -> "RunInput":
@@ -51,7 +54,8 @@ class RunInput:
                     files={message_id: files for message_id, _, files in asked},
                     stop=props.get("stop") is True,
                     replaces=None if replaces is None else as_id(replaces),
-                    decisions=dict(map(_decision, resume)),
+                    decisions=dict(map(decision_in, resume)),
+                    results=dict(results_in(messages)),
                     on_screen=[str(message.get("id")) for message in messages if isinstance(message, dict)],
                 )
         raise invalid("The body needs threadId, runId and messages.")
@@ -66,15 +70,6 @@ def _options(forwarded: object) -> dict[str, Any]:
     if not isinstance(props.get("stop"), bool | None):
         raise invalid("forwardedProps.stop must be true or false.")
     return props
-
-
-def _decision(entry: object) -> tuple[str, bool]:
-    match entry:
-        case {"interruptId": str(input_id), "status": "cancelled"}:
-            return input_id, False
-        case {"interruptId": str(input_id), "status": "resolved", "payload": {"approved": bool(approved)}}:
-            return input_id, approved
-    raise invalid('A resume entry is cancelled, or resolved with the payload {"approved": true or false}.')
 
 
 def _is_from_user(message: object) -> bool:

@@ -25,8 +25,8 @@ class ClientTool(TypedDict):
     """A tool that the reader's side runs. The model's call of it becomes an input."""
 
     name: str
-    description: str
-    parameters: Mapping[str, Any]
+    description: NotRequired[str]
+    parameters: NotRequired[Mapping[str, Any]]
     """The JSON Schema of the arguments, an object."""
 
 
