@@ -14,6 +14,7 @@ from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 from starlette.responses import PlainTextResponse
 
+from formation_client.link import tls_context
 from formation_client.tools import Actor, Card, Result, Source, ToolError, Tools
 from tests.clients.hosting import hosted
 from tests.support.feed import http
@@ -43,7 +44,9 @@ async def find(query: str) -> Result:
 @asynccontextmanager
 async def connected(url):
     async with (
-        httpx2.AsyncClient(headers={"Authorization": "Bearer sesame"}, timeout=45) as transport,
+        httpx2.AsyncClient(
+            headers={"Authorization": "Bearer sesame"}, timeout=45, verify=tls_context()
+        ) as transport,
         Client(streamable_http_client(f"{url}/mcp", http_client=transport)) as client,
     ):
         yield client

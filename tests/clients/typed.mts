@@ -1,11 +1,15 @@
 // Compiled, not run: the installed package's types accept right uses and refuse wrong ones.
 import { cardOf, type ClientTool, Formation, proxy, sourcesOf, type State, textOf, verifyWebhook } from "formation-client";
 import { chatRoutes } from "formation-client/ai-sdk";
+import { expressProxy } from "formation-client/express";
 import { BrowserClient } from "formation-client/browser";
 
 await using formation = new Formation({ url: "https://example.com", installId: "id", secret: "secret" });
 const chat = formation.scope().conversation({ key: "k", actorId: 7 });
 const response: Response = await proxy(new Request("https://example.com"), chat);
+expressProxy(formation, { actorId: (req: { user?: { id: number } }) => req.user?.id, allow: ["list"] });
+// @ts-expect-error: the user is not an id
+expressProxy(formation, { actorId: () => ({ id: 7 }) });
 chatRoutes({ conversation: () => chat, drafts: "hold" });
 (await formation.conversations({ actorId: "a" }, { keyPrefix: "7:" })).conversations[0].title.trim();
 // @ts-expect-error: not a name that a proxy can allow

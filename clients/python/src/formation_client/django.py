@@ -24,6 +24,7 @@ from django.views import View
 from .ag_ui import RunInput, run_agent
 from .blocking import BlockingConversation, BlockingScope, submit, wait
 from .conversation import ClientTool, IfBusy
+from .element import ELEMENT_PARAMETER, serve_element
 from .errors import FormationError, body_too_large, unauthenticated
 from .files import FILE_PARAMETER, MAX_FILE_BYTES, base64_length, too_large
 from .proxy import SESSION_PARAMETER, proxy, session
@@ -95,7 +96,9 @@ class ProxyView(View):
         )
 
     def get(self, request: HttpRequest, *key: str, **kwargs: Any) -> HttpResponseBase:
-        """Serves a file, to an <img> or a link, and the session, to `<formation-chat>`."""
+        """Serves a file, to an <img> or a link, and what `<formation-chat>` needs."""
+        if ELEMENT_PARAMETER in request.GET:
+            return _whole(serve_element(request.headers.get("If-None-Match")))
         wants_file = "attachments" in self.allow and FILE_PARAMETER in request.GET
         if not wants_file and SESSION_PARAMETER not in request.GET:
             return HttpResponseNotAllowed(["POST", "OPTIONS"])
