@@ -5781,7 +5781,8 @@ components:
           type:
           - string
           - 'null'
-          description: 'Ignored: the content decides.'
+          description: Only its `charset` counts, for text that is not UTF-8. The
+            content decides the rest.
           maxLength: 256
         data:
           type: string

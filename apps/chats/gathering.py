@@ -19,13 +19,15 @@ from apps.connectors.chat.files import NOT_HANDED_OVER, TURNED_OFF, UNREACHABLE,
 from apps.connectors.chat.types import Inbound
 from apps.connectors.models import Connector
 from apps.connectors.platforms import PLATFORMS
-from apps.conversations.attachments import settle_download
+from apps.conversations.attachments import Download, settle_download
 from apps.conversations.fence import Fence, Fenced, owning
+from apps.conversations.file_types import prepare
 from apps.conversations.models import Message, Run
 from apps.conversations.parts import Aside, File, as_stored
 from apps.delivery.actions import post_progress
 from apps.delivery.wording import unread_notice
 from formation.database import in_thread
+from formation.errors import Refusal
 
 logger = logging.getLogger(__name__)
 
@@ -51,19 +53,19 @@ async def gather(fence: Fence, *, cancel: Callable[[Run], None]) -> None:
         await asyncio.sleep(seconds)
         connector, question, seconds = await in_thread(_load, fence)
     asides = await _read_thread(connector, question) if threads.THREAD in question.pending else []
-    async for place, data, problem in downloads_of(connector, question):
-        await in_thread(_settle, fence, place, data, problem)
+    async for place, outcome in downloads_of(connector, question):
+        await in_thread(_settle, fence, place, outcome)
     if not await in_thread(_conclude, fence, asides, cancel):
         raise Fenced
 
 
-async def downloads_of(connector: Connector, message: Message) -> AsyncIterator[tuple[int, bytes, str]]:
-    """The place of each file that has yet to be fetched, with its bytes or else the problem."""
+async def downloads_of(connector: Connector, message: Message) -> AsyncIterator[tuple[int, Download]]:
+    """The place of each file that has yet to be fetched, with what came of it."""
     deadline = asyncio.get_running_loop().time() + _FILES_SECONDS
     # One at a time, so that one file is held in memory, and a new worker fetches only the rest.
     for place, file in enumerate(message.files):
         if file.source:
-            yield place, *await _download(connector, SentFile(name=file.name, source=file.source), deadline)
+            yield place, await _download(connector, SentFile(name=file.name, source=file.source), deadline)
 
 
 def _load(fence: Fence) -> tuple[Connector, Message, float]:
@@ -82,21 +84,21 @@ async def _read_thread(connector: Connector, question: Message) -> list[Aside]:
         return [threads.UNREAD]
 
 
-async def _download(connector: Connector, file: SentFile, deadline: float) -> tuple[bytes, str]:
-    """The bytes, or else the problem."""
+async def _download(connector: Connector, file: SentFile, deadline: float) -> Download:
     try:
         async with asyncio.timeout_at(deadline):
-            return await _patiently(partial(PLATFORMS[connector.kind].download, connector, file)), ""
-    except Unusable as problem:
-        return b"", str(problem)
+            data = await _patiently(partial(PLATFORMS[connector.kind].download, connector, file))
+        return data, await prepare(data)
+    except (Unusable, Refusal) as problem:
+        return str(problem)
     except (PlatformError, TimeoutError) as error:
         logger.warning("A file could not be downloaded. %s", error)
-        return b"", NOT_HANDED_OVER if isinstance(error, Declined) else UNREACHABLE
+        return NOT_HANDED_OVER if isinstance(error, Declined) else UNREACHABLE
 
 
-def _settle(fence: Fence, place: int, data: bytes, problem: str) -> None:
+def _settle(fence: Fence, place: int, outcome: Download) -> None:
     with owning(fence) as run:
-        settle_download(run.question, place, data=data, problem=problem)
+        settle_download(run.question, place, outcome)
 
 
 async def _patiently(read: Callable[[], Awaitable[T]]) -> T:

@@ -13,7 +13,7 @@ from uuid import UUID
 from django.core.exceptions import ObjectDoesNotExist
 
 from apps.chats.gathering import downloads_of
-from apps.conversations.attachments import settle_download
+from apps.conversations.attachments import Download, settle_download
 from apps.conversations.locking import locked
 from apps.conversations.models import UNFINISHED, Message
 from formation.database import Outage, in_thread
@@ -43,14 +43,14 @@ def _with_files_to_fetch(conversation_id: UUID) -> list[Message]:
 async def _fetch(message: Message) -> None:
     try:
         async with _at_once:
-            async for place, data, problem in downloads_of(message.conversation.connector, message):
-                await in_thread(_settle, message, place, data, problem)
+            async for place, outcome in downloads_of(message.conversation.connector, message):
+                await in_thread(_settle, message, place, outcome)
     except Outage:
         logger.warning("A file could not be stored, as Postgres is unavailable.")
     finally:
         del _under_way[message.pk]
 
 
-def _settle(message: Message, place: int, data: bytes, problem: str) -> None:
+def _settle(message: Message, place: int, outcome: Download) -> None:
     with suppress(ObjectDoesNotExist), locked(message.conversation_id):
-        settle_download(message, place, data=data, problem=problem)
+        settle_download(message, place, outcome)

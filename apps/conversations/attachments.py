@@ -15,37 +15,45 @@ from django.utils.http import content_disposition_header
 
 from apps.connectors.models import Connector
 from apps.conversations.disclosure import feed_unavailable
-from apps.conversations.file_types import FileType, judge
 from apps.conversations.models import Attachment, Audience, Conversation, Message, disclosable
 from apps.conversations.parts import File, as_stored
+from apps.conversations.reading.prepared import Prepared
 from formation.errors import Refusal, invalid_request
 from formation.limits import UNSENT_UPLOAD_BYTES, UNSENT_UPLOADS
 from formation.text import storable
+
+Download = tuple[bytes, Prepared] | str
+"""A chat platform's file, or else the problem."""
 
 UNSENT_KEPT = timedelta(days=1)
 _DELETED_PER_BATCH = 50
 
 # A row that is already there keeps its bytes, and starts its day again.
 _INSERT = """
-    INSERT INTO conversations_attachment
-        (id, connector_id, conversation_key, actor_id, name, media_type, encoding, characters, size, data)
-    VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %b)
+    INSERT INTO conversations_attachment (
+        id, connector_id, conversation_key, actor_id, name, media_type, encoding, characters, size,
+        pages, shown_type, shown_size, data, text, shown
+    ) VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %b, %b, %b)
     ON CONFLICT (id) DO UPDATE SET uploaded_at = now()
 """
 _ENDS = """
-    SELECT id, encoding, substring(data FOR %(end)s) || substring(data FROM greatest(%(end)s, size - %(end)s) + 1)
-    FROM conversations_attachment WHERE id = ANY (%(ids)s::uuid[])
+    SELECT id, CASE WHEN text IS NULL THEN encoding ELSE 'utf-8' END,
+        substring(bytes FOR %(end)s) || substring(bytes FROM greatest(%(end)s, length(bytes) - %(end)s) + 1)
+    FROM (SELECT *, coalesce(text, data) AS bytes FROM conversations_attachment) attachment
+    WHERE id = ANY (%(ids)s::uuid[]) AND (text IS NOT NULL OR encoding <> '')
 """
 
 
-def store_upload(*, connector_id: UUID, conversation_key: str, actor_id: str, name: str, data: bytes) -> File:
+def store_upload(
+    *, connector_id: UUID, conversation_key: str, actor_id: str, name: str, data: bytes, prepared: Prepared
+) -> File:
     """Keep a file for a message that is yet to be sent. Raises `Refusal`."""
     conversation = Conversation.objects.filter(connector_id=connector_id, key=conversation_key)
     if conversation.filter(~Q(actor_id=actor_id) | ~Q(disclosable()), audience=Audience.PRIVATE).exists():
         raise feed_unavailable()
-    attachment = _described(connector_id, conversation_key, actor_id, File(name=name), data, judge(data))
+    attachment = _described(connector_id, conversation_key, actor_id, File(name=name), data, prepared)
     with transaction.atomic():
-        _insert(attachment, data)
+        _insert(attachment)
         _check_quota(attachment)
     return _as_file(attachment)
 
@@ -87,34 +95,34 @@ def name_uploads(conversation: Conversation, actor_id: str, attachment_ids: Sequ
     return [found[attachment_id] for attachment_id in attachment_ids]
 
 
-def settle_download(message: Message, place: int, *, data: bytes = b"", problem: str = "") -> None:
+def settle_download(message: Message, place: int, outcome: Download) -> None:
     """Record what came of fetching one of a chat message's files, which are its first parts. Hold the lock."""
     message.refresh_from_db(fields=["parts"])
     file = message.files[place]
     if file.source:
-        file = replace(file, source=None, problem=problem)
-        [message.parts[place]] = as_stored([file if problem else _store_download(message, file, data)])
+        if isinstance(outcome, str):
+            file = replace(file, source=None, problem=outcome)
+        else:
+            file = _store_download(message, file, *outcome)
+        [message.parts[place]] = as_stored([file])
         message.save(update_fields=["parts"])
 
 
-def _store_download(message: Message, file: File, data: bytes) -> File:
-    try:
-        file_type = judge(data)
-    except Refusal as refusal:
-        return replace(file, problem=refusal.message)
+def _store_download(message: Message, file: File, data: bytes, prepared: Prepared) -> File:
     conversation = message.conversation
     attachment = _described(
-        conversation.connector_id, conversation.key, message.actor_id, file, data, file_type
+        conversation.connector_id, conversation.key, message.actor_id, file, data, prepared
     )
-    _insert(attachment, data)
+    _insert(attachment)
     return name_uploads(conversation, message.actor_id, [str(attachment.pk)])[0]
 
 
 def _described(
-    connector_id: UUID, key: str, actor_id: str, file: File, data: bytes, file_type: FileType
+    connector_id: UUID, key: str, actor_id: str, file: File, data: bytes, prepared: Prepared
 ) -> Attachment:
     name = file.with_tidy_name().name
-    digest = hashlib.sha256(json.dumps([str(connector_id), key, actor_id, name]).encode())
+    # The same bytes are another text in another encoding.
+    digest = hashlib.sha256(json.dumps([str(connector_id), key, actor_id, name, prepared.encoding]).encode())
     digest.update(data)
     return Attachment(
         id=UUID(bytes=digest.digest()[:16], version=4),
@@ -123,15 +131,18 @@ def _described(
         actor_id=actor_id,
         name=name,
         size=len(data),
-        **vars(file_type),
+        data=data,
+        shown_size=len(prepared.shown or b""),
+        **vars(prepared),
     )
 
 
-def _insert(new: Attachment, data: bytes) -> None:
+def _insert(new: Attachment) -> None:
     place = [new.id, new.connector_id, new.conversation_key, new.actor_id]
     about = [new.name, new.media_type, new.encoding, new.characters, new.size]
+    shown = [new.pages, new.shown_type, new.shown_size]
     with connection.wrap_database_errors, binary_cursor() as cursor:
-        cursor.execute(_INSERT, [*place, *about, data])
+        cursor.execute(_INSERT, [*place, *about, *shown, new.data, new.text, new.shown])
 
 
 def binary_cursor() -> psycopg.Cursor:
@@ -143,8 +154,8 @@ def binary_cursor() -> psycopg.Cursor:
 
 
 def _as_file(attachment: Attachment) -> File:
-    about = {name: getattr(attachment, name) for name in ("name", "media_type", "size", "characters")}
-    return File(attachment_id=str(attachment.pk), **about)
+    names = ("name", "media_type", "size", "characters", "pages", "shown_type", "shown_size")
+    return File(attachment_id=str(attachment.pk), **{name: getattr(attachment, name) for name in names})
 
 
 def in_conversation(conversation: Conversation) -> QuerySet[Attachment]:
@@ -163,7 +174,7 @@ def content_of(attachment_id: UUID | str) -> bytes:
 
 
 def ends_of_text(attachment_ids: Sequence[str], *, characters: int) -> dict[str, str]:
-    """Text files, whole or with a middle left out so that each end keeps at least half of `characters`."""
+    """Files' texts, whole or with a middle left out so that each end keeps at least half of `characters`."""
     if not attachment_ids:
         return {}
     with connection.cursor() as cursor:

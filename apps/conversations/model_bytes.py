@@ -8,7 +8,7 @@ from apps.conversations.attachments import binary_cursor
 from apps.conversations.models import Attachment
 
 # Stored uncompressed, so neither a length nor a slice reads the whole.
-_BYTES = "data"
+_BYTES = "coalesce(shown, data)"
 _SIZES = f"SELECT id::text, octet_length({_BYTES}) FROM conversations_attachment WHERE id = ANY (%s::uuid[])"
 _SLICE = f"SELECT substring({_BYTES} FROM %s::int FOR %s::int) FROM conversations_attachment WHERE id = %s"
 

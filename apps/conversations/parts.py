@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, ClassVar, Self, TypeVar
 
-from apps.conversations.file_types import PDF, TEXT
+from apps.conversations.reading.prepared import PDF
 from formation.limits import FILE_NAME_CHARACTERS
 from formation.text import storable
 
@@ -20,6 +20,10 @@ class File:
     media_type: str = ""
     size: int = 0
     characters: int = 0
+    pages: int = 0
+    shown_type: str = ""
+    shown_size: int = 0
+    """These two are set if a model gets an image or a PDF that was made from this one."""
     source: dict[str, Any] | None = None
     """Where on a chat platform it has yet to be downloaded from. Only that platform's code reads it."""
     problem: str = ""
@@ -28,10 +32,12 @@ class File:
     @property
     def kind(self) -> str:
         """`image`, `pdf` or `text`, and empty unless it is stored."""
-        return {PDF: "pdf", TEXT: "text", "": ""}.get(self.media_type, "image")
+        if self.media_type.startswith("image/"):
+            return "image"
+        return {PDF: "pdf", "": ""}.get(self.media_type, "text")
 
     def is_readable_by(self, accepts: Collection[str]) -> bool:
-        return self.kind == "text" or self.kind in accepts
+        return self.characters > 0 or self.kind == "text" or self.kind in accepts
 
     def with_tidy_name(self) -> Self:
         printable = "".join(" " if each < " " else each for each in self.name[:FILE_NAME_CHARACTERS])

@@ -1,5 +1,6 @@
 """The signed operations that take a file and give it back."""
 
+from email.message import Message
 from typing import Any
 from uuid import UUID
 
@@ -14,6 +15,7 @@ from apps.connectors.signed.operations import (
 )
 from apps.conversations.attachments import download_headers, store_upload
 from apps.conversations.disclosure import feed_unavailable
+from apps.conversations.file_types import prepare
 from apps.conversations.models import Attachment
 from formation.database import fetch, in_thread
 from formation.errors import Refusal
@@ -35,7 +37,10 @@ class UploadRequest(ConversationRequest):
     operation = operation_field("upload_attachment")
     name = TextField(max_length=FILE_NAME_CHARACTERS)
     media_type = TextField(
-        allow_blank=True, max_length=ID_CHARACTERS, help_text="Ignored: the content decides.", **OPTIONAL
+        allow_blank=True,
+        max_length=ID_CHARACTERS,
+        help_text="Only its `charset` counts, for text that is not UTF-8. The content decides the rest.",
+        **OPTIONAL,
     )
 
     def get_fields(self) -> dict[str, Any]:
@@ -71,8 +76,15 @@ async def upload_attachment(http: HttpCall, installation: Installation, fields: 
     the same id.
     """
     given = {name: fields[name] for name in ("conversation_key", "actor_id", "name", "data")}
-    file = await in_thread(store_upload, connector_id=installation.id, **given)
+    prepared = await prepare(fields["data"], _charset_in(fields.get("media_type") or ""))
+    file = await in_thread(store_upload, connector_id=installation.id, prepared=prepared, **given)
     return {name: getattr(file, name) for name in Upload.__annotations__}
+
+
+def _charset_in(media_type: str) -> str:
+    header = Message()
+    header["Content-Type"] = " ".join(media_type.split())
+    return header.get_content_charset("")
 
 
 class ReadAttachmentRequest(ConversationRequest):

@@ -13,6 +13,7 @@ from apps.conversations.intake import Incoming, accept_message
 from apps.conversations.locking import locked
 from apps.conversations.models import Attachment, Run
 from apps.conversations.parts import File
+from apps.conversations.reading.prepared import Prepared
 from apps.runtime.retention import erase_batch
 from formation.limits import UNSENT_UPLOAD_BYTES
 from tests.support.api import code_of, conform, documented_body
@@ -39,7 +40,7 @@ def test_a_file_is_judged_by_its_content_and_read_back_whole_in_a_way_that_no_br
         ("a", GIF, "image/gif"),
         ("a", WEBP, "image/webp"),
         ("a", PDF, "application/pdf"),
-        ("build.LOG", b"\x1b[31mFAIL\x1b[0m caf\xe9\r\n" * 30_000, "text/plain; charset=utf-8"),
+        ("build.LOG", b"\x1b[31mFAIL\x1b[0m caf\xc3\xa9\r\n" * 30_000, "text/plain; charset=utf-8"),
         ("out.txt", "天气\r\n".encode("utf-16"), "text/plain; charset=utf-16"),
         ('報告 "1"\r\n.svg', b"<svg onload='alert(1)'/>", "text/plain; charset=utf-8"),
     ]:
@@ -52,7 +53,6 @@ def test_a_file_is_judged_by_its_content_and_read_back_whole_in_a_way_that_no_br
         assert read.headers["Content-Security-Policy"].startswith("sandbox")
     for content in (
         ZIP,
-        b"",
         bytes(99),
         "No mark".encode("utf-16-le"),
         random.Random(1).randbytes(5000).replace(b"\0", b""),
@@ -152,17 +152,16 @@ def test_unsent_uploads_have_a_quota_and_last_a_day(reader, connector, provider,
 
 def test_a_chat_platforms_files_are_settled_after_the_message_is_stored(agent):
     connector = make_connector(agent)
-    downloads = [File(name=name, source={"id": name}) for name in ("a.png", "b.zip", "c.txt")]
+    downloads = [File(name=name, source={"id": name}) for name in ("a.png", "c.txt")]
     incoming = Incoming(conversation_key="c", message_id="m", actor_id="U1", text="", downloads=downloads)
     accepted = accept_message(agent_id=agent.id, connector_id=connector.id, incoming=incoming)
     question = Run.objects.get(pk=accepted.run_id).question
     with locked(question.conversation_id):
-        settle_download(question, 0, data=png())
-        settle_download(question, 0, problem="Too late.")
-        settle_download(question, 1, data=ZIP)
-        settle_download(question, 2, problem="Gone.")
-    image, archive, gone = question.files
-    assert not image.problem and "PNG" in archive.problem and gone == File(name="c.txt", problem="Gone.")
+        settle_download(question, 0, (png(), Prepared("image/png")))
+        settle_download(question, 0, "Too late.")
+        settle_download(question, 1, "Gone.")
+    image, gone = question.files
+    assert not image.problem and gone == File(name="c.txt", problem="Gone.")
     assert (content_of(image.attachment_id), stored(connector)) == (png(), ["a.png"])
     assert accept_message(agent_id=agent.id, connector_id=connector.id, incoming=incoming).duplicate
     assert not sql("SELECT feeds_disagreeing(ARRAY[%s::uuid])", question.conversation_id)

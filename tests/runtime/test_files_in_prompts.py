@@ -4,9 +4,12 @@ import base64
 import json
 import random
 import re
+from importlib import import_module
 
 import pytest
+from django.db import connection
 
+from apps.conversations.models import Attachment
 from apps.conversations.parts import File
 from apps.runtime.models import Attempt
 from apps.runtime.prompt.files import MEDIA_CHARACTERS, ToldFile, showing
@@ -79,6 +82,35 @@ def test_a_model_is_told_the_name_of_what_it_cannot_see_and_gets_text_within_its
     provider.context_window = 3000
     assert ask(reader, "q3", more=log.encode(), crash=b"before\0\0after")["status"] == "completed"
     assert "before\ufffd\ufffdafter" in provider.requests[-1]["messages"][-1]["content"]
+
+
+def test_text_is_read_by_its_charset_and_never_garbled(reader, provider):
+    sent = {"Crème brûlée;5 €": "windows-1252", "髙橋,①": "Shift_JIS"}
+    contents = [text.encode(codec) for text, codec in zip(sent, ("cp1252", "cp932"), strict=True)]
+    ids = []
+    for content, charset in zip(contents, sent.values(), strict=True):
+        refused = reader.upload("a.csv", content, media_type="text/csv")
+        assert refused.status_code == 400 and "Save it as UTF-8" in refused.text
+        uploaded = reader.upload("a.csv", content, media_type=f'text/csv; Charset="{charset}"')
+        ids.append(uploaded.json()["attachment_id"])
+        read = reader.read(ids[-1])
+        assert (read.content, read.headers["Content-Type"]) == (
+            content,
+            f"text/plain; charset={charset.lower()}",
+        )
+
+    # As 0.2.0 took it, and as the migration then marks it.
+    ids.append(reader.attach("old.csv", b"cafe"))
+    Attachment.objects.filter(pk=ids[-1]).update(data=b"caf\xe9")
+    with connection.schema_editor() as editor:
+        import_module("apps.conversations.migrations.0020_prepared_files").unmark_other_encodings(
+            None, editor
+        )
+    assert reader.read(ids[-1]).content == b"caf\xe9"
+    reader.ask("Well?", attachments=ids)
+    asked = provider.requests[-1]["messages"][-1]["content"]
+    assert all(f"]\n{text}\n[" in asked for text in sent)
+    assert '"old.csv". You cannot see it. It is not in UTF-8' in asked and "caf" not in asked
 
 
 def test_old_images_drop_out_before_old_text(reader, provider, agent):

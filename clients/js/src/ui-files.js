@@ -6,20 +6,25 @@ import { invalid } from "./serving.js";
 
 /**
  * Uploads the files that came inline, and gives the ids of all.
- * @param {Conversation} chat @param {{ url?: unknown, filename?: string }[]} parts
+ * @param {Conversation} chat @param {{ url?: unknown, filename?: string, mediaType?: unknown }[]} parts
  * @param {number | undefined} maxBytes Nothing if the app takes no uploads.
  */
 export async function attachmentsOf(chat, parts, maxBytes) {
   if (parts.length > MAX_FILES) throw invalid(`A message can hold at most ${MAX_FILES} files.`);
-  const files = await Promise.all(parts.map(({ url }) => read(String(url), maxBytes)));
+  const files = await Promise.all(
+    parts.map(({ url, mediaType }) => read(String(url), String(mediaType), maxBytes)),
+  );
   const ids = files.map((file, index) =>
     typeof file === "string" ? file : chat.upload(file, { name: parts[index].filename || undefined }),
   );
   return [...new Set(await Promise.all(ids))];
 }
 
-/** A stored file's id, or a new file's bytes. @param {string} url @param {number | undefined} maxBytes */
-async function read(url, maxBytes) {
+/**
+ * A stored file's id, or a new file's bytes.
+ * @param {string} url @param {string} mediaType @param {number | undefined} maxBytes
+ */
+async function read(url, mediaType, maxBytes) {
   const inline = url.startsWith("data:");
   const stored = !inline && attachmentIdIn(url);
   if (stored) return stored;
@@ -33,5 +38,9 @@ async function read(url, maxBytes) {
   });
   const file = await response.blob();
   if (file.size > maxBytes) throw tooLarge(maxBytes);
-  return file;
+  // The server reads text by its `charset`.
+  const type = /charset/i.test(mediaType)
+    ? mediaType
+    : url.slice(5, url.indexOf(",")).replace(/;base64$/, "");
+  return file.slice(0, file.size, type);
 }

@@ -15,6 +15,7 @@ from .state import FilePart
 class NewFile:
     name: str
     data: bytes = field(repr=False)
+    media_type: str
 
 
 File = NewFile | str
@@ -31,13 +32,14 @@ def _file(part: object) -> File:
     match part:
         # `binary` is how clients before 1.0 send a file.
         case {"source": {"type": "data", "value": str(data)}} | {"type": "binary", "data": str(data)}:
-            url = f"data:;base64,{data.rpartition(',')[2]}"  # `FileReader` leaves a prefix on it.
+            # `FileReader` leaves a prefix on it.
+            url = data if data.startswith("data:") else f"data:;base64,{data.rpartition(',')[2]}"
         case {"source": {"type": "url", "value": str(url)}} | {"type": "binary", "url": str(url)}:
             pass
         case _:
             raise invalid("A message can hold only text, and files that have data or a URL.")
     if url.startswith("data:"):
-        return NewFile(_name(part), _decoded(url))
+        return NewFile(_name(part), _decoded(url), _media_type(part, url))
     if stored := attachment_id_in(url):
         return stored
     raise invalid("A file's URL must be a data URL, or one of this chat's. Links are not fetched.")
@@ -48,6 +50,16 @@ def _name(part: object) -> str:
         case {"metadata": {"filename": str(name)}} | {"filename": str(name)} if name:
             return name
     return "file"
+
+
+def _media_type(part: object, data_url: str) -> str:
+    """The server reads text by its `charset`."""
+    match part:
+        case {"source": {"mimeType": str(declared)}} | {"mimeType": str(declared)} if (
+            "charset" in declared.lower()
+        ):
+            return declared
+    return data_url.partition(",")[0].removeprefix("data:").removesuffix(";base64")
 
 
 def _decoded(data_url: str) -> bytes:
@@ -67,7 +79,7 @@ async def attachments_of(
             if max_bytes is None:
                 raise invalid('A message can hold only text, until the app adds "attachments" to allow.')
             check_size(len(file.data), max_bytes)
-            file = await conversation.upload(file.data, name=file.name)
+            file = await conversation.upload(file.data, name=file.name, media_type=file.media_type)
         ids.append(file)
     return ids
 
