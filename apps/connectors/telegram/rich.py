@@ -72,7 +72,8 @@ def _grid(rows: list[Any]) -> list[list[str]]:
     grid: list[list[str]] = []
     covered_until: dict[int, int] = {}
     for number, row in enumerate(rows):
-        grid.append(line := [])
+        line: list[str] = []
+        grid.append(line)
         for cell in row if isinstance(row, list) else ():
             while covered_until.get(len(line), 0) > number:
                 line.append("")
