@@ -11,3 +11,7 @@ def test_the_types_check_and_the_declarations_are_current(node_modules, tmp_path
         {f.name: f.read_text() for f in folder.iterdir()} for folder in (JS / "types", tmp_path)
     )
     assert declared == current, "Run `npm run types` in clients/js."
+
+
+def test_the_element_is_built_from_todays_sources(node_modules):
+    run("node", "scripts/build.js", "--check")

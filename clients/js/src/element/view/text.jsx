@@ -1,0 +1,101 @@
+// The one place where a model's text becomes elements. They are built from the parser's tokens, and never from HTML.
+import markdownIt from "markdown-it";
+import { Component, Fragment, h } from "preact";
+
+import { closeMarkdown, textOf } from "../../browser.js";
+import { CopyButton } from "./controls.jsx";
+
+/** @import { Token } from "markdown-it" */
+/** @import { ComponentChildren } from "preact" */
+/** @import { App } from "../app.js" */
+/** @import { Message } from "../../state.js" */
+
+// A short text can make a table of 60,000 cells.
+const MOST_BLOCKS = 25_000;
+
+// Images are off because loading one could carry the conversation to another site in its URL.
+const parser = markdownIt({ html: false, linkify: true, maxNesting: 40 }).disable("image");
+parser.validateLink = (url) => /^(https?:\/\/|mailto:)/i.test(url);
+
+/** @param {Token} token @param {ComponentChildren[]} children */
+function wrap(token, children) {
+  if (token.hidden) return h(Fragment, null, children);
+  if (token.tag === "a")
+    return (
+      <a href={String(token.attrGet("href"))} target="_blank" rel="noopener noreferrer">
+        {children}
+      </a>
+    );
+  if (token.tag === "table")
+    return (
+      <div class="wide" tabIndex={0}>
+        <table>{children}</table>
+      </div>
+    );
+  const alignment = token.attrGet("style")?.toString().replace("text-align:", "");
+  return h(token.tag, { start: token.attrGet("start"), class: alignment }, children);
+}
+
+/** @param {Token[]} tokens @param {App} app @param {(text: string) => ComponentChildren} words @returns {ComponentChildren[]} */
+function build(tokens, app, words) {
+  /** @type {{ token?: Token, children: ComponentChildren[] }[]} */
+  const open = [{ children: [] }];
+  /** @param {Token} token @returns {ComponentChildren} */
+  function leaf({ type, tag, content, children, info }) {
+    if (type === "inline") return build(children ?? [], app, words);
+    if (type === "code_inline") return <code>{content}</code>;
+    if (tag === "br" || tag === "hr") return h(tag, null);
+    if (tag !== "code") return words(content);
+    // Without the last line break, which would make a terminal run what is pasted.
+    const code = content.replace(/\n$/, "");
+    return (
+      <div class="code" part="code">
+        <div data-language={info.trim().split(/\s/)[0]}>
+          <CopyButton app={app} text={code} />
+        </div>
+        <pre tabIndex={0}>
+          <code>{words(code)}</code>
+        </pre>
+      </div>
+    );
+  }
+  for (const token of tokens) {
+    if (token.nesting > 0) open.push({ token, children: [] });
+    else {
+      const closed = token.nesting < 0 ? open.pop() : undefined;
+      open[open.length - 1].children.push(closed?.token ? wrap(closed.token, closed.children) : leaf(token));
+    }
+  }
+  return open[0].children;
+}
+
+/** @extends {Component<{ app: App, message: Message, wording: unknown }>} */
+export class Text extends Component {
+  /** Text that grows has a node for each few words, as changing a node would drop a selection in it. */
+  hasGrown = false;
+
+  /** @param {Text["props"]} next */
+  shouldComponentUpdate({ message, wording }) {
+    return message !== this.props.message || wording !== this.props.wording;
+  }
+
+  render() {
+    const { app, message } = this.props;
+    const text = textOf(message);
+    this.hasGrown ||= message.status === "streaming";
+    const words = (/** @type {string} */ run) => (this.hasGrown ? run.match(/\s+|(?:\S+\s*){1,3}/g) : run);
+    const isMarkdown = message.parts[0]?.format === "markdown";
+    const tokens = isMarkdown && parser.parse(message.status === "complete" ? text : closeMarkdown(text), {});
+    if (!tokens || tokens.length > MOST_BLOCKS)
+      return (
+        <div class="text plain" part="text" dir="auto">
+          {words(text)}
+        </div>
+      );
+    return (
+      <div class="text" part="text" dir="auto">
+        {build(tokens, app, words)}
+      </div>
+    );
+  }
+}
