@@ -90,7 +90,7 @@ class Tools:
 
     @overload
     def tool(
-        self, *, title: str | None = None, read_only: bool = False, idempotent: bool = False
+        self, /, *, title: str | None = None, read_only: bool = False, idempotent: bool = False
     ) -> Callable[[F], F]: ...
 
     def tool(
