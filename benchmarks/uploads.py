@@ -7,9 +7,13 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing
+from functools import cache
 from http.client import HTTPConnection
+from io import BytesIO
 from pathlib import Path
 from uuid import uuid4
+
+from PIL import Image
 
 from apps.devstack.services import HOST
 from benchmarks.load import PATIENCE, TOKEN_SECONDS, Failed, Script
@@ -22,8 +26,15 @@ from formation.limits import FILE_BYTES
 TOKENS_PER_UPLOAD = 40
 
 
+@cache
+def _photo() -> bytes:
+    """Twelve megapixels, as from a phone. Decoders ignore the bytes that fill it up to the limit."""
+    Image.effect_noise((4032, 3024), 8).convert("RGB").save(file := BytesIO(), "JPEG", quality=85)
+    return file.getvalue()
+
+
 def _request(actor: str) -> tuple[bytes, dict[str, str]]:
-    data = base64.b64encode(b"\xff\xd8\xff" + os.urandom(FILE_BYTES - 3)).decode()
+    data = base64.b64encode(_photo() + os.urandom(FILE_BYTES - len(_photo()))).decode()
     return signed(actor, actor_id=actor, operation="upload_attachment", name="photo.jpg", data=data)
 
 

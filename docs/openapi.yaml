@@ -2193,9 +2193,9 @@ paths:
     post:
       operationId: upload_attachment
       summary: Upload a file
-      description: Needs `attachments`. A PNG, JPEG, WebP, GIF, PDF or text file,
-        for a message to name within a day. The same name and bytes give the same
-        id.
+      description: Needs `attachments`. A PNG, JPEG, WebP, GIF, PDF, DOCX, XLSX, PPTX
+        or text file, for a message to name within a day. The same name and bytes
+        give the same id.
       tags:
       - Signed routes
       requestBody:

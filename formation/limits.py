@@ -31,3 +31,11 @@ RESERVED_PARAMETERS = frozenset(
     {"model", "messages", "input", "instructions", "tools", "tool_choice", "functions", "function_call"}
     | {"stream", "n", "store", "background", "conversation", "previous_response_id"}
 )
+# What a file may expand to, and what reading it may cost. Clients wait 40 s for an answer.
+IMAGE_PIXELS = 100_000_000
+PDF_PAGES = 1000
+WORKBOOK_CELLS = 250_000
+UNZIPPED_BYTES = 100 * 1024 * 1024
+DOCUMENT_CHARACTERS = 10_000_000
+READING_SECONDS = 20
+READING_MEMORY_BYTES = 768 * 1024 * 1024

@@ -38,7 +38,7 @@ _LONGEST_PAUSE_SECONDS = 10
 _THREAD_SECONDS = 20
 _FILES_SECONDS = 120
 
-_UNSEEN = {"image": "My model cannot see images.", "pdf": "My model cannot read PDF files."}
+_UNSEEN = {"image": "My model cannot see images.", "pdf": "It has no text, and my model cannot read scans."}
 
 
 def pending_in(inbound: Inbound) -> list[str]:

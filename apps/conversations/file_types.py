@@ -1,34 +1,74 @@
-"""What a file is, by its content. Names and declared types are often wrong."""
+"""What a file is, by its content, and so who reads it. Names and declared types are often wrong."""
 
 import asyncio
 import re
+from contextlib import suppress
 
-from apps.conversations.reading.prepared import PDF, Prepared, Unreadable
+from apps.conversations.reading.prepared import ARCHIVE, Prepared, Unreadable
+from apps.conversations.reading.process import read_apart
 from apps.conversations.reading.text import read_text
 from formation.errors import Refusal, file_too_large
 from formation.limits import FILE_BYTES
 
-_SIGNATURES = {
-    "image/png": re.compile(rb"\x89PNG\r\n\x1a\n"),
-    "image/jpeg": re.compile(rb"\xff\xd8\xff"),
-    "image/webp": re.compile(rb"RIFF.{4}WEBP", re.DOTALL),
-    "image/gif": re.compile(rb"GIF8[79]a"),
-    PDF: re.compile(rb"\s{0,64}%PDF-"),
+_IMAGE = re.compile(rb"\x89PNG\r\n\x1a\n|\xff\xd8\xff|RIFF.{4}WEBP|GIF8[79]a", re.DOTALL)
+_ZIP = b"PK\x03\x04"
+_PDF = re.compile(rb"(\xef\xbb\xbf)?[\s\0]*%PDF-")
+# Viewers look this far for the start of a PDF, and for its end.
+_PDF_SLACK = 1024
+_OLD_OFFICE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
+_USABLE = "Send a PNG, JPEG, WebP, GIF, PDF, DOCX, XLSX, PPTX or text file."
+_INSTEAD = {
+    "image": "Send it as a JPEG or a PNG.",
+    "audio": "Send a transcript, or write it as a message.",
+    "video": "Send screenshots, or a transcript.",
 }
+_ARCHIVES = ("zip", "tar", "rar", "gz", "bz2", "7z", "xz", "zst")
 
 
 async def prepare(data: bytes, charset: str = "") -> Prepared:
     """Raises a `Refusal` whose message suits the person who sent the file."""
     if len(data) > FILE_BYTES:
         raise file_too_large()
-    for media_type, signature in _SIGNATURES.items():
-        if signature.match(data):
-            return Prepared(media_type)
     try:
-        if text := await asyncio.to_thread(read_text, data, charset):
-            return text
-        raise Unreadable(
-            "This kind of file cannot be used. Send a PNG, JPEG, WebP, GIF, PDF or UTF-8 text file."
-        )
+        return await _read(data, charset)
     except Unreadable as problem:
         raise Refusal(400, "unsupported_file", str(problem)) from None
+
+
+async def _read(data: bytes, charset: str) -> Prepared:
+    if _IMAGE.match(data):
+        return await read_apart("image", data)
+    if data.startswith(_ZIP):
+        if data.startswith(b"mimetypeapplication/vnd.oasis.opendocument", 30):
+            raise Unreadable("An OpenDocument file cannot be used. Save it as DOCX, XLSX, PPTX or PDF.")
+        return await read_apart("office", data)
+    begins_a_pdf = b"%PDF-" in data[:_PDF_SLACK]
+    if _PDF.match(data, endpos=_PDF_SLACK) or (
+        b"%PDF-" in data and data[-_PDF_SLACK:].rstrip().endswith(b"%%EOF")
+    ):
+        return await read_apart("pdf", data)
+    if begins_a_pdf:
+        # A text may only speak of one.
+        with suppress(Unreadable):
+            return await read_apart("pdf", data)
+    return await asyncio.to_thread(_read_other, data, charset)
+
+
+def _read_other(data: bytes, charset: str) -> Prepared:
+    # Text comes first, as a CSV that begins with "BMI" has the signature of a bitmap.
+    if text := read_text(data, charset):
+        return text
+    if data.startswith(_OLD_OFFICE):
+        raise Unreadable(
+            "This Office file has a password, or an old format such as DOC or XLS. "
+            "Save it as DOCX, XLSX or PPTX, without a password."
+        )
+    import filetype
+
+    if not (kind := filetype.guess(data)):
+        raise Unreadable(f"This kind of file cannot be used. {_USABLE}")
+    if kind.extension in _ARCHIVES:
+        raise Unreadable(ARCHIVE)
+    family = kind.mime.partition("/")[0]
+    named = f"{kind.extension.upper()} {family if family in _INSTEAD else 'file'}"
+    raise Unreadable(f"This {named} cannot be used. {_INSTEAD.get(family, _USABLE)}")

@@ -72,8 +72,8 @@ class Upload(Document):
 async def upload_attachment(http: HttpCall, installation: Installation, fields: Fields) -> Fields:
     """Upload a file.
 
-    A PNG, JPEG, WebP, GIF, PDF or text file, for a message to name within a day. The same name and bytes give
-    the same id.
+    A PNG, JPEG, WebP, GIF, PDF, DOCX, XLSX, PPTX or text file, for a message to name within a day. The same name
+    and bytes give the same id.
     """
     given = {name: fields[name] for name in ("conversation_key", "actor_id", "name", "data")}
     prepared = await prepare(fields["data"], _charset_in(fields.get("media_type") or ""))

@@ -119,7 +119,7 @@ def test_a_file_of_no_use_is_named_with_the_cause_and_the_text_is_answered(bots,
 
         bot.send_file("logs.zip", ZIP)
         [notice] = seen(bot, 2)[2:]
-        assert "logs.zip" in notice and "PNG, JPEG" in notice and notice.endswith(NOTHING_TO_READ)
+        assert "logs.zip" in notice and "an archive" in notice and notice.endswith(NOTHING_TO_READ)
     assert len(provider.requests) == 3
     assert not Attachment.objects.filter(connector__in=[bot.connector for bot in bots])
 

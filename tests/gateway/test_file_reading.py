@@ -1,9 +1,28 @@
 """What each kind of file comes to."""
 
-import pytest
+import zipfile
+from datetime import datetime, timedelta
+from io import BytesIO
 
+import docx
+import openpyxl
+import pptx
+import pytest
+import xlsxwriter
+from docx.oxml import parse_xml
+from docx.oxml.ns import nsdecls
+from PIL import ExifTags, Image, PngImagePlugin
+from pptx.chart.data import CategoryChartData
+from pptx.enum.chart import XL_CHART_TYPE
+
+from apps.conversations.file_types import prepare
+from apps.conversations.reading import image, office, process, workbook
+from apps.conversations.reading import pdf as pdf_reader
 from apps.conversations.reading.prepared import Unreadable
 from apps.conversations.reading.text import read_text
+from formation.errors import Refusal
+from formation.limits import PDF_PAGES
+from tests.support.files import GIF, JPEG, PDF, WEBP, ZIP, noise, pdf, png, saved
 
 
 @pytest.mark.parametrize(
@@ -35,3 +54,135 @@ def test_text_is_read_exactly(text, codec, charset):
 def test_bytes_that_are_not_of_their_charset_are_refused(charset):
     with pytest.raises(Unreadable, match="Save it as UTF-8"):
         read_text(b"plain\n" * 20_000 + b"caf\xe9", charset)
+
+
+def shown(data):
+    return Image.open(BytesIO(image.read(data).shown))
+
+
+def test_a_photo_is_turned_upright_scaled_down_and_stripped():
+    photo, exif = Image.new("RGB", (4032, 3024), "blue"), Image.Exif()
+    photo.paste("red", (0, 0, 2016, 3024))
+    exif[ExifTags.Base.Orientation], exif[ExifTags.Base.Artist] = 6, "Ada"
+    upright = shown(saved(photo, "JPEG", exif=exif, comment="Home"))
+    assert (upright.size, dict(upright.getexif()), "comment" in upright.info) == ((1500, 2000), {}, False)
+    assert upright.getpixel((750, 100))[0] > 240 and upright.getpixel((750, 1900))[2] > 240
+
+
+def test_an_image_changes_only_if_it_must():
+    assert [image.read(data).shown for data in (png(), JPEG, GIF, WEBP)] == [None] * 4
+    notes = PngImagePlugin.PngInfo()
+    notes.add_text("Author", "Ada")
+    clear = shown(saved(Image.new("RGBA", (4, 4), (9, 9, 9, 0)), "PNG", pnginfo=notes))
+    assert (clear.info, clear.getpixel((0, 0))[3]) == ({}, 0)
+    assert shown(saved(Image.new("I;16", (4, 4), 2**15), "PNG", pnginfo=notes)).getpixel((0, 0)) == (128,) * 3
+    assert shown(saved(Image.new("P", (90, 9000)), "PNG")).size == (80, 8000)
+    assert shown(saved(noise(4, 4), "GIF", save_all=True, append_images=[noise(4, 4, 1)])).format == "PNG"
+    assert len(image.read(saved(noise(1200, 1200), "PNG", compress_level=0)).shown) < 3_750_000
+
+
+@pytest.mark.parametrize("data", [b"HTTP/1.1 200 OK\r\n\r\n" + PDF, PDF[: PDF.index(b"startxref")]])
+async def test_a_pdf_that_a_viewer_forgives_is_a_pdf_and_providers_get_a_regular_one(data):
+    prepared = await prepare(data)
+    assert (prepared.media_type, prepared.text) == ("application/pdf", b"[Page 1]\nInvoice 7")
+    again = pdf_reader.read(prepared.shown)
+    assert (again.text, again.shown) == (prepared.text, None)
+
+
+async def test_text_that_only_looks_like_another_kind_is_text():
+    for data in (b"BMI,weight\n22,70", b"A PDF starts with %PDF-1.7"):
+        assert (await prepare(data)).media_type == "text/plain"
+
+
+def written(document):
+    document.save(file := BytesIO())
+    return file.getvalue()
+
+
+def test_a_word_documents_text_has_its_tables_and_tracked_changes():
+    document = docx.Document()
+    change = "<w:del><w:r><w:delText>May</w:delText></w:r></w:del><w:ins><w:r><w:t>June</w:t></w:r></w:ins>"
+    document.add_paragraph("Due in ")._p.extend(parse_xml(f"<w:p {nsdecls('w')}>{change}</w:p>"))
+    table = document.add_table(2, 3)
+    table.cell(0, 0).merge(table.cell(0, 1)).text, table.cell(0, 2).text = "Item", "Price"
+    table.cell(1, 0).text, table.cell(1, 2).text = "Tea, green", "4"
+    document.sections[0].footer.paragraphs[0].text = "Draft"
+    assert office.read(written(document)).text.decode() == (
+        'Due in June\n[Table]\nItem,,Price\n"Tea, green",,4\n[End of table]\n[Footer]\nDraft'
+    )
+
+
+def test_a_workbooks_cells_mean_what_they_show(monkeypatch):
+    book = openpyxl.Workbook()
+    book.active.append(["Crème, brûlée", 0.075, 501, 4.5, datetime(2026, 2, 1), timedelta(hours=26), "=C1*2"])
+    for cell, style in {"B1": "0%", "C1": "00000", "D1": "0.00 [$€-407]"}.items():
+        book.active[cell].number_format = style
+    book.create_sheet("Old").sheet_state = "hidden"
+    book["Old"]["C9"] = True
+    assert office.read(written(book)).text.decode() == (
+        '[Sheet "Sheet"]\n"Crème, brûlée",7.5%,00501,4.5 €,2026-02-01,26:00:00,=C1*2\n[Sheet "Old", hidden]\nTRUE'
+    )
+    monkeypatch.setattr(workbook, "WORKBOOK_CELLS", 5)
+    with pytest.raises(Unreadable, match="over 5 cells"):
+        office.read(written(book))
+
+
+def test_a_formula_gives_its_result_unless_it_was_never_computed():
+    with xlsxwriter.Workbook(file := BytesIO()) as book:
+        sheet = book.add_worksheet("S")
+        sheet.write_formula("A1", "=2+3", value=5)
+        sheet.write_formula("B1", "=A1*2")
+    assert office.read(file.getvalue()).text == b'[Sheet "S"]\n5,=A1*2'
+
+
+async def test_a_presentations_text_has_its_tables_charts_and_notes():
+    deck, place, figures = pptx.Presentation(), (0, 0, 99, 99), CategoryChartData()
+    slide = deck.slides.add_slide(deck.slide_layouts[6])
+    slide.shapes.add_group_shape().shapes.add_textbox(*place).text = "Sales"
+    slide.shapes.add_table(1, 2, *place).table.cell(0, 1).text = "North"
+    figures.categories = ["Q1"]
+    figures.add_series("Tea", [3])
+    slide.shapes.add_chart(XL_CHART_TYPE.PIE, *place, figures)
+    slide.notes_slide.notes_text_frame.text = "Smile"
+    assert (await prepare(written(deck))).text.decode() == (
+        "[Slide 1]\nSales\n[Table]\n,North\n[End of table]\n[Chart]\n"
+        "[Table]\n,Q1\nTea,3\n[End of table]\n[Notes]\nSmile"
+    )
+
+
+def swelling():
+    with zipfile.ZipFile(file := BytesIO(), "w") as archive:
+        archive.writestr("word/document.xml", "")
+        archive.infolist()[0].file_size = 2**30
+    return file.getvalue()
+
+
+LOCK = f"/Encrypt<</Filter/Standard/V 1/R 2/P -4/O<{'11' * 32}>/U<{'22' * 32}>>>/ID[<33><33>]"
+# Its header says 20,000 by 20,000.
+VAST_GIF = GIF[:6] + b"\x20\x4e" * 2 + GIF[10:]
+REFUSED = {
+    "empty": b"",
+    "locked with a password": pdf("Secret", trailer=LOCK),
+    "1,000 pages": pdf(*[""] * (PDF_PAGES + 1)),
+    "PDF is damaged": PDF[:40],
+    "image is damaged": JPEG[:-40],
+    "100 megapixels": VAST_GIF,
+    "unpacks to over": swelling(),
+    "an archive": ZIP,
+    "HEIC image.*JPEG": b"\0\0\0\x18ftypheic\0\0\0\0mif1heic" + bytes(99),
+    "MP3 audio.*transcript": b"ID3\x04" + bytes(99),
+    "MP4 video.*screenshots": b"\0\0\0\x18ftypmp42\0\0\0\0mp42isom" + bytes(99),
+    "password, or an old format": b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(600),
+}
+
+
+@pytest.mark.parametrize("words", REFUSED)
+async def test_a_refusal_names_its_cause(words):
+    with pytest.raises(Refusal, match=words):
+        await prepare(REFUSED[words])
+
+
+async def test_a_file_that_takes_too_long_is_refused(monkeypatch):
+    monkeypatch.setattr(process, "READING_SECONDS", 0)
+    with pytest.raises(Refusal, match="too much time"):
+        await prepare(PDF)

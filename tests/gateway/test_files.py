@@ -19,7 +19,7 @@ from formation.limits import UNSENT_UPLOAD_BYTES
 from tests.support.api import code_of, conform, documented_body
 from tests.support.cast import make_connector, update
 from tests.support.feed import message_in
-from tests.support.files import GIF, JPEG, PDF, WEBP, ZIP, png
+from tests.support.files import GIF, JPEG, PDF, WEBP, png
 from tests.support.provider import Gate
 from tests.support.scratch import sql
 
@@ -52,7 +52,6 @@ def test_a_file_is_judged_by_its_content_and_read_back_whole_in_a_way_that_no_br
         assert read.headers["X-Content-Type-Options"] == "nosniff"
         assert read.headers["Content-Security-Policy"].startswith("sandbox")
     for content in (
-        ZIP,
         bytes(99),
         "No mark".encode("utf-16-le"),
         random.Random(1).randbytes(5000).replace(b"\0", b""),

@@ -2,21 +2,24 @@
 
 import base64
 import json
-import random
 import re
 from importlib import import_module
+from io import BytesIO
 
 import pytest
 from django.db import connection
+from PIL import ExifTags, Image
 
 from apps.conversations.models import Attachment
 from apps.conversations.parts import File
+from apps.inference.client import build_request
+from apps.inference.types import Endpoint, Media, Prompt, UserMessage
 from apps.runtime.models import Attempt
-from apps.runtime.prompt.files import MEDIA_CHARACTERS, ToldFile, showing
+from apps.runtime.prompt.files import MEDIA_CHARACTERS, ToldFile, carried
 from apps.runtime.prompt.recipe import request_as_sent
 from formation.limits import FILE_BYTES
 from tests.support.cast import update
-from tests.support.files import JPEG, PDF, png
+from tests.support.files import JPEG, PDF, noise, pdf, png, saved
 from tests.support.provider import Call, HttpError, Reasoning
 from tests.support.scratch import sql
 
@@ -126,14 +129,13 @@ def test_old_images_drop_out_before_old_text(reader, provider, agent):
 
 
 def test_one_request_carries_only_so_many_bytes_and_the_newest_come_first():
-    def message(*sizes):
-        return tuple(ToldFile(file=File(name="a", size=size), is_media=True) for size in sizes)
-
-    marked = showing([message(FILE_BYTES, 1), message(FILE_BYTES), *[message(1)] * 19])
-    assert [told.shown for files in marked for told in files] == [True, True, False, *[True] * 18, False]
+    sizes = [FILE_BYTES, 1, FILE_BYTES, *[1] * 19]
+    files = {place: ToldFile(file=File(name="a", size=size)) for place, size in enumerate(sizes)}
+    assert list(carried(files)) == [0, 1, *range(3, 21)]
 
 
-BAD = JPEG + random.Random(1).randbytes(300)
+PDF_URL = "data:application/pdf;base64,[the bytes of attachment 1]"
+BAD = saved(noise(9, 9, seed=1), "JPEG")
 
 
 @pytest.mark.parametrize(
@@ -165,6 +167,62 @@ def test_an_old_file_that_a_provider_now_fails_on_goes_and_the_new_one_stays(
     provider.respond = lambda body: [refusal if has(body, BAD) else "Seen."]
     assert ask(reader, "q2", good=png())["status"] == "completed"
     assert has(provider.requests[-1], png()) and len(provider.requests) == 1 + requests
+
+
+def test_only_the_refused_file_is_left_out_and_a_pdf_is_then_read_as_text(reader, provider, agent):
+    provider.respond = lambda body: [HttpError(400, "No.") if has(body, PDF) else "Seen."]
+    images = [png(red) for red in range(3)]
+    ask(reader, "q1", first=images[0])
+    run = ask(reader, "q2", second=images[1], third=images[2], report=PDF)
+    assert (run["status"], len(provider.requests)) == ("completed", 6)
+    assert all(request_as_sent(attempt).exact for attempt in Attempt.objects.filter(run=run["id"]))
+    ask(reader, "q3")
+    for request in provider.requests[5:]:
+        assert all(has(request, image) for image in images) and "[Page 1]\\nInvoice 7" in json.dumps(request)
+    assert len(provider.requests) == 7
+
+
+def test_a_pdf_counts_by_its_pages_and_is_its_text_where_it_cannot_be_shown(reader, provider, agent):
+    update(agent.model, history_budget=5 * MEDIA_CHARACTERS)
+    long = pdf(*(f"Clause {number}" for number in range(6)))
+    ask(reader, "q1", contract=long)
+    ask(reader, "q2")
+    update(agent.model, accepts=[])
+    ask(reader, "q3", scan=pdf("", ""))
+    shown, later, unseen = provider.requests
+    assert has(shown, long) and not has(later, long) and "Clause 5" in json.dumps(later)
+    assert "It has no text, so it may be a scan" in unseen["messages"][-1]["content"]
+
+
+def test_a_model_gets_the_prepared_image_and_the_reader_their_own(reader, provider):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    photo = saved(noise(30, 20), "WEBP", exif=exif)
+    attachment = reader.attach("photo", photo)
+    reader.ask(attachments=[attachment])
+    kind, _, data = provider.requests[0]["messages"][-1]["content"][0]["image_url"]["url"].partition(",")
+    assert (kind, Image.open(BytesIO(base64.b64decode(data))).size) == ("data:image/png;base64", (20, 30))
+    assert reader.read(attachment).content == photo
+
+
+@pytest.mark.parametrize(
+    ("base_url", "part"),
+    [
+        (
+            "https://generativelanguage.googleapis.com/v1beta/openai",
+            {"type": "image_url", "image_url": {"url": PDF_URL}},
+        ),
+        ("https://api.mistral.ai/v1", {"type": "document_url", "document_url": PDF_URL}),
+    ],
+)
+def test_gemini_and_mistral_each_take_a_pdf_in_their_own_shape(base_url, part):
+    """The request is only worded, and never sent."""
+    endpoint = Endpoint(api="chat_completions", base_url=base_url, api_key="", model="m")
+    asked = UserMessage(
+        text="Well?", media=(Media(attachment_id="1", name="a", media_type="application/pdf"),)
+    )
+    body = build_request(endpoint, Prompt(instructions="", messages=(asked,)), stream=False)
+    assert body["messages"][0]["content"][0] == part
 
 
 def test_a_filtered_messages_files_are_left_out_with_it(reader, provider):

@@ -9,7 +9,7 @@ from apps.connectors.models import Connector
 from formation.limits import FILE_BYTES, FILES_PER_MESSAGE
 
 TURNED_OFF = "Files are turned off here."
-UNSUPPORTED = "Only PNG, JPEG, WebP, GIF, PDF and text files can be read."
+UNSUPPORTED = "Only PNG, JPEG, WebP, GIF, PDF, DOCX, XLSX, PPTX and text files can be read."
 ELSEWHERE = "It is not stored on the chat platform's own servers."
 TOO_LARGE = f"It is over {FILE_BYTES // 2**20} MiB."
 TOO_MANY = f"A message can have {FILES_PER_MESSAGE} files at most."

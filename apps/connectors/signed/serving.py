@@ -18,9 +18,10 @@ from formation.plain_http import ClientLeft, ClientStalled, Headers, HttpCall
 
 logger = logging.getLogger(__name__)
 
-# A large body is in memory only from being verified to being stored, a few times over. The others wait on disk:
-# parsing holds the interpreter, so two at once would double every other reader's delay.
-_large_body_in_memory = asyncio.Lock()
+# A large body is in memory only from being verified to being stored, a few times over. The others wait on disk.
+_large_bodies_in_memory = asyncio.Semaphore(4)
+# Parsing holds the interpreter, so two at once would double every other reader's delay.
+_parsing_large_body = asyncio.Lock()
 
 
 async def serve(operation: Operation, http: HttpCall) -> None:
@@ -81,11 +82,13 @@ async def _serve_large(operation: Operation, http: HttpCall) -> None:
             body = file.read()
             return claim.verify(body), _parse(operation, body)
 
-        async with _large_body_in_memory:
+        async with _large_bodies_in_memory:
             # The secret may have been replaced while the body arrived.
             claim = await claimed_installation(http.scope["headers"])
             async with noting_refusals(claim.installation.id):
-                await _answer(operation, http, *await asyncio.to_thread(verified))
+                async with _parsing_large_body:
+                    installation, fields = await asyncio.to_thread(verified)
+                await _answer(operation, http, installation, fields)
 
 
 async def _answer(operation: Operation, http: HttpCall, installation: Installation, fields: Fields) -> None:

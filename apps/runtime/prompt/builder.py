@@ -1,7 +1,7 @@
 """What the model is shown. It is rebuilt from Postgres for each attempt, so that any worker can make the next one."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
 from itertools import pairwise
@@ -12,7 +12,17 @@ from apps.inference.types import AssistantMessage, Media, Prompt, ToolSpec, User
 from apps.runtime.models import HANDOFF
 from apps.runtime.prompt import exchanges
 from apps.runtime.prompt.exchanges import Exchange
-from apps.runtime.prompt.files import Files, media_of, media_size, showing, told_files, words_for
+from apps.runtime.prompt.files import (
+    Files,
+    ToldFile,
+    carried,
+    media_of,
+    media_size,
+    showing,
+    suspects,
+    told_files,
+    words_for,
+)
 from apps.runtime.prompt.history import SHORTEST_RESULT, HistoryCuts, fit, largest
 from apps.runtime.prompt.modes import Mode
 from apps.runtime.prompt.wording import AGENT_FIRST, LEFT_OUT, day_in_words, outcomes_of, paragraphs
@@ -36,6 +46,8 @@ class PromptPlan:
     retold: int = 0
     """This turn's inferences up to this one are told as text, not replayed."""
     mode: Mode = Mode.WORK
+    suspected: list[list[str]] = field(default_factory=list)
+    """The files that this inference has left out in turn, to find the refused ones. The last are out now."""
 
 
 class PromptBuilder:
@@ -108,6 +120,10 @@ class PromptBuilder:
     def shorter(self, plan: PromptPlan, *, attempt: int, fits_fraction: float | None) -> PromptPlan | None:
         """After an overflow. The last attempt keeps next to nothing. None if there is nothing left to cut."""
         history, work = self.history_size(plan.cuts), self._work_size(plan.work_cap)
+        # A PDF's text takes far less room than its pages, and can be cut.
+        pdfs = [key for key, told in carried(self._own_media(plan.cuts)).items() if told.text]
+        if pdfs and self._media_size(plan.cuts) > history:
+            return replace(plan, cuts=replace(plan.cuts, files_out=[*plan.cuts.files_out, *pdfs]))
         fixed = len(self.question) + self._run.turn.fixed_size + self._media_size(plan.cuts)
         room = (history + work) * KEPT_AFTER_OVERFLOW.get(attempt, 0)
         if room and fits_fraction:
@@ -134,8 +150,15 @@ class PromptBuilder:
             return None
         return replace(plan, cuts=replace(plan.cuts, media_from=self._run.number))
 
-    def without_media(self, plan: PromptPlan) -> PromptPlan:
-        return replace(plan, cuts=replace(plan.cuts, media_from=self._run.number + 1))
+    def without_next_suspect(self, plan: PromptPlan) -> PromptPlan | None:
+        """After a file was refused. The last suspect comes back, as leaving it out did not help."""
+        cleared = plan.suspected[-1] if plan.suspected else []
+        cuts = replace(plan.cuts, files_out=[key for key in plan.cuts.files_out if key not in cleared])
+        for keys in map(sorted, suspects(self._media(cuts), self._own_media(cuts))):
+            if keys not in plan.suspected:
+                cuts = replace(cuts, files_out=[*cuts.files_out, *keys])
+                return replace(plan, cuts=cuts, suspected=[*plan.suspected, keys])
+        return None
 
     def without_history(self, plan: PromptPlan) -> PromptPlan | None:
         """After the provider refused it. None if it had no history."""
@@ -147,25 +170,32 @@ class PromptBuilder:
         return cuts.size_of(self._history(cuts))
 
     def question_size(self) -> int:
-        return len(self.question) + len(words_for(self._files, None)) + media_size(self._files)
+        return len(self.question) + len(words_for(self._files, None)) + self._media_size(HistoryCuts())
 
     def _work_size(self, cap: int | None) -> int:
         return self._work.size(cap) + len(words_for(self._files, cap))
 
     def _media_size(self, cuts: HistoryCuts) -> int:
-        return media_size(self._files) if self._run.number >= cuts.media_from else 0
+        return media_size(carried(self._own_media(cuts)).values())
+
+    def _own_media(self, cuts: HistoryCuts) -> dict[str, ToldFile]:
+        return cuts.media_in(self._files, self._run.number)
+
+    def _media(self, cuts: HistoryCuts) -> dict[str, ToldFile]:
+        """Newest first."""
+        media = self._own_media(cuts)
+        for exchange in self._history(cuts):
+            media |= cuts.media_in(exchange.files, exchange.position)
+        return media
 
     def _with_media_shown(self, cuts: HistoryCuts) -> tuple[list[Exchange], Files]:
         """The history, oldest first, and the question's files."""
-        history = self._history(cuts)
-        if self._run.number < cuts.media_from:
-            return history[::-1], self._files
-        with_media = [exchange for exchange in history if cuts.media_size(exchange)]
-        files, *earlier = showing([self._files, *(exchange.files for exchange in with_media)])
-        marked = {
-            each.position: replace(each, files=own) for each, own in zip(with_media, earlier, strict=True)
-        }
-        return [marked.get(exchange.position, exchange) for exchange in reversed(history)], files
+        keys = carried(self._media(cuts))
+        history = [
+            replace(each, files=showing(each.files, each.position, keys)) if each.files else each
+            for each in reversed(self._history(cuts))
+        ]
+        return history, showing(self._files, self._run.number, keys)
 
     def _newest_first(self, since: int, *, cut_before: int, result_cap: int | None) -> Iterator[Exchange]:
         return exchanges.newest_first(

@@ -2,10 +2,10 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from apps.runtime.prompt.exchanges import Exchange
-from apps.runtime.prompt.files import media_size, words_for
+from apps.runtime.prompt.files import Files, ToldFile, media_in, media_size, words_for
 from apps.runtime.prompt.wording import (
     CUT_SHORT,
     SHORTEST_TEXT,
@@ -31,6 +31,8 @@ class HistoryCuts:
     """The provider's filter refused some text before this position, so none of that is ever shown again."""
     media_from: int = 0
     """The oldest position whose images and PDFs are shown. It never moves back, as a provider may have refused one."""
+    files_out: list[str] = field(default_factory=list)
+    """The keys of later ones that a provider refused."""
     first: int = 0
     """The oldest position that is shown."""
     last: int = 0
@@ -58,11 +60,14 @@ class HistoryCuts:
         return sum(_size(self.tell(exchange)) + self.media_size(exchange) for exchange in exchanges)
 
     def media_size(self, exchange: Exchange) -> int:
-        return media_size(exchange.files) if exchange.position >= self.media_from else 0
+        return media_size(self.media_in(exchange.files, exchange.position).values())
+
+    def media_in(self, files: Files, position: int) -> dict[str, ToldFile]:
+        return media_in(files, position, without=self.files_out) if position >= self.media_from else {}
 
     def lasting(self) -> "HistoryCuts":
         """Without the cuts that are made afresh for each budget."""
-        return HistoryCuts(floor=self.floor, media_from=self.media_from)
+        return HistoryCuts(floor=self.floor, media_from=self.media_from, files_out=self.files_out)
 
 
 def fit(newest_first: Iterable[Exchange], room: int, cuts: HistoryCuts) -> HistoryCuts:

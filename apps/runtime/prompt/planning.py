@@ -39,6 +39,8 @@ def next_plan(
     """There is no plan if the prompt had to lose something, and has nothing left to lose."""
     recipe = Recipe.of(last) if last and change is not Change.OTHER_MODEL else None
     before = recipe.plan if recipe and recipe.was_for(endpoint) else None
+    if before and last and last.status == Attempt.Status.SUCCEEDED:
+        before = replace(before, suspected=[])
     builder = PromptBuilder(
         run, work, accepts=endpoint.accepts, budget=before.cuts.budget if before else budget
     )
@@ -52,7 +54,7 @@ def next_plan(
     elif change is Change.NO_HISTORY_IF_ANY:
         plan = builder.without_history(before) or before
     elif change is Change.FEWER_FILES:
-        plan = builder.without_earlier_media(before) or builder.without_media(before)
+        plan = builder.without_next_suspect(before)
     elif change is Change.NONE or not (plan := builder.without_earlier_media(before)):
         return builder, before
     # Reasoning is valid only for the model that wrote it, after the very prompt that it followed.
@@ -110,7 +112,9 @@ def cuts_to_hand_on(
         counted > 1 and builder.question_size() > builder.history_size(plan.cuts)
     )
     if own_bulk:
-        return replace(standing, floor=plan.cuts.floor, media_from=plan.cuts.media_from)
+        return replace(
+            standing, floor=plan.cuts.floor, media_from=plan.cuts.media_from, files_out=plan.cuts.files_out
+        )
     return plan.cuts if plan.cuts.last else plan.cuts.lasting()
 
 

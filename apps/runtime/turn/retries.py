@@ -21,7 +21,9 @@ THROTTLE_PATIENCE = timedelta(minutes=2)
 LONGEST_BACKOFF_SECONDS = 10
 
 THROTTLED = "throttled"
-NOT_COUNTED = (THROTTLED, Attempt.OUTAGE)
+FILE_REFUSED = "file_refused"
+# The search for a refused file ends by itself.
+NOT_COUNTED = (THROTTLED, Attempt.OUTAGE, FILE_REFUSED)
 GATEWAY_TIMEOUT = "gateway_timeout"
 HANDS_OVER = {
     THROTTLED: "was throttled",
@@ -32,7 +34,7 @@ HANDS_OVER = {
 # A prompt that was refused is changed, so its retry need not wait.
 _CHANGES = {
     "context_overflow": Change.SHORTER,
-    "file_refused": Change.FEWER_FILES,
+    FILE_REFUSED: Change.FEWER_FILES,
     "content_filtered": Change.NO_HISTORY,
     Attempt.UNEXPLAINED: Change.NO_HISTORY_IF_ANY,
 }
@@ -45,7 +47,7 @@ class NextTry:
     inference: int
     number: int
     counted: int
-    """Its number without the attempts that were throttled, or lost to an outage of Postgres."""
+    """Its number without the attempts that were throttled, refused for a file, or lost to an outage of Postgres."""
     model: LanguageModel
     is_fallback: bool
     can_hand_back: bool

@@ -5,7 +5,14 @@ import re
 from apps.inference.decoder import Decoder, Json
 from apps.inference.formats.cache_marks import DEFAULT_MARK
 from apps.inference.formats.chat.decoder import ChatDecoder
-from apps.inference.formats.chat.request import chat_fields, mark_for_cache
+from apps.inference.formats.chat.request import (
+    PdfPart,
+    as_document_url,
+    as_file,
+    as_image_url,
+    chat_fields,
+    mark_for_cache,
+)
 from apps.inference.formats.openai import OpenAIFormat
 from apps.inference.formats.optional_field import OptionalField
 from apps.inference.formats.reply_format import ReplyFormat, named
@@ -14,8 +21,15 @@ from apps.inference.types import Endpoint, Prompt
 
 # It refuses `stream_options`, and reports usage unasked.
 _MISTRAL = re.compile(r"\s*https://[\w.-]+\.mistral\.ai(/|\s*$)", re.IGNORECASE)
+_GEMINI = re.compile(r"\s*https://[\w.-]+\.googleapis\.com/", re.IGNORECASE)
 _STREAM_OPTIONS = OptionalField("stream_options", refused_as="stream_options|include_usage")
 _REPLY_FORMAT = ReplyFormat("response_format")
+
+
+def _pdf_part(base_url: str) -> PdfPart:
+    return (
+        as_document_url if _MISTRAL.match(base_url) else as_image_url if _GEMINI.match(base_url) else as_file
+    )
 
 
 class ChatCompletions(OpenAIFormat):
@@ -24,7 +38,9 @@ class ChatCompletions(OpenAIFormat):
 
     def _fields(self, endpoint: Endpoint, prompt: Prompt) -> Json:
         refused = _MISTRAL.match(endpoint.base_url) or _STREAM_OPTIONS.is_refused_by(endpoint)
-        return chat_fields(prompt) | {"stream_options": None if refused else {"include_usage": True}}
+        return chat_fields(prompt, _pdf_part(endpoint.base_url)) | {
+            "stream_options": None if refused else {"include_usage": True}
+        }
 
     def _reply_format(self, endpoint: Endpoint, prompt: Prompt) -> Json:
         if schema := _REPLY_FORMAT.schema_for(endpoint, prompt):

@@ -1,5 +1,6 @@
 """The conversation and tools of a Chat Completions request."""
 
+from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any, assert_never
 
@@ -8,12 +9,26 @@ from apps.inference.formats.cache_marks import messages_to_mark
 from apps.inference.media import Placeholder, pdf_fields
 from apps.inference.types import AssistantMessage, Media, Prompt, PromptMessage, ToolMessage, UserMessage
 
+PdfPart = Callable[[Media], Json]
 
-def chat_fields(prompt: Prompt) -> Json:
+
+def as_file(media: Media) -> Json:
+    return {"type": "file", "file": pdf_fields(media)}
+
+
+def as_image_url(media: Media) -> Json:
+    return {"type": "image_url", "image_url": {"url": Placeholder.of(media, as_url=True)}}
+
+
+def as_document_url(media: Media) -> Json:
+    return {"type": "document_url", "document_url": Placeholder.of(media, as_url=True)}
+
+
+def chat_fields(prompt: Prompt, pdf_part: PdfPart = as_file) -> Json:
     system = [{"role": "system", "content": prompt.instructions}] if prompt.instructions else []
     return {
         "messages": system
-        + [_message(message, tools_withdrawn=not prompt.tools) for message in prompt.messages],
+        + [_message(message, pdf_part, tools_withdrawn=not prompt.tools) for message in prompt.messages],
         "tools": [{"type": "function", "function": asdict(tool)} for tool in prompt.tools] or None,
     }
 
@@ -33,12 +48,13 @@ def _makes_calls(message: Json) -> bool:
     return "tool_calls" in message
 
 
-def _message(message: PromptMessage, *, tools_withdrawn: bool) -> Json:
+def _message(message: PromptMessage, pdf_part: PdfPart, *, tools_withdrawn: bool) -> Json:
     match message:
         case UserMessage(media=()):
             return {"role": "user", "content": message.text}
         case UserMessage():
-            content = [*map(_media_input, message.media), {"type": "text", "text": message.text}]
+            files = [as_image_url(each) if each.is_image else pdf_part(each) for each in message.media]
+            content = [*files, {"type": "text", "text": message.text}]
             return {"role": "user", "content": content}
         case ToolMessage():
             return {"role": "tool", "tool_call_id": message.request_id, "content": message.text}
@@ -56,12 +72,6 @@ def _message(message: PromptMessage, *, tools_withdrawn: bool) -> Json:
             }
         case _:
             assert_never(message)
-
-
-def _media_input(media: Media) -> Json:
-    if media.is_image:
-        return {"type": "image_url", "image_url": {"url": Placeholder.of(media, as_url=True)}}
-    return {"type": "file", "file": pdf_fields(media)}
 
 
 def _is_bound_to_tools(reasoning: Json) -> bool:

@@ -1,0 +1,48 @@
+"""Which kind of Office file an archive is, and what their readers share."""
+
+import csv
+from collections.abc import Iterable, Iterator
+from importlib import import_module
+from io import BytesIO, StringIO
+from zipfile import ZipFile
+
+from apps.conversations.reading.prepared import ARCHIVE, Prepared, Unreadable, document
+from formation.limits import UNZIPPED_BYTES
+
+DAMAGED = "The file is damaged or incomplete. Save it again, or send it as a PDF."
+
+_FAMILY = "application/vnd.openxmlformats-officedocument"
+# By the folder that holds its parts.
+_KINDS = {
+    "word": ("word", f"{_FAMILY}.wordprocessingml.document"),
+    "xl": ("workbook", f"{_FAMILY}.spreadsheetml.sheet"),
+    "ppt": ("slides", f"{_FAMILY}.presentationml.presentation"),
+}
+
+
+def read(data: bytes) -> Prepared:
+    archive = ZipFile(BytesIO(data))
+    folders = sorted(
+        {name.replace("\\", "/").partition("/")[0] for name in archive.namelist()} & _KINDS.keys()
+    )
+    if not folders:
+        raise Unreadable(ARCHIVE)
+    # `zipfile` unpacks no more of a member than it declares.
+    if sum(member.file_size for member in archive.infolist()) > UNZIPPED_BYTES:
+        raise Unreadable(f"It unpacks to over {UNZIPPED_BYTES // 2**20} MiB. Send a part of it.")
+    if "xl/workbook.bin" in archive.namelist():
+        raise Unreadable("A binary workbook (XLSB) cannot be used. Save it as XLSX.")
+    module, media_type = _KINDS[folders[0]]
+    return document(media_type, import_module(f"apps.conversations.reading.{module}").lines_of(data))
+
+
+def table(rows: Iterable[Iterable[str]]) -> Iterator[str]:
+    """As CSV, which keeps a cell's commas and line breaks apart from the table's."""
+    yield "[Table]"
+    yield from map(as_csv, rows)
+    yield "[End of table]"
+
+
+def as_csv(cells: Iterable[str]) -> str:
+    csv.writer(line := StringIO()).writerow(cells)
+    return line.getvalue().removesuffix("\r\n")
