@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from tests.clients.guides import guide_site, make_project, settings_for, sign_up, write_dev_json
+from tests.clients.guides import begin, guide_site, make_project, settings_for
 from tests.clients.node import JS
 from tests.clients.peers import Peers
 from tests.clients.scripted import ScriptedServer
@@ -37,11 +37,22 @@ def web(stack):
     return stack.web
 
 
-@pytest.fixture
-def peers(project, node_modules, web, connector, tmp_path):
-    env = os.environ | settings_for(web.url, connector) | write_dev_json(tmp_path, web.url, connector)
-    log = tmp_path / "site.log"
-    with guide_site(project, env, log) as url, Peers(project, env | sign_up(url)) as peers:
-        update(connector, commands_enabled=True, webhook_url=f"{url}/webhook")
+@pytest.fixture(scope="session")
+def running_peers(new_project, node_modules, tmp_path_factory):
+    """The guides' site and pages take seconds to start, so the tests take turns with them."""
+    project = shutil.copytree(new_project, tmp_path_factory.mktemp("peers") / "project", symlinks=True)
+    env = os.environ | dict.fromkeys(["FORMATION_INSTALL_ID", "FORMATION_SECRET"], "unset")
+    env["FORMATION_URL"] = "http://127.0.0.1"
+    log = project / "site.log"
+    with guide_site(project, env, log) as url, Peers(project, env | {"DJANGO_URL": url}, log) as peers:
         yield peers
-    assert "Traceback" not in log.read_text()
+
+
+@pytest.fixture
+def peers(running_peers, web, connector):
+    site_url = running_peers.env["DJANGO_URL"]
+    update(connector, commands_enabled=True, webhook_url=f"{site_url}/webhook")
+    running_peers.begin(settings_for(web.url, connector) | begin(site_url, web.url, connector))
+    yield running_peers
+    running_peers.end()
+    assert "Traceback" not in running_peers.logged()

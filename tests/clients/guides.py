@@ -3,6 +3,7 @@
 import json
 import re
 from contextlib import contextmanager
+from pathlib import Path
 
 import httpx2
 
@@ -10,7 +11,7 @@ from apps.devstack.services import free_port
 from tests.clients.node import CLIENTS, JS, ROOT, run
 from tests.support.feed import http
 from tests.support.forking import Forked, run_forked
-from tests.support.waiting import eventually
+from tests.support.waiting import PATIENCE, eventually
 
 GUIDES = [ROOT / name for name in ("README.md", "docs/clients.md", "docs/ai-sdk.md", "docs/ag-ui.md")]
 EXAMPLE = ROOT / "examples" / "django_chat"
@@ -23,16 +24,8 @@ PASSWORD = "a long test password"
 APP_FILES = {
     "package.json": "{}",
     "login.mjs": 'export const currentUser = (request) => request.headers.has("cookie") && { id: 1, plan: "pro" };',
-    "guide_settings.py": (
-        "from chat_settings import *\nROOT_URLCONF = 'guide_urls'\n"
-        "PASSWORD_HASHERS = ['django.contrib.auth.hashers.MD5PasswordHasher']"
-    ),
-    "guide_urls.py": (
-        "import agent_urls, chat_urls, proxy_urls, webhook_urls\n"
-        f"tools = {PAGE_TOOLS}"
-        "agent_urls.Agent.get_client_tools = lambda view: tools if b'agui_tools' in view.request.body else []\n"
-        "urlpatterns = [u for m in (agent_urls, chat_urls, proxy_urls, webhook_urls) for u in m.urlpatterns]"
-    ),
+    "guide_settings.py": "from chat_settings import *\nROOT_URLCONF = 'guide_urls'",
+    "guide_urls.py": Path(__file__).with_name("guide_urls.py").read_text(),
 }
 
 
@@ -91,6 +84,7 @@ def guide_site(project, env, log):
         "EXAMPLE_DATABASE": str(project / "site.sqlite3"),
         "EXAMPLE_SECRET_KEY": "test",
         "FORMATION_TOOLS_TOKEN": "test",
+        "PAGE_TOOLS": PAGE_TOOLS,
     }
     migrated = run_forked("migrate", env=env, module="django")
     assert migrated.returncode == 0, migrated.stderr
@@ -100,12 +94,11 @@ def guide_site(project, env, log):
         yield url
 
 
-def sign_up(url):
-    with httpx2.Client(base_url=url, timeout=45) as browser:
-        form = {"username": "reader", "password1": PASSWORD, "password2": PASSWORD}
-        browser.post(
-            "/sign-up", data=form | {"csrfmiddlewaretoken": browser.get("/sign-up").cookies["example_csrf"]}
-        )
-        cookies = dict(browser.cookies)
+def begin(site_url, url, connector):
+    """Points the site at this connection, and gives what a page that is logged in there has."""
+    formation = {"url": url, "install_id": str(connector.id), "secret": connector.secret}
+    cookies = dict(
+        httpx2.get(f"{site_url}/begin", params=formation, timeout=PATIENCE).raise_for_status().cookies
+    )
     cookie = "; ".join(f"{name}={value}" for name, value in cookies.items())
-    return {"DJANGO_URL": url, "COOKIE": cookie, "CSRF_TOKEN": cookies["example_csrf"]}
+    return {"COOKIE": cookie, "CSRF_TOKEN": cookies["example_csrf"]}

@@ -8,30 +8,33 @@ import { pipeline } from "node:stream/promises";
 
 import { refusalOf, SIGN_IN } from "formation-client/ai-sdk";
 import { BrowserClient, filesOf, isFinished, textOf } from "formation-client/browser";
-import { createElement } from "react";
+import { createElement, useReducer } from "react";
 import renderer from "react-test-renderer";
 
 import { openThread } from "./agent.mjs";
 import { markdownOf } from "./draft.mjs";
-import * as feedRoute from "./feed-route.mjs";
 import { keepLive } from "./live.mjs";
 import { openChat } from "./page.mjs";
-import * as holdRoutes from "./route-hold.mjs";
-import * as routes from "./route-replace.mjs";
-import * as resumeRoutes from "./route-resume.mjs";
 import * as sdk6 from "./sdk6/use-formation-chat.mjs";
 import * as live6 from "./sdk6/use-live-chat.mjs";
 import * as sdk7 from "./sdk7/use-formation-chat.mjs";
 import * as live7 from "./sdk7/use-live-chat.mjs";
 
 setMaxListeners(0);
-const { DJANGO_URL, COOKIE, CSRF_TOKEN } = process.env;
+// Leaving a page cuts its actions short.
+process.on("unhandledRejection", (error) => {
+  if (error?.name !== "AbortError") console.log(JSON.stringify({ id: "fault", result: error?.stack ?? error }));
+});
+const { DJANGO_URL } = process.env;
+let COOKIE, CSRF_TOKEN;
+let tests = 0;
 
-async function serve(handlers) {
+async function serve(module) {
   const server = createServer(async (incoming, outgoing) => {
     const { method, headers, url } = incoming;
     const body = method === "POST" ? incoming : undefined;
     const request = new Request(`http://127.0.0.1${url}`, { method, headers, body, duplex: "half" });
+    const handlers = await import(`${module}?${tests}`); // Each test has its own connection.
     const response = await handlers[method](request, { params: { key: url.split("?")[0].split("/").at(-1) } });
     outgoing.writeHead(response.status, [...response.headers]);
     const source = response.body ? Readable.fromWeb(response.body) : [];
@@ -72,11 +75,15 @@ const useChatPage = (sdk, live) => async (id, show) => {
     if (toolName === "read_selection") answer(toolCallId, { value: readSelection(input) });
   }
   function Page() {
-    chat = (isLive(id) ? live.useLiveChat : sdk.useFormationChat)(id, history, { onFinish: () => finishes++, onToolCall });
+    const [, render] = useReducer(() => ({}));
+    const onFinish = () => render(finishes++);
+    chat = (isLive(id) ? live.useLiveChat : sdk.useFormationChat)(id, history, { onFinish, onToolCall });
     const last = chat.messages.at(-1);
     const ended = { completed: "ready", cancelled: "stopped", failed: "error" }[last?.metadata?.status];
     const endsInAnswer = last?.role === "assistant" && !last.metadata?.author;
-    const atRest = asked().length ? "asking" : endsInAnswer ? (ended ?? "resuming") : "ready";
+    // The history's own inputs go for a moment when the replay begins, so a test waits for that to end.
+    const waits = asked().length && (finishes ? "asking" : "resuming");
+    const atRest = waits || (endsInAnswer ? (ended ?? "resuming") : "ready");
     show(
       chat.status === "ready" ? atRest : chat.status,
       chat.messages.map(({ parts }) => parts.map((part) => part.text ?? "").join("")),
@@ -209,13 +216,13 @@ function clientPage(id, show) {
 }
 
 const KINDS = {
-  sdk7: { origin: await serve(routes), open: useChatPage(sdk7, live7) },
-  sdk6: { origin: await serve(resumeRoutes), open: useChatPage(sdk6, live6) },
-  held6: { origin: await serve(holdRoutes), open: useChatPage(sdk6) },
-  mismatched6: { origin: await serve(routes), open: useChatPage(sdk6) },
+  sdk7: { origin: await serve("./route-replace.mjs"), open: useChatPage(sdk7, live7) },
+  sdk6: { origin: await serve("./route-resume.mjs"), open: useChatPage(sdk6, live6) },
+  held6: { origin: await serve("./route-hold.mjs"), open: useChatPage(sdk6) },
+  mismatched6: { origin: await serve("./route-replace.mjs"), open: useChatPage(sdk6) },
   agui: { origin: DJANGO_URL, open: agentPage },
   django: { origin: DJANGO_URL, open: clientPage },
-  node: { origin: await serve(feedRoute), open: clientPage },
+  node: { origin: await serve("./feed-route.mjs"), open: clientPage },
 };
 
 // What a browser would do: resolve a path against the page, send cookies, and drop connections on leaving.
@@ -226,6 +233,7 @@ globalThis.fetch = (url, init = {}) => {
   if (!String(url).startsWith("/")) return fetch(url, init);
   const [id, kind] = new RegExp(`(${Object.keys(KINDS).join("|")})_[a-z]+`).exec(`${url} ${init.body}`);
   const headers = { ...Object.fromEntries(new Headers(init.headers)), cookie: COOKIE };
+  if (!pages.has(id)) return new Promise(() => {}); // A page that has been left runs no further.
   const request = new AbortController();
   for (const signal of [init.signal, pages.get(id).leaving.signal]) {
     signal?.addEventListener("abort", () => request.abort());
@@ -235,10 +243,14 @@ globalThis.fetch = (url, init = {}) => {
   return held ? sendSlowly(send, held, request.signal) : send();
 };
 
-/** A slow network: part of the page's next POST waits for `release`. That is the request, the response, or its body from the first input or at its end. */
+/**
+ * A slow network: a part of the page's next POST waits for `release`.
+ * That is the `request`, the `response`, its body from the first `input`, or the body's `end`.
+ */
 function hold(page, part) {
   const held = { part, released: new Promise((resolve) => (page.release = resolve)) };
-  page.controls.holding = ((reached) => () => reached)(new Promise((resolve) => (held.reach = () => resolve(true))));
+  const reached = new Promise((resolve) => (held.reach = () => resolve(true)));
+  page.controls.holding = () => reached;
   page.holds.push(held);
 }
 
@@ -284,12 +296,16 @@ async function open(id) {
 
 for await (const line of createInterface({ input: process.stdin })) {
   const { id, action, args } = JSON.parse(line);
-  if (action === "open") await open(id);
+  const report = (result) => console.log(JSON.stringify({ id, result }));
+  if (action === "begin") {
+    ({ COOKIE, CSRF_TOKEN } = Object.assign(process.env, ...args));
+    report(++tests);
+  } else if (action === "end") report([...pages.keys()].map(leave));
+  else if (action === "open") await open(id);
   else if (action === "leave") leave(id);
   else if (action === "hold") hold(pages.get(id), ...args);
   else if (action === "release") pages.get(id).release();
   else {
-    const report = (result) => console.log(JSON.stringify({ id, result }));
     const done = Promise.resolve(pages.get(id).controls[action](...args));
     if (["list", "finishes", "files", "paused", "ran", "holding"].includes(action)) done.then(report);
     if (["sendFiles", "edit", "regenerate"].includes(action)) done.catch((error) => report(codeOf(error)));

@@ -34,8 +34,9 @@ def add_peers(project):
 
 
 class Peers:
-    def __init__(self, project, env):
+    def __init__(self, project, env, site_log):
         add_peers(project)
+        self._site_log = site_log
         self.env = env
         self.views = defaultdict(list)
         self.latest = {}
@@ -57,6 +58,21 @@ class Peers:
         self._node.kill()
         self._node.wait()
 
+    def begin(self, env):
+        self.env |= env
+        self._logged_before = len(self._site_log.read_text())
+        self._results.clear()
+        self.result_of("", "begin", env)
+        for seen in (self.views, self.latest, self._results):
+            seen.clear()
+
+    def end(self):
+        self.result_of("", "end")
+
+    def logged(self):
+        """What the Django site has printed in this test."""
+        return self._site_log.read_text()[self._logged_before :]
+
     def _record(self):
         for view in map(json.loads, self._node.stdout):
             if "result" in view:
@@ -74,16 +90,23 @@ class Peers:
         return self._results.pop(page)
 
     def _wait(self, condition):
-        eventually(lambda: self._node.poll() is not None or condition())
+        value = eventually(lambda: self._node.poll() is not None or "fault" in self._results or condition())
         assert self._node.poll() is None, "peers.mjs has crashed"
+        assert "fault" not in self._results, self._results["fault"]
+        return value
+
+    def comes_to(self, page, condition, wanted):
+        """Waits until the page's latest view meets the condition, and returns that very view."""
+        try:
+            return self._wait(lambda: (view := self.latest.get(page)) and condition(view) and view)
+        except AssertionError as error:
+            raise AssertionError(f"{page} never showed {wanted}: {self.views[page][-6:]}") from error
 
     def shows(self, page, status, texts):
-        """Waits until the page's latest view has these texts, and this status unless that is None."""
-        views = self.views[page]
-        try:
-            self._wait(lambda: views and views[-1][1] == texts and status in (None, views[-1][0]))
-        except AssertionError as error:
-            raise AssertionError(f"{page} never showed {status, texts}: {views[-6:]}") from error
+        """With any status if that is None."""
+        return self.comes_to(
+            page, lambda view: view["texts"] == texts and status in (None, view["status"]), (status, texts)
+        )
 
     def load(self, pages):
         seen = {page: len(self.views[page]) for page in pages}

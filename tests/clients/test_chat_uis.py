@@ -60,7 +60,7 @@ def web(stack):
         yield web
 
 
-def test_every_page_ends_with_exactly_the_canonical_reply(stack, web, peers, gates, connector, tmp_path):
+def test_every_page_ends_with_exactly_the_canonical_reply(stack, web, peers, gates, connector):
     def all_show_the_draft(pages):
         for page in pages:
             peers.shows(page, None, [page] if page.startswith("held") else [page, DRAFT])
@@ -73,7 +73,7 @@ def test_every_page_ends_with_exactly_the_canonical_reply(stack, web, peers, gat
     for page in [*PAGES, MISMATCHED]:
         peers.shows(page, "ready", [])
         peers.do(page, "send", page)
-        assert gates[page].reached.wait(PATIENCE)
+    assert all(gate.reached.wait(PATIENCE) for gate in gates.values())
     all_show_the_draft([*PAGES, MISMATCHED])
 
     peers.load(playing("reload"))
@@ -97,6 +97,8 @@ def test_every_page_ends_with_exactly_the_canonical_reply(stack, web, peers, gat
     all_show_the_end(playing("absent"))
 
     stack.worker.kill()
+    cut_off = Run.objects.filter(conversation__connector=connector, status="running")
+    stack.time_out_steps(stack.worker, list(cut_off.values_list("id", flat=True)))
     for page in playing("killed"):
         gates[page].open()
     stack.worker.start()
@@ -118,7 +120,7 @@ def test_every_page_ends_with_exactly_the_canonical_reply(stack, web, peers, gat
     questions = len([*PAGES, MISMATCHED, *playing("failed", "stopped")])
     assert Run.objects.filter(conversation__connector=connector).count() == questions
 
-    eventually(lambda: "reply Second try" in (tmp_path / "site.log").read_text())  # The guide's webhook.
+    eventually(lambda: "reply Second try" in peers.logged())  # The guide's webhook.
 
     for page in peers.views:
         peers.do(page, "leave")

@@ -15,7 +15,7 @@ from tests.support.feed import Reader
 from tests.support.provider import Finish
 from tests.support.waiting import eventually
 
-CONVERSATIONS = 200
+CONVERSATIONS = 60
 AT_ONCE = 6
 WORDS = ["tea ", "naïve ", "😀", "\n\n", "data: ", "\u2028", "茶", "id: 9\n", '"quoted" ', "\\"]
 

@@ -367,6 +367,22 @@ def test_a_response_that_is_never_read_hangs_up(post, scripted, monkeypatch):
     assert scripted.all_hung_up()
 
 
+def test_ag_ui_asks_again_after_a_wrong_code_and_passes_on_only_new_results(post, scripted):
+    asked = {"id": "i", "runId": "r", "kind": "sign_in", "status": "pending", "source": "crm", "url": "/in"}
+    contents = {"result:old": "1", "a": "NaN", "b": "[1]"}
+    body = RESUME | {
+        "messages": [
+            {"id": id, "role": "tool", "toolCallId": id, "content": contents[id]} for id in contents
+        ],
+        "resume": [{"interruptId": "i", "status": "resolved", "payload": {"code": "wrong"}}],
+    }
+    replies = document({"input": {}}), refusal(404, "not_found"), refusal(400, "invalid_request")
+    waiting = snapshot(1, runs=[run("waiting_input")], inputs=[asked])
+    [interrupt] = events_of(post(body, *replies, waiting, view=views.AgUiView))[-1]["outcome"]["interrupts"]
+    assert interrupt["metadata"] == {"source": "crm", "url": "/in", "error": "Refused."}
+    assert [request.body["value"] for request in scripted.requests[:3]] == ["NaN", [1], "wrong"]
+
+
 def test_ag_ui_shows_lost_access_as_an_error(post):
     replies = snapshot(1, [message("He")], [run("running")]), refusal(403, "feed_unavailable")
     last = events_of(post(RESUME, *replies, view=views.AgUiView))[-1]

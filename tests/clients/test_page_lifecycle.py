@@ -106,4 +106,4 @@ def test_only_a_page_on_screen_holds_a_stream(app, context):
     eventually(
         lambda: devtools.send("Runtime.evaluate", seen)["result"].get("value") == "cached unauthenticated"
     )
-    assert not app.streams
+    eventually(lambda: not app.streams)

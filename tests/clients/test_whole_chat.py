@@ -5,12 +5,13 @@ All the pages play one story side by side, and after each turn of it a reload mu
 
 import base64
 import json
-from collections import Counter, defaultdict
+from collections import defaultdict
 from datetime import UTC, datetime
 
 import pytest
 
 from formation_client import BlockingFormation, FormationError
+from tests.clients.pages import Pages
 from tests.support.cast import update
 from tests.support.feed import http
 from tests.support.files import ZIP, png
@@ -20,10 +21,9 @@ from tests.support.waiting import eventually
 PAGES = [f"{kind}_story" for kind in ("sdk7", "sdk6", "agui", "django", "node")]
 
 
-class Story:
+class Story(Pages):
     def __init__(self, peers, provider):
-        self.peers = peers
-        self.pages = PAGES
+        super().__init__(peers, PAGES)
         self.gates = defaultdict(Gate)
         self.take = "First try"
         provider.respond = self.respond
@@ -47,38 +47,6 @@ class Story:
 
     def pause(self, question):
         return [self.gates[question]] if "slow" in question else []
-
-    def do(self, action, *args):
-        for page in self.pages:
-            self.peers.do(page, action, *args)
-
-    def shows(self, status, *texts):
-        """In any order: `useChat` puts each answer after its question, and the others go by time."""
-        for page in self.pages:
-            views = self.peers.views[page]
-            try:
-                eventually(
-                    lambda views=views: (
-                        status in (None, views[-1][0]) and Counter(views[-1][1]) == Counter(texts)
-                    )
-                )
-            except AssertionError as error:
-                raise AssertionError(f"{page} never showed {status, texts}: {views[-5:]}") from error
-
-    def rests_at(self, status, *texts):
-        self.shows(status, *texts)
-        before = {page: self.peers.latest[page] for page in self.pages}
-        self.peers.load(self.pages)
-        self.shows(status, *texts)
-        for page in self.pages:
-            assert comparable(self.peers.latest[page]) == comparable(before[page])
-
-
-def comparable(view):
-    """Version 6 has no chunk for the decision itself, which a tool part's `state` shows all the same."""
-    if not view["id"].startswith("sdk6"):
-        return view
-    return json.loads(json.dumps(view), object_hook=lambda fields: {**fields, "approved": None})
 
 
 @pytest.fixture
@@ -110,8 +78,7 @@ def test_a_reload_shows_what_was_on_screen_after_any_mix(story, peers, provider,
     assert [peers.result_of(page, "finishes") for page in PAGES[:2]] == [0, 0]
 
     story.do("send", "Refund both")
-    story.rests_at("asking", *said, "Refund both")
-    assert all(peers.latest[page]["asked"] == [{"query": "first"}, {"query": "second"}] for page in PAGES)
+    story.rests_at("asking", *said, "Refund both", asked=[{"query": "first"}, {"query": "second"}])
     story.do("confirm", False, True)
     said += ["Refund both", "Refunded."]
     story.rests_at("ready", *said)
@@ -158,11 +125,12 @@ def test_a_reload_shows_what_was_on_screen_after_any_mix(story, peers, provider,
     update(connector, stream_remarks=True)
     story.do("send", "Refund, and say so")
     story.shows("streaming", *said, "Refund, and say so", "One moment.")
-    story.gates.pop("remark").open()
+    story.gates["remark"].open()
     eventually(lambda: all(peers.views[page][-1][0] == "asking" for page in PAGES))
     story.do("confirm", True)
     said += ["Refund, and say so", "Refunded."]
     story.rests_at("ready", *said)
+    del story.gates["remark"]
     story.do("send", "Refund, and say so")
     story.shows("streaming", *said, "Refund, and say so", "One moment.")
     story.do("stop")
@@ -189,8 +157,7 @@ def test_without_rewrite_a_page_hears_the_refusal_and_keeps_what_the_model_has(
     for change in (("edit", 0, "Hi"), ("regenerate",)):
         for page in PAGES[:2]:
             peers.do(page, *change)
-            peers.shows(page, "error", said)
-            assert peers.latest[page]["refused"] == "capability_disabled"
+            assert peers.shows(page, "error", said)["refused"] == "capability_disabled"
         for page in PAGES[2:]:
             assert peers.result_of(page, *change) == "capability_disabled"
         story.shows(None, *said)
@@ -217,8 +184,7 @@ def test_a_message_sent_before_the_last_ones_response_began_keeps_its_place(stor
     story.do("release")
     accepted = ("Hi", "Two", "One") if held == "request" else ("Hi", "One", "Two")
     said = [text for question in accepted for text in (question, f"First try to {question}")]
-    story.rests_at("ready", *said)
-    assert [peers.latest[page]["texts"] for page in story.pages] == [said, said]
+    assert [view["texts"] for view in story.rests_at("ready", *said).values()] == [said, said]
 
 
 def test_an_action_counts_while_a_response_is_still_open(story, peers, tools):
@@ -229,9 +195,9 @@ def test_an_action_counts_while_a_response_is_still_open(story, peers, tools):
         said.append("Refund")
         story.do("hold", part)
         story.do("send", "Refund")
-        assert all(peers.result_of(page, "holding") for page in story.pages)
+        assert all(story.results_of("holding"))
         if part == "end":
-            eventually(lambda: all(peers.latest[page]["asked"] for page in story.pages))
+            story.shows(None, *said, asked=[{"query": "third"}])
 
     for part in ("end", "input", "request"):
         ask_and_hold(part)
@@ -315,7 +281,7 @@ def test_staff_and_posted_messages_show_in_order_and_a_paused_send_just_ends(sto
     post("staff", "Ann here", author_name="Ann")
     said += ["Refund", "Ann here"]
     show(live, *said)
-    assert [peers.result_of(page, "paused") for page in live] == [True] * 3
+    eventually(lambda: all(peers.result_of(page, "paused") for page in live))
     story.do("send", "Thanks")
     said += ["Thanks"]
     show(story.pages, *said)
@@ -324,9 +290,8 @@ def test_staff_and_posted_messages_show_in_order_and_a_paused_send_just_ends(sto
         chat.post([{"role": "staff", "text": "Done", "attachments": [note]}])
         chat.resume()
     peers.load(plain)
-    story.rests_at("ready", *said, "Done")
-    for page in story.pages:
-        shown = json.dumps(peers.latest[page]["all"])
+    for view in story.rests_at("ready", *said, "Done").values():
+        shown = json.dumps(view["all"])
         assert '"author": {"kind": "staff", "name": "Ann"}' in shown and "note.txt" in shown
 
     # The staff's message is last, and outlasts the one that is answered again.

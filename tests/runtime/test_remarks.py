@@ -183,6 +183,21 @@ def test_a_call_after_the_label_withdraws_the_draft_at_once_and_runs(reader, pro
     assert (feed.deltas(), len(tools.calls)) == (["We have 42."], 1)
 
 
+def test_a_chat_previews_a_labelled_answer_and_withdraws_one_that_a_call_follows(bots, provider, labels):
+    calling, ending, writing = Gate(), Gate(), Gate()
+    first = [Commentary("MARK-COMMENTARY"), REMARK, calling, LOOK_UP, ending]
+    provider.respond = lambda body: ["We have", writing, " 42."] if "in stock" in json.dumps(body) else first
+    for bot in bots:
+        bot.say()
+    eventually(lambda: all(bot.visible() == [f"{REMARK}▌"] for bot in bots))
+    calling.open()
+    eventually(lambda: not any(REMARK in str(bot.visible()) for bot in bots))
+    ending.open()
+    eventually(lambda: all(bot.visible() == ["We have▌"] for bot in bots))
+    writing.open()
+    assert [bot.settled() for bot in bots] == [["We have 42."]] * 3
+
+
 @pytest.mark.parametrize(
     ("opens_as", "remarks_on", "streams"),
     [({}, False, False), ({"phase": "partial_answer"}, False, False), ({}, True, True)],

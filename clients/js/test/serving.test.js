@@ -4,7 +4,7 @@ import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import { test } from "node:test";
 
-import { chatRoutes } from "../src/ai-sdk.js";
+import { chatRoutes, SIGN_IN } from "../src/ai-sdk.js";
 import { BrowserClient, Formation, MAX_FILE_BYTES, proxy } from "../src/index.js";
 
 /** Opens a conversation on a loopback server that gives `replies` in turn. A string is a stream left open. */
@@ -400,3 +400,37 @@ for (const [name, trigger, replies, status] of [
     assert.deepEqual([response.status, asked], [status, ["q"]]);
   });
 }
+
+const answering = (part) => ({
+  id: "k",
+  messages: [
+    question,
+    { id: "reply:q", role: "assistant", metadata: { runId: "r", status: "waiting_input" }, parts: [part] },
+  ],
+});
+
+test("a sign-in opens again after a wrong code", async (t) => {
+  const input = { id: "i", runId: "r", kind: "sign_in", status: "pending", source: "crm", url: "/in" };
+  const refused = { status: 400, error: { code: "invalid_request", message: "Wrong code." } };
+  const { routes, bodies } = await upstream(t, refused, { ...state("waiting_input"), inputs: [input] });
+  const part = {
+    type: "dynamic-tool",
+    toolName: SIGN_IN,
+    toolCallId: "i",
+    state: "output-available",
+    output: "x",
+  };
+  const chunks = await chunksOf(await routes(post(answering(part))));
+  assert.equal(bodies[0].value, "x");
+  assert.deepEqual(chunks.find(({ type }) => type === "tool-input-available").input, {
+    source: "crm",
+    url: "/in",
+    error: "Wrong code.",
+  });
+});
+
+test("an answer for a message that was edited away is refused, or useChat would repeat it for ever", async (t) => {
+  const { routes } = await upstream(t, { status: 404, error: { code: "not_found", message: "No input." } });
+  const part = { type: "tool-ask", toolCallId: "i", state: "output-available", output: 1 };
+  assert.deepEqual(await errorOf(await routes(post(answering(part)))), [409, "message_conflict"]);
+});
