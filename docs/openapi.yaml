@@ -2065,9 +2065,9 @@ paths:
   /generic/inputs/respond:
     post:
       operationId: respond_input
-      summary: Confirm or deny a tool call
-      description: Needs `confirm`. Only the actor who asked may answer, and the first
-        decision stands.
+      summary: Answer an input
+      description: It needs the capability of the input's kind. Only the actor who
+        asked may answer, and the first answer stands.
       tags:
       - Signed routes
       requestBody:
@@ -2671,6 +2671,7 @@ components:
           enum:
           - pending
           - approved
+          - answered
           - denied
           - expired
           type: string
@@ -2835,6 +2836,124 @@ components:
       - status
       title: Cancellation
       type: object
+    CardData:
+      properties:
+        type:
+          type: string
+        data:
+          anyOf:
+          - additionalProperties: true
+            type: object
+          - items: {}
+            type: array
+      required:
+      - type
+      - data
+      title: CardData
+      type: object
+    ClientToolCall:
+      type: object
+      properties:
+        id:
+          type: string
+          format: uuid
+          readOnly: true
+        tool:
+          type: string
+        arguments:
+          anyOf:
+          - {}
+          - type: 'null'
+        status:
+          enum:
+          - pending
+          - approved
+          - answered
+          - denied
+          - expired
+          type: string
+          readOnly: true
+        expires_at:
+          type: string
+          format: date-time
+          readOnly: true
+        decided_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+          readOnly: true
+        answer:
+          type: object
+          additionalProperties: {}
+          description: The page's `value` or `error`, once it has given one.
+      required:
+      - answer
+      - arguments
+      - decided_at
+      - expires_at
+      - id
+      - status
+      - tool
+    ClientToolInput:
+      description: A call that the page is to answer.
+      properties:
+        id:
+          format: uuid
+          type: string
+        runId:
+          format: uuid
+          type: string
+        kind:
+          const: client_tool
+          type: string
+        status:
+          enum:
+          - pending
+          - answered
+          - denied
+          - expired
+          type: string
+        tool:
+          description: As it was named in `client_tools`.
+          type: string
+        arguments:
+          additionalProperties: true
+          description: Written by the model. Empty once the run's bodies are erased,
+            as are `value` and `error`.
+          type: object
+        value: {}
+        error:
+          type: string
+      required:
+      - id
+      - runId
+      - kind
+      - status
+      - tool
+      - arguments
+      title: ClientToolInput
+      type: object
+    ClientToolRequest:
+      type: object
+      properties:
+        name:
+          type: string
+          minLength: 1
+          description: Up to 64 letters, digits, `_` and `-`.
+        description:
+          type:
+          - string
+          - 'null'
+        parameters:
+          type:
+          - object
+          - 'null'
+          additionalProperties: {}
+          description: The JSON Schema of its arguments.
+      required:
+      - name
+      additionalProperties: false
     Confirmation:
       type: object
       properties:
@@ -2852,6 +2971,7 @@ components:
           enum:
           - pending
           - approved
+          - answered
           - denied
           - expired
           type: string
@@ -2873,6 +2993,44 @@ components:
       - id
       - status
       - tool
+    ConfirmationInput:
+      description: A tool call that waits, or waited, for the reader's yes or no.
+      properties:
+        id:
+          format: uuid
+          type: string
+        runId:
+          format: uuid
+          type: string
+        kind:
+          const: confirmation
+          type: string
+        status:
+          enum:
+          - pending
+          - approved
+          - denied
+          - expired
+          type: string
+        tool:
+          type: string
+        title:
+          description: The tool's title, or else its name.
+          type: string
+        arguments:
+          additionalProperties: true
+          description: Written by the model. Empty once the run's bodies are erased.
+          type: object
+      required:
+      - id
+      - runId
+      - kind
+      - status
+      - tool
+      - title
+      - arguments
+      title: ConfirmationInput
+      type: object
     Connector:
       type: object
       properties:
@@ -2929,6 +3087,7 @@ components:
             - attachments
             - post
             - handover
+            - client_tools
             type: string
           description: What its readers may do. Chat platforms take only `confirm`
             and `attachments`.
@@ -3025,6 +3184,7 @@ components:
             - attachments
             - post
             - handover
+            - client_tools
             type: string
           description: What its readers may do. Chat platforms take only `confirm`
             and `attachments`.
@@ -3194,6 +3354,29 @@ components:
       - conversation
       title: ConversationUpsert
       type: object
+    DataPart:
+      description: A card, as a tool wrote it.
+      properties:
+        type:
+          type: string
+        data:
+          anyOf:
+          - additionalProperties: true
+            type: object
+          - items: {}
+            type: array
+        id:
+          type: string
+        kind:
+          const: data
+          type: string
+      required:
+      - type
+      - data
+      - id
+      - kind
+      title: DataPart
+      type: object
     DayOfUsage:
       type: object
       properties:
@@ -3230,6 +3413,7 @@ components:
           enum:
           - reply
           - progress
+          - card
           - run_failed
           - awaiting_approval
           - run_cancelled
@@ -3492,6 +3676,10 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/Confirmation'
+        client_tools:
+          type: array
+          items:
+            $ref: '#/components/schemas/ClientToolCall'
         rating:
           enum:
           - up
@@ -3505,6 +3693,7 @@ components:
           - string
           - 'null'
       required:
+      - client_tools
       - confirmations
       - context
       - created_at
@@ -3598,48 +3787,11 @@ components:
       - data
       title: FeedEvent
       type: object
-    FeedInput:
-      description: A tool call that waits, or waited, for the reader.
-      properties:
-        id:
-          format: uuid
-          type: string
-        runId:
-          format: uuid
-          type: string
-        kind:
-          const: confirmation
-          type: string
-        status:
-          enum:
-          - pending
-          - approved
-          - denied
-          - expired
-          type: string
-        tool:
-          type: string
-        title:
-          description: The tool's title, or else its name.
-          type: string
-        arguments:
-          additionalProperties: true
-          description: Written by the model. Empty once the run's bodies are erased.
-          type: object
-      required:
-      - id
-      - runId
-      - kind
-      - status
-      - tool
-      - title
-      - arguments
-      title: FeedInput
-      type: object
     FeedMessage:
       properties:
         id:
-          description: '`message:<message_id>`, `reply:<message_id>` or `progress:<id>`.'
+          description: '`message:<message_id>`, `reply:<message_id>`, `progress:<id>`
+            or `card:<id>`.'
           type: string
         actor:
           $ref: '#/components/schemas/FeedActor'
@@ -3650,16 +3802,20 @@ components:
           - failed
           type: string
         parts:
-          description: The text, and then any files.
+          description: The text comes first.
           items:
             discriminator:
               mapping:
+                data: '#/components/schemas/DataPart'
                 file: '#/components/schemas/FilePart'
+                source: '#/components/schemas/SourcePart'
                 text: '#/components/schemas/TextPart'
               propertyName: kind
             oneOf:
             - $ref: '#/components/schemas/TextPart'
             - $ref: '#/components/schemas/FilePart'
+            - $ref: '#/components/schemas/SourcePart'
+            - $ref: '#/components/schemas/DataPart'
           type: array
         createdAt:
           format: date-time
@@ -3772,6 +3928,7 @@ components:
           - reply
           - progress
           - notice
+          - card
           - handover
           type: string
           readOnly: true
@@ -3823,7 +3980,16 @@ components:
     InputResult:
       properties:
         input:
-          $ref: '#/components/schemas/FeedInput'
+          discriminator:
+            mapping:
+              client_tool: '#/components/schemas/ClientToolInput'
+              confirmation: '#/components/schemas/ConfirmationInput'
+              sign_in: '#/components/schemas/SignInInput'
+            propertyName: kind
+          oneOf:
+          - $ref: '#/components/schemas/ConfirmationInput'
+          - $ref: '#/components/schemas/ClientToolInput'
+          - $ref: '#/components/schemas/SignInInput'
       required:
       - input
       title: InputResult
@@ -3835,7 +4001,16 @@ components:
           const: input.upsert
           type: string
         input:
-          $ref: '#/components/schemas/FeedInput'
+          discriminator:
+            mapping:
+              client_tool: '#/components/schemas/ClientToolInput'
+              confirmation: '#/components/schemas/ConfirmationInput'
+              sign_in: '#/components/schemas/SignInInput'
+            propertyName: kind
+          oneOf:
+          - $ref: '#/components/schemas/ConfirmationInput'
+          - $ref: '#/components/schemas/ClientToolInput'
+          - $ref: '#/components/schemas/SignInInput'
       required:
       - type
       - input
@@ -3851,6 +4026,21 @@ components:
             of responses without that sign after which it lapses, from 20 down.
       required:
       - learned
+    Link:
+      properties:
+        url:
+          type: string
+        title:
+          type: string
+        cited:
+          description: Whether the reply's text holds the address.
+          type: boolean
+      required:
+      - url
+      - title
+      - cited
+      title: Link
+      type: object
     ListRequest:
       type: object
       properties:
@@ -3960,6 +4150,7 @@ components:
           - reply
           - progress
           - notice
+          - card
           - handover
           type: string
         role:
@@ -3984,6 +4175,14 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/MessageFile'
+        sources:
+          type: array
+          items:
+            $ref: '#/components/schemas/MessageSource'
+        card:
+          anyOf:
+          - $ref: '#/components/schemas/MessageCard'
+          - type: 'null'
         status:
           enum:
           - complete
@@ -4014,6 +4213,7 @@ components:
       required:
       - actor_id
       - actor_name
+      - card
       - created_at
       - files
       - format
@@ -4023,8 +4223,18 @@ components:
       - rating_comment
       - role
       - run_id
+      - sources
       - status
       - text
+    MessageCard:
+      type: object
+      properties:
+        type:
+          type: string
+        data: {}
+      required:
+      - data
+      - type
     MessageFile:
       type: object
       properties:
@@ -4122,6 +4332,14 @@ components:
           - string
           - 'null'
           description: '`queue` by default. `interrupt` needs `commands_enabled`.'
+        client_tools:
+          type:
+          - array
+          - 'null'
+          items:
+            $ref: '#/components/schemas/ClientToolRequest'
+          description: Tools that the page answers, for this run alone. Needs `client_tools`.
+          maxItems: 32
         context:
           type:
           - object
@@ -4134,6 +4352,19 @@ components:
       - conversation_key
       - message_id
       additionalProperties: false
+    MessageSource:
+      type: object
+      properties:
+        url:
+          type: string
+        title:
+          type: string
+        cited:
+          type: boolean
+      required:
+      - cited
+      - title
+      - url
     MessageUpsert:
       description: Replace the message with this id, keeping its position, or else
         append it.
@@ -4627,6 +4858,7 @@ components:
             - attachments
             - post
             - handover
+            - client_tools
             type: string
           description: What its readers may do. Chat platforms take only `confirm`
             and `attachments`.
@@ -4836,6 +5068,11 @@ components:
           items:
             $ref: '#/components/schemas/ListedActorRequest'
           description: Whom a `listed` source is disclosable to.
+        public_parts:
+          type: boolean
+          title: Show links and cards
+          description: Readers get the links in its results as a reply's sources,
+            and its cards. The rest stays private.
         allowed_tools:
           type:
           - array
@@ -5149,9 +5386,19 @@ components:
           maxLength: 256
         approved:
           type: boolean
+          description: For a confirmation. False declines any kind of input.
+        value:
+          description: A client tool's result, up to 64 KiB.
+          anyOf:
+          - {}
+          - type: 'null'
+        error:
+          type: string
+          minLength: 1
+          description: Why a client tool failed.
+          maxLength: 10000
       required:
       - actor_id
-      - approved
       - conversation_key
       - input_id
       - operation
@@ -5228,13 +5475,18 @@ components:
           - 'null'
           additionalProperties:
             type: string
-          description: Why a tool source could not be listed, by its name. Null until
-            the turn starts.
+          description: What failed or was left out, by the tool source's name. Null
+            until the turn starts.
         confirmations:
           type: array
           items:
             $ref: '#/components/schemas/Confirmation'
           description: Only the reader can decide these.
+        client_tools:
+          type: array
+          items:
+            $ref: '#/components/schemas/ClientToolCall'
+          description: The calls that the page was asked to answer.
         rating:
           enum:
           - up
@@ -5255,6 +5507,7 @@ components:
       required:
       - approvals
       - attempts
+      - client_tools
       - confirmations
       - conversation_id
       - created_at
@@ -5319,6 +5572,40 @@ components:
       required:
       - connector
       - secret
+    SignInInput:
+      description: The run needs the reader's own account with a tool source.
+      properties:
+        id:
+          format: uuid
+          type: string
+        runId:
+          format: uuid
+          type: string
+        kind:
+          const: sign_in
+          type: string
+        status:
+          enum:
+          - pending
+          - answered
+          - denied
+          - expired
+          type: string
+        source:
+          type: string
+        url:
+          description: For the reader to open. Empty if only the app can give the
+            credential.
+          type: string
+      required:
+      - id
+      - runId
+      - kind
+      - status
+      - source
+      - url
+      title: SignInInput
+      type: object
     Snapshot:
       properties:
         conversationId:
@@ -5340,7 +5627,16 @@ components:
           type: array
         inputs:
           items:
-            $ref: '#/components/schemas/FeedInput'
+            discriminator:
+              mapping:
+                client_tool: '#/components/schemas/ClientToolInput'
+                confirmation: '#/components/schemas/ConfirmationInput'
+                sign_in: '#/components/schemas/SignInInput'
+              propertyName: kind
+            oneOf:
+            - $ref: '#/components/schemas/ConfirmationInput'
+            - $ref: '#/components/schemas/ClientToolInput'
+            - $ref: '#/components/schemas/SignInInput'
           type: array
         hasMore:
           description: Present if `limit` or `before` was sent.
@@ -5394,6 +5690,28 @@ components:
       - conversation_key
       - operation
       additionalProperties: false
+    SourcePart:
+      description: A link that a tool returned in this reply's run.
+      properties:
+        url:
+          type: string
+        title:
+          type: string
+        cited:
+          type: boolean
+        id:
+          type: string
+        kind:
+          const: source
+          type: string
+      required:
+      - url
+      - title
+      - cited
+      - id
+      - kind
+      title: SourcePart
+      type: object
     StaffReplyRequest:
       type: object
       properties:
@@ -5640,6 +5958,11 @@ components:
           items:
             $ref: '#/components/schemas/ListedActor'
           description: Whom a `listed` source is disclosable to.
+        public_parts:
+          type: boolean
+          title: Show links and cards
+          description: Readers get the links in its results as a reply's sources,
+            and its cards. The rest stays private.
         allowed_tools:
           type:
           - array
@@ -5671,6 +5994,7 @@ components:
       - enabled
       - id
       - name
+      - public_parts
       - url
     ToolSourceRequest:
       type: object
@@ -5709,6 +6033,11 @@ components:
           items:
             $ref: '#/components/schemas/ListedActorRequest'
           description: Whom a `listed` source is disclosable to.
+        public_parts:
+          type: boolean
+          title: Show links and cards
+          description: Readers get the links in its results as a reply's sources,
+            and its cards. The rest stays private.
         allowed_tools:
           type:
           - array
@@ -5844,6 +6173,7 @@ components:
           enum:
           - reply
           - progress
+          - card
           - run_failed
           - input
           - handover
@@ -5865,15 +6195,31 @@ components:
           format: uuid
           type: string
         text:
-          description: Empty on `handover` and `approval`.
+          description: Empty on `handover`, `approval` and a client tool's `input`.
           type: string
+        sources:
+          description: On a `reply` that has any.
+          items:
+            $ref: '#/components/schemas/Link'
+          type: array
+        card:
+          $ref: '#/components/schemas/CardData'
         error:
           $ref: '#/components/schemas/Failure'
         partial_text:
           description: The reply up to the model's token limit.
           type: string
         input:
-          $ref: '#/components/schemas/FeedInput'
+          discriminator:
+            mapping:
+              client_tool: '#/components/schemas/ClientToolInput'
+              confirmation: '#/components/schemas/ConfirmationInput'
+              sign_in: '#/components/schemas/SignInInput'
+            propertyName: kind
+          oneOf:
+          - $ref: '#/components/schemas/ConfirmationInput'
+          - $ref: '#/components/schemas/ClientToolInput'
+          - $ref: '#/components/schemas/SignInInput'
         approval:
           $ref: '#/components/schemas/WebhookApproval'
         reason:

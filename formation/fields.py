@@ -12,6 +12,7 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
+from formation.json_body import storable_value
 from formation.limits import ID_CHARACTERS
 from formation.text import storable
 
@@ -84,6 +85,26 @@ class TextField(serializers.CharField):
             raise serializers.ValidationError("Must be a JSON string, in quotes.")
         _measure(self, data)
         return storable(data)
+
+
+class JsonField(serializers.JSONField):
+    def __init__(self, *, most_bytes: int, **options: Any) -> None:
+        super().__init__(**options)
+        self._most_bytes = most_bytes
+
+    def to_internal_value(self, data: Any) -> Any:
+        try:
+            return storable_value(data, most_bytes=self._most_bytes)
+        except ValueError as error:
+            raise serializers.ValidationError(f"Must {error}.") from None
+
+
+@extend_schema_field({"type": "object", "additionalProperties": {}})
+class JsonObjectField(JsonField):
+    def to_internal_value(self, data: Any) -> dict[str, Any]:
+        if not isinstance(data, dict):
+            raise serializers.ValidationError("Must be a JSON object.")
+        return super().to_internal_value(data)
 
 
 class WholeNumberField(serializers.IntegerField):

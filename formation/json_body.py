@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any
 
-from formation.errors import invalid_request
+from formation.errors import Refusal, invalid_request
 from formation.limits import LIST_ITEMS
 from formation.text import storable_json
 
@@ -43,7 +43,21 @@ def parse_object(body: bytes | str, **number_parsers: Callable[[str], Any]) -> d
 
 def parse_storable_object(body: bytes) -> dict[str, Any]:
     """Only what Postgres and any client can hold. NUL and lone surrogates become U+FFFD."""
-    value = parse_object(body, parse_constant=_finite, parse_float=_finite, parse_int=_integer)
+    return _storable(parse_object(body, **_STORABLE_NUMBERS))
+
+
+def storable_value(value: Any, *, most_bytes: int) -> Any:
+    """A decoded value as it can be stored. Raises `ValueError`, whose text follows "It must"."""
+    try:
+        compact = json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="surrogatepass")
+        if len(compact) > most_bytes:
+            raise ValueError(f"be at most {most_bytes // 1024} KiB of JSON")
+        return _storable(parse_json(compact, **_STORABLE_NUMBERS))
+    except (Refusal, RecursionError):
+        raise ValueError("not be nested so deeply, or hold NaN or Infinity") from None
+
+
+def _storable(value: Any) -> Any:
     if any(islice(_levels(value), MAX_DEPTH, None)):
         raise invalid_request(f"The body is nested more than {MAX_DEPTH} levels deep.")
     return storable_json(value)
@@ -59,6 +73,9 @@ def _finite(literal: str) -> float:
 def _integer(literal: str) -> int:
     _finite(literal)
     return int(literal)
+
+
+_STORABLE_NUMBERS = {"parse_constant": _finite, "parse_float": _finite, "parse_int": _integer}
 
 
 def _levels(value: Any) -> Iterator[list[Any]]:

@@ -15,6 +15,7 @@ class Capability(models.TextChoices):
     ATTACHMENTS = "attachments", "Attach files"
     POST = "post", "Post and import messages, and let the agent speak first"
     HANDOVER = "handover", "Hand conversations over to people"
+    CLIENT_TOOLS = "client_tools", "Offer tools that run in the page"
 
 
 def capabilities_of(kind: str) -> list[Capability]:

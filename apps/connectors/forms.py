@@ -21,6 +21,7 @@ _CAPABILITY_HELP = {
     Capability.HISTORY: "For a sidebar of each reader's own chats.",
     Capability.REWRITE: "The exchange that is replaced, and all later ones, are removed for good.",
     Capability.CONFIRM: "When this is off, tools that need the reader's confirmation are not offered here.",
+    Capability.CLIENT_TOOLS: "The page is shown the arguments that the model writes for them.",
     Capability.POST: "For your backend only. It can then write as the user, the agent, staff or the app.",
     Capability.HANDOVER: "Staff can take a conversation over and reply from the inbox. "
     "The agent asks for them as its “Hand over when” says.",

@@ -53,7 +53,8 @@ def _steps(run: Run) -> Iterator[TimelineEntry]:
     for call in run.tool_calls.select_related("source"):
         if started := call.started_at or call.finished_at:
             yield TimelineEntry("tool_call", call, started, call.finished_at or run.finished_at)
-    for said in run.messages.filter(kind__in=[Message.Kind.PROGRESS, Message.Kind.HANDOVER], removed=False):
+    on_the_way = [Message.Kind.PROGRESS, Message.Kind.CARD, Message.Kind.HANDOVER]
+    for said in run.messages.filter(kind__in=on_the_way, removed=False):
         yield TimelineEntry(said.kind, said, said.created_at, said.created_at)
     for preview in run.previews.defer("text", "reserved_text"):
         yield TimelineEntry("preview", preview, preview.created_at, preview.updated_at)

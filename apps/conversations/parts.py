@@ -1,7 +1,7 @@
-"""What a message holds after its text. Each part is stored under its `type`, with the fields that are not empty."""
+"""What a message holds after its text. Each part is stored under its `type`, less its empty optional fields."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import MISSING, dataclass, fields, replace
 from typing import Any, ClassVar, Self, TypeVar
 
 from apps.conversations.reading.prepared import PDF
@@ -56,18 +56,48 @@ class Aside:
     """Other people's, each a `Quote`."""
 
 
-Typed = TypeVar("Typed", File, Aside)
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    """A link that one of the run's tools returned."""
+
+    type: ClassVar = "source"
+
+    url: str
+    title: str
+    cited: bool
+    """The reply's text holds the address."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Card:
+    """What a tool gave a page to draw. The message's text says the same in words."""
+
+    type: ClassVar = "data"
+
+    card_type: str
+    data: Any
+
+
+Part = File | Aside | Source | Card
+Typed = TypeVar("Typed", bound=Part)
 
 
 def parts_of(wanted: type[Typed], stored: Iterable[dict[str, Any]]) -> list[Typed]:
+    build: Any = wanted
     return [
-        wanted(**{name: value for name, value in part.items() if name != "type"})
+        build(**{name: value for name, value in part.items() if name != "type"})
         for part in stored
         if part["type"] == wanted.type
     ]
 
 
-def as_stored(parts: Iterable[File | Aside]) -> list[dict[str, Any]]:
+def as_stored(parts: Iterable[Part]) -> list[dict[str, Any]]:
     return [
-        {"type": part.type} | {name: value for name, value in asdict(part).items() if value} for part in parts
+        {"type": part.type}
+        | {
+            field.name: value
+            for field in fields(part)
+            if (value := getattr(part, field.name)) or field.default is MISSING
+        }
+        for part in parts
     ]

@@ -14,11 +14,12 @@ class Delivery(models.Model):
     class Kind(models.TextChoices):
         REPLY = "reply"
         PROGRESS = "progress"
+        CARD = "card"
         RUN_FAILED = "run_failed"
         AWAITING_APPROVAL = "awaiting_approval"
         RUN_CANCELLED = "run_cancelled"
-        INPUT = "input", "Confirmation asked"
-        INPUT_DECIDED = "input_decided", "Confirmation decided"
+        INPUT = "input", "Reader asked"
+        INPUT_DECIDED = "input_decided", "Reader answered"
         NOTICE = "notice"
         # Its message is the one that asked.
         NEW_CHAT = "new_chat", "New chat begun"

@@ -2,13 +2,14 @@
 
 import asyncio
 import json
+from dataclasses import asdict
 
 import httpx2
 
 from apps.connectors.signing import signed_headers
 from apps.conversations.models import Input, Run, RunError
 from apps.delivery import outbox
-from apps.delivery.confirmations import confirmation_markdown
+from apps.delivery.inputs import input_markdown
 from apps.delivery.models import Delivery
 from apps.delivery.outcomes import Postponed, Undeliverable
 from formation.database import in_thread
@@ -67,7 +68,7 @@ def _payload(delivery: Delivery) -> dict[str, object]:
 
 def _about_run(delivery: Delivery, run: Run) -> dict[str, object]:
     if (asked := delivery.input) and asked.is_for_reader:
-        return {"type": Delivery.Kind.INPUT, "text": confirmation_markdown(asked), "input": asked.as_input()}
+        return {"type": Delivery.Kind.INPUT, "text": input_markdown(asked), "input": asked.as_input()}
     if asked:
         status = Input.Status.PENDING if delivery.kind == Delivery.Kind.APPROVAL else asked.status
         approval = {"id": str(asked.id), "tool": asked.request["tool"], "status": status}
@@ -75,8 +76,13 @@ def _about_run(delivery: Delivery, run: Run) -> dict[str, object]:
     if delivery.message and delivery.kind == Delivery.Kind.HANDOVER:
         # An app may show any `text` to its user.
         return {"text": "", "actor_id": delivery.message.belongs_to, "reason": delivery.message.text}
-    if delivery.message:
-        return {"text": delivery.message.text}
+    if message := delivery.message:
+        said: dict[str, object] = {"text": message.text}
+        if message.sources:
+            said["sources"] = [asdict(source) for source in message.sources]
+        if message.card:
+            said["card"] = {"type": message.card.card_type, "data": message.card.data}
+        return said
     error = RunError(run.error or RunError.INTERNAL)
     reason = {"reason": run.error_reason} if run.error_reason else {}
     partial = {"partial_text": delivery.partial_text} if delivery.partial_text else {}

@@ -1,11 +1,12 @@
 """What a delivery says on a chat platform."""
 
+import re
 from collections.abc import Sequence
 
 from apps.connectors.chat.files import as_code
 from apps.connectors.chat.splitting import with_fence_closed
 from apps.conversations.models import ErrorReason, Message, Run, RunError
-from apps.delivery.confirmations import confirmation_markdown
+from apps.delivery.inputs import input_markdown
 from apps.delivery.models import Delivery
 
 NEW_CHAT = "This is a new chat. I will not use anything that was said before it."
@@ -17,6 +18,9 @@ STRANGER = "This bot is private. To use it, ask its operator to allow your id: `
 CONFIRMATION_CLOSED = "This request is closed."
 
 _FILES_LISTED = 10
+# An underscore inside a word, as in an address, is no markup.
+_MARKUP = re.compile(r"[\\`*~\[\]]|(?<![^\W_])_|_(?![^\W_])")
+_IN_A_LINK = str.maketrans({"(": "%28", ")": "%29"})
 _NOTICES: dict[str, str] = {
     Delivery.Kind.AWAITING_APPROVAL: "I need an operator's approval to go on. I will answer once they decide.",
     Delivery.Kind.NEW_CHAT: NEW_CHAT,
@@ -41,13 +45,29 @@ def markdown_of(delivery: Delivery) -> str | None:
     if delivery.kind == Delivery.Kind.RUN_FAILED and delivery.run:
         return _failure_notice(delivery.run)
     if delivery.input:
-        return confirmation_markdown(delivery.input)
+        return input_markdown(delivery.input)
     if delivery.kind in _NOTICES or delivery.message is None:
         return _NOTICES.get(delivery.kind)
-    if delivery.message.format == Message.Format.MARKDOWN:
-        return with_fence_closed(delivery.message.text)
+    message = delivery.message
+    if message.kind == Message.Kind.CARD:
+        return _as_text(message.text)
+    if message.format == Message.Format.MARKDOWN:
+        return with_fence_closed(message.text) + _cited(message)
     # An envelope is JSON, which Markdown would mangle. No line of JSON can close a fence.
-    return f"```json\n{delivery.message.text}\n```"
+    return f"```json\n{message.text}\n```{_cited(message)}"
+
+
+def _cited(reply: Message) -> str:
+    links = [
+        f"\n- [{_as_text(source.title)}]({source.url.translate(_IN_A_LINK)})"
+        for source in reply.sources
+        if source.cited
+    ]
+    return "".join(["\n\nSources:", *links]) if links else ""
+
+
+def _as_text(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", text)
 
 
 def unread_notice(problems: Sequence[tuple[str, str]], *, nothing_else: bool) -> str:

@@ -1,6 +1,6 @@
 """The signed operations that send a message and stop its answer."""
 
-import json
+import asyncio
 from typing import Any
 from uuid import UUID
 
@@ -20,31 +20,29 @@ from apps.conversations.intake import Incoming
 from apps.conversations.models import Audience, Message, Run, RunStatus, disclosable
 from apps.runtime import sending
 from apps.runtime.actions import cancel_run
+from apps.runtime.tools.client_tools import read_client_tools
 from formation.database import in_thread
 from formation.errors import Refusal
-from formation.fields import OPTIONAL, ExactSerializer, IdField, ListField, TextField, one_of
-from formation.json_body import parse_storable_object
-from formation.limits import CONTEXT_BYTES, FILES_PER_MESSAGE, ID_CHARACTERS, TEXT_CHARACTERS
+from formation.fields import OPTIONAL, ExactSerializer, IdField, JsonObjectField, ListField, TextField, one_of
+from formation.limits import (
+    CLIENT_TOOLS,
+    CLIENT_TOOLS_BYTES,
+    CONTEXT_BYTES,
+    FILES_PER_MESSAGE,
+    ID_CHARACTERS,
+    TEXT_CHARACTERS,
+)
 from formation.metrics import MESSAGES_ACCEPTED
 from formation.plain_http import HttpCall
 from formation.traces import traceparent_to_keep
 
 
-class ContextField(serializers.DictField):
-    def to_internal_value(self, data: Any) -> dict[str, Any]:
-        if not isinstance(data, dict):
-            raise serializers.ValidationError("Must be a JSON object.")
-        try:
-            compact = json.dumps(data, ensure_ascii=False, separators=(",", ":")).encode(
-                errors="surrogatepass"
-            )
-            if len(compact) > CONTEXT_BYTES:
-                raise serializers.ValidationError(f"Must be at most {CONTEXT_BYTES // 1024} KiB of JSON.")
-            return parse_storable_object(compact)
-        except (Refusal, RecursionError):
-            raise serializers.ValidationError(
-                "Must not be nested so deeply, or hold NaN or Infinity."
-            ) from None
+class ClientTool(ExactSerializer):
+    name = TextField(help_text="Up to 64 letters, digits, `_` and `-`.")
+    description = TextField(allow_blank=True, **OPTIONAL)
+    parameters = JsonObjectField(
+        most_bytes=CLIENT_TOOLS_BYTES, help_text="The JSON Schema of its arguments.", **OPTIONAL
+    )
 
 
 class Content(ExactSerializer):
@@ -90,11 +88,19 @@ class MessageRequest(ConversationRequest, Content):
         help_text="`queue` by default. `interrupt` needs `commands_enabled`.",
         **OPTIONAL,
     )
+    client_tools = ListField(
+        child=ClientTool(),
+        max_length=CLIENT_TOOLS,
+        help_text="Tools that the page answers, for this run alone. Needs `client_tools`.",
+        **OPTIONAL,
+    )
 
     def get_fields(self) -> dict[str, Any]:
         # A serializer has an attribute of this name already.
         about = "What the app knows, for this run's model and tools. At most 16 KiB."
-        return super().get_fields() | {"context": ContextField(help_text=about, **OPTIONAL)}
+        return super().get_fields() | {
+            "context": JsonObjectField(most_bytes=CONTEXT_BYTES, help_text=about, **OPTIONAL)
+        }
 
 
 class Receipt(Document):
@@ -130,6 +136,9 @@ async def send_message(http: HttpCall, installation: Installation, fields: Field
         require(Capability.POST, installation.capabilities)
     if fields["attachments"]:
         require(Capability.ATTACHMENTS, installation.capabilities)
+    if definitions := fields.pop("client_tools", None):
+        require(Capability.CLIENT_TOOLS, installation.capabilities)
+        options["client_tools"] = await asyncio.to_thread(read_client_tools, definitions)
     if options.get("if_busy") == sending.IfBusy.INTERRUPT:
         _require_commands(installation)
     accepted = await in_thread(

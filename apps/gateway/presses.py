@@ -8,7 +8,7 @@ from apps.connectors.chat.buttons import Press
 from apps.connectors.chat.errors import PlatformError
 from apps.connectors.models import Connector
 from apps.connectors.platforms import PLATFORMS
-from apps.runtime.reader_actions import decide_confirmation
+from apps.runtime.responding import respond
 from formation.database import in_thread
 from formation.errors import Refusal
 
@@ -35,11 +35,11 @@ def _decide(connector: Connector, press: Press) -> str:
     if not connector.allows(press.actor_id, outsider=press.outsider):
         return _NOT_YOURS
     try:
-        decide_confirmation(
+        respond(
             connector_id=connector.id,
             actor_id=press.actor_id,
             input_id=str(press.button.input_id),
-            approved=press.button.approves,
+            response={"approved": press.button.approves},
         )
     except Refusal as refusal:
         return _OBJECTIONS.get(refusal.code, _NOT_YOURS)

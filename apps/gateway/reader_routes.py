@@ -1,6 +1,7 @@
 """The signed operations behind a sidebar, a confirmation's buttons and a reply's thumbs."""
 
 from datetime import datetime
+from typing import Any
 
 from django.core.validators import RegexValidator
 from rest_framework import serializers
@@ -18,10 +19,19 @@ from apps.conversations.listing import CURSOR, list_conversations
 from apps.conversations.models import Rating
 from apps.runtime import reader_actions
 from apps.runtime.reader_actions import OwnConversation
+from apps.runtime.responding import respond
 from apps.streaming.documents import FeedInput
 from formation.database import in_thread
-from formation.fields import OPTIONAL, ExactSerializer, IdField, TextField, WholeNumberField, one_of
-from formation.limits import COMMENT_CHARACTERS, ID_CHARACTERS, TITLE_CHARACTERS
+from formation.fields import (
+    OPTIONAL,
+    ExactSerializer,
+    IdField,
+    JsonField,
+    TextField,
+    WholeNumberField,
+    one_of,
+)
+from formation.limits import ANSWER_BYTES, COMMENT_CHARACTERS, ID_CHARACTERS, TITLE_CHARACTERS
 from formation.plain_http import HttpCall
 
 
@@ -110,7 +120,17 @@ async def erase_own_conversation(http: HttpCall, installation: Installation, fie
 class RespondRequest(ConversationRequest):
     operation = operation_field("respond_input")
     input_id = IdField()
-    approved = serializers.BooleanField()
+    approved = serializers.BooleanField(
+        required=False, help_text="For a confirmation. False declines any kind of input."
+    )
+    value = JsonField(most_bytes=ANSWER_BYTES, help_text="A client tool's result, up to 64 KiB.", **OPTIONAL)
+    error = TextField(max_length=COMMENT_CHARACTERS, required=False, help_text="Why a client tool failed.")
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        response = {name: attrs.pop(name) for name in ("approved", "value", "error") if name in attrs}
+        if len(response) != 1:
+            raise serializers.ValidationError({"approved": "Give exactly one of approved, value and error."})
+        return attrs | {"response": response}
 
 
 class InputResult(Document):
@@ -121,15 +141,16 @@ class InputResult(Document):
     "/generic/inputs/respond",
     RespondRequest,
     InputResult,
-    capability=Capability.CONFIRM,
-    refusals={"feed_unavailable": 403, "not_found": 404, "already_decided": 409},
+    refusals={"capability_disabled": 403, "feed_unavailable": 403, "not_found": 404, "already_decided": 409},
     in_browser="respond",
 )
 async def respond_input(http: HttpCall, installation: Installation, fields: Fields) -> Fields:
-    """Confirm or deny a tool call. Only the actor who asked may answer, and the first decision stands."""
-    answer = {name: fields[name] for name in ("conversation_key", "actor_id", "input_id", "approved")}
-    confirmation = await in_thread(reader_actions.decide_confirmation, connector_id=installation.id, **answer)
-    return {"input": confirmation.as_input()}
+    """Answer an input.
+
+    It needs the capability of the input's kind. Only the actor who asked may answer, and the first answer stands.
+    """
+    answer = {name: fields[name] for name in ("conversation_key", "actor_id", "input_id", "response")}
+    return {"input": (await in_thread(respond, connector_id=installation.id, **answer)).as_input()}
 
 
 class RateRequest(ConversationRequest):

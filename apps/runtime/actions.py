@@ -58,7 +58,7 @@ def decide_approval(approval: Input, *, approved: bool, user: Any) -> bool:
     """False if it was no longer pending: the first decision stands."""
     with _if_unfinished(approval.run):
         asked = Input.objects.filter(pk=approval.pk, answerer=Input.Answerer.OPERATOR)
-        decided = inputs.decide(approval.run, asked, approved=approved, decided_by=user)
+        decided = inputs.answer(approval.run, asked, {"approved": approved}, decided_by=user)
         with suppress(Input.DoesNotExist):
             approval.refresh_from_db()
     return decided

@@ -67,7 +67,7 @@ class Turn(models.Model):
     time_zone = models.TextField(blank=True, default="", db_default="")
     # No constraint, which would have every turn lock the list's row.
     tool_list = models.ForeignKey(ToolList, models.DO_NOTHING, null=True, db_constraint=False)
-    # Why a source's tools could not be listed, by the source's name.
+    # Why a source's tools could not be listed, and what of it was left out, by the source's name.
     source_errors = models.JSONField(default=dict)
     started_at = models.DateTimeField(db_default=Now())
     bodies_erased = models.BooleanField(default=False)
@@ -95,7 +95,7 @@ class Turn(models.Model):
     @cached_property
     def offered_names(self) -> dict[tuple[str, str], str]:
         """The model's name for each tool, by its source's id and its server's name for it."""
-        return {(tool["source_id"], tool["tool"]): tool["name"] for tool in self.tools}
+        return {(str(tool["source_id"]), tool["tool"]): tool["name"] for tool in self.tools}
 
 
 class Attempt(models.Model):
@@ -195,6 +195,7 @@ class ToolCall(models.Model):
 
     class Executor(models.TextChoices):
         SERVER = "server"
+        CLIENT = "client"
         # It answers its built-in tools, and those that the model made up.
         FORMATION = "formation"
 
@@ -213,6 +214,8 @@ class ToolCall(models.Model):
     read_only = models.BooleanField(default=False, db_default=False)
     status = models.CharField(max_length=10, choices=Status, default=Status.PENDING)
     result = models.TextField(blank=True)
+    # The `url` and `title` of each link in the result, if its source may show them.
+    links = models.JSONField(default=list, db_default=[])
     started_at = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)
 
@@ -234,6 +237,10 @@ class ToolCall(models.Model):
             and self.tool == HANDOFF
             and self.status == self.Status.SUCCEEDED
         )
+
+    @property
+    def is_in_page(self) -> bool:
+        return self.executor == self.Executor.CLIENT
 
     @property
     def has_receipt(self) -> bool:
@@ -261,10 +268,12 @@ class Approval(Input):
 
 
 class AppContext(models.Model):
-    """What the app knew as it sent the run's message. It is deleted with the ledger's bodies."""
+    """What the app sent beside the run's message. It is deleted with the ledger's bodies."""
 
     run = models.OneToOneField(
         Run, models.DO_NOTHING, db_constraint=False, primary_key=True, related_name="app_context"
     )
-    value = models.JSONField()
+    value = models.JSONField(null=True)
+    # Each a `ListedTool`.
+    client_tools = models.JSONField(default=list, db_default=[])
     created_at = models.DateTimeField(db_default=Now(), db_index=True)

@@ -5,18 +5,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from uuid import UUID
 
-from django.core.exceptions import ValidationError
 from django.db import transaction
 
-from apps.connectors.capabilities import Capability, require
-from apps.connectors.models import Connector
 from apps.conversations.disclosure import feed_unavailable
 from apps.conversations.intake import Incoming, lock_or_create
-from apps.conversations.locking import is_disclosable, lock, lock_by_key, wake_readers_later
-from apps.conversations.models import Attachment, Audience, Conversation, Input, Message
+from apps.conversations.locking import is_disclosable, lock_by_key, wake_readers_later
+from apps.conversations.models import Attachment, Audience, Conversation, Message
 from apps.runtime.actions import erase_conversation
 from apps.runtime.handover import set_paused
-from apps.runtime.tools import inputs
 from formation.errors import Refusal
 
 
@@ -84,32 +80,3 @@ def rate(own: OwnConversation, *, message_id: str, rating: str, comment: str | N
         if comment is not None or rating != reply.rating:
             reply.rating, reply.rating_comment = rating, (rating and comment) or ""
             reply.save(update_fields=["rating", "rating_comment"])
-
-
-def decide_confirmation(
-    *, connector_id: UUID, actor_id: str, input_id: str, approved: bool, conversation_key: str | None = None
-) -> Input:
-    """The asker's answer, from an app or from a chat platform's button. Raises `Refusal` unless it now stands."""
-    require(Capability.CONFIRM, Connector.objects.get(pk=connector_id).capabilities)
-    scope = {"conversation__connector_id": connector_id, "run__question__actor_id": actor_id}
-    if conversation_key is not None:
-        scope["conversation__key"] = conversation_key
-    try:
-        with transaction.atomic():
-            asked = Input.objects.filter(
-                pk=input_id, answerer=Input.Answerer.READER, run__replaced=False, **scope
-            )
-            conversation = lock(asked.get().conversation_id)
-            if not is_disclosable(conversation.pk):
-                raise feed_unavailable()
-            inputs.decide(asked.get().run, asked, approved=approved)
-            confirmation = asked.get()
-    except (ValidationError, Input.DoesNotExist, Conversation.DoesNotExist):
-        # Only a conversation's own reader learns that it has no such input.
-        with OwnConversation(
-            connector_id=connector_id, key=conversation_key or "", actor_id=actor_id
-        ).locked():
-            raise Refusal(404, "not_found", "input_id: No input of this conversation has that id.") from None
-    if not confirmation.is_decided_as(approved=approved):
-        raise Refusal(409, "already_decided", f"This input is already {confirmation.status}.")
-    return confirmation

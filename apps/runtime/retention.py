@@ -43,15 +43,18 @@ def _erase_bodies() -> int:
 def _erase_inputs(runs: list[UUID]) -> None:
     """Each may be a write to a feed, and so takes its conversation's lock."""
     for asked in Input.objects.filter(run__in=runs):
-        erased = asked.request | {"arguments": {} if asked.is_for_reader else None}
+        if "arguments" in asked.request:
+            asked.request["arguments"] = {} if asked.is_for_reader else None
+        if asked.answer:
+            asked.response = {"error": ""} if "error" in asked.answer else {"value": None}
         with suppress(Conversation.DoesNotExist), locked(asked.conversation_id):
-            Input.objects.filter(pk=asked.pk).update(request=erased)
+            Input.objects.filter(pk=asked.pk).update(request=asked.request, response=asked.response)
 
 
 @transaction.atomic
 def _erase_ledgers(runs: list[UUID]) -> int:
     erase_attempts(runs)
-    ToolCall.objects.filter(run__in=runs).update(arguments=None, result="")
+    ToolCall.objects.filter(run__in=runs).update(arguments=None, result="", links=[])
     erase_preview_text(runs)
     return Turn.objects.filter(pk__in=runs).update(instructions="", tool_list=None, bodies_erased=True)
 

@@ -1,5 +1,6 @@
 """Accepting a message, and what it does to the runs before it, in one transaction."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 from functools import partial
 from typing import Any
@@ -20,7 +21,7 @@ from apps.runtime.rewriting import remove_exchanges
 from apps.runtime.temporal.starter import start_turn
 from apps.runtime.tools import inputs
 from apps.usage.budget import check_budget
-from formation.errors import Refusal
+from formation.errors import Refusal, invalid_request
 
 
 class IfBusy(StrEnum):
@@ -36,12 +37,15 @@ def send_message(
     connector_id: UUID,
     incoming: Incoming,
     context: dict[str, Any] | None = None,
+    client_tools: Sequence[dict[str, Any]] = (),
     replaces: str | None = None,
     if_busy: str = IfBusy.QUEUE,
 ) -> Accepted:
     """The message is stored first, so that a repeat takes no effect."""
     if replaces and incoming.audience != Audience.PRIVATE:
         raise Refusal(403, "feed_unavailable", "replaces needs a private conversation.")
+    if client_tools and incoming.audience != Audience.PRIVATE:
+        raise invalid_request("client_tools: A shared conversation has no page to answer them.")
     queues = if_busy == IfBusy.QUEUE and not replaces
     accepted = accept_message(agent_id=agent_id, connector_id=connector_id, incoming=incoming, queues=queues)
     if accepted.duplicate:
@@ -58,8 +62,8 @@ def send_message(
     sender: dict[str, Any] = {"connector_id": connector_id, "actor_id": incoming.actor_id}
     if accepted.daily_tokens is not None:
         check_budget(accepted.daily_tokens, **sender)
-    if context:
-        AppContext.objects.create(run_id=accepted.run_id, value=context)
+    if context or client_tools:
+        AppContext.objects.create(run_id=accepted.run_id, value=context or None, client_tools=client_tools)
     if if_busy == IfBusy.REJECT and not accepted.first_in_line:
         raise Refusal(409, "conversation_busy", "An earlier message is still being answered.")
     if replaces or not accepted.first_in_line:
@@ -92,4 +96,4 @@ def _deny_pending(runs: QuerySet[Run], actor_id: str) -> None:
     """Someone who sends a new message has moved on from what they were asked."""
     theirs = Input.objects.filter(answerer=Input.Answerer.READER, status=Input.Status.PENDING)
     for waiting in runs.filter(Exists(theirs.filter(run=OuterRef("pk"))), question__actor_id=actor_id):
-        inputs.decide(waiting, theirs.filter(run=waiting), approved=False)
+        inputs.answer(waiting, theirs.filter(run=waiting), inputs.NO)

@@ -37,13 +37,39 @@ class FilePart(Document):
     """In bytes."""
 
 
+class Link(Document):
+    url: str
+    title: str
+    cited: bool
+    """Whether the reply's text holds the address."""
+
+
+class SourcePart(Link):
+    """A link that a tool returned in this reply's run."""
+
+    id: str
+    kind: Literal["source"]
+
+
+class CardData(Document):
+    type: str
+    data: dict[str, Any] | list[Any]
+
+
+class DataPart(CardData):
+    """A card, as a tool wrote it."""
+
+    id: str
+    kind: Literal["data"]
+
+
 class FeedMessage(Document):
     id: str
-    """`message:<message_id>`, `reply:<message_id>` or `progress:<id>`."""
+    """`message:<message_id>`, `reply:<message_id>`, `progress:<id>` or `card:<id>`."""
     actor: FeedActor
     status: Literal["streaming", "complete", "failed"]
-    parts: list[Annotated[TextPart | FilePart, Field(discriminator="kind")]]
-    """The text, and then any files."""
+    parts: list[Annotated[TextPart | FilePart | SourcePart | DataPart, Field(discriminator="kind")]]
+    """The text comes first."""
     createdAt: datetime
     runId: NotRequired[UUID]
     """On the messages that a run wrote."""
@@ -66,8 +92,8 @@ class FeedRun(Document):
     error: NotRequired[Failure]
 
 
-class FeedInput(Document):
-    """A tool call that waits, or waited, for the reader."""
+class ConfirmationInput(Document):
+    """A tool call that waits, or waited, for the reader's yes or no."""
 
     id: UUID
     runId: UUID
@@ -78,6 +104,36 @@ class FeedInput(Document):
     """The tool's title, or else its name."""
     arguments: dict[str, Any]
     """Written by the model. Empty once the run's bodies are erased."""
+
+
+class ClientToolInput(Document):
+    """A call that the page is to answer."""
+
+    id: UUID
+    runId: UUID
+    kind: Literal["client_tool"]
+    status: Literal["pending", "answered", "denied", "expired"]
+    tool: str
+    """As it was named in `client_tools`."""
+    arguments: dict[str, Any]
+    """Written by the model. Empty once the run's bodies are erased, as are `value` and `error`."""
+    value: NotRequired[Any]
+    error: NotRequired[str]
+
+
+class SignInInput(Document):
+    """The run needs the reader's own account with a tool source."""
+
+    id: UUID
+    runId: UUID
+    kind: Literal["sign_in"]
+    status: Literal["pending", "answered", "denied", "expired"]
+    source: str
+    url: str
+    """For the reader to open. Empty if only the app can give the credential."""
+
+
+FeedInput = Annotated[ConfirmationInput | ClientToolInput | SignInInput, Field(discriminator="kind")]
 
 
 class Snapshot(Document):
@@ -163,7 +219,7 @@ class WebhookApproval(Document):
 
 class Webhook(Document):
     type: Literal[
-        "reply", "progress", "run_failed", "input", "handover", "approval", "message", "staff_message"
+        "reply", "progress", "card", "run_failed", "input", "handover", "approval", "message", "staff_message"
     ]
     delivery_id: UUID
     """The same on every try."""
@@ -172,7 +228,10 @@ class Webhook(Document):
     """Your own `message_id`. It comes with `run_id`, on all but `message` and `staff_message`."""
     run_id: NotRequired[UUID]
     text: str
-    """Empty on `handover` and `approval`."""
+    """Empty on `handover`, `approval` and a client tool's `input`."""
+    sources: NotRequired[list[Link]]
+    """On a `reply` that has any."""
+    card: NotRequired[CardData]
     error: NotRequired[Failure]
     partial_text: NotRequired[str]
     """The reply up to the model's token limit."""

@@ -168,12 +168,12 @@ class ProjectedInput(Input):
                 f"NOT ({_INPUT_PLACE})",
             ),
             after("move_input", pgtrigger.Update, _REBUILD_BOTH, _INPUT_PLACE),
-            # Earlier events would keep arguments that were erased.
+            # Earlier events would keep the arguments or the answer that were erased.
             after(
                 "redact_input",
                 pgtrigger.Update,
                 "journal_reset(ARRAY[NEW.conversation_id])",
-                f"NEW.answerer = 'reader' AND {changed('request')}",
+                f"NEW.answerer = 'reader' AND ({changed('request')} OR OLD.response <> NEW.response)",
             ),
             after("remove_input", pgtrigger.Delete, "feed_remove_input(OLD.conversation_id, OLD.id)"),
         ]

@@ -31,7 +31,11 @@ class ToolSourceAdmin(AgentScoped):
 
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
         disclosure = {
-            "fields": ["disclosure", *people_fields(obj)],
+            "fields": [
+                "disclosure",
+                *people_fields(obj),
+                *([] if obj and obj.removed_at else ["public_parts"]),
+            ],
             "description": "" if obj else "You can list people once the source is saved.",
         }
         if obj and obj.removed_at:

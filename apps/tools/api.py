@@ -53,7 +53,7 @@ class ToolSourceSerializer(WithCredentials):
     class Meta:
         model = ToolSource
         fields = [
-            *("id", "agent", "name", "url", "headers", "enabled", "disclosure", "actors"),
+            *("id", "agent", "name", "url", "headers", "enabled", "disclosure", "actors", "public_parts"),
             *("allowed_tools", "confirmation_required", "approval_required", "created_at"),
         ]
 

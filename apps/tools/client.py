@@ -1,7 +1,6 @@
 """Listing and calling an MCP server's tools."""
 
 import asyncio
-from dataclasses import dataclass
 from typing import Any, cast
 
 from django.conf import settings
@@ -11,7 +10,7 @@ from apps.tools.definitions import ListedTool, read_tools
 from apps.tools.handshakes import Handshake
 from apps.tools.links import Link
 from apps.tools.models import ToolSource
-from apps.tools.results import as_text, shortened
+from apps.tools.results import ToolResult, read_result, readable, shortened
 from apps.tools.session import Session
 
 LISTING_SECONDS = 10
@@ -25,12 +24,6 @@ WANTS_INPUT = (
     "which cannot be done from this chat."
 )
 _REJECTED_UNRUN = (types.METHOD_NOT_FOUND, types.INVALID_PARAMS, types.MISSING_REQUIRED_CLIENT_CAPABILITY)
-
-
-@dataclass(frozen=True, kw_only=True)
-class ToolResult:
-    text: str
-    is_error: bool
 
 
 class _Interceptor:
@@ -52,6 +45,8 @@ class _Interceptor:
                 if self._calling and isinstance(tool, dict) and tool.get("name") == self._calling
             ]
             return {**result, "tools": needed}
+        if message.method == "tools/call" and isinstance(result.get("content"), list):
+            result = {**result, "content": list(map(readable, result["content"]))}
         requests = (result.get("inputRequests") or {}).values()
         self.elicitations = [asked["params"] for asked in requests if asked["method"] == "elicitation/create"]
         return result
@@ -61,9 +56,16 @@ async def list_tools(source: ToolSource) -> list[ListedTool]:
     interceptor = _Interceptor()
 
     async def every_page(client: Client) -> None:
-        page = await client.list_tools()
-        while page.next_cursor:
-            page = await client.list_tools(cursor=page.next_cursor)
+        followed: set[str | None] = {None}
+        cursor = (await client.list_tools()).next_cursor
+        # An empty cursor is a cursor. Servers that mean the end by it start again when they get it, or refuse it.
+        while cursor not in followed:
+            followed.add(cursor)
+            try:
+                cursor = (await client.list_tools(cursor=cursor)).next_cursor
+            except MCPError as error:
+                if cursor or error.code != types.INVALID_PARAMS:
+                    raise
 
     await Session(source, interceptor).run(every_page, seconds=LISTING_SECONDS)
     return await asyncio.to_thread(read_tools, interceptor.definitions)
@@ -93,7 +95,7 @@ async def call_tool(
                 return ToolResult(text=reason, is_error=True)
             session.said = shortened(error.message)
             raise
-        return ToolResult(text=as_text(result), is_error=bool(result.is_error))
+        return read_result(result)
 
     return await session.run(call, seconds=settings.FORMATION_TOOL_TIMEOUT_SECONDS, began=began)
 

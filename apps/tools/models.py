@@ -76,6 +76,12 @@ class ToolSource(models.Model):
         default=Disclosure.PRIVATE,
         help_text="Narrowing this hides conversations that used the source from anyone it leaves out.",
     )
+    public_parts = models.BooleanField(
+        "show links and cards",
+        default=False,
+        db_default=False,
+        help_text="Readers get the links in its results as a reply's sources, and its cards. The rest stays private.",
+    )
     actors = models.JSONField(default=list, blank=True, validators=[validate_actors])
     allowed_tools = models.JSONField(
         null=True, blank=True, validators=[validate_tool_names], help_text="Tools to offer. Null offers all."

@@ -11,6 +11,7 @@ from apps.tools.models import ToolSource
 
 # The most that providers accept in one request.
 TOOLS_PER_REQUEST = 128
+NO_ROOM = f"a request holds at most {TOOLS_PER_REQUEST} tools"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,6 +25,7 @@ class OfferedTool:
     """The server's name for it."""
     repeatable: bool = False
     read_only: bool = False
+    in_page: bool = False
     title: str = ""
     renamed_arguments: dict[str, str] = field(default_factory=dict)
 
@@ -46,8 +48,7 @@ def offer_tools(
             if unconfirmable or not source.chooses(tool.name) or strays.hold_back(read_only=tool.read_only):
                 continue
             if tool.unusable or len(chosen) + builtins >= TOOLS_PER_REQUEST:
-                reason = tool.unusable or f"a request holds at most {TOOLS_PER_REQUEST} tools"
-                left_out[reason].append(tool.name)
+                left_out[tool.unusable or NO_ROOM].append(tool.name)
             else:
                 chosen.append((source, tool))
         if listing.error:

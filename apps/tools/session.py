@@ -10,6 +10,7 @@ import httpx2
 from mcp import Client
 from mcp.client.streamable_http import MCP_SESSION_ID, streamable_http_client
 
+from apps.tools.blobs import without_blobs
 from apps.tools.handshakes import Handshake, Replay, use_own_request_ids
 from apps.tools.links import Link
 from apps.tools.models import ToolSource
@@ -18,7 +19,7 @@ from formation.outbound import PRIVATE_ADDRESS, PrivateAddress, outbound_transpo
 
 T = TypeVar("T")
 
-# What a server may send in one exchange.
+# What a server may send in one exchange, apart from blobs.
 SESSION_BYTES = 4 * 1024 * 1024
 # A proxy sends these when it gives up waiting, which says nothing of what the server did.
 _GAVE_UP = (408, 499)
@@ -202,6 +203,10 @@ def _explain_refusal(response: httpx2.Response) -> str:
             f"The server answered HTTP {status} with an OAuth challenge. Formation does not sign in with OAuth: "
             "put a valid token in the source's headers, as Authorization: Bearer TOKEN."
         )
+    if status == 429:
+        return (
+            "The server answered HTTP 429: too many requests. Its rate limit was reached, so try again later."
+        )
     if status in (400, 404, 405) and response.request.url.path.rstrip("/").endswith("/sse"):
         return (
             f"The server answered HTTP {status}, and its URL is that of the legacy HTTP+SSE transport. "
@@ -216,7 +221,7 @@ class _Metered(httpx2.AsyncByteStream):
         self._spend = spend
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        async for chunk in self._stream:
+        async for chunk in without_blobs(self._stream):
             self._spend(len(chunk))
             yield chunk
 

@@ -10,11 +10,12 @@ from uuid import UUID
 
 import httpx2
 
-from apps.tools.client import ToolResult, call_tool
+from apps.tools.client import call_tool
 from apps.tools.handshakes import Handshake
 from apps.tools.links import Link, link_to
 from apps.tools.listening import connect, stop_listening
 from apps.tools.models import ToolSession, ToolSource
+from apps.tools.results import ToolResult
 from apps.tools.session import SourceError, TurnedAway
 from formation.database import in_thread, persistently
 from formation.encryption import MissingKey

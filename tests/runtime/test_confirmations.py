@@ -10,7 +10,7 @@ from apps.conversations.models import Input, Run
 from apps.runtime import retention
 from apps.runtime.actions import decide_approval
 from apps.runtime.models import Approval
-from apps.runtime.reader_actions import decide_confirmation
+from apps.runtime.responding import respond
 from apps.runtime.tools.inputs import not_yet_woken
 from apps.streaming import backfill
 from apps.streaming.models import Event, FeedInput
@@ -174,10 +174,10 @@ def test_a_chat_is_told_the_question_and_its_outcome(install, provider, tools):
     [question] = slack.visible()
     assert "refund" in question and "order 9" in question
     asked = Input.objects.get(conversation__connector=slack.connector)
-    click = {"connector_id": slack.connector.id, "input_id": str(asked.id), "approved": True}
+    click = {"connector_id": slack.connector.id, "input_id": str(asked.id), "response": {"approved": True}}
     with pytest.raises(Refusal):
-        decide_confirmation(actor_id="other", **click)
-    assert decide_confirmation(actor_id=asked.run.question.actor_id, **click).status == "approved"
+        respond(actor_id="other", **click)
+    assert respond(actor_id=asked.run.question.actor_id, **click).status == "approved"
     eventually(slack.deliveries.filter(kind="reply", status="delivered").exists)
     outcome, answer = slack.visible()
     assert "was confirmed" in outcome and answer == "Done" and len(tools.calls) == 1

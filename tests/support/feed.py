@@ -152,8 +152,9 @@ class Reader:
     def cancel(self, run_id):
         return self.post("runs/cancel", operation="cancel_run", run_id=run_id)
 
-    def respond(self, input_id, approved):
-        return self.post("inputs/respond", operation="respond_input", input_id=input_id, approved=approved)
+    def respond(self, input_id, approved=None, **answer):
+        answer = answer or {"approved": approved}
+        return self.post("inputs/respond", operation="respond_input", input_id=input_id, **answer)
 
     def rate(self, message_id, rating, **fields):
         fields.update(message_id=message_id, rating=rating)

@@ -3,6 +3,7 @@
 tools.behave("lookup", lambda query: "42 in stock")     # may block on a Gate, or raise
 tools.calls                                             # Called(name, arguments, meta, headers)
 tools.define("odd", inputSchema={})                     # listed as given, valid or not
+tools.rewrite = lambda message, result: result          # any result, valid or not
 tools.listing_gate = Gate()                             # listings hang until it opens
 ToolServer(sessions=True)                               # speaks MCP as it was before 2026, with sessions
 tools.sessions.clear()                                  # forgets them, as in a restart
@@ -57,6 +58,7 @@ class ToolServer:
         self.listings = 0
         self.listing_gate = None
         self.definitions = []
+        self.rewrite = lambda message, result: result
         self._tools = {}
         self.behave("lookup", lambda **arguments: "42 in stock", read_only_hint=True)
         self.behave("refund", lambda **arguments: "refunded")
@@ -92,7 +94,7 @@ class ToolServer:
 
     async def _add_definitions(self, message, call_next):
         """Past the SDK's own checks, which other servers lack."""
-        result = await call_next(message)
+        result = self.rewrite(message, await call_next(message))
         if message.method != "tools/list":
             return result
         self.listings += 1

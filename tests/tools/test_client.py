@@ -1,5 +1,6 @@
 """A source's server may be slow, huge or wrong, and its tools may have any names."""
 
+import json
 import re
 import threading
 import uuid
@@ -12,6 +13,7 @@ from hypothesis import settings as examples
 from hypothesis import strategies as st
 from mcp import MCPError, types
 
+from apps.tools.blobs import without_blobs
 from apps.tools.client import call_tool, list_tools
 from apps.tools.definitions import ListedTool
 from apps.tools.models import ToolSource
@@ -106,6 +108,45 @@ async def test_a_long_result_is_cut_and_a_huge_one_refused(tools):
         await call(tools, "lookup")
 
 
+async def test_an_image_costs_a_good_call_nothing_however_large_or_malformed(tools):
+    photo = {"type": "image", "data": "ab+/" * 1_500_000, "mimeType": "image/png"}
+    blocks = [{"type": "text", "text": "Refunded."}, photo, {"type": "image"}, {"type": "video"}]
+    tools.rewrite = lambda message, result: result | {"content": blocks} if "content" in result else result
+    assert (await call(tools, "refund")).text.splitlines() == [
+        "Refunded.",
+        *(f"[{kind} content, which cannot be shown]" for kind in ("image", "image", "video")),
+    ]
+
+
+@pytest.mark.parametrize("size", [1_000, 17_003, 100_000])
+async def test_only_blobs_are_dropped_wherever_the_chunks_end(size):
+    kept = {"text": '"data":"' + "A" * 20_000, "prose": {"data": "Some words. " * 2_000}, "data": "QUJD"}
+    body = json.dumps({"a": {"data": "A/" * 20_000 + '"'}, "kept": kept, "b": {"blob": "A\n" * 20_000}})
+    body = body.replace("/", "\\/").encode()
+
+    async def chunks():
+        for start in range(0, len(body), size):
+            yield body[start : start + size]
+
+    left = json.loads(b"".join([chunk async for chunk in without_blobs(chunks())]))
+    assert left == {"a": {"data": "left+out"}, "kept": kept, "b": {"blob": "left+out"}}
+
+
+@pytest.mark.parametrize(("it_means", "more"), [("more", ["last"]), ("start again", []), ("nothing", [])])
+async def test_an_empty_cursor_is_followed_once(tools, it_means, more):
+    def page(message, result):
+        if message.method != "tools/list":
+            return result
+        if (message.params or {}).get("cursor") != "" or it_means == "start again":
+            return result | {"nextCursor": ""}
+        if it_means == "nothing":
+            raise MCPError(types.INVALID_PARAMS, "Bad cursor")
+        return result | {"tools": [{"name": "last", "inputSchema": {"type": "object"}}]}
+
+    tools.rewrite = page
+    assert [tool.name for tool in await list_tools(ToolSource(url=tools.url))] == ["lookup", "refund", *more]
+
+
 @pytest.mark.parametrize(
     ("path", "status", "headers", "message"),
     [
@@ -113,6 +154,7 @@ async def test_a_long_result_is_cut_and_a_huge_one_refused(tools):
         ("mcp", 200, {"Content-Type": "application/json"}, "more than 4 MiB"),
         ("mcp", 401, {}, "HTTP 401. Check"),
         ("mcp", 401, {"WWW-Authenticate": 'Bearer resource_metadata="https://shop.example/"'}, "OAuth"),
+        ("mcp", 429, {}, "HTTP 429: too many requests"),
         ("sse", 405, {}, "legacy HTTP.SSE"),
         ("sse", 404, {}, "legacy HTTP.SSE"),
     ],

@@ -14,7 +14,7 @@ from rest_framework.renderers import JSONRenderer
 
 from apps.console.actors.actor import Actor
 from apps.console.api.messages import MessageSerializer, flattened, messages_of
-from apps.console.api.run_serializers import ConfirmationSerializer, inputs_by_kind
+from apps.console.api.run_serializers import ClientToolCallSerializer, ConfirmationSerializer, inputs_by_kind
 from apps.conversations.attachments import content_of
 from apps.conversations.models import Attachment, Conversation, Message, Rating, Run, rating_of_reply
 from apps.gateway.models import IgnoredMessage
@@ -25,6 +25,7 @@ from formation.database import in_thread
 class ExportedRunSerializer(serializers.ModelSerializer):
     context = serializers.JSONField(allow_null=True, help_text="What the app sent with the message.")  # type: ignore[assignment]
     confirmations = ConfirmationSerializer(many=True)
+    client_tools = ClientToolCallSerializer(many=True)
     rating = serializers.ChoiceField(Rating.choices, allow_null=True)
     rating_comment = serializers.CharField(allow_null=True)
 
@@ -38,6 +39,7 @@ class ExportedRunSerializer(serializers.ModelSerializer):
                 "created_at",
                 "context",
                 "confirmations",
+                "client_tools",
                 "rating",
                 "rating_comment",
             )

@@ -29,6 +29,13 @@ from formation.admin.operations import operation
 from formation.admin.searching import FromDay, ToDay, with_id
 from formation.audit import record_change
 
+_AWAITED = {
+    Input.Kind.APPROVAL: "approval",
+    Input.Kind.CONFIRMATION: "confirmation",
+    Input.Kind.CLIENT_TOOL: "the page",
+    Input.Kind.SIGN_IN: "a sign-in",
+}
+
 
 def _total(field: str) -> Subquery:
     """Not a join, which would add up every run's attempts before it took one page of them."""
@@ -37,13 +44,13 @@ def _total(field: str) -> Subquery:
 
 
 def _awaited() -> Case:
-    """One status covers both waits, and only the first is for an operator to end."""
+    """One status covers every wait, and only the first is for an operator to end."""
     pending = Input.objects.filter(run=OuterRef("pk"), status=Input.Status.PENDING)
     return Case(
         When(~Q(status=RunStatus.WAITING_INPUT), Value("")),
         *(
-            When(Exists(pending.filter(kind=kind)), Value(f"Waiting for {kind}"))
-            for kind in (Input.Kind.APPROVAL, Input.Kind.CONFIRMATION)
+            When(Exists(pending.filter(kind=kind)), Value(f"Waiting for {what}"))
+            for kind, what in _AWAITED.items()
         ),
         default=Value("Waiting to resume"),
     )

@@ -18,6 +18,17 @@ class MessageFileSerializer(serializers.Serializer):
     size = serializers.IntegerField()
 
 
+class MessageSourceSerializer(serializers.Serializer):
+    url = serializers.CharField()
+    title = serializers.CharField()
+    cited = serializers.BooleanField()
+
+
+class MessageCardSerializer(serializers.Serializer):
+    type = serializers.CharField()
+    data = serializers.JSONField()  # type: ignore[assignment]
+
+
 class MessageSerializer(serializers.Serializer):
     id = serializers.CharField(help_text="As in the feed, such as `message:q1` or `reply:q1`.")
     kind = serializers.ChoiceField(Message.Kind.choices)
@@ -27,6 +38,8 @@ class MessageSerializer(serializers.Serializer):
     text = serializers.CharField()
     format = serializers.ChoiceField(Message.Format.choices)
     files = MessageFileSerializer(many=True)
+    sources = MessageSourceSerializer(many=True)
+    card = MessageCardSerializer(allow_null=True)
     status = serializers.ChoiceField(["complete", "failed"], help_text="A failed answer broke off.")
     run_id = serializers.UUIDField(allow_null=True, help_text="The run that it started, or that wrote it.")
     rating = serializers.ChoiceField(Rating.choices, allow_null=True)
@@ -52,7 +65,7 @@ def flattened(conversation: Conversation, messages: Iterable[FeedMessage]) -> li
 
 
 def _flat(document: dict[str, Any], row: Any) -> dict[str, Any]:
-    text, *files = document["parts"]
+    text, *parts = document["parts"]
     return {
         "id": document["id"],
         "kind": document["id"].partition(":")[0],
@@ -61,7 +74,9 @@ def _flat(document: dict[str, Any], row: Any) -> dict[str, Any]:
         "actor_name": document["actor"]["name"],
         "text": text["text"],
         "format": text["format"],
-        "files": [file for file in files if file["kind"] == "file"],
+        "files": [part for part in parts if part["kind"] == "file"],
+        "sources": [part for part in parts if part["kind"] == "source"],
+        "card": next((part for part in parts if part["kind"] == "data"), None),
         "status": document["status"],
         "run_id": document.get("runId") or row.get("started"),
         "rating": row.get("rating") or None,

@@ -83,10 +83,19 @@ class ApprovalSerializer(ConfirmationSerializer):
         fields = read_only_fields = [*ConfirmationSerializer.Meta.fields, "decided_by"]
 
 
+class ClientToolCallSerializer(ConfirmationSerializer):
+    answer = serializers.DictField(help_text="The page's `value` or `error`, once it has given one.")
+
+    class Meta:
+        model = Input
+        fields = read_only_fields = [*ConfirmationSerializer.Meta.fields, "answer"]
+
+
 def inputs_by_kind() -> list[Prefetch]:
-    """Gives each run its `approvals` and its `confirmations`."""
+    """Gives each run its `approvals`, `confirmations` and `client_tools`."""
     inputs = Input.objects.select_related("decided_by")
-    return [Prefetch("inputs", inputs.filter(kind=kind), to_attr=f"{kind}s") for kind in Input.Kind.values]
+    kinds = (Input.Kind.APPROVAL, Input.Kind.CONFIRMATION, Input.Kind.CLIENT_TOOL)
+    return [Prefetch("inputs", inputs.filter(kind=kind), to_attr=f"{kind}s") for kind in kinds]
 
 
 class DeliverySerializer(WithErrorText):
@@ -112,13 +121,16 @@ class RunSerializer(serializers.ModelSerializer):
     tool_calls = ToolCallSerializer(many=True)
     approvals = ApprovalSerializer(many=True)
     confirmations = ConfirmationSerializer(many=True, help_text="Only the reader can decide these.")
+    client_tools = ClientToolCallSerializer(
+        many=True, help_text="The calls that the page was asked to answer."
+    )
     rating = serializers.ChoiceField(Rating.choices, allow_null=True, help_text="The reader's, of the reply.")
     rating_comment = serializers.CharField(allow_null=True)
     deliveries = DeliverySerializer(many=True)
     source_errors = serializers.DictField(
         child=serializers.CharField(),
         allow_null=True,
-        help_text="Why a tool source could not be listed, by its name. Null until the turn starts.",
+        help_text="What failed or was left out, by the tool source's name. Null until the turn starts.",
     )
 
     class Meta:
@@ -126,7 +138,7 @@ class RunSerializer(serializers.ModelSerializer):
         fields = [
             *("id", "conversation_id", "status", "error", "created_at", "first_word_at", "finished_at"),
             *("attempts", "tool_calls", "approvals", "deliveries", "source_errors"),
-            *("confirmations", "rating", "rating_comment", "replaced"),
+            *("confirmations", "client_tools", "rating", "rating_comment", "replaced"),
         ]
         read_only_fields = fields
         extra_kwargs = {"replaced": {"help_text": "An edit removed its question and its reply."}}

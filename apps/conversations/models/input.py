@@ -11,11 +11,13 @@ from apps.conversations.models.run import Run
 
 
 class Input(models.Model):
-    """Something that a run waits for from a person, before one of its tool calls can go on."""
+    """Something that a run waits for from a person or a page, before one of its tool calls can go on."""
 
     class Kind(models.TextChoices):
         CONFIRMATION = "confirmation"
         APPROVAL = "approval"
+        CLIENT_TOOL = "client_tool"
+        SIGN_IN = "sign_in", "Sign-in"
 
     class Answerer(models.TextChoices):
         # The actor who asked. Only these inputs are in the feed.
@@ -25,6 +27,7 @@ class Input(models.Model):
     class Status(models.TextChoices):
         PENDING = "pending"
         APPROVED = "approved"
+        ANSWERED = "answered"
         DENIED = "denied"
         EXPIRED = "expired"
 
@@ -34,7 +37,7 @@ class Input(models.Model):
     call_id = models.UUIDField()
     kind = models.CharField(max_length=20, choices=Kind)
     answerer = models.CharField(max_length=10, choices=Answerer)
-    # What they are shown: the call's `tool`, `title` and `arguments`. It is a copy, as the ledger is private.
+    # What they are shown, such as the call's `tool` and `arguments`. It is a copy, as the ledger is private.
     request = models.JSONField()
     # As they gave it, and null until they do.
     response = models.JSONField(null=True)
@@ -51,7 +54,17 @@ class Input(models.Model):
         indexes = [models.Index(fields=["expires_at"], condition=Q(status="pending"), name="input_pending")]
 
     def __str__(self) -> str:
-        return f"{self.get_kind_display()} of {self.request['tool']}"
+        return f"{self.get_kind_display()}: {self.subject}"
+
+    @property
+    def subject(self) -> str:
+        return self.request["source" if self.kind == self.Kind.SIGN_IN else "tool"]
+
+    @property
+    def answer(self) -> dict[str, Any]:
+        """The `value` or the `error` that a page gave."""
+        is_given = (self.kind, self.status) == (self.Kind.CLIENT_TOOL, self.Status.ANSWERED)
+        return (is_given and self.response) or {}
 
     @property
     def is_for_reader(self) -> bool:
@@ -63,4 +76,4 @@ class Input(models.Model):
     def as_input(self) -> dict[str, Any]:
         """In the shape that `canonical_inputs` gives it in the feed."""
         ids = {"id": str(self.id), "runId": str(self.run_id)}
-        return {**ids, "kind": self.kind, "status": self.status, **self.request}
+        return {**ids, "kind": self.kind, "status": self.status, **self.request, **self.answer}

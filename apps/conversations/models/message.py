@@ -4,7 +4,7 @@ from django.db.models import Q
 from django.db.models.functions import Now
 
 from apps.conversations.models.conversation import Conversation
-from apps.conversations.parts import Aside, File, parts_of
+from apps.conversations.parts import Aside, Card, File, Source, parts_of
 from formation.database.triggers import after
 from formation.limits import ID_CHARACTERS
 
@@ -34,6 +34,7 @@ class Message(models.Model):
         REPLY = "reply"
         PROGRESS = "progress"
         NOTICE = "notice"
+        CARD = "card"
         # Why the agent asked for a person. Its role keeps it from readers.
         HANDOVER = "handover"
 
@@ -116,6 +117,14 @@ class Message(models.Model):
     @property
     def asides(self) -> list[Aside]:
         return parts_of(Aside, self.parts)
+
+    @property
+    def sources(self) -> list[Source]:
+        return parts_of(Source, self.parts)
+
+    @property
+    def card(self) -> Card | None:
+        return next(iter(parts_of(Card, self.parts)), None)
 
 
 class ErasedMessage(models.Model):

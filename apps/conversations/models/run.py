@@ -77,6 +77,8 @@ class Run(models.Model):
     """False if it is known that no run waits behind it."""
     hands_over = True
     """False if it is known that it has not asked for a person."""
+    has_links = True
+    """False if it is known that none of its tools returned a link to show."""
 
     class Meta:
         constraints = [

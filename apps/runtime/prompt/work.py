@@ -51,7 +51,7 @@ class Work:
             if attempt.rejection:
                 told.append(_refusal(attempt))
             for request, call in self._calls_of(attempt):
-                if call.source_id:
+                if call.executor != ToolCall.Executor.FORMATION:
                     told.append(record_of(_record(request, call), result_cap=cap, text_cap=cap))
                 elif call.is_handoff:
                     told.append(call.result)
@@ -71,7 +71,7 @@ class Work:
             requests = tuple(request for request, _ in calls)
             yield AssistantMessage(text=response["text"], tool_requests=requests, replay=response["replay"])
             for request, call in calls:
-                text = f"[receipt {call.label}: {call.status}]\n{shortened(call.result, cap)}"
+                text = f"[receipt {call.label}: {call.status}]\n{inert(shortened(call.result, cap))}"
                 yield ToolMessage(request_id=request.id, name=request.name, text=text)
 
     def _calls_of(self, attempt: Attempt) -> list[tuple[ToolRequest, ToolCall]]:

@@ -14,6 +14,7 @@ from apps.tools.offering import OfferedTool
 PROGRESS_CHARACTERS = 500
 REASON_CHARACTERS = 1000
 HAND_OVER = "hand_over"
+SIGN_IN_TO = "sign_in_to_"
 
 BEGIN_ANSWER = OfferedTool(
     name=HANDOFF,
@@ -45,6 +46,10 @@ REPORT_PROGRESS = OfferedTool(
     },
 )
 BUILTIN_NAMES = (BEGIN_ANSWER.name, REPORT_PROGRESS.name)
+
+
+def is_reserved(name: str) -> bool:
+    return name in (*BUILTIN_NAMES, HAND_OVER) or name.startswith(SIGN_IN_TO)
 
 
 def hand_over_tool(when: str) -> OfferedTool:

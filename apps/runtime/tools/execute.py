@@ -5,6 +5,7 @@ import logging
 
 from apps.runtime.models import ToolCall
 from apps.runtime.tools.ledger import OUTCOME_UNKNOWN, Reservation, record_receipt
+from apps.runtime.tools.public_parts import record_public_receipt
 from apps.tools.session import SourceError
 from apps.tools.turn_sessions import TurnSessions
 from formation.database import persistently
@@ -22,7 +23,7 @@ async def run_calls(reservations: list[Reservation], sessions: TurnSessions) -> 
 
 
 async def _run(reservation: Reservation, sessions: TurnSessions) -> None:
-    call = reservation.call
+    call, public = reservation.call, None
     try:
         result = await sessions.call(
             reservation.source,
@@ -32,10 +33,15 @@ async def _run(reservation: Reservation, sessions: TurnSessions) -> None:
             read_only=call.read_only,
         )
         status, text = ToolCall.Status.FAILED if result.is_error else ToolCall.Status.SUCCEEDED, result.text
+        if reservation.source.public_parts and (result.links or result.card is not None):
+            public = result
     except SourceError as error:
         logger.warning("Tool call %s failed: %s", call.id, error)
         status, text = ToolCall.Status.FAILED, f"{error}\n{error.detail}".strip()
         if error.may_have_run and not call.read_only:
             status, text = ToolCall.Status.UNKNOWN, f"{text}\n{OUTCOME_UNKNOWN}"
     TOOL_CALLS.labels(status).inc()
-    await persistently(record_receipt, call.id, status, text)
+    if public:
+        await persistently(record_public_receipt, reservation, text, public.links, public.card)
+    else:
+        await persistently(record_receipt, call.id, status, text)

@@ -1,9 +1,8 @@
-"""Calls that wait for a person: first for the reader's confirmation, then for an operator's approval.
+"""Calls that wait: for the reader's confirmation, an operator's approval, or the page's answer.
 
 The caller holds the conversation's lock.
 """
 
-from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
 from typing import Any
@@ -27,34 +26,27 @@ ANSWER_WINDOW = timedelta(hours=24)
 NO_LONGER_AVAILABLE = "This tool is no longer available."
 
 
-@dataclass(frozen=True)
-class _Guard:
-    answerer: str
-    listed_in: str
-    """The source's field that names the tools which need it."""
-    refusal: str
+NO = {"approved": False}
 
-
-# In the order in which a call needs them.
-_GUARDS: dict[str, _Guard] = {
-    Input.Kind.CONFIRMATION: _Guard(
-        Input.Answerer.READER,
-        "confirmation_required",
-        "The user did not confirm this call, so it was not run.",
-    ),
-    Input.Kind.APPROVAL: _Guard(
-        Input.Answerer.OPERATOR,
-        "approval_required",
-        "An operator did not approve this call, so it was not run.",
-    ),
+# What a connection needs, for its readers to be asked. Operators answer the others.
+CAPABILITIES: dict[str, Capability] = {
+    Input.Kind.CONFIRMATION: Capability.CONFIRM,
+    Input.Kind.CLIENT_TOOL: Capability.CLIENT_TOOLS,
 }
+_REFUSALS: dict[str, str] = {
+    Input.Kind.CONFIRMATION: "The user did not confirm this call, so it was not run.",
+    Input.Kind.APPROVAL: "An operator did not approve this call, so it was not run.",
+    Input.Kind.CLIENT_TOOL: "The user's page did not answer this call.",
+}
+# The source's field that names the tools which need each, in the order in which a call needs them.
+_GUARDS = {Input.Kind.CONFIRMATION: "confirmation_required", Input.Kind.APPROVAL: "approval_required"}
 
 
-def decide(run: Run, inputs: QuerySet[Any], *, approved: bool, **also: Any) -> bool:
-    """False if none was pending any more: the first decision stands, and a late one counts for nothing."""
+def answer(run: Run, inputs: QuerySet[Any], response: dict[str, Any], **also: Any) -> bool:
+    """False if none was pending any more: the first answer stands, and a late one counts for nothing."""
     in_time = inputs.filter(expires_at__gt=Now(), run__finished_at=None)
-    status = Status.APPROVED if approved else Status.DENIED
-    decided = _settle(run, in_time, status, response={"approved": approved}, **also)
+    status = {True: Status.APPROVED, False: Status.DENIED, None: Status.ANSWERED}[response.get("approved")]
+    decided = _settle(run, in_time, status, response=response, **also)
     _settle(run, inputs, Status.EXPIRED)
     transaction.on_commit(partial(wake_turn, run.id))
     return decided
@@ -85,34 +77,31 @@ class RunInputs:
 
     def __init__(self, run: Run) -> None:
         self._run = run
-        self._statuses = {
-            (kind, call_id): status
-            for kind, call_id, status in run.inputs.values_list("kind", "call_id", "status")
-        }
+        self._asked = {(asked.kind, asked.call_id): asked for asked in run.inputs.all()}
 
     def awaited(self, call: ToolCall, source: ToolSource) -> str | None:
         """The kind of input that the call needs next, or None if it may run. Raises `CallRefused` if it never will."""
         offered_as = [tool["name"] for tool in self._offers(call)]
-        for kind, guard in _GUARDS.items():
-            status = self._statuses.get((kind, call.id))
-            if status in (Status.DENIED, Status.EXPIRED):
-                raise CallRefused(guard.refusal)
-            if status == Status.PENDING:
-                return kind
-            if status is None and source.names_for(
-                call.tool, getattr(source, guard.listed_in), offered_as=offered_as
-            ):
-                if kind == Input.Kind.CONFIRMATION and not can_confirm(self._run):
-                    raise CallRefused(NO_LONGER_AVAILABLE)
+        for kind, listed_in in _GUARDS.items():
+            is_listed = source.names_for(call.tool, getattr(source, listed_in), offered_as=offered_as)
+            if (is_listed or (kind, call.id) in self._asked) and self.response(call, kind) is None:
                 return kind
         return None
+
+    def response(self, call: ToolCall, kind: str) -> dict[str, Any] | None:
+        """None until there is one. Raises `CallRefused` if it was no, or there will be none."""
+        asked = self._asked.get((kind, call.id))
+        if asked and asked.status in (Status.DENIED, Status.EXPIRED):
+            raise CallRefused(_REFUSALS[kind])
+        granted = self._run.conversation.connector.capabilities
+        if not asked and kind in CAPABILITIES and CAPABILITIES[kind] not in granted:
+            raise CallRefused(NO_LONGER_AVAILABLE)
+        return asked.response if asked else None
 
     def wait_for(self, waiting: dict[ToolCall, str]) -> float:
         """Ask whoever has not been asked. Returns the seconds until the first open question expires."""
         run = self._run
-        new = [
-            self._ask(call, kind) for call, kind in waiting.items() if (kind, call.id) not in self._statuses
-        ]
+        new = [self._ask(call, kind) for call, kind in waiting.items() if (kind, call.id) not in self._asked]
         if not all(asked.is_for_reader for asked in new):
             enqueue(run.conversation, Delivery.Kind.AWAITING_APPROVAL, run=run)
         Run.objects.filter(pk=run.pk).update(status=RunStatus.WAITING_INPUT, waiting_since=Now())
@@ -121,13 +110,15 @@ class RunInputs:
 
     def _ask(self, call: ToolCall, kind: str) -> Input:
         run = self._run
-        title = next((tool["title"] for tool in self._offers(call)), "") or call.tool
+        request = {"tool": call.tool, "arguments": call.arguments or {}}
+        if kind in _GUARDS:
+            request["title"] = next((tool["title"] for tool in self._offers(call)), "") or call.tool
         asked = run.inputs.create(
             conversation_id=run.conversation_id,
             call_id=call.id,
             kind=kind,
-            answerer=_GUARDS[kind].answerer,
-            request={"tool": call.tool, "title": title, "arguments": call.arguments or {}},
+            answerer=Input.Answerer.READER if kind in CAPABILITIES else Input.Answerer.OPERATOR,
+            request=request,
             expires_at=Now() + ANSWER_WINDOW,
         )
         told = Delivery.Kind.INPUT if asked.is_for_reader else Delivery.Kind.APPROVAL
@@ -137,7 +128,3 @@ class RunInputs:
     def _offers(self, call: ToolCall) -> list[dict[str, Any]]:
         wanted = (str(call.source_id), call.tool)
         return [tool for tool in self._run.turn.tools if (tool["source_id"], tool["tool"]) == wanted]
-
-
-def can_confirm(run: Run) -> bool:
-    return Capability.CONFIRM in run.conversation.connector.capabilities

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 from operator import attrgetter
 from typing import Any
 from uuid import UUID
@@ -13,12 +13,13 @@ from django.db.models.functions import Now
 
 from apps.conversations.actions import add_provenance
 from apps.conversations.disclosure import why_undisclosable
-from apps.conversations.models import Run, RunStatus
+from apps.conversations.models import Input, Run, RunStatus
 from apps.inference.types import ToolRequest
 from apps.runtime.models import ToolCall, Turn
 from apps.runtime.temporal.workflows import Next
 from apps.runtime.tools import builtin
 from apps.runtime.tools.builtin import CallRefused
+from apps.runtime.tools.client_tools import receipt_for
 from apps.runtime.tools.inputs import NO_LONGER_AVAILABLE, RunInputs, expire
 from apps.runtime.tools.sources import usable_sources
 from apps.tools.models import ToolSource
@@ -57,6 +58,8 @@ def record_calls(run: Run, turn: Turn, attempt_id: UUID, requests: Sequence[Tool
             call.read_only = tool["read_only"]
             if call.source_id:
                 call.executor = ToolCall.Executor.SERVER
+            elif tool.get("in_page"):
+                call.executor = ToolCall.Executor.CLIENT
             if request.name == builtin.BEGIN_ANSWER.name:
                 _give_receipt(call, Status.SUCCEEDED, builtin.begin_answer(alone=len(requests) == 1))
             else:
@@ -97,21 +100,27 @@ def reserve_calls(run: Run) -> list[Reservation] | Next:
     expire(run, ~Q(call_id__in=[call.id for call in waiting]))
     # A call may depend on what those before it did, so only neighbours that change nothing go together.
     together = list(takewhile(attrgetter("read_only"), owed)) or list(owed)[:1]
-    if (ready := [call for call in together if call not in waiting]) or not waiting:
+    ready = [(call, source) for call in together if call not in waiting and (source := owed[call])]
+    if ready or not waiting:
         if run.status != RunStatus.RUNNING:
             run.status = RunStatus.RUNNING
             run.save(update_fields=["status"])
-        return [_reserve(run, call, owed[call]) for call in ready]
+        return [_reserve(run, call, source) for call, source in ready]
+    # To ask a page is to run its tool, which must not overtake a server's.
+    for call in dropwhile(attrgetter("is_in_page"), owed):
+        if call.is_in_page:
+            del waiting[call]
     return Next(wait_seconds=inputs.wait_for(waiting))
 
 
 def _still_owed(
     run: Run, calls: list[ToolCall], inputs: RunInputs
-) -> tuple[dict[ToolCall, ToolSource], dict[ToolCall, str]]:
+) -> tuple[dict[ToolCall, ToolSource | None], dict[ToolCall, str]]:
     """Gives a receipt to each call that will not run. Returns the others, and the input that any of those awaits."""
     undisclosable = why_undisclosable(run.conversation_id)
     sources = {} if undisclosable else {source.pk: source for source in usable_sources(run)}
-    owed, waiting = {}, {}
+    owed: dict[ToolCall, ToolSource | None] = {}
+    waiting: dict[ToolCall, str] = {}
     for call in calls:
         source = sources.get(call.source_id) if call.source_id else None
         if source and not source.allows(call.tool):
@@ -119,6 +128,11 @@ def _still_owed(
         try:
             if call.status == Status.RESERVED and not (call.repeatable and source):
                 _give_receipt(call, Status.UNKNOWN, OUTCOME_UNKNOWN)
+            elif call.is_in_page and not undisclosable:
+                if not (response := inputs.response(call, Input.Kind.CLIENT_TOOL)):
+                    owed[call], waiting[call] = None, Input.Kind.CLIENT_TOOL
+                    continue
+                _give_receipt(call, *receipt_for(response))
             elif source is None:
                 raise CallRefused(undisclosable or NO_LONGER_AVAILABLE)
             else:
@@ -150,8 +164,9 @@ def _identity(run: Any) -> dict[str, Any]:
     }
 
 
-def record_receipt(call_id: UUID, status: str, result: str) -> None:
+def record_receipt(call_id: UUID, status: str, result: str, **also: Any) -> bool:
     """Unfenced, as the call has run whoever owns the run. A receipt that the model may have seen stands."""
     # Closing a run marks its calls in flight unknown, and leaves their results empty.
     untold = Q(status=Status.RESERVED) | Q(status=Status.UNKNOWN, result="")
-    ToolCall.objects.filter(untold, pk=call_id).update(status=status, result=result, finished_at=Now())
+    call = ToolCall.objects.filter(untold, pk=call_id)
+    return bool(call.update(status=status, result=result, finished_at=Now(), **also))

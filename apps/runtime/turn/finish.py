@@ -9,6 +9,7 @@ from django.db.models.functions import Coalesce, Now
 from apps.conversations.actions import add_run_message
 from apps.conversations.hints import topic_of
 from apps.conversations.models import ACTIVE, UNFINISHED, Conversation, Message, Run, RunError, RunStatus
+from apps.conversations.parts import as_stored
 from apps.delivery.actions import enqueue, pass_to_people
 from apps.delivery.models import Delivery
 from apps.runtime.models import Attempt, ToolCall
@@ -16,6 +17,7 @@ from apps.runtime.prompt.modes import Mode
 from apps.runtime.temporal.client import wake_turn
 from apps.runtime.temporal.starter import start_turn
 from apps.runtime.tools import inputs
+from apps.runtime.tools.public_parts import sources_for
 from apps.runtime.tracing import trace_ending
 from apps.streaming.drafts import open_draft
 from apps.streaming.models import Draft
@@ -75,7 +77,13 @@ def abandon_attempts(run: Run, error: str, *, reason: str = "") -> None:
 
 def _add_reply(run: Run, text: str, format: str, *, cut_short: bool = False) -> Message:
     return add_run_message(
-        run, kind=Message.Kind.REPLY, key=run.question.key, text=text, format=format, cut_short=cut_short
+        run,
+        kind=Message.Kind.REPLY,
+        key=run.question.key,
+        text=text,
+        format=format,
+        cut_short=cut_short,
+        parts=as_stored(sources_for(run, text)),
     )
 
 
@@ -114,7 +122,6 @@ def _start_next(ended: Run) -> None:
     for run_id, number, actor_id in line.values_list("pk", "number", "question__actor_id")[:1]:
         if number > ended.number:
             topic = topic_of(conversation.connector_id, conversation.key)
-
             transaction.on_commit(
                 partial(
                     start_turn, run_id, connector_id=conversation.connector_id, actor_id=actor_id, topic=topic

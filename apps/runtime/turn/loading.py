@@ -6,13 +6,13 @@ from typing import Any
 from uuid import UUID
 
 from django.db import connection
-from django.db.models import Exists, OuterRef, QuerySet, Subquery
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Now
 from psycopg import sql
 
 from apps.conversations.fence import Fence, Fenced
 from apps.conversations.models import ACTIVE, UNFINISHED, Message, Run, disclosable
-from apps.runtime.models import AppContext
+from apps.runtime.models import AppContext, ToolCall
 from apps.tools.models import ToolSource
 from formation.database.compiled import Compiled
 
@@ -60,6 +60,8 @@ def _run(run_id: UUID) -> QuerySet[Any]:
             is_followed=Exists(line.filter(number__gt=OuterRef("number"))),
             hands_over=Exists(Message.objects.filter(run=OuterRef("pk"), kind=Message.Kind.HANDOVER)),
             has_sources=Exists(ToolSource.objects.filter(agent=OuterRef("agent"))),
+            has_links=Exists(ToolCall.objects.filter(~Q(links=[]), run=OuterRef("pk"))),
+            client_tools=Subquery(AppContext.objects.filter(run=OuterRef("pk")).values("client_tools")),
             context=Subquery(AppContext.objects.filter(run=OuterRef("pk")).values("value")),
         )
     )

@@ -11,14 +11,14 @@ from apps.conversations.fence import Fence
 from apps.conversations.models import Audience
 from apps.runtime.models import ToolList, Turn
 from apps.runtime.tools.builtin import BEGIN_ANSWER, BUILTIN_NAMES, REPORT_PROGRESS, hand_over_tool
-from apps.runtime.tools.inputs import can_confirm
+from apps.runtime.tools.client_tools import offer_client_tools
 from apps.runtime.tools.sources import usable_sources
 from apps.runtime.turn import finish
 from apps.runtime.turn.instructions import instructions_for, time_zone_of
 from apps.runtime.turn.loading import LoadedRun
 from apps.tools.listings import Listing
 from apps.tools.models import ToolSource
-from apps.tools.offering import offer_tools
+from apps.tools.offering import NO_ROOM, TOOLS_PER_REQUEST, offer_tools
 from apps.tools.refreshing import current_listing, fresh_listing
 
 Listings = Sequence[tuple[ToolSource, Listing]]
@@ -62,11 +62,18 @@ def _create_turn(run: LoadedRun, listings: Listings) -> None:
         listings,
         reserved=[*BUILTIN_NAMES, *(tool.name for tool in own)],
         builtins=len(builtins) + len(own),
-        can_confirm=can_confirm(run),
+        can_confirm=Capability.CONFIRM in connector.capabilities,
     )
     # Progress must cite the result of a source's tool.
     builtins = [tool for tool in builtins if tools or tool is not REPORT_PROGRESS]
     tools += own
+    if run.client_tools and Capability.CLIENT_TOOLS in connector.capabilities:
+        taken = {name for tool in tools for name in (tool.name, tool.tool)}
+        in_page = offer_client_tools(run.client_tools, taken=taken)
+        room = TOOLS_PER_REQUEST - len(tools) - len(builtins)
+        tools += in_page[:room]
+        if left_out := ", ".join(tool.tool for tool in in_page[room:]):
+            source_errors["client_tools"] = f"Left out, as {NO_ROOM}: {left_out}."
     context = run.context
     Turn.objects.create(
         run=run,

@@ -1,4 +1,4 @@
-"""A confirmation in words, for webhooks and chat platforms."""
+"""An input in words, for webhooks and chat platforms."""
 
 import json
 import re
@@ -13,8 +13,13 @@ _OUTCOMES: dict[str, str] = {
 }
 
 
-def confirmation_markdown(confirmation: Input) -> str:
-    """As it stands now. The title and the arguments are others' text, so both are shown as code."""
+def input_markdown(asked: Input) -> str:
+    """As it stands now. A client tool's call is for a program, and has none."""
+    return _confirmation(asked) if asked.kind == Input.Kind.CONFIRMATION else ""
+
+
+def _confirmation(confirmation: Input) -> str:
+    """The title and the arguments are others' text, so both are shown as code."""
     title = _visible(" ".join(confirmation.request["title"].replace("`", "'").split()))
     if outcome := _OUTCOMES.get(confirmation.status):
         return f"`{title}` {outcome}"
