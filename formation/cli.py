@@ -1,6 +1,7 @@
 """The entry point of `manage.py` and of the `formation` command."""
 
 import base64
+import gc
 import json
 import os
 import secrets
@@ -17,6 +18,7 @@ DEV_FILE_NAME = "dev.json"
 
 
 def main() -> None:
+    collect_less_often()
     arguments = sys.argv[1:] or ["help"]
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "formation.settings")
     if arguments[0] in ("version", "--version"):
@@ -38,6 +40,11 @@ def main() -> None:
         sys.exit(str(error))
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def collect_less_often() -> None:
+    """At the default of 700, importing and migrating spend much of their time in full collections."""
+    gc.set_threshold(10_000)
 
 
 def new_secrets() -> dict[str, str]:

@@ -42,7 +42,6 @@ def pytest_collection_modifyitems(items):
 def pytest_collection_finish():
     # Or every full collection would walk all that has been imported.
     gc.freeze()
-    gc.set_threshold(10_000)
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,10 @@
 """Settings for the test process and for mypy. The `stack` fixture supplies the real database."""
 
+import gc
 import os
+
+# Before the imports, which would otherwise bring on many full collections. mypy has set a higher one.
+gc.set_threshold(max(gc.get_threshold()[0], 10_000))
 
 # A developer's own collector gets no spans from the tests.
 for name in [name for name in os.environ if name.startswith("OTEL_")]:

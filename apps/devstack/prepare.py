@@ -8,7 +8,10 @@ from pathlib import Path
 import django
 from django.core.management import call_command
 
+from formation.cli import collect_less_often
+
 if __name__ == "__main__":
+    collect_less_often()
     django.setup()
     call_command("migrate", verbosity=0, skip_checks=True)
 

@@ -23,6 +23,7 @@ LIBRARIES = [
     *("yaml", "requests", "uvloop", "cffi", "pycparser", "twisted.internet.endpoints"),
     *("twisted.internet.ssl", "httpx_aiohttp.httpx2", "httpcore2", "uvicorn", "mcp.server"),
     *("openai", "openai.resources"),
+    *("autobahn.twisted.websocket", "twisted.application.service", "temporalio.envconfig"),
     *("cryptography.fernet", "django.contrib.postgres.fields", "pygments.formatters.html", "pygments.lexers"),
 ]
 

@@ -98,13 +98,20 @@ class Worker(Process):
         super().__init__(arguments, env, folder / f"worker-{self.metrics_port}.log", "is polling")
 
 
+class RoomyTemporal(Temporal):
+    def __init__(self, data_dir):
+        super().__init__(data_dir)
+        # It trades memory for the time that it spends collecting garbage.
+        self._env["GOGC"] = "400"
+
+
 class Stack:
     """`stack.web` and `stack.worker` may be killed, stopped and started. `revive` mends them after each test."""
 
     def __init__(self, folder, **env):
         self.folder = folder
         self.postgres = migrated_postgres(folder / "postgres")
-        self.temporal = Temporal(folder / "temporal")
+        self.temporal = RoomyTemporal(folder / "temporal")
         self.env = {
             **{name: value for name, value in os.environ.items() if not name.startswith("TEMPORAL_")},
             "DJANGO_SETTINGS_MODULE": "formation.settings",
