@@ -12,12 +12,15 @@ from apps.devstack.services import is_listening
 from tests.devstack.running import Dev, manage
 from tests.support.feed import run_in, text_of
 from tests.support.provider import FakeProvider
+from tests.support.template import migrated_postgres
 from tests.support.waiting import eventually
 
 
 @pytest.fixture(scope="module")
 def running_dev(tmp_path_factory):
     folder, dev = tmp_path_factory.mktemp("dev"), None
+    # The wheel check starts from nothing.
+    migrated_postgres(folder / ".formation" / "postgres")
 
     def start_unless_running():
         nonlocal dev

@@ -1,13 +1,25 @@
 """The wheel works away from the checkout. It needs the network, so it runs only when named, as CI does."""
 
 import re
+import shutil
 import sys
+import sysconfig
 import zipfile
+from pathlib import Path
 
 import httpx2
 import pytest
 
 from tests.devstack.running import ROOT, Dev, uv
+
+
+def lend_bytecode(environment):
+    """Compiling the libraries is half of a first start. Python ignores what does not match its source."""
+    ours = Path(sysconfig.get_path("purelib"))
+    (theirs,) = environment.glob("lib/python*/site-packages")
+    for package in [file.parent for file in theirs.rglob("__init__.py")]:
+        if (compiled := ours / package.relative_to(theirs) / "__pycache__").exists():
+            shutil.copytree(compiled, package / "__pycache__", ignore=shutil.ignore_patterns("*.pyc.*"))
 
 
 @pytest.mark.timeout(900)
@@ -22,6 +34,7 @@ def test_an_installed_wheel_streams_an_answer_and_serves_the_admin(tmp_path):
     environment = tmp_path / "environment"
     uv("venv", environment, "--python", sys.executable)
     uv("pip", "install", wheel, "--python", environment, "--constraint", ROOT / "requirements.txt")
+    lend_bytecode(environment)
 
     with Dev(tmp_path, program=[environment / "bin" / "formation"]) as dev, httpx2.Client() as browser:
         dev.wait_until_ready()
