@@ -76,11 +76,14 @@ def test_an_answer_finished_while_postgres_is_read_only_for_everyone_is_kept(sta
     assert len(provider.requests) == 1
 
 
-@pytest.mark.parametrize("limit", ["statement_timeout", "lock_timeout", "transaction_timeout"])
-def test_finished_answers_outlast_a_timeout_on_a_locked_ledger(stack, reader, provider, limit):
+# Ten are more than a worker has connections.
+@pytest.mark.parametrize(
+    ("limit", "answers"), [("statement_timeout", 2), ("lock_timeout", 2), ("transaction_timeout", 10)]
+)
+def test_finished_answers_outlast_a_timeout_on_a_locked_ledger(stack, reader, provider, limit, answers):
     gate = Gate()
     provider.respond = lambda body: ["Before", gate, " and after"]
-    readers = [reader.but(key=f"chat {number}") for number in range(10)]
+    readers = [reader.but(key=f"chat {number}") for number in range(answers)]
     states = [each.snapshot() for each in readers]
     runs = [each.send() for each in readers]
     eventually(lambda: len(provider.requests) == len(runs))

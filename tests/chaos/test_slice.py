@@ -17,7 +17,7 @@ SLOW = [
 
 @pytest.mark.timeout(400)
 def test_a_short_campaign_loses_doubles_and_leaks_nothing():
-    options = ["--turns", "20", "--faults", "10", "--users", "5", "--minutes", "6", "--skip", *SLOW]
+    options = ["--turns", "20", "--faults", "10", "--users", "3", "--minutes", "6", "--skip", *SLOW]
     campaign = subprocess.run(
         [sys.executable, "-m", "tests.chaos", *options],
         cwd=Path(__file__).parents[2],

@@ -1,6 +1,7 @@
 """Walks every route that the admin has, so that a new one is covered without being listed here."""
 
 import re
+from itertools import product
 
 import pytest
 from django.contrib import admin
@@ -171,13 +172,12 @@ def test_lists_make_the_same_number_of_queries_however_long_they_are(rows, opera
     assert list(counts()) == before
 
 
-@pytest.mark.parametrize(
-    "query",
-    ["p=0", "p=x", f"p={'9' * 30}", "q=%00", "agent=x", "status=%00", "o=99", "all=", "days=x", "model=x"],
-)
-def test_a_mangled_address_is_no_server_error(rows, console, query):
-    for url in [*lists(), "/admin/", "/admin/charts/", "/admin/playground/", "/admin/agents/agent/add/"]:
-        assert console.get(f"{url}?{query}").status_code < 500, url
+def test_a_mangled_address_is_no_server_error(rows, console):
+    paging = ["p=0", "p=x", f"p={'9' * 30}", "o=99", "all="]
+    filters = ["q=%00", "agent=x", "status=%00", "days=x", "model=x"]
+    others = ["/admin/", "/admin/charts/", "/admin/playground/", "/admin/agents/agent/add/"]
+    for url, query in [*product(lists(), paging + filters), *product(others, filters)]:
+        assert console.get(f"{url}?{query}").status_code < 500, (url, query)
 
 
 def test_a_bad_request_and_a_server_error_have_pages_that_say_what_to_do(console):

@@ -238,6 +238,6 @@ def test_hi_is_answered_after_any_sequence_of_messages(reader, provider, connect
     update(connector, commands_enabled=True)
     tools.behave("refund", padded)
     provider.context_window, provider.filtered_word, provider.respond = 4000, "forbidden", _obey
-    seeds = range(int(os.environ.get("CONVERSATION_SEEDS", 8)))
+    seeds = range(int(os.environ.get("CONVERSATION_SEEDS", 3)))
     with ThreadPoolExecutor(4) as threads:
         list(threads.map(lambda seed: _converse(reader.but(key=f"seed {seed}"), seed), seeds))

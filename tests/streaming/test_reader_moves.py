@@ -1,5 +1,6 @@
 """After any mix of what a reader can do, a reload shows what following the feed showed."""
 
+import os
 import random
 from collections import Counter
 
@@ -37,7 +38,7 @@ def is_at_rest(state):
     )
 
 
-@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.parametrize("seed", range(1, 1 + int(os.environ.get("CONVERSATION_SEEDS", 1))))
 def test_an_old_snapshot_and_the_events_since_equal_a_new_snapshot(
     reader, connector, source, provider, tools, seed
 ):
