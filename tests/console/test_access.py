@@ -17,6 +17,7 @@ from apps.tools.models import ToolSource
 from formation.admin.display import url_of
 from tests.console.operators import NOWHERE, client_of, furnish, make_operator
 from tests.support.cast import make_agent, unique, update
+from tests.support.scratch import scratch_database
 
 PARAMETER = re.compile(r"<(?:\w+:)?(\w+)>")
 
@@ -42,6 +43,13 @@ def addresses(rows):
 
 def lists():
     return [f"/admin/{model._meta.app_label}/{model._meta.model_name}/" for model in admin.site._registry]
+
+
+@pytest.fixture
+def own_database(database):
+    """A superuser's lists would otherwise be full of other tests' rows."""
+    with scratch_database(database):
+        yield
 
 
 @pytest.fixture
@@ -132,6 +140,7 @@ def test_every_route_needs_a_login_that_is_staff(rows, operator):
             assert client.get(url).headers["Location"].startswith("/admin/login/"), url
 
 
+@pytest.mark.usefixtures("own_database")
 def test_every_page_shows_markup_as_text_and_no_get_changes_anything(agent):
     markup = '"><script id=injected>'
     root = make_operator(agent, is_superuser=True, username=markup + unique(""))
@@ -155,6 +164,7 @@ def test_only_superusers_manage_models_and_users(console, root_console, page):
     assert root_console.get(f"/admin/{page}/").status_code == 200
 
 
+@pytest.mark.usefixtures("own_database")
 def test_lists_make_the_same_number_of_queries_however_long_they_are(rows, operator, provider, root_console):
     client = client_of(operator)
 
