@@ -8,7 +8,8 @@ AGENT = {
     "slug": "example",
     "name": "Shop assistant",
     "instructions": "You help the customers of a bicycle shop with their orders. Look an order up before you "
-    "speak of it. Keep answers short. Today is {{today}}.",
+    "speak of it, and if you do not know which order they mean, let them choose with ask_user. Answer other "
+    "questions from the help articles, and link to those that you use. Keep answers short. Today is {{today}}.",
 }
 CONNECTION = {
     "kind": "generic",
@@ -16,9 +17,9 @@ CONNECTION = {
     "streaming_enabled": True,
     "stream_code": True,
     "commands_enabled": True,
-    "capabilities": ["history", "rewrite", "confirm", "attachments", "post", "handover"],
+    "capabilities": ["history", "rewrite", "confirm", "attachments", "post", "handover", "client_tools"],
 }
-TOOL_SOURCE = {"name": "orders", "confirmation_required": ["refund_order"]}
+TOOL_SOURCE = {"name": "orders", "confirmation_required": ["refund_order"], "public_parts": True}
 
 
 class Operator:

@@ -19,12 +19,27 @@ from shop.models import Order, add_sample_orders
 from formation_client import BlockingFormation
 from formation_client.django import ProxyView
 
+# The chat element answers this tool by itself, with a button for each choice.
+ASK_USER = {
+    "name": "ask_user",
+    "description": "Ask the customer a question, and wait for the answer. Give choices if there are only a few.",
+    "parameters": {
+        "type": "object",
+        "properties": {
+            "question": {"type": "string"},
+            "choices": {"type": "array", "items": {"type": "string"}},
+        },
+        "required": ["question"],
+    },
+}
+
 
 class Feed(ProxyView):
     """All that the page asks of Formation passes through here, signed, as the logged-in user."""
 
     formation = BlockingFormation(**settings.FORMATION)
     allow = ["list", "rename", "erase", "respond", "rate", "replaces", "attachments"]
+    client_tools = [ASK_USER]
 
     def get_context(self) -> dict[str, Any]:
         """The model takes this as the app's word, so none of it comes from the browser."""

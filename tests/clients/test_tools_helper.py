@@ -2,9 +2,12 @@
 
 import asyncio
 import json
+import os
+import re
 import threading
 from contextlib import asynccontextmanager
 from decimal import Decimal
+from types import SimpleNamespace
 from typing import Annotated
 
 import httpx2
@@ -17,7 +20,10 @@ from starlette.responses import PlainTextResponse
 from formation_client.link import tls_context
 from formation_client.tools import Actor, Card, Result, Source, ToolError, Tools
 from tests.clients.hosting import hosted
+from tests.clients.node import ROOT
+from tests.support.cast import make_source
 from tests.support.feed import http
+from tests.support.provider import Call
 
 META = {"formation/connector_id": "ours", "formation/actor_id": "7", "formation/context": {"plan": "pro"}}
 
@@ -119,3 +125,31 @@ def test_a_user_that_the_model_could_write_is_refused_at_once(annotation):
 def test_an_empty_setting_is_refused(token, install_id):
     with pytest.raises(ValueError, match="needs a value"):
         Tools(token=token, install_id=install_id)
+
+
+def test_the_guides_first_tool_gives_its_user_a_card_and_a_source(reader, connector, provider, monkeypatch):
+    monkeypatch.setitem(os.environ, "TOOLS_TOKEN", "sesame")
+    monkeypatch.setitem(os.environ, "FORMATION_INSTALL_ID", str(connector.id))
+    sample = {}
+    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/tools.md").read_text(), re.S)[1], sample)
+
+    def parts_shown_to(reader):
+        provider.script(Call("look_up_order", {"number": 1042}))
+        provider.script("Done.")
+        reader.ask()
+        return {part["kind"]: part for each in reader.snapshot()["messages"] for part in each["parts"]}
+
+    with hosted(sample["tools"]) as url:
+        headers = {"Authorization": "Bearer sesame"}
+        make_source(connector.agent, SimpleNamespace(url=url), headers=headers, public_parts=True)
+        parts = parts_shown_to(reader)
+        assert (parts["data"]["type"], parts["data"]["data"]) == (
+            "order",
+            {"number": 1042, "status": "shipped"},
+        )
+        assert (parts["source"]["url"], parts["source"]["title"]) == (
+            "https://shop.example/orders/1042",
+            "Order 1042",
+        )
+        assert list(parts_shown_to(reader.but(key="other", actor="reader-8"))) == ["text"]
+        assert "The customer has no order 1042." in json.dumps(provider.requests[-1])

@@ -65,6 +65,14 @@ def test_a_demo_from_an_earlier_release_learns_to_hand_over_once(start, tmp_path
         assert (shop.get().capabilities, not shop.get().agent.hand_over_when) == (capabilities, learnt)
 
 
+def test_the_demo_shows_sources_and_cards_until_an_operator_turns_that_off(start):
+    shop = ToolSource.objects.filter(agent__slug="demo")
+    start()
+    assert shop.filter(public_parts=True).update(public_parts=False) == 1
+    start()
+    assert not shop.get().public_parts
+
+
 def test_an_operators_edits_outlast_a_change_of_variables(start):
     start(PROVIDER)
     LanguageModel.objects.filter(name="from-environment").update(

@@ -43,6 +43,9 @@ def prepare_demo(state_file: Path, *, demo_url: str, provider: Fields | None) ->
         _follow_model(state, model_name, model_fields)
         if not state.get("hands_over"):
             _allow_handing_over(state)
+        if not state.get("public_parts"):
+            ToolSource.objects.filter(pk=state["source_id"], url=state["tools_url"]).update(public_parts=True)
+            state["public_parts"] = True
         # Small models never call `begin_answer`. The scripted one does, and so shows the default.
         if state.get("stream_remarks", False) != bool(provider):
             _shop_connection(state).update(stream_remarks=bool(provider))
