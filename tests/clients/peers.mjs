@@ -6,7 +6,7 @@ import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 
-import { refusalOf, SIGN_IN } from "formation-client/ai-sdk";
+import { hasDecisionsToSend, refusalOf, SIGN_IN } from "formation-client/ai-sdk";
 import { BrowserClient, filesOf, isFinished, textOf } from "formation-client/browser";
 import { createElement, useReducer } from "react";
 import renderer from "react-test-renderer";
@@ -82,7 +82,7 @@ const useChatPage = (sdk, live) => async (id, show) => {
     const ended = { completed: "ready", cancelled: "stopped", failed: "error" }[last?.metadata?.status];
     const endsInAnswer = last?.role === "assistant" && !last.metadata?.author;
     // The history's own inputs go for a moment when the replay begins, so a test waits for that to end.
-    const waits = asked().length && (finishes ? "asking" : "resuming");
+    const waits = asked().length && (finishes && !hasDecisionsToSend(chat) ? "asking" : "resuming");
     const atRest = waits || (endsInAnswer ? (ended ?? "resuming") : "ready");
     show(
       chat.status === "ready" ? atRest : chat.status,
