@@ -31,6 +31,8 @@ LONG = [
     *("test_browser_habits.py", "test_playground.py", "test_browser.py", "test_dead_ends.py"),
     *("test_chat_files.py", "test_feed.py", "test_slack_streams.py", "test_testing_guide.py"),
     *("test_answering.py", "test_backfill.py", "test_subscriptions.py", "test_request_limits.py"),
+    *("test_stored_data.py", "test_starting.py", "test_confirmations.py", "test_traces.py", "test_inbox.py"),
+    *("test_remarks.py", "test_memory.py", "test_fallback.py", "test_privacy.py", "test_sessions.py"),
 ]
 
 

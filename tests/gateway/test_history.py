@@ -3,6 +3,7 @@
 import pytest
 from django.db import transaction
 
+from apps.connectors.actions import remove_connector
 from apps.conversations.models import Conversation, Message
 from tests.support.api import Operator, code_of, conform, documented_body
 from tests.support.cast import make_agent, make_connector, update
@@ -36,7 +37,7 @@ def test_an_operator_grants_each_capability_and_a_refusal_names_it(reader, agent
     assert "capabilities" in operator.invalid("PATCH", f"{path}/{connector.id}", {"capabilities": ["fly"]})
     telegram = make_connector(agent, kind="telegram")
     assert "history" in operator.invalid("PATCH", f"{path}/{telegram.id}", {"capabilities": ["history"]})
-    telegram.delete()
+    remove_connector(telegram)
     for capability, response in [
         ("history", ask_for(reader, "list")),
         ("history", ask_for(reader, "rename", title="x")),

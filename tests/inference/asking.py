@@ -21,6 +21,7 @@ from apps.inference.types import (
     UserMessage,
 )
 from tests.support.provider import Cut, Raw
+from tests.support.waiting import PATIENCE
 
 QUESTION = Prompt(instructions="Be brief.", messages=(UserMessage(text="When is high tide?"),))
 TIDES = ToolSpec(name="tides", description="Tide times.", parameters={"type": "object", "properties": {}})
@@ -133,6 +134,6 @@ def counted(prompt_tokens, completion_tokens):
 
 
 async def until(condition):
-    async with asyncio.timeout(20):
+    async with asyncio.timeout(PATIENCE):
         while not condition():
             await asyncio.sleep(0.005)
