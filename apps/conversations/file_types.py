@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-from contextlib import suppress
 
 from apps.conversations.reading.prepared import ARCHIVE, Prepared, Unreadable
 from apps.conversations.reading.process import read_apart
@@ -12,11 +11,13 @@ from formation.limits import FILE_BYTES
 
 _IMAGE = re.compile(rb"\x89PNG\r\n\x1a\n|\xff\xd8\xff|RIFF.{4}WEBP|GIF8[79]a", re.DOTALL)
 _ZIP = b"PK\x03\x04"
-_PDF = re.compile(rb"(\xef\xbb\xbf)?[\s\0]*%PDF-")
+_PDF_MARK = re.compile(rb"(\xef\xbb\xbf)?[\s\0]*%PDF-")
+# With its first object, as a text may only speak of the mark.
+_PDF_START = re.compile(rb"%PDF-.{0,1024}?[\r\n]\d{1,9} \d{1,5} obj", re.DOTALL)
 # Viewers look this far for the start of a PDF, and for its end.
 _PDF_SLACK = 1024
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
-_USABLE = "Send a PNG, JPEG, WebP, GIF, PDF, DOCX, XLSX, PPTX or text file."
+_USABLE = "Send a PNG, JPEG, WebP, GIF, PDF, DOCX, XLSX, PPTX or UTF-8 text file."
 _INSTEAD = {
     "image": "Send it as a JPEG or a PNG.",
     "audio": "Send a transcript, or write it as a message.",
@@ -42,16 +43,17 @@ async def _read(data: bytes, charset: str) -> Prepared:
         if data.startswith(b"mimetypeapplication/vnd.oasis.opendocument", 30):
             raise Unreadable("An OpenDocument file cannot be used. Save it as DOCX, XLSX, PPTX or PDF.")
         return await read_apart("office", data)
-    begins_a_pdf = b"%PDF-" in data[:_PDF_SLACK]
-    if _PDF.match(data, endpos=_PDF_SLACK) or (
-        b"%PDF-" in data and data[-_PDF_SLACK:].rstrip().endswith(b"%%EOF")
-    ):
+    if _is_pdf(data):
         return await read_apart("pdf", data)
-    if begins_a_pdf:
-        # A text may only speak of one.
-        with suppress(Unreadable):
-            return await read_apart("pdf", data)
     return await asyncio.to_thread(_read_other, data, charset)
+
+
+def _is_pdf(data: bytes) -> bool:
+    if _PDF_MARK.match(data, endpos=_PDF_SLACK):
+        return True
+    start = data.find(b"%PDF-")
+    is_in_place = start < _PDF_SLACK or data[-_PDF_SLACK:].rstrip().endswith(b"%%EOF")
+    return start >= 0 and is_in_place and bool(_PDF_START.match(data, start))
 
 
 def _read_other(data: bytes, charset: str) -> Prepared:

@@ -22,6 +22,7 @@ from apps.conversations.reading.prepared import Unreadable
 from apps.conversations.reading.text import read_text
 from formation.errors import Refusal
 from formation.limits import PDF_PAGES
+from formation_client.ag_ui_files import files_in
 from tests.support.files import GIF, JPEG, PDF, WEBP, ZIP, noise, pdf, png, saved
 
 
@@ -186,3 +187,13 @@ async def test_a_file_that_takes_too_long_is_refused(monkeypatch):
     monkeypatch.setattr(process, "READING_SECONDS", 0)
     with pytest.raises(Refusal, match="too much time"):
         await prepare(PDF)
+
+
+def test_an_inline_file_from_ag_ui_keeps_its_charset():
+    declared = "text/csv;charset=koi8-r"
+    parts = [
+        {"source": {"type": "data", "value": "6Q==", "mimeType": declared}},
+        {"source": {"type": "url", "value": f"data:{declared};base64,6Q=="}},
+        {"type": "binary", "mimeType": "text/csv", "data": f"data:{declared};base64,6Q=="},
+    ]
+    assert {(file.data, file.media_type) for file in files_in(parts)} == {(b"\xe9", declared)}

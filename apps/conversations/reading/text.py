@@ -7,7 +7,7 @@ from apps.conversations.reading.prepared import TEXT, Prepared, Unreadable
 
 _SAVE_AS_UTF_8 = 'Save it as UTF-8 (in Excel, as "CSV UTF-8"), and send it again.'
 # The mark of UTF-32 begins with that of UTF-16.
-_MARKS = {
+_MARKS: dict[str, bytes | tuple[bytes, ...]] = {
     "utf-8": codecs.BOM_UTF8,
     "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
     "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
