@@ -6,6 +6,7 @@ from dataclasses import asdict, replace
 from apps.connectors.chat.quotes import Quote
 from apps.conversations.models import Message
 from apps.conversations.parts import Aside
+from apps.tools.credentials import without_codes
 
 THREAD = "thread"
 """In a message's `pending`, until its thread has been read."""
@@ -30,7 +31,11 @@ def previous_key(message: Message) -> str:
 def as_asides(oldest_first: Sequence[Quote]) -> list[Aside]:
     """The first message, which is usually the subject, and as many of the latest as fit."""
     kept = [
-        replace(one, text=one.text[:_MESSAGE_CHARACTERS] + " […]" * (len(one.text) > _MESSAGE_CHARACTERS))
+        replace(
+            one,
+            text=without_codes(one.text)[:_MESSAGE_CHARACTERS]
+            + " […]" * (len(one.text) > _MESSAGE_CHARACTERS),
+        )
         for one in oldest_first
     ]
     while len(kept) > 1 and sum(len(one.marked()) for one in kept) > _THREAD_CHARACTERS:

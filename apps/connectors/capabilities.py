@@ -16,11 +16,12 @@ class Capability(models.TextChoices):
     POST = "post", "Post and import messages, and let the agent speak first"
     HANDOVER = "handover", "Hand conversations over to people"
     CLIENT_TOOLS = "client_tools", "Offer tools that run in the page"
+    SIGN_IN = "sign_in", "Sign in to tools with their own accounts"
 
 
 def capabilities_of(kind: str) -> list[Capability]:
     """The others are signed requests, which only an app can make."""
-    in_chats = [Capability.CONFIRM, Capability.ATTACHMENTS, Capability.HANDOVER]
+    in_chats = [Capability.CONFIRM, Capability.ATTACHMENTS, Capability.HANDOVER, Capability.SIGN_IN]
     return list(Capability) if kind == ConnectorKind.GENERIC else in_chats
 
 

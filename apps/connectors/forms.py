@@ -22,6 +22,7 @@ _CAPABILITY_HELP = {
     Capability.REWRITE: "The exchange that is replaced, and all later ones, are removed for good.",
     Capability.CONFIRM: "When this is off, tools that need the reader's confirmation are not offered here.",
     Capability.CLIENT_TOOLS: "The page is shown the arguments that the model writes for them.",
+    Capability.SIGN_IN: "When this is off, tool sources that act as each person are not offered here.",
     Capability.POST: "For your backend only. It can then write as the user, the agent, staff or the app.",
     Capability.HANDOVER: "Staff can take a conversation over and reply from the inbox. "
     "The agent asks for them as its “Hand over when” says.",
@@ -169,7 +170,7 @@ def form_for(kind: str, connector: Connector | None) -> type[ConnectorForm]:
 
 
 def fieldsets_for(kind: str, connector: Connector | None) -> list[Any]:
-    capabilities = ("Readers may", {"fields": list(_capability_fields(kind, connector))})
+    capabilities = list(_capability_fields(kind, connector))
     basics = ["name"] if connector else [("agent", "name"), "new_id"]
     if kind == ConnectorKind.GENERIC:
         return [
@@ -178,7 +179,7 @@ def fieldsets_for(kind: str, connector: Connector | None) -> list[Any]:
                 "Answers",
                 {"fields": ["streaming_enabled", "stream_remarks", "stream_code", "commands_enabled"]},
             ),
-            capabilities,
+            ("Readers may", {"fields": [*capabilities, "sign_in_return_url"]}),
         ]
     reach = ["progress_enabled", "streaming_scope"] if kind in KINDS_WITH_SCOPE else []
     credentials = list(_credential_fields(kind, connector))
@@ -186,5 +187,5 @@ def fieldsets_for(kind: str, connector: Connector | None) -> list[Any]:
         ("Settings", {"fields": [*basics, "allowed_actors", "max_unfinished_per_actor"]}),
         ("Credentials", {"fields": credentials, "description": "Stored encrypted, and never shown again."}),
         ("Answers", {"fields": ["streaming_enabled", "stream_remarks", "stream_code", *reach]}),
-        capabilities,
+        ("Readers may", {"fields": capabilities}),
     ]

@@ -11,7 +11,7 @@ from django.db import models
 from apps.agents.models import Agent
 from formation.encryption import EncryptedField
 from formation.limits import ID_CHARACTERS
-from formation.outbound import validate_outbound_url
+from formation.outbound import validate_http_url, validate_outbound_url
 
 EVERYONE = "*"
 
@@ -64,6 +64,15 @@ class Connector(models.Model):
         blank=True,
         validators=[validate_outbound_url],
         help_text="Receives each reply, progress notice and failure as a signed POST.",
+    )
+    sign_in_return_url = models.CharField(
+        "return here after a sign-in",
+        max_length=2000,
+        blank=True,
+        default="",
+        db_default="",
+        validators=[validate_http_url],
+        help_text="A page of your app that has the chat. Without one, people are shown a code to paste.",
     )
     streaming_enabled = models.BooleanField("stream answers", default=False)
     stream_remarks = models.BooleanField(

@@ -89,8 +89,9 @@ class _ChatDelivery:
     def _render(self, delivery: Delivery) -> list[Content]:
         markdown = markdown_of(delivery)
         contents = [] if markdown is None else self._chat.render(markdown)
-        if delivery.input and delivery.input.status == delivery.input.Status.PENDING:
-            return self._chat.with_buttons(contents, delivery.input.id)
+        asked = delivery.input
+        if asked and (asked.kind, asked.status) == (asked.Kind.CONFIRMATION, asked.Status.PENDING):
+            return self._chat.with_buttons(contents, asked.id)
         return contents
 
     async def _replace(self, part: DeliveryPart, previews: list[Preview]) -> None:

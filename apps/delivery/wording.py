@@ -15,6 +15,7 @@ TOO_MANY_QUEUED = "Too many messages are waiting for me. Send this one again onc
 TOO_LONG = "That message is too long for me. Please send a shorter one."
 OVER_BUDGET = "You have reached your limit for today. Please write again after 00:00 UTC."
 STRANGER = "This bot is private. To use it, ask its operator to allow your id: `{id}`"
+WRONG_CODE = "That sign-in code is wrong, used or expired. Open the link again, or ask me for a new one."
 CONFIRMATION_CLOSED = "This request is closed."
 
 _FILES_LISTED = 10

@@ -13,6 +13,7 @@ from apps.chats import albums
 from apps.chats.gathering import pending_in
 from apps.chats.notices import post_notice, resend_refused_notice
 from apps.chats.unattended import start_downloads
+from apps.connectors.capabilities import Capability
 from apps.connectors.chat.buttons import Press
 from apps.connectors.chat.commands import asks_for_new_chat
 from apps.connectors.chat.files import TURNED_OFF, screened
@@ -21,12 +22,14 @@ from apps.connectors.chat.types import Inbound, Payload
 from apps.connectors.models import Connector, Scope
 from apps.connectors.platforms import PLATFORMS
 from apps.conversations.intake import Incoming, lock_or_create
-from apps.conversations.models import Audience, Message
+from apps.conversations.models import Audience, Input, Message
 from apps.conversations.parts import File
-from apps.delivery.wording import OVER_BUDGET, STRANGER, TOO_LONG, TOO_MANY_QUEUED, unread_notice
+from apps.delivery.wording import OVER_BUDGET, STRANGER, TOO_LONG, TOO_MANY_QUEUED, WRONG_CODE, unread_notice
 from apps.gateway.models import IgnoredMessage, ToldStranger
 from apps.gateway.presses import take_press
+from apps.runtime import signing_in
 from apps.runtime.sending import send_message, start_new_chat
+from apps.tools import credentials
 from formation.database import in_thread
 from formation.errors import Refusal
 from formation.limits import ID_CHARACTERS, TEXT_CHARACTERS
@@ -59,6 +62,9 @@ async def take_in(connector: Connector, payload: Payload) -> dict[str, Any]:
 def _take_message(connector: Connector, inbound: Inbound) -> UUID | None:
     """The conversation's id, if the message was stored there for people to answer."""
     incoming = _incoming(inbound)
+    if Capability.SIGN_IN in connector.capabilities and (code := credentials.code_in(inbound.text)):
+        _take_code(connector, inbound, incoming, code)
+        return None
     if inbound.only_if_joined and not _has_joined(connector, inbound, incoming):
         return None
     reason = _objection(connector, inbound, incoming)
@@ -92,6 +98,22 @@ def _accept(connector: Connector, inbound: Inbound, incoming: Incoming) -> UUID 
         if inbound.album_id:
             albums.begin(inbound.album_id, accepted.message)
     return None if accepted.run_id else accepted.message.conversation_id
+
+
+def _take_code(connector: Connector, inbound: Inbound, incoming: Incoming, code: str) -> None:
+    actor = credentials.Person(connector_id=connector.id, actor_id=inbound.actor_id)
+    credentials.void_if_anothers(actor, code)
+    if not (connector.agent.enabled and connector.allows(inbound.actor_id, outsider=inbound.outsider)):
+        return
+    repeat = connector.ignored_messages.filter(
+        conversation_key=inbound.conversation_key, message_id=inbound.message_id
+    )
+    with transaction.atomic():
+        if repeat.exists() or credentials.was_redeemed(actor, code).exists():
+            return
+        is_good = signing_in.bring_code(actor, code, Input.objects.all())
+        if not is_good and _record(connector, inbound, Reason.WRONG_CODE) and not inbound.only_if_joined:
+            post_notice(connector, incoming, WRONG_CODE)
 
 
 def _has_joined(connector: Connector, inbound: Inbound, incoming: Incoming) -> bool:
@@ -159,7 +181,7 @@ def _incoming(inbound: Inbound) -> Incoming:
         message_id=inbound.message_id,
         actor_id=inbound.actor_id,
         actor_name=inbound.actor_name[:ID_CHARACTERS],
-        text=with_quotes(inbound.text, inbound.quotes),
+        text=credentials.without_codes(with_quotes(inbound.text, inbound.quotes)),
         audience=Audience.PRIVATE if inbound.scope == Scope.DIRECT else Audience.SHARED,
         scope=inbound.scope,
         address=inbound.address,

@@ -4,14 +4,14 @@ from functools import partial
 
 from apps.connectors.signed.operations import Operation
 from apps.connectors.signed.serving import admit_large_body, serve
-from apps.gateway import file_routes, message_routes, posting_routes, reader_routes
+from apps.gateway import credential_routes, file_routes, message_routes, posting_routes, reader_routes
 from apps.streaming import routes as feed_routes
 from formation.errors import Refusal
 from formation.plain_http import AsgiScope, HttpCall, Receive, Send
 
 OPERATIONS = {
     declared.path: declared
-    for module in (message_routes, feed_routes, reader_routes, file_routes, posting_routes)
+    for module in (message_routes, feed_routes, reader_routes, file_routes, posting_routes, credential_routes)
     for declared in vars(module).values()
     if isinstance(declared, Operation)
 }

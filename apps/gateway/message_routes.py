@@ -21,8 +21,9 @@ from apps.conversations.models import Audience, Message, Run, RunStatus, disclos
 from apps.runtime import sending
 from apps.runtime.actions import cancel_run
 from apps.runtime.tools.client_tools import read_client_tools
+from apps.tools.credentials import Person, code_in, void_if_anothers
 from formation.database import in_thread
-from formation.errors import Refusal
+from formation.errors import Refusal, invalid_request
 from formation.fields import OPTIONAL, ExactSerializer, IdField, JsonObjectField, ListField, TextField, one_of
 from formation.limits import (
     CLIENT_TOOLS,
@@ -136,6 +137,13 @@ async def send_message(http: HttpCall, installation: Installation, fields: Field
         require(Capability.POST, installation.capabilities)
     if fields["attachments"]:
         require(Capability.ATTACHMENTS, installation.capabilities)
+    if Capability.SIGN_IN in installation.capabilities and (code := code_in(fields["text"])):
+        await in_thread(
+            void_if_anothers, Person(connector_id=installation.id, actor_id=fields["actor_id"]), code
+        )
+        raise invalid_request(
+            "text: That is a sign-in code, so it was not stored. It belongs in the sign-in's field."
+        )
     if definitions := fields.pop("client_tools", None):
         require(Capability.CLIENT_TOOLS, installation.capabilities)
         options["client_tools"] = await asyncio.to_thread(read_client_tools, definitions)

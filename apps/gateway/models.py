@@ -15,6 +15,7 @@ class IgnoredMessage(models.Model):
         TOO_LONG = "too_long", "The message is too long"
         TOO_MANY_QUEUED = "too_many_queued", "Too many messages were waiting"
         OVER_BUDGET = "over_budget", "The sender had used up their tokens for the day"
+        WRONG_CODE = "wrong_code", "The message was a sign-in code that did not work"
         FEED_UNAVAILABLE = "feed_unavailable", "The conversation is revoked or may no longer be disclosed"
         CONVERSATION_UNAVAILABLE = "conversation_unavailable", "The conversation belongs to someone else"
 

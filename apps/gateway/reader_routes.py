@@ -123,7 +123,11 @@ class RespondRequest(ConversationRequest):
     approved = serializers.BooleanField(
         required=False, help_text="For a confirmation. False declines any kind of input."
     )
-    value = JsonField(most_bytes=ANSWER_BYTES, help_text="A client tool's result, up to 64 KiB.", **OPTIONAL)
+    value = JsonField(
+        most_bytes=ANSWER_BYTES,
+        help_text="A client tool's result, up to 64 KiB, or a sign-in's code.",
+        **OPTIONAL,
+    )
     error = TextField(max_length=COMMENT_CHARACTERS, required=False, help_text="Why a client tool failed.")
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import uuid
+from copy import copy
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -67,6 +68,10 @@ class Turn(models.Model):
     time_zone = models.TextField(blank=True, default="", db_default="")
     # No constraint, which would have every turn lock the list's row.
     tool_list = models.ForeignKey(ToolList, models.DO_NOTHING, null=True, db_constraint=False)
+    # A sign-in has changed what can be offered.
+    tools_are_outdated = models.BooleanField(default=False, db_default=False)
+    # For each list that a sign-in replaced: the last inference that was offered it, and its id.
+    earlier_tools = models.JSONField(default=list, db_default=[])
     # Why a source's tools could not be listed, and what of it was left out, by the source's name.
     source_errors = models.JSONField(default=dict)
     started_at = models.DateTimeField(db_default=Now())
@@ -81,6 +86,19 @@ class Turn(models.Model):
     def tools(self) -> list[dict[str, Any]]:
         """Each an `OfferedTool`. Other turns share the list, so do not change it."""
         return _tools_of(self.tool_list_id) if self.tool_list_id else []
+
+    @property
+    def last_with_other_tools(self) -> int:
+        return self.earlier_tools[-1][0] if self.earlier_tools else 0
+
+    def as_of(self, inference: int) -> "Turn":
+        """With the tools that this inference was offered, if they are still stored."""
+        then = copy(self)
+        stored = ToolList.objects.filter(
+            pk=next((pk for last, pk in self.earlier_tools if inference <= last), None)
+        )
+        then.tool_list_id = stored.values_list("pk", flat=True).first() or self.tool_list_id
+        return then
 
     @property
     def fixed_size(self) -> int:
@@ -213,6 +231,8 @@ class ToolCall(models.Model):
     # Its server says that it has no side effects. An idempotent tool is repeatable, yet has some.
     read_only = models.BooleanField(default=False, db_default=False)
     status = models.CharField(max_length=10, choices=Status, default=Status.PENDING)
+    # Its server refused the person's credential, so it did not run, and is pending again.
+    was_unauthorized = models.BooleanField(default=False, db_default=False)
     result = models.TextField(blank=True)
     # The `url` and `title` of each link in the result, if its source may show them.
     links = models.JSONField(default=list, db_default=[])
@@ -237,6 +257,10 @@ class ToolCall(models.Model):
             and self.tool == HANDOFF
             and self.status == self.Status.SUCCEEDED
         )
+
+    @property
+    def is_sign_in(self) -> bool:
+        return self.executor == self.Executor.FORMATION and self.source_id is not None
 
     @property
     def is_in_page(self) -> bool:

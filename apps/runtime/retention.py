@@ -15,13 +15,14 @@ from apps.conversations.locking import locked
 from apps.conversations.models import Conversation, Input
 from apps.native.actions import erase_preview_text
 from apps.runtime.models import AppContext, Attempt, ToolCall, ToolList, Turn
+from apps.tools.credentials import delete_useless
 
 RUNS_PER_BATCH = 200
 
 
 def erase_batch() -> int:
     """Zero once nothing is left to erase."""
-    return delete_stale_uploads() + forget_erased() + _erase_bodies()
+    return delete_stale_uploads() + forget_erased() + delete_useless() + _erase_bodies()
 
 
 def _erase_bodies() -> int:

@@ -6,7 +6,7 @@ from apps.agents.api.serializers import OwningAgent
 from apps.agents.api.views import UnderAgent
 from apps.tools.actions import remove_source
 from apps.tools.models import ToolSource
-from formation.api.serializers import Strict, WithCredentials
+from formation.api.serializers import Strict, WithCredentials, validate_credential
 from formation.api.views import Editable
 from formation.limits import ID_CHARACTERS
 from formation.outbound import validate_headers
@@ -34,6 +34,9 @@ class ToolSourceSerializer(WithCredentials):
         validators=[validate_headers],
         help_text="Sent with every request to the server. A PATCH replaces them all.",
     )
+    oauth_client_secret = serializers.CharField(
+        write_only=True, required=False, allow_blank=True, max_length=1000, validators=[validate_credential]
+    )
     actors = serializers.ListField(
         child=ListedActorSerializer(), required=False, help_text="Whom a `listed` source is disclosable to."
     )
@@ -55,6 +58,7 @@ class ToolSourceSerializer(WithCredentials):
         fields = [
             *("id", "agent", "name", "url", "headers", "enabled", "disclosure", "actors", "public_parts"),
             *("allowed_tools", "confirmation_required", "approval_required", "created_at"),
+            *("auth", "oauth_client_id", "oauth_client_secret", "sign_in_problem"),
         ]
 
 

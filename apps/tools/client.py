@@ -17,7 +17,7 @@ LISTING_SECONDS = 10
 
 WANTS_SIGN_IN = (
     "The tool did not run: its server wants the user to sign in on a web page (an MCP URL elicitation), which "
-    "cannot be done from this chat. An operator can put credentials in the source's headers."
+    "cannot be done from this chat. An operator can have the source called as each person, if it has OAuth."
 )
 WANTS_INPUT = (
     "The tool did not run: its server wants the user to sign in or to fill in a form (an MCP elicitation), "

@@ -7,14 +7,14 @@ from apps.tools.checklist import Checklist, ChecklistField
 from apps.tools.models import ToolSource
 from formation.admin.credentials import CredentialsForm, is_stored
 from formation.admin.display import url_of
-from formation.admin.fields import HeadersField
+from formation.admin.fields import HeadersField, SecretField
 
 _PEOPLE = "people_"
 
 
 class ToolSourceForm(CredentialsForm):
     url_field = "url"
-    credentials = {"headers": "headers"}
+    credentials = {"headers": "headers", "oauth_client_secret": "OAuth client secret"}
 
     def save(self, commit: bool = True) -> ToolSource:
         if "tools" in self.fields:
@@ -78,6 +78,13 @@ def header_fields(source: ToolSource | None) -> dict[str, forms.Field]:
     }
 
 
+def secret_fields(source: ToolSource | None) -> dict[str, forms.Field]:
+    stored = is_stored(source, "oauth_client_secret")
+    new = SecretField(label="OAuth client secret", required=False, stored=stored, max_length=1000)
+    drop = forms.BooleanField(label="Forget the stored secret", required=False)
+    return {"new_oauth_client_secret": new, **({"drop_oauth_client_secret": drop} if stored else {})}
+
+
 def tool_fields(source: ToolSource | None) -> dict[str, forms.Field]:
     offer_all = forms.BooleanField(
         label="Offer every tool",
@@ -101,5 +108,5 @@ def tool_fields(source: ToolSource | None) -> dict[str, forms.Field]:
 def form_for(source: ToolSource | None) -> type[ToolSourceForm]:
     fields: dict[str, forms.Field] = {**people_fields(source)}
     if source is None or not source.removed_at:
-        fields |= header_fields(source) | tool_fields(source)
+        fields |= header_fields(source) | secret_fields(source) | tool_fields(source)
     return type("ToolSourceForm", (ToolSourceForm,), dict(fields))

@@ -77,9 +77,9 @@ class Link(httpx2.AsyncBaseTransport):
 
 
 def link_to(source: ToolSource) -> Link:
-    """Each source has its own, and a new one with a new URL or new headers."""
+    """Each source has its own, for each credential, and a new one with a new URL or new headers."""
     loop = asyncio.get_running_loop()
-    key = (loop, source.pk, address_of(source))
+    key = (loop, source.listed.pk, address_of(source))
     link = _links.pop(key, None) or Link()
     idle = [other for (owner, *_), other in _links.items() if owner is loop and not other.calls]
     for oldest in idle[: max(len(_links) + 1 - MOST_LINKS, 0)]:

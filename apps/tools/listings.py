@@ -1,9 +1,11 @@
-"""A source's last listing, kept in its row so that all workers share it."""
+"""A source's last listing, kept in its row, or in a person's credential, so that all workers share it."""
 
 import hashlib
 from dataclasses import asdict, dataclass, field
+from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from apps.tools.definitions import ListedTool
@@ -19,6 +21,8 @@ class Listing:
     """Why the last try failed."""
     hung: bool = False
     """The last try was slow to fail."""
+    wants_sign_in: bool = False
+    """The person has no credential, or the server refused it."""
 
     def stray_guards(self, source: ToolSource) -> StrayGuards:
         """Until the server has answered at its present address, the roster stands in for its tools."""
@@ -27,11 +31,11 @@ class Listing:
 
 def stored_listing(source: ToolSource) -> Listing | None:
     """None until the server has been asked with the URL and headers that the source has now."""
-    stored = source.listing
+    stored = source.listed.listing
     if not stored or stored["address"] != address_of(source):
         return None
-    tools = [ListedTool(**tool) for tool in stored["tools"]]
-    return Listing(tools=tools, error=stored["error"], hung=stored["hung"])
+    facts = {name: value for name, value in stored.items() if name != "address"}
+    return Listing(**facts | {"tools": [ListedTool(**tool) for tool in stored["tools"]]})
 
 
 def known_tools(source: ToolSource) -> list[ListedTool]:
@@ -40,16 +44,22 @@ def known_tools(source: ToolSource) -> list[ListedTool]:
 
 @transaction.atomic
 def store_listing(source: ToolSource, listing: Listing) -> None:
-    row = ToolSource.objects.filter(pk=source.pk)
-    present = row.select_for_update(no_key=True).defer("listing").first()
-    if present is None:
+    row = listed_row(source)
+    locked = row.select_for_update(no_key=True).defer("listing").first()
+    if locked is None:
         return
+    present = locked if isinstance(locked, ToolSource) else source
     unedited = address_of(present) == address_of(source)
     if unedited:
         row.update(listing={"address": address_of(source), **asdict(listing)}, listed_at=timezone.now())
     # A turn may offer these tools even so, and its calls are checked against the roster.
     if not listing.error and (unedited or not present.last_listing):
         row.update(last_listing=asdict(present.roster_after(_read_only(listing))))
+
+
+def listed_row(source: ToolSource) -> QuerySet[Any]:
+    model: Any = type(source.listed)
+    return model.objects.filter(pk=source.listed.pk)
 
 
 def _read_only(listing: Listing) -> dict[str, bool]:

@@ -26,6 +26,8 @@ class OfferedTool:
     repeatable: bool = False
     read_only: bool = False
     in_page: bool = False
+    signs_in: bool = False
+    """It stands in for its source's tools."""
     title: str = ""
     renamed_arguments: dict[str, str] = field(default_factory=dict)
 
@@ -41,6 +43,8 @@ def offer_tools(
     chosen: list[tuple[ToolSource, ListedTool]] = []
     errors: dict[str, list[str]] = defaultdict(list)
     for source, listing in listings:
+        if listing.wants_sign_in:
+            continue
         left_out: dict[str, list[str]] = defaultdict(list)
         strays = listing.stray_guards(source)
         for tool in listing.tools:

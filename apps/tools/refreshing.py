@@ -10,9 +10,10 @@ from typing import Any, TypeVar
 from django.utils import timezone
 
 from apps.tools.client import list_tools
-from apps.tools.listings import Listing, known_tools, store_listing, stored_listing
+from apps.tools.credentials import want_scopes
+from apps.tools.listings import Listing, known_tools, listed_row, store_listing, stored_listing
 from apps.tools.models import ToolSource
-from apps.tools.session import SourceError
+from apps.tools.session import SignInNeeded, SourceError
 from formation.database import in_thread
 from formation.loops import next_round_retries
 
@@ -32,18 +33,23 @@ _refreshes: set[asyncio.Task[Any]] = set()
 
 def fresh_listing(source: ToolSource) -> Listing | None:
     """The stored one, unless its server is due to be asked again."""
-    is_fresh = source.listed_at and timezone.now() - source.listed_at <= FRESH_FOR
+    if source.is_per_actor and not source.credential:
+        return Listing(wants_sign_in=True)
+    listed_at = source.listed.listed_at
+    is_fresh = listed_at and timezone.now() - listed_at <= FRESH_FOR
     listing = stored_listing(source) if is_fresh else None
     return listing if listing and not listing.error and not listing.stray_guards(source).names else None
 
 
 async def current_listing(source: ToolSource) -> Listing:
+    if fresh := fresh_listing(source):
+        return fresh
     listing = stored_listing(source)
     if listing is None or (listing.error and not listing.hung):
         # Shielded, so that a reader who stops the run does not leave the next one to wait again.
         return await asyncio.shield(_start(_refresh(source)))
-    assert source.listed_at
-    age = timezone.now() - source.listed_at
+    assert source.listed.listed_at
+    age = timezone.now() - source.listed.listed_at
     # A stray guard may name a tool that the server has added since.
     if not listing.hung and (age > USABLE_FOR or listing.stray_guards(source).names):
         answered, _ = await asyncio.wait([_start(_refresh_or_keep(source, listing))], timeout=HUNG_SECONDS)
@@ -57,6 +63,9 @@ async def ask_server(source: ToolSource) -> Listing:
     began = time.monotonic()
     try:
         return Listing(tools=await list_tools(source))
+    except SignInNeeded as error:
+        await in_thread(want_scopes, source, error.scopes)
+        return Listing(tools=known_tools(source), error=str(error), wants_sign_in=True)
     except SourceError as error:
         hung = time.monotonic() - began > HUNG_SECONDS
         return Listing(tools=known_tools(source), error=str(error), hung=hung)
@@ -76,7 +85,7 @@ async def _refresh_or_keep(source: ToolSource, listing: Listing) -> Listing:
 
 async def _refresh_unless_claimed(source: ToolSource) -> None:
     """Of all the turns that found the listing old, on any worker, one asks."""
-    unclaimed = ToolSource.objects.filter(pk=source.pk, listed_at=source.listed_at)
+    unclaimed = listed_row(source).filter(listed_at=source.listed.listed_at)
     with next_round_retries("Refreshing a listing"):
         if await in_thread(unclaimed.update, listed_at=timezone.now()):
             await _refresh(source)

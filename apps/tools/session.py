@@ -2,22 +2,25 @@
 
 import asyncio
 import json
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, nullcontext
 from typing import Any, TypeVar, cast
 
 import httpx2
 from mcp import Client
+from mcp.client.oauth import Challenge, OAuthError, OAuthUnavailableError
 from mcp.client.streamable_http import MCP_SESSION_ID, streamable_http_client
 
 from apps.tools.blobs import without_blobs
 from apps.tools.handshakes import Handshake, Replay, use_own_request_ids
 from apps.tools.links import Link
 from apps.tools.models import ToolSource
+from apps.tools.oauth import auth_for
 from formation.encryption import MissingKey
 from formation.outbound import PRIVATE_ADDRESS, PrivateAddress, outbound_transport
 
 T = TypeVar("T")
+E = TypeVar("E", bound=Exception)
 
 # What a server may send in one exchange, apart from blobs.
 SESSION_BYTES = 4 * 1024 * 1024
@@ -37,6 +40,13 @@ class SourceError(Exception):
 
 class TurnedAway(SourceError):
     """The call did not run, and the handshake may be why: the server has lost the session, or has been replaced."""
+
+
+class SignInNeeded(SourceError):
+    """The server does not take the person's credential, and no refresh mended that."""
+
+    scopes: Sequence[str] = ()
+    """What it asked for, if that is more than was granted."""
 
 
 class Session:
@@ -80,9 +90,8 @@ class Session:
         except Exception as error:
             # A result stands even if the session then fails to close.
             if not outcome:
-                failure = (TurnedAway if self._was_turned_away() else SourceError)(
-                    self._explain(error, seconds)
-                )
+                kind = TurnedAway if self._was_turned_away() else SourceError
+                failure = self._sign_in_needed(error) or kind(self._explain(error, seconds))
                 failure.may_have_run = self._calls_in_doubt > 0
                 failure.detail = self.said
                 raise failure from None
@@ -115,6 +124,7 @@ class Session:
             httpx2.AsyncClient(
                 transport=Replay(network, handshake, listens=self._keeps),
                 headers=headers,
+                auth=auth_for(self._source),
                 cookies=handshake.cookies if handshake else None,
                 timeout=None,
                 event_hooks={"request": [self._sending], "response": [self._answered]},
@@ -141,6 +151,22 @@ class Session:
     def _was_turned_away(self) -> bool:
         refused = self._refusal and self._refusal.status_code in _NO_SUCH_SESSION
         return bool(refused and not self._calls_in_doubt)
+
+    def _sign_in_needed(self, error: Exception) -> SignInNeeded | None:
+        if not self._source.is_per_actor or self._calls_in_doubt:
+            return None
+        of_oauth = _first(OAuthError, error)
+        challenge = Challenge.from_response(self._refusal, self._source.url) if self._refusal else None
+        # While its authorization server is down, a token that has expired is refused too, and is not lost.
+        if (
+            self._deadline.expired()
+            or isinstance(of_oauth, OAuthUnavailableError)
+            or not (of_oauth or challenge)
+        ):
+            return None
+        needed = SignInNeeded("The server wants a sign-in.")
+        needed.scopes = challenge.scopes if challenge and challenge.insufficient_scope else ()
+        return needed
 
     async def _sending(self, request: httpx2.Request) -> None:
         if method := await _method_of(request):
@@ -181,6 +207,10 @@ class Session:
             return str(error)
         if errors.subgroup(PrivateAddress):
             return PRIVATE_ADDRESS
+        if of_oauth := _first(OAuthError, error):
+            if isinstance(of_oauth.__cause__, MissingKey):
+                return str(of_oauth.__cause__)
+            return f"The user's sign-in cannot be renewed now ({of_oauth.reason}). Try again later."
         if self._refusal:
             return _explain_refusal(self._refusal)
         if errors.subgroup(httpx2.ConnectError):
@@ -188,6 +218,13 @@ class Session:
         if self.said:
             return "The call ended in an error."
         return "The connection broke, or the server's answer was not valid MCP."
+
+
+def _first(kind: type[E], error: BaseException) -> E | None:
+    found: BaseException | None = BaseExceptionGroup("", [error]).subgroup(kind)
+    while isinstance(found, BaseExceptionGroup):
+        found = found.exceptions[0]
+    return cast(E | None, found)
 
 
 async def _method_of(request: httpx2.Request) -> str | None:
@@ -200,8 +237,8 @@ def _explain_refusal(response: httpx2.Response) -> str:
     status = response.status_code
     if status in (401, 403) and "bearer" in response.headers.get("WWW-Authenticate", "").lower():
         return (
-            f"The server answered HTTP {status} with an OAuth challenge. Formation does not sign in with OAuth: "
-            "put a valid token in the source's headers, as Authorization: Bearer TOKEN."
+            f"The server answered HTTP {status} with an OAuth challenge. Have the source called as each person, who "
+            "signs in, or put a valid token for everyone in its headers, as Authorization: Bearer TOKEN."
         )
     if status == 429:
         return (

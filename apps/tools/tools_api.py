@@ -8,6 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.agents.api.views import UnderAgent
+from apps.tools.credentials import Person, act_as
 from apps.tools.listings import store_listing
 from apps.tools.models import ToolSource
 from formation.api.schema import RefusalSerializer
@@ -42,10 +43,14 @@ class ToolsOfSources(UnderAgent):
         },
     )
     def retrieve(self, request: Request, *args: object, **path: object) -> Response:
-        """Asks the server now. Later turns use its answer too."""
+        """Asks the server now. Later turns use its answer too, unless the source acts as each person.
+
+        It is then asked as you, if you have signed in on its page in the admin.
+        """
         from apps.tools.refreshing import ask_server  # The MCP SDK takes seconds to load.
 
         source = self.get_object()
+        act_as(Person(operator_id=request.user.pk), [source])
         # Back to the pool, which must not run dry because another server is slow.
         connection.close()
         listing = async_to_sync(ask_server)(source)

@@ -9,12 +9,14 @@ from typing import Any
 from uuid import UUID
 
 import httpx2
+from mcp.client.oauth import OAuthError
 
 from apps.tools.client import call_tool
 from apps.tools.handshakes import Handshake
 from apps.tools.links import Link, link_to
 from apps.tools.listening import connect, stop_listening
 from apps.tools.models import ToolSession, ToolSource
+from apps.tools.oauth import auth_for
 from apps.tools.results import ToolResult
 from apps.tools.session import SourceError, TurnedAway
 from formation.database import in_thread, persistently
@@ -31,7 +33,12 @@ STARTED_AFRESH = (
 @dataclass
 class _Held:
     handshake: Handshake
-    url: str
+    address: str
+
+
+def _address(source: ToolSource) -> str:
+    """Someone who signs in again may have chosen another account."""
+    return f"{source.url} {source.credential and source.credential.pk}"
 
 
 class TurnSessions:
@@ -72,7 +79,7 @@ class TurnSessions:
     ) -> Handshake:
         async with self._opening[source.pk]:
             held = self._held.get(source.pk)
-            if held and held.url == source.url and held.handshake is not refused:
+            if held and held.address == _address(source) and held.handshake is not refused:
                 return held.handshake
             if link.handshake and not refused:
                 return link.handshake
@@ -81,31 +88,35 @@ class TurnSessions:
             if handshake.session_id and not stored:
                 await persistently(self._store, source, handshake)
             link.handshake = handshake if handshake.is_stateless else None
-            self._held[source.pk] = _Held(handshake, source.url)
+            self._held[source.pk] = _Held(handshake, _address(source))
             return handshake
 
     def _stored(self, source: ToolSource) -> Handshake | None:
-        row = ToolSession.objects.filter(run_id=self._run_id, source=source, url=source.url).first()
+        rows = ToolSession.objects.filter(run_id=self._run_id, source=source, url=source.url)
+        row = rows.filter(credential=source.credential).first()
         try:
             return Handshake(**row.handshake) if row else None
         except MissingKey as error:
             raise SourceError(str(error)) from None
 
     def _store(self, source: ToolSource, handshake: Handshake) -> None:
-        values = {"url": source.url, "handshake": asdict(handshake)}
+        values = {"url": source.url, "credential": source.credential, "handshake": asdict(handshake)}
         ToolSession.objects.update_or_create(values, run_id=self._run_id, source=source)
 
 
 async def close(row: ToolSession) -> None:
     """The server is asked once. If it does not hear, the session is left to expire there."""
     # The source's present headers are not for an address that it has left, nor the id for its new one.
-    if row.url == row.source.url:
-        with suppress(httpx2.HTTPError, TimeoutError, MissingKey):
+    row.source.credential = row.credential
+    if row.url == row.source.url and bool(row.credential) == row.source.is_per_actor:
+        with suppress(httpx2.HTTPError, TimeoutError, MissingKey, OAuthError):
             handshake = Handshake(**row.handshake)
             async with (
                 asyncio.timeout(CLOSING_SECONDS),
                 outbound_client(headers=row.source.headers, cookies=handshake.cookies) as http,
-                http.stream("DELETE", handshake.endpoint, headers=handshake.headers),
+                http.stream(
+                    "DELETE", handshake.endpoint, headers=handshake.headers, auth=auth_for(row.source)
+                ),
             ):
                 pass
     stop_listening(row.run_id)

@@ -126,7 +126,9 @@ class Reader:
         return other
 
     def request(self, path, fields, headers=None):
-        key = {} if path == "conversations/list" else {"conversation_key": self.key}
+        key = (
+            {} if path.startswith(("conversations/list", "credentials/")) else {"conversation_key": self.key}
+        )
         body = json.dumps({**key, "actor_id": self.actor, **fields}).encode()
         signed = {**sign(self.connector.id, self.secret, body), **(headers or {})}
         return http.build_request("POST", f"{self.url}/generic/{path}", content=body, headers=signed)

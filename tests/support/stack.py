@@ -124,6 +124,7 @@ class Stack:
             **env,
         }
         self.web = Web(self.env, folder)
+        self.env.setdefault("FORMATION_PUBLIC_URL", self.web.url)
         self.worker = Worker(self.env, folder)
         self._running = ExitStack()
 

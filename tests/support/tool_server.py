@@ -153,10 +153,13 @@ class ToolServer:
 
         return serve
 
+    def _app(self, server):
+        return server.streamable_http_app()
+
     def __enter__(self):
         server = Server("shop", on_list_tools=self._list, on_call_tool=self._call)
         server.middleware.append(self._add_definitions)
-        app = server.streamable_http_app()
+        app = self._app(server)
 
         async def serve(scope, receive, send):
             self.requests += scope["type"] == "http"

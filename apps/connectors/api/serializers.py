@@ -12,6 +12,7 @@ from formation.limits import ID_CHARACTERS
 
 _KINDS_BY_SETTING = {
     "webhook_url": (ConnectorKind.GENERIC,),
+    "sign_in_return_url": (ConnectorKind.GENERIC,),
     "commands_enabled": (ConnectorKind.GENERIC,),
     "progress_enabled": KINDS_WITH_SCOPE,
     "streaming_scope": KINDS_WITH_SCOPE,
@@ -55,7 +56,7 @@ class ConnectorSerializer(StrictModel):
     capabilities = serializers.ListField(
         child=serializers.ChoiceField(Capability.choices),
         required=False,
-        help_text="What its readers may do. Chat platforms take only `confirm` and `attachments`.",
+        help_text="What readers may do. Chat platforms take only `confirm`, `attachments`, `handover` and `sign_in`.",
     )
 
     class Meta:
@@ -63,7 +64,7 @@ class ConnectorSerializer(StrictModel):
         fields = [
             *("id", "agent", "kind", "name", "streaming_enabled", "stream_remarks", "stream_code"),
             *("progress_enabled", "streaming_scope", "commands_enabled", "capabilities", "webhook_url"),
-            *("allowed_actors", "max_unfinished_per_actor", "created_at"),
+            *("allowed_actors", "max_unfinished_per_actor", "sign_in_return_url", "created_at"),
         ]
         extra_kwargs = {"kind": {"required": True}}
 

@@ -11,6 +11,7 @@ from apps.conversations.models import Attachment, Audience, Conversation, Messag
 from apps.conversations.parts import Aside, parts_of
 from apps.conversations.people import conversations_with, quoting, written_by
 from apps.gateway.models import IgnoredMessage, ToldStranger
+from apps.tools.models import Credential
 from apps.usage.models import DailyUsage
 
 
@@ -67,7 +68,7 @@ def actors_with_id(actor_id: str, connectors: QuerySet[Connector]) -> list[Actor
     written_in = Conversation.objects.filter(pk__in=conversations_with(actor_id))
     found = set(written_in.values_list("connector", flat=True))
     model: Any
-    for model in (Conversation, Attachment, IgnoredMessage, ToldStranger, DailyUsage):
+    for model in (Conversation, Attachment, IgnoredMessage, ToldStranger, DailyUsage, Credential):
         rows = model.objects.filter(connector_id__in=by_id, actor_id=actor_id)
         found.update(rows.values_list("connector_id", flat=True).distinct())
     return [Actor(connector, actor_id) for pk, connector in by_id.items() if pk in found]

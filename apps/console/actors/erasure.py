@@ -6,6 +6,7 @@ from apps.console.actors.actor import Actor
 from apps.gateway.models import ToldStranger
 from apps.runtime.actions import erase_conversation
 from apps.runtime.erasure import erase_from_shared
+from apps.tools.credentials import Person
 from apps.usage.actions import forget_actor
 
 ERASED = "Erased an actor."
@@ -24,6 +25,7 @@ def erase_actor(actor: Actor) -> None:
     for conversation_id in actor.shared_conversations.values_list("pk", flat=True):
         erase_from_shared(conversation_id, actor_id=actor.id)
     actor.files.delete()
+    Person(connector_id=actor.connector.pk, actor_id=actor.id).credentials.delete()
     forget_actor(connector_id=actor.connector.pk, actor_id=actor.id)
     # Telegram pauses a chat, and a private one has the id of its person.
     actor.connector.cooldowns.filter(quota=actor.id).delete()

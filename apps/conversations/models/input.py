@@ -42,6 +42,7 @@ class Input(models.Model):
     # As they gave it, and null until they do.
     response = models.JSONField(null=True)
     status = models.CharField(max_length=10, choices=Status, default=Status.PENDING)
+    wrong_codes = models.PositiveSmallIntegerField(default=0, db_default=0)
     created_at = models.DateTimeField(db_default=Now())
     expires_at = models.DateTimeField()
     decided_at = models.DateTimeField(null=True)

@@ -5,6 +5,7 @@ Erasing a message or a result therefore removes it from every request that showe
 
 import json
 import zlib
+from copy import copy
 from dataclasses import asdict, dataclass, fields
 from typing import Any, Self
 
@@ -63,6 +64,9 @@ def request_as_sent(attempt: Attempt) -> SentRequest:
     if not (recipe := Recipe.of(attempt)):
         return SentRequest(attempt.request)
     run = attempt.run
+    if run.turn.earlier_tools:
+        run = copy(run)
+        run.turn = run.turn.as_of(attempt.inference)
     succeeded = run.attempts.filter(status=Attempt.Status.SUCCEEDED, inference__lt=attempt.inference)
     work = Work(list(succeeded.defer("request")), list(run.tool_calls.defer("arguments")))
     settings: dict[str, Any] = {"marks_messages": False, **recipe.endpoint}

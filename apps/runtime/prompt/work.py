@@ -51,7 +51,7 @@ class Work:
             if attempt.rejection:
                 told.append(_refusal(attempt))
             for request, call in self._calls_of(attempt):
-                if call.executor != ToolCall.Executor.FORMATION:
+                if call.source_id or call.is_in_page:
                     told.append(record_of(_record(request, call), result_cap=cap, text_cap=cap))
                 elif call.is_handoff:
                     told.append(call.result)

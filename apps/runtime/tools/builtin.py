@@ -1,6 +1,7 @@
 """The tools that Formation offers beside an agent's own."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from apps.conversations.actions import add_run_message
@@ -9,6 +10,7 @@ from apps.conversations.models import Message, Run
 from apps.delivery.actions import post_progress
 from apps.runtime.models import HANDOFF, ToolCall
 from apps.runtime.replies.guard import passes_whole
+from apps.tools.models import ToolSource
 from apps.tools.offering import OfferedTool
 
 PROGRESS_CHARACTERS = 500
@@ -63,6 +65,23 @@ def hand_over_tool(when: str) -> OfferedTool:
         description=f"Pass this conversation to a human colleague. Call it only in this case: {when.strip()}",
         parameters={"type": "object", "properties": {"reason": reason}, "required": ["reason"]},
     )
+
+
+def sign_in_tools(sources: Iterable[ToolSource]) -> list[OfferedTool]:
+    tools: dict[str, OfferedTool] = {}
+    for source in sources:
+        name, _, distinct = source.model_names(f"{SIGN_IN_TO}{source.name}")
+        name = f"{name[:53]}{distinct[-11:]}" if name in tools else name
+        tools[name] = OfferedTool(
+            name=name,
+            tool=name,
+            source_id=str(source.id),
+            signs_in=True,
+            description=f"Call this when the user wants anything done or looked up in {source.name}. "
+            "It asks them to sign in there, and you then get its tools.",
+            parameters={"type": "object", "properties": {}},
+        )
+    return list(tools.values())
 
 
 class CallRefused(Exception):

@@ -4,9 +4,9 @@ import asyncio
 import logging
 
 from apps.runtime.models import ToolCall
-from apps.runtime.tools.ledger import OUTCOME_UNKNOWN, Reservation, record_receipt
+from apps.runtime.tools.ledger import OUTCOME_UNKNOWN, Reservation, record_receipt, record_unauthorized
 from apps.runtime.tools.public_parts import record_public_receipt
-from apps.tools.session import SourceError
+from apps.tools.session import SignInNeeded, SourceError
 from apps.tools.turn_sessions import TurnSessions
 from formation.database import persistently
 from formation.metrics import TOOL_CALLS
@@ -35,6 +35,9 @@ async def _run(reservation: Reservation, sessions: TurnSessions) -> None:
         status, text = ToolCall.Status.FAILED if result.is_error else ToolCall.Status.SUCCEEDED, result.text
         if reservation.source.public_parts and (result.links or result.card is not None):
             public = result
+    except SignInNeeded as refusal:
+        await persistently(record_unauthorized, reservation, refusal.scopes)
+        return
     except SourceError as error:
         logger.warning("Tool call %s failed: %s", call.id, error)
         status, text = ToolCall.Status.FAILED, f"{error}\n{error.detail}".strip()

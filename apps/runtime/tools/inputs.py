@@ -1,4 +1,4 @@
-"""Calls that wait: for the reader's confirmation, an operator's approval, or the page's answer.
+"""Calls that wait: for the reader's confirmation, an operator's approval, the page's answer or a sign-in.
 
 The caller holds the conversation's lock.
 """
@@ -6,18 +6,22 @@ The caller holds the conversation's lock.
 from datetime import timedelta
 from functools import partial
 from typing import Any
+from uuid import UUID, uuid4
 
+from django.conf import settings
 from django.db import transaction
 from django.db.models import Exists, Min, OuterRef, Q, QuerySet
 from django.db.models.functions import Now
 
 from apps.connectors.capabilities import Capability
+from apps.connectors.models import ConnectorKind
 from apps.conversations.models import Input, Run, RunStatus
 from apps.delivery.actions import enqueue
 from apps.delivery.models import Delivery
 from apps.runtime.models import ToolCall
 from apps.runtime.temporal.client import wake_turn
 from apps.runtime.tools.builtin import CallRefused
+from apps.tools.listings import stored_listing
 from apps.tools.models import ToolSource
 
 Status = Input.Status
@@ -32,11 +36,13 @@ NO = {"approved": False}
 CAPABILITIES: dict[str, Capability] = {
     Input.Kind.CONFIRMATION: Capability.CONFIRM,
     Input.Kind.CLIENT_TOOL: Capability.CLIENT_TOOLS,
+    Input.Kind.SIGN_IN: Capability.SIGN_IN,
 }
 _REFUSALS: dict[str, str] = {
     Input.Kind.CONFIRMATION: "The user did not confirm this call, so it was not run.",
     Input.Kind.APPROVAL: "An operator did not approve this call, so it was not run.",
     Input.Kind.CLIENT_TOOL: "The user's page did not answer this call.",
+    Input.Kind.SIGN_IN: "The user did not sign in, so this cannot be done. Tell them so, and do not ask again.",
 }
 # The source's field that names the tools which need each, in the order in which a call needs them.
 _GUARDS = {Input.Kind.CONFIRMATION: "confirmation_required", Input.Kind.APPROVAL: "approval_required"}
@@ -65,6 +71,11 @@ def _settle(run: Run, inputs: QuerySet[Any], status: str, **also: Any) -> bool:
     return bool(pending)
 
 
+def sign_ins_to(source_id: UUID | None) -> QuerySet[Input]:
+    is_its_call = Exists(ToolCall.objects.filter(pk=OuterRef("call_id"), source=source_id))
+    return Input.objects.filter(is_its_call, kind=Input.Kind.SIGN_IN)
+
+
 def not_yet_woken(grace: timedelta) -> QuerySet[Run]:
     """Runs that still wait, though something that they wait for has been answered or has expired."""
     answered = Q(decided_at__gt=OuterRef("waiting_since"), decided_at__lt=Now() - grace)
@@ -81,12 +92,38 @@ class RunInputs:
 
     def awaited(self, call: ToolCall, source: ToolSource) -> str | None:
         """The kind of input that the call needs next, or None if it may run. Raises `CallRefused` if it never will."""
+        if source.is_per_actor and self._awaits_sign_in(call, source):
+            return Input.Kind.SIGN_IN
+        if call.is_sign_in:
+            return None
         offered_as = [tool["name"] for tool in self._offers(call)]
         for kind, listed_in in _GUARDS.items():
             is_listed = source.names_for(call.tool, getattr(source, listed_in), offered_as=offered_as)
             if (is_listed or (kind, call.id) in self._asked) and self.response(call, kind) is None:
                 return kind
         return None
+
+    def _awaits_sign_in(self, call: ToolCall, source: ToolSource) -> bool:
+        """One sign-in serves all of the source's calls, and one refusal stands for the rest of the run."""
+        listing = stored_listing(source) if call.is_sign_in else None
+        is_refused = listing.wants_sign_in if listing else call.was_unauthorized
+        if source.credential and not is_refused:
+            return False
+        for asked in self._sign_ins(source.pk):
+            if asked.status in (Status.DENIED, Status.EXPIRED):
+                raise CallRefused(_REFUSALS[asked.kind])
+            if asked.status == Status.ANSWERED and asked.call_id == call.id:
+                raise CallRefused("The user signed in, but the server still refuses them. Tell them so.")
+        if not (
+            settings.FORMATION_PUBLIC_URL or self._run.conversation.connector.kind == ConnectorKind.GENERIC
+        ):
+            raise CallRefused(
+                "Nobody can sign in until an operator sets FORMATION_PUBLIC_URL. Tell the user so."
+            )
+        return True
+
+    def _sign_ins(self, source_id: UUID | None) -> QuerySet[Input]:
+        return sign_ins_to(source_id).filter(run=self._run)
 
     def response(self, call: ToolCall, kind: str) -> dict[str, Any] | None:
         """None until there is one. Raises `CallRefused` if it was no, or there will be none."""
@@ -101,19 +138,28 @@ class RunInputs:
     def wait_for(self, waiting: dict[ToolCall, str]) -> float:
         """Ask whoever has not been asked. Returns the seconds until the first open question expires."""
         run = self._run
-        new = [self._ask(call, kind) for call, kind in waiting.items() if (kind, call.id) not in self._asked]
+        new = [self._ask(call, kind) for call, kind in waiting.items() if not self._is_asked(call, kind)]
         if not all(asked.is_for_reader for asked in new):
             enqueue(run.conversation, Delivery.Kind.AWAITING_APPROVAL, run=run)
         Run.objects.filter(pk=run.pk).update(status=RunStatus.WAITING_INPUT, waiting_since=Now())
         pending = run.inputs.filter(status=Status.PENDING)
         return pending.aggregate(left=Min("expires_at") - Now())["left"].total_seconds()
 
+    def _is_asked(self, call: ToolCall, kind: str) -> bool:
+        if kind == Input.Kind.SIGN_IN:
+            return self._sign_ins(call.source_id).filter(status=Status.PENDING).exists()
+        return (kind, call.id) in self._asked
+
     def _ask(self, call: ToolCall, kind: str) -> Input:
-        run = self._run
+        run, input_id = self._run, uuid4()
         request = {"tool": call.tool, "arguments": call.arguments or {}}
-        if kind in _GUARDS:
+        if kind == Input.Kind.SIGN_IN and call.source:
+            base = settings.FORMATION_PUBLIC_URL
+            request = {"source": call.source.name, "url": base and f"{base}/sign-in/{input_id}"}
+        elif kind in _GUARDS:
             request["title"] = next((tool["title"] for tool in self._offers(call)), "") or call.tool
         asked = run.inputs.create(
+            id=input_id,
             conversation_id=run.conversation_id,
             call_id=call.id,
             kind=kind,

@@ -2,18 +2,20 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import dropwhile, takewhile
 from operator import attrgetter
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Q
+from django.db.models import Exists, Q
 from django.db.models.functions import Now
 
 from apps.conversations.actions import add_provenance
 from apps.conversations.disclosure import why_undisclosable
-from apps.conversations.models import Input, Run, RunStatus
+from apps.conversations.locking import locked
+from apps.conversations.models import Conversation, Input, Run, RunStatus
 from apps.inference.types import ToolRequest
 from apps.runtime.models import ToolCall, Turn
 from apps.runtime.temporal.workflows import Next
@@ -22,12 +24,14 @@ from apps.runtime.tools.builtin import CallRefused
 from apps.runtime.tools.client_tools import receipt_for
 from apps.runtime.tools.inputs import NO_LONGER_AVAILABLE, RunInputs, expire
 from apps.runtime.tools.sources import usable_sources
-from apps.tools.models import ToolSource
+from apps.tools.credentials import want_scopes
+from apps.tools.models import Credential, ToolSource
 from formation.text import storable_json
 
 Status = ToolCall.Status
 
 CALLS_PER_INFERENCE = 32
+SIGNED_IN = "The user has signed in. Now use its tools for what they asked."
 OUTCOME_UNKNOWN = (
     "The call was interrupted, and its outcome is unknown: it may or may not have taken effect. "
     "Check before you call it again, or tell the user."
@@ -56,7 +60,7 @@ def record_calls(run: Run, turn: Turn, attempt_id: UUID, requests: Sequence[Tool
             tool = offered[request.name]
             call.tool, call.source_id, call.repeatable = tool["tool"], tool["source_id"], tool["repeatable"]
             call.read_only = tool["read_only"]
-            if call.source_id:
+            if call.source_id and not tool.get("signs_in"):
                 call.executor = ToolCall.Executor.SERVER
             elif tool.get("in_page"):
                 call.executor = ToolCall.Executor.CLIENT
@@ -97,7 +101,9 @@ def reserve_calls(run: Run) -> list[Reservation] | Next:
         return []
     expire(run, Q(expires_at__lte=Now()))
     owed, waiting = _still_owed(run, calls, inputs := RunInputs(run))
-    expire(run, ~Q(call_id__in=[call.id for call in waiting]))
+    # A sign-in is awaited by more calls than the one that asked for it.
+    still_wanted = Q(kind__in={Input.Kind.SIGN_IN} & set(waiting.values()))
+    expire(run, ~Q(call_id__in=[call.id for call in waiting]), ~still_wanted)
     # A call may depend on what those before it did, so only neighbours that change nothing go together.
     together = list(takewhile(attrgetter("read_only"), owed)) or list(owed)[:1]
     ready = [(call, source) for call in together if call not in waiting and (source := owed[call])]
@@ -123,7 +129,7 @@ def _still_owed(
     waiting: dict[ToolCall, str] = {}
     for call in calls:
         source = sources.get(call.source_id) if call.source_id else None
-        if source and not source.allows(call.tool):
+        if source and not (call.is_sign_in or source.allows(call.tool)):
             source = None
         try:
             if call.status == Status.RESERVED and not (call.repeatable and source):
@@ -135,11 +141,15 @@ def _still_owed(
                 _give_receipt(call, *receipt_for(response))
             elif source is None:
                 raise CallRefused(undisclosable or NO_LONGER_AVAILABLE)
-            else:
-                if awaited := inputs.awaited(call, source):
-                    waiting[call] = awaited
+            elif (awaited := inputs.awaited(call, source)) or not call.is_sign_in:
                 owed[call] = source
+                if awaited:
+                    waiting[call] = awaited
                 continue
+            else:
+                _give_receipt(call, Status.SUCCEEDED, SIGNED_IN)
+                run.turn.tools_are_outdated = True
+                run.turn.save(update_fields=["tools_are_outdated"])
         except CallRefused as refusal:
             _give_receipt(call, Status.REFUSED, str(refusal))
         call.save(update_fields=["status", "result", "finished_at"])
@@ -162,6 +172,16 @@ def _identity(run: Any) -> dict[str, Any]:
         "formation/actor_id": run.question.actor_id,
         **({"formation/context": context} if context else {}),
     }
+
+
+def record_unauthorized(reservation: Reservation, scopes: Sequence[str]) -> None:
+    """The call did not run. It is made again once the person has another credential, which they may have by now."""
+    refused = reservation.source.credential
+    with suppress(Conversation.DoesNotExist), locked(reservation.call.run.conversation_id):
+        want_scopes(reservation.source, scopes)
+        call = ToolCall.objects.filter(pk=reservation.call.id, status=Status.RESERVED)
+        is_still_theirs = Exists(Credential.objects.filter(pk=refused and refused.pk))
+        call.update(status=Status.PENDING, was_unauthorized=is_still_theirs)
 
 
 def record_receipt(call_id: UUID, status: str, result: str, **also: Any) -> bool:

@@ -22,7 +22,7 @@ async def close_sessions(run_id: UUID) -> None:
     """Those of this run if it has ended, and now and then those of any run that ended without a step."""
     global _next_sweep
     unfinished = Run.objects.filter(pk=OuterRef("run_id"), status__in=UNFINISHED)
-    over = ToolSession.objects.filter(~Exists(unfinished)).select_related("source").defer("source__listing")
+    over = ToolSession.objects.filter(~Exists(unfinished)).select_related("source", "credential")
     if time.monotonic() < _next_sweep:
         over = over.filter(run_id=run_id)
     else:

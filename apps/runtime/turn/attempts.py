@@ -115,7 +115,9 @@ def _record(run: Run, earlier: list[Attempt], attempt: Attempt, this_try: NextTr
     )
     if plan is None:
         return None
-    plan = replace(plan, mode=mode, retold=attempt.inference - 1 if mode.is_retold else plan.retold)
+    # Providers refuse reasoning that followed other tools, and a call of one that is no longer offered.
+    retold = attempt.inference - 1 if mode.is_retold else max(plan.retold, turn.last_with_other_tools)
+    plan = replace(plan, mode=mode, retold=retold)
     body = build_request(endpoint, builder.build(plan), stream=streamed)
     attempt.request = Recipe.for_request(body, plan, endpoint, stream=streamed).stored()
     attempt.save(force_insert=True)

@@ -19,7 +19,11 @@ def go_on(fence: Fence, listings: Listings | None = None) -> Move:
 def next_move(run: LoadedRun, listings: Listings | None = None) -> Move:
     move: Move
     if hasattr(run, "turn"):
-        move = reserve_calls(run) or begin_attempt(run)
+        move = (
+            reserve_calls(run)
+            or (run.turn.tools_are_outdated and open_turn(run, listings))
+            or begin_attempt(run)
+        )
     else:
         move = open_turn(run, listings) or begin_attempt(run, is_first=True)
     # Any other move shows a reader nothing that cannot wait for the next words, or the next poll.

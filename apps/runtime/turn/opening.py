@@ -3,6 +3,9 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
+from uuid import UUID
+
+from django.db.models import Max
 
 from apps.chats.gathering import gather
 from apps.connectors.capabilities import Capability
@@ -10,7 +13,13 @@ from apps.connectors.platforms import previews_in_groups
 from apps.conversations.fence import Fence
 from apps.conversations.models import Audience
 from apps.runtime.models import ToolList, Turn
-from apps.runtime.tools.builtin import BEGIN_ANSWER, BUILTIN_NAMES, REPORT_PROGRESS, hand_over_tool
+from apps.runtime.tools.builtin import (
+    BEGIN_ANSWER,
+    BUILTIN_NAMES,
+    REPORT_PROGRESS,
+    hand_over_tool,
+    sign_in_tools,
+)
 from apps.runtime.tools.client_tools import offer_client_tools
 from apps.runtime.tools.sources import usable_sources
 from apps.runtime.turn import finish
@@ -38,13 +47,16 @@ class Preparation:
 
 
 def open_turn(run: LoadedRun, listings: Listings | None) -> Preparation | None:
-    """`listings` is what a preparation gave, if there was one. Hold the conversation's lock."""
+    """`listings` is what a preparation gave, if there was one. Hold the conversation's lock.
+
+    A turn that is open already gets its tools anew.
+    """
     if listings is None:
         sources = usable_sources(run) if run.has_sources else []
         listings = [(source, listing) for source in sources if (listing := fresh_listing(source))]
         if run.question.pending or len(listings) < len(sources):
             return Preparation(sources, must_gather=bool(run.question.pending))
-    _create_turn(run, listings)
+    (_renew_tools if hasattr(run, "turn") else _create_turn)(run, listings)
     return None
 
 
@@ -54,10 +66,46 @@ def _create_turn(run: LoadedRun, listings: Listings) -> None:
     in_scope = connector.covers(conversation.scope)
     has_watcher = conversation.audience == Audience.PRIVATE or previews_in_groups(connector.kind)
     streaming = connector.streaming_enabled and in_scope and has_watcher and agent.may_stream
-    builtins = [REPORT_PROGRESS] if connector.progress_enabled and in_scope else []
-    builtins += [BEGIN_ANSWER] if streaming and not connector.stream_remarks else []
+    tool_list_id, source_errors = _offer(run, listings, hands_off=streaming and not connector.stream_remarks)
+    context = run.context
+    Turn.objects.create(
+        run=run,
+        streaming=streaming,
+        stream_code=connector.stream_code,
+        stream_remarks=connector.stream_remarks,
+        instructions=instructions_for(
+            agent,
+            context,
+            source_is_down=any(listing.error and not listing.wants_sign_in for _, listing in listings),
+            app_posts=Capability.POST in connector.capabilities,
+        ),
+        reply_schema=agent.reply_schema,
+        time_zone=time_zone_of(context),
+        tool_list_id=tool_list_id,
+        source_errors=source_errors,
+    )
+
+
+def _renew_tools(run: LoadedRun, listings: Listings) -> None:
+    turn = run.turn
+    last = run.attempts.aggregate(last=Max("inference"))["last"]
+    turn.earlier_tools.append([last, str(turn.tool_list_id)])
+    turn.tool_list_id, errors = _offer(run, listings, hands_off=turn.streaming and not turn.stream_remarks)
+    turn.source_errors |= errors
+    turn.tools_are_outdated = False
+    turn.save()
+
+
+def _offer(run: LoadedRun, listings: Listings, *, hands_off: bool) -> tuple[UUID | None, dict[str, str]]:
+    """The id of the list of tools, if there are any, and the turn's `source_errors`."""
+    agent, connector = run.agent, run.conversation.connector
+    builtins = (
+        [REPORT_PROGRESS] if connector.progress_enabled and connector.covers(run.conversation.scope) else []
+    )
+    builtins += [BEGIN_ANSWER] if hands_off else []
     hands_over = Capability.HANDOVER in connector.capabilities and agent.hand_over_when.strip()
     own = [hand_over_tool(agent.hand_over_when)] if hands_over else []
+    own += sign_in_tools(source for source, listing in listings if listing.wants_sign_in)
     tools, source_errors = offer_tools(
         listings,
         reserved=[*BUILTIN_NAMES, *(tool.name for tool in own)],
@@ -74,20 +122,5 @@ def _create_turn(run: LoadedRun, listings: Listings) -> None:
         tools += in_page[:room]
         if left_out := ", ".join(tool.tool for tool in in_page[room:]):
             source_errors["client_tools"] = f"Left out, as {NO_ROOM}: {left_out}."
-    context = run.context
-    Turn.objects.create(
-        run=run,
-        streaming=streaming,
-        stream_code=connector.stream_code,
-        stream_remarks=connector.stream_remarks,
-        instructions=instructions_for(
-            agent,
-            context,
-            source_is_down=any(listing.error for _, listing in listings),
-            app_posts=Capability.POST in connector.capabilities,
-        ),
-        reply_schema=agent.reply_schema,
-        time_zone=time_zone_of(context),
-        tool_list_id=ToolList.store([vars(tool) for tool in [*tools, *builtins]]) if tools else None,
-        source_errors=source_errors,
-    )
+    stored = ToolList.store([vars(tool) for tool in [*tools, *builtins]]) if tools else None
+    return stored, source_errors
