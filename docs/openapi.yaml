@@ -1293,7 +1293,9 @@ paths:
   /api/agents/{slug}/tool-sources/{id}/tools:
     get:
       operationId: list_tools
-      description: Asks the server now. Later turns use its answer too.
+      description: "Asks the server now. Later turns use its answer too, unless the
+        source acts as each person.\n\n        It is then asked as you, if you have
+        signed in on its page in the admin.\n        "
       summary: List a source's tools
       parameters:
       - in: path
@@ -2429,6 +2431,130 @@ paths:
               schema:
                 $ref: '#/components/schemas/Refusal'
           description: '`unavailable`, with `Retry-After`.'
+  /generic/credentials/put:
+    post:
+      operationId: put_credential
+      summary: Give an actor's token for a tool source
+      description: Needs `sign_in`. It replaces the one that they had, and answers
+        a pending sign-in.
+      tags:
+      - Signed routes
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PutCredentialRequest'
+        required: true
+      security:
+      - install: []
+        timestamp: []
+        signature: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: true
+          description: OK
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`invalid_request`'
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`invalid_signature` or `stale_timestamp`'
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`agent_disabled` or `capability_disabled`'
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`not_found`'
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`too_large`'
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`unavailable`, with `Retry-After`.'
+  /generic/credentials/delete:
+    post:
+      operationId: delete_credential
+      summary: Sign an actor out of a tool source
+      description: Needs `sign_in`. An OAuth token is also revoked, where its server
+        allows that.
+      tags:
+      - Signed routes
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/DeleteCredentialRequest'
+        required: true
+      security:
+      - install: []
+        timestamp: []
+        signature: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: true
+          description: OK
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`invalid_request`'
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`invalid_signature` or `stale_timestamp`'
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`agent_disabled` or `capability_disabled`'
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`not_found`'
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`too_large`'
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Refusal'
+          description: '`unavailable`, with `Retry-After`.'
 components:
   responses:
     Conflict:
@@ -3088,9 +3214,10 @@ components:
             - post
             - handover
             - client_tools
+            - sign_in
             type: string
-          description: What its readers may do. Chat platforms take only `confirm`
-            and `attachments`.
+          description: What readers may do. Chat platforms take only `confirm`, `attachments`,
+            `handover` and `sign_in`.
         webhook_url:
           type: string
           description: Receives each reply, progress notice and failure as a signed
@@ -3112,6 +3239,12 @@ components:
           title: Unanswered messages per person
           description: The most that one person may have at once, across conversations.
             Empty means no limit.
+        sign_in_return_url:
+          type: string
+          title: Return here after a sign-in
+          description: A page of your app that has the chat. Without one, people are
+            shown a code to paste.
+          maxLength: 2000
         created_at:
           type: string
           format: date-time
@@ -3126,6 +3259,7 @@ components:
       - max_unfinished_per_actor
       - name
       - progress_enabled
+      - sign_in_return_url
       - stream_code
       - stream_remarks
       - streaming_enabled
@@ -3185,9 +3319,10 @@ components:
             - post
             - handover
             - client_tools
+            - sign_in
             type: string
-          description: What its readers may do. Chat platforms take only `confirm`
-            and `attachments`.
+          description: What readers may do. Chat platforms take only `confirm`, `attachments`,
+            `handover` and `sign_in`.
         webhook_url:
           type: string
           description: Receives each reply, progress notice and failure as a signed
@@ -3210,6 +3345,12 @@ components:
           title: Unanswered messages per person
           description: The most that one person may have at once, across conversations.
             Empty means no limit.
+        sign_in_return_url:
+          type: string
+          title: Return here after a sign-in
+          description: A page of your app that has the chat. Without one, people are
+            shown a code to paste.
+          maxLength: 2000
         bot_token:
           type: string
           writeOnly: true
@@ -3401,6 +3542,29 @@ components:
           type: boolean
       required:
       - approved
+      additionalProperties: false
+    DeleteCredentialRequest:
+      type: object
+      properties:
+        actor_id:
+          type:
+          - string
+          - integer
+          minLength: 1
+          maxLength: 256
+        source:
+          type: string
+          minLength: 1
+          description: The tool source's name.
+          maxLength: 200
+        operation:
+          enum:
+          - delete_credential
+          type: string
+      required:
+      - actor_id
+      - operation
+      - source
       additionalProperties: false
     Delivery:
       type: object
@@ -3964,6 +4128,7 @@ components:
           - too_long
           - too_many_queued
           - over_budget
+          - wrong_code
           - feed_unavailable
           - conversation_unavailable
           type: string
@@ -4859,9 +5024,10 @@ components:
             - post
             - handover
             - client_tools
+            - sign_in
             type: string
-          description: What its readers may do. Chat platforms take only `confirm`
-            and `attachments`.
+          description: What readers may do. Chat platforms take only `confirm`, `attachments`,
+            `handover` and `sign_in`.
         webhook_url:
           type: string
           description: Receives each reply, progress notice and failure as a signed
@@ -4884,6 +5050,12 @@ components:
           title: Unanswered messages per person
           description: The most that one person may have at once, across conversations.
             Empty means no limit.
+        sign_in_return_url:
+          type: string
+          title: Return here after a sign-in
+          description: A page of your app that has the chat. Without one, people are
+            shown a code to paste.
+          maxLength: 2000
         bot_token:
           type: string
           writeOnly: true
@@ -5093,6 +5265,27 @@ components:
             type: string
             minLength: 1
           description: Tools that wait for an operator.
+        auth:
+          enum:
+          - shared
+          - per_actor
+          type: string
+          title: Call it
+          description: A source that acts as each person is offered only in private,
+            on connections that allow sign-ins.
+        oauth_client_id:
+          type: string
+          description: Only for an authorization server at which Formation cannot
+            register itself.
+          maxLength: 1000
+        oauth_client_secret:
+          writeOnly: true
+          anyOf:
+          - type: string
+            pattern: ^[ -~]*$
+            maxLength: 1000
+          - type: string
+            maxLength: 0
       additionalProperties: false
     PauseRequest:
       type: object
@@ -5220,6 +5413,40 @@ components:
       required:
       - message_id
       - role
+      additionalProperties: false
+    PutCredentialRequest:
+      type: object
+      properties:
+        actor_id:
+          type:
+          - string
+          - integer
+          minLength: 1
+          maxLength: 256
+        source:
+          type: string
+          minLength: 1
+          description: The tool source's name.
+          maxLength: 200
+        operation:
+          enum:
+          - put_credential
+          type: string
+        token:
+          type: string
+          minLength: 1
+          description: Sent to that source as a bearer token.
+          maxLength: 16000
+        expires_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+      required:
+      - actor_id
+      - operation
+      - source
+      - token
       additionalProperties: false
     RateRequest:
       type: object
@@ -5388,7 +5615,7 @@ components:
           type: boolean
           description: For a confirmation. False declines any kind of input.
         value:
-          description: A client tool's result, up to 64 KiB.
+          description: A client tool's result, up to 64 KiB, or a sign-in's code.
           anyOf:
           - {}
           - type: 'null'
@@ -5984,17 +6211,36 @@ components:
           type: string
           format: date-time
           readOnly: true
+        auth:
+          enum:
+          - shared
+          - per_actor
+          type: string
+          title: Call it
+          description: A source that acts as each person is offered only in private,
+            on connections that allow sign-ins.
+        oauth_client_id:
+          type: string
+          description: Only for an authorization server at which Formation cannot
+            register itself.
+          maxLength: 1000
+        sign_in_problem:
+          type: string
+          readOnly: true
       required:
       - actors
       - allowed_tools
       - approval_required
+      - auth
       - confirmation_required
       - created_at
       - disclosure
       - enabled
       - id
       - name
+      - oauth_client_id
       - public_parts
+      - sign_in_problem
       - url
     ToolSourceRequest:
       type: object
@@ -6058,6 +6304,27 @@ components:
             type: string
             minLength: 1
           description: Tools that wait for an operator.
+        auth:
+          enum:
+          - shared
+          - per_actor
+          type: string
+          title: Call it
+          description: A source that acts as each person is offered only in private,
+            on connections that allow sign-ins.
+        oauth_client_id:
+          type: string
+          description: Only for an authorization server at which Formation cannot
+            register itself.
+          maxLength: 1000
+        oauth_client_secret:
+          writeOnly: true
+          anyOf:
+          - type: string
+            pattern: ^[ -~]*$
+            maxLength: 1000
+          - type: string
+            maxLength: 0
       required:
       - name
       - url

@@ -130,7 +130,9 @@ async def send_message(http: HttpCall, installation: Installation, fields: Field
 
     Answers once the message and its queued run are committed. It is 404 if `replaces` names no earlier message.
     """
-    options = {name: fields.pop(name) for name in ("context", "replaces", "if_busy") if name in fields}
+    options: Fields = {
+        name: fields.pop(name) for name in ("context", "replaces", "if_busy") if name in fields
+    }
     if "replaces" in options:
         require(Capability.REWRITE, installation.capabilities)
     if fields.get("role") == Message.Role.APP:

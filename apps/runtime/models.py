@@ -95,7 +95,7 @@ class Turn(models.Model):
         """With the tools that this inference was offered, if they are still stored."""
         then = copy(self)
         stored = ToolList.objects.filter(
-            pk=next((pk for last, pk in self.earlier_tools if inference <= last), None)
+            pk__in=[pk for last, pk in self.earlier_tools if inference <= last][:1]
         )
         then.tool_list_id = stored.values_list("pk", flat=True).first() or self.tool_list_id
         return then

@@ -35,7 +35,8 @@ def stored_listing(source: ToolSource) -> Listing | None:
     if not stored or stored["address"] != address_of(source):
         return None
     facts = {name: value for name, value in stored.items() if name != "address"}
-    return Listing(**facts | {"tools": [ListedTool(**tool) for tool in stored["tools"]]})
+    facts["tools"] = [ListedTool(**tool) for tool in stored["tools"]]
+    return Listing(**facts)
 
 
 def known_tools(source: ToolSource) -> list[ListedTool]:

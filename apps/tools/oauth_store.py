@@ -1,6 +1,7 @@
 """Where the MCP SDK keeps what it needs for one credential. All of it is encrypted, and goes with that row."""
 
 from datetime import timedelta
+from typing import Any
 from uuid import UUID
 
 from django.db import transaction
@@ -36,7 +37,7 @@ class Store:
         exists = bool(owner.values("pk"))
         if self._get(key) != expected:
             return False
-        named = {"credential_id": self._credential_id, "key": key}
+        named: dict[str, Any] = {"credential_id": self._credential_id, "key": key}
         # What is written for a credential that has been deleted is as good as deleted with it.
         if value is None or not exists:
             OAuthValue.objects.filter(**named).delete()

@@ -55,7 +55,7 @@ def read_client_tools(definitions: list[dict[str, Any]]) -> list[dict[str, Any]]
 def _reshaped(written: str) -> tuple[dict[str, Any], dict[str, str]]:
     schema = json.loads(written)
     named = isinstance(schema.get("$schema"), str)
-    dialect = validators.validator_for(schema if named else {}, default=Draft202012Validator)
+    dialect: Any = validators.validator_for(schema if named else {}, default=Draft202012Validator)
     try:
         # With no check of formats, which would refuse the patterns that only JavaScript knows.
         dialect.check_schema(schema, format_checker=None)

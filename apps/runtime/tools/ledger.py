@@ -177,10 +177,11 @@ def _identity(run: Any) -> dict[str, Any]:
 def record_unauthorized(reservation: Reservation, scopes: Sequence[str]) -> None:
     """The call did not run. It is made again once the person has another credential, which they may have by now."""
     refused = reservation.source.credential
+    assert refused, "Such a source is called only with one."
     with suppress(Conversation.DoesNotExist), locked(reservation.call.run.conversation_id):
         want_scopes(reservation.source, scopes)
         call = ToolCall.objects.filter(pk=reservation.call.id, status=Status.RESERVED)
-        is_still_theirs = Exists(Credential.objects.filter(pk=refused and refused.pk))
+        is_still_theirs = Exists(Credential.objects.filter(pk=refused.pk))
         call.update(status=Status.PENDING, was_unauthorized=is_still_theirs)
 
 
