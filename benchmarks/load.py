@@ -44,6 +44,10 @@ class Script:
         self.endings = {wire: wire.ending(self.words) for wire in _WIRES}
 
 
+# As long as one may be.
+SUMMARY = Script(100, width=80)
+
+
 class Answer:
     """One request that the provider expects. It stays silent until it is played.
 
@@ -143,6 +147,9 @@ class _Request(asyncio.Protocol):
         elif length and len(self._unread) == len(head) + 4 + int(length[1]):
             body = bytes(self._unread[len(head) + 4 :])
             self._unread.clear()
+            if b"Summarise the conversation so far" in body:
+                self._transport.write(HEAD + b"".join(SUMMARY.events[CHAT]) + SUMMARY.endings[CHAT])
+                return
             prompt = re.findall(rb"prompt-\w{32}", body)[-1]
             answer = self._expected[prompt.decode()]
             answer.wire = RESPONSES if head.startswith(b"POST /v1/responses") else CHAT

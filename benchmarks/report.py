@@ -15,6 +15,7 @@ Target = tuple[str, Spread, float]
 
 BARE = "Bare workflow"
 EMPTY, LONG, LARGE = "Empty database", "Long conversation", "Large database"
+EARLY, LATE = "Turn 30", "Turn 3,000"
 
 
 JUDGED = (DAPHNE, UVICORN, REMARKS, LABEL)
@@ -123,6 +124,15 @@ def _targets(name: str, rows: dict[str, Row]) -> Iterator[tuple[str, Target]]:
             yield from ((who, target) for target in _own_targets(name, who, rows))
         elif who == STREAM_CODE:
             yield who, ("p50 over the default guard's", row[who]["p50 ms"] / row[DAPHNE]["p50 ms"], 1.1)
+        elif who == LATE:
+            yield (
+                who,
+                (
+                    "a turn's time over an early one's",
+                    row[who]["whole turn ms"] / row[EARLY]["whole turn ms"],
+                    1.5,
+                ),
+            )
         elif who in (LONG, LARGE):
             ratio = row[who]["whole turn ms"] / row[EMPTY]["whole turn ms"]
             yield who, ("a turn's time over one in an empty database", ratio, 2)

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from benchmarks import imports, photos, round_trips, streams, turns, uploads, whole_turns
+from benchmarks import imports, photos, round_trips, streams, summaries, turns, uploads, whole_turns
 from benchmarks.backfill import SHAPE
 from benchmarks.chats import FormationServer, Server, formation_server
 from benchmarks.machine import Machine
@@ -27,7 +27,7 @@ from benchmarks.product import (
     formation,
     seed,
 )
-from benchmarks.report import BARE, EMPTY, LARGE, LONG, Runs
+from benchmarks.report import BARE, EARLY, EMPTY, LARGE, LATE, LONG, Runs
 from benchmarks.streams import Figures
 from benchmarks.tool_server import tool_server
 
@@ -58,6 +58,7 @@ ROWS = {
     "photos": "Twenty users send three 4 MiB photos each, and five ask another agent in text",
     "import": "Importing 100,000 messages into 1,000 conversations",
     "history": "A turn in a 10,000-message conversation, and in a database of 1,000,000",
+    "summary": "Turn 3,000 beside turn 30, with summaries",
 }
 TOKENS = 200
 CHAT_SECONDS = 12
@@ -107,6 +108,8 @@ class Suite:
             await self._long_conversations()
         if self._wants("history"):
             await self._large_database()
+        if self._wants("summary"):
+            await self._summaries()
         if self._wants("idle"):
             await self._idle()
         for variant in (DAPHNE, UVICORN):
@@ -228,6 +231,17 @@ class Suite:
             take = partial(streams.snapshots, product, lengths, self._sized(TOKENS))
             await self._measure("snapshot", DAPHNE, take)
             await self._single_turns("history", LONG, product, key=str(len(lengths)))
+
+    async def _summaries(self) -> None:
+        lengths = [2 * 30, 2 * max(self._sized(3000), 200)]
+        with formation(self.machine, database=seed(self.machine, "summaries", lengths)) as product:
+            caught_up = await summaries.catch_up(product, key="2")
+            await turns.one_at_a_time(product, 4, "1")
+            for _ in range(self.repeats):
+                self._record("summary", EARLY, await summaries.turns_in(product, "1", self._sized(10)))
+                self._record(
+                    "summary", LATE, await summaries.turns_in(product, "2", self._sized(10)) | caught_up
+                )
 
     async def _large_database(self) -> None:
         lengths = [length for length, count in SHAPE.items() for _ in range(round(10 * count * self.scale))]

@@ -2678,6 +2678,11 @@ components:
             as “The user asks for one.” It applies on connections that allow handing
             over.
           maxLength: 800
+        summarize_history:
+          type: boolean
+          description: Before old messages leave the prompt, the model writes a summary
+            that takes their place. That costs an extra request now and then, after
+            a reply.
         operators:
           type: array
           items:
@@ -2702,6 +2707,7 @@ components:
       - operators
       - reply_schema
       - slug
+      - summarize_history
       - support
     AgentRequest:
       type: object
@@ -2762,6 +2768,11 @@ components:
             as “The user asks for one.” It applies on connections that allow handing
             over.
           maxLength: 800
+        summarize_history:
+          type: boolean
+          description: Before old messages leave the prompt, the model writes a summary
+            that takes their place. That costs an extra request now and then, after
+            a reply.
         operators:
           type: array
           items:
@@ -2843,6 +2854,7 @@ components:
           - remarks
           - answer
           - continuation
+          - summary
           type: string
           readOnly: true
         model:
@@ -3758,7 +3770,7 @@ components:
           items:
             $ref: '#/components/schemas/HiddenMessage'
           description: What the app told the agent, and the agent's reasons for handing
-            over.
+            over and private summaries.
         runs:
           type: array
           items:
@@ -4094,6 +4106,7 @@ components:
           - notice
           - card
           - handover
+          - summary
           type: string
           readOnly: true
         key:
@@ -4317,6 +4330,7 @@ components:
           - notice
           - card
           - handover
+          - summary
           type: string
         role:
           enum:
@@ -4956,6 +4970,11 @@ components:
             as “The user asks for one.” It applies on connections that allow handing
             over.
           maxLength: 800
+        summarize_history:
+          type: boolean
+          description: Before old messages leave the prompt, the model writes a summary
+            that takes their place. That costs an extra request now and then, after
+            a reply.
         operators:
           type: array
           items:

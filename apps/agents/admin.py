@@ -45,6 +45,7 @@ class AgentAdmin(AgentScoped):
         return [
             ("Settings", {"fields": [("name", "slug"), "model", "instructions", "enabled"]}),
             ("Outages and spending", {"fields": [("fallback_model", "daily_tokens_per_actor")]}),
+            ("Long conversations", {"fields": ["summarize_history"]}),
             ("Handing over", {"fields": ["hand_over_when"]}),
             *access,
             ("Advanced", {"fields": ["reply_schema", "max_inferences"], "classes": ["collapse"]}),

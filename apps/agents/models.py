@@ -175,6 +175,12 @@ class Agent(models.Model):
         help_text="Once someone has used this many, their messages are refused until 00:00 UTC. "
         "Empty is no limit.",
     )
+    summarize_history = models.BooleanField(
+        default=False,
+        db_default=False,
+        help_text="Before old messages leave the prompt, the model writes a summary that takes their place. "
+        "That costs an extra request now and then, after a reply.",
+    )
     hand_over_when = models.TextField(
         blank=True,
         default="",

@@ -22,9 +22,8 @@ def backstage_of(conversation_id: UUID, limit: int) -> dict[str, Any]:
 
 def _hidden(conversation_id: UUID, limit: int) -> list[dict[str, Any]]:
     """In the shape of the feed's messages. Each names the one that it follows, leaving answers aside."""
-    messages = Message.objects.filter(conversation=conversation_id, removed=False).order_by(
-        "-position", "-pk"
-    )
+    messages = Message.objects.filter(conversation=conversation_id, removed=False)
+    messages = messages.exclude(kind=Message.Kind.SUMMARY).order_by("-position", "-pk")
     earlier = messages.filter(
         Q(run=None) | Q(role=Message.Role.APP),
         Q(position__lt=OuterRef("position")) | Q(pk__lt=OuterRef("pk")),

@@ -16,7 +16,7 @@ SAMPLE_CHARACTERS = 20_000
 def code_was_held_back(run: Run, model: LanguageModel) -> bool:
     if run.status != RunStatus.COMPLETED or not hasattr(run, "turn") or run.turn.stream_code:
         return False
-    last = run.attempts.only("purpose", "response", "run").last()
+    last = run.attempts.exclude(purpose=Attempt.Purpose.SUMMARY).only("purpose", "response", "run").last()
     if last is None or last.purpose != Attempt.Purpose.ANSWER or not last.response:
         return False
     text = last.response["text"][:SAMPLE_CHARACTERS]

@@ -46,9 +46,11 @@ def why_it_fell_back(run: Run) -> str:
 
 
 def last_model_of(run: Run) -> LanguageModel:
-    fell_back = run.attempts.values_list("is_fallback", flat=True).last()
+    fell_back = (
+        run.attempts.exclude(purpose=Attempt.Purpose.SUMMARY).values_list("is_fallback", flat=True).last()
+    )
     return (run.agent.fallback_model if fell_back else None) or run.agent.model
 
 
 def _attempts(run: Run) -> list[Attempt]:
-    return list(run.attempts.defer("request", "response"))
+    return list(run.attempts.exclude(purpose=Attempt.Purpose.SUMMARY).defer("request", "response"))

@@ -8,6 +8,7 @@ from typing import Any
 from django.utils import timezone
 
 from apps.conversations.models import Message, Run
+from apps.runtime.models import Attempt
 
 
 @dataclass
@@ -47,7 +48,9 @@ def timeline_of(run: Run) -> list[TimelineEntry]:
 
 def _steps(run: Run) -> Iterator[TimelineEntry]:
     for attempt in run.attempts.defer("request"):
-        yield TimelineEntry("attempt", attempt, attempt.started_at, attempt.finished_at or run.finished_at)
+        # A summary is written after its run has ended.
+        latest = attempt.retry_at if attempt.purpose == Attempt.Purpose.SUMMARY else run.finished_at
+        yield TimelineEntry("attempt", attempt, attempt.started_at, attempt.finished_at or latest)
     for asked in run.inputs.select_related("decided_by"):
         yield TimelineEntry("input", asked, asked.created_at, asked.decided_at or run.finished_at)
     for call in run.tool_calls.select_related("source"):

@@ -13,6 +13,7 @@ from apps.conversations.parts import as_stored
 from apps.conversations.people import messages_about, quoting
 from apps.runtime.actions import cancel_runs, erase_conversation
 from apps.runtime.models import Attempt
+from apps.runtime.prompt.summaries import discard_summaries
 from apps.streaming.actions import drop_runs
 
 
@@ -25,6 +26,7 @@ def erase_from_shared(conversation_id: UUID, *, actor_id: str) -> None:
         mentions = quoting(actor_id).filter(conversation=conversation)
         shown = messages.filter(kind=Message.Kind.INCOMING) | mentions
         if (first := shown.aggregate(first=Min("position"))["first"]) is not None:
+            discard_summaries(conversation, since=first)
             _erase_quotations(conversation, since=first)
         for mention in mentions:
             _remove_quotes(mention, actor_id)

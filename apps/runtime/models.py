@@ -9,7 +9,7 @@ from typing import Any
 
 import pgtrigger
 from django.db import models
-from django.db.models import Q
+from django.db.models import Case, Q, Value, When
 from django.db.models.functions import Now
 from django.utils import timezone
 
@@ -130,6 +130,8 @@ class Attempt(models.Model):
         REMARKS = "remarks", "Request with public remarks"
         ANSWER = "answer", "Public answer"
         CONTINUATION = "continuation", "Second try at a valid reply"
+        # Made once its run has ended.
+        SUMMARY = "summary", "Summary of earlier messages"
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     run = models.ForeignKey(Run, models.CASCADE, related_name="attempts", db_index=False)
@@ -169,6 +171,7 @@ class Attempt(models.Model):
     started_at = models.DateTimeField(db_default=Now())
     finished_at = models.DateTimeField(null=True)
     # When its model may be asked again. Null after a failure that is final for that model.
+    # The worker that is writing a summary keeps moving it ahead, as a lease.
     retry_at = models.DateTimeField(null=True)
 
     class Meta:
@@ -197,7 +200,18 @@ class Attempt(models.Model):
     @property
     def outcome(self) -> str:
         """The status as operators are shown it."""
+        if self.status == self.Status.RUNNING and self.retry_at and self.retry_at < timezone.now():
+            return self.Status.ABANDONED
         return self.Status.FAILED if self.rejection else self.status
+
+
+def erase_bodies(attempts: models.QuerySet[Attempt]) -> None:
+    attempts.update(
+        request=None,
+        response=None,
+        error_detail="",
+        rejection=Case(When(~Q(rejection=""), then=Value("The reply was refused.")), default=Value("")),
+    )
 
 
 class ToolCall(models.Model):

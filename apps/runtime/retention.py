@@ -6,7 +6,7 @@ from uuid import UUID
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Case, Exists, OuterRef, Q, Value, When
+from django.db.models import Exists, OuterRef
 from django.db.models.functions import Now
 
 from apps.conversations.attachments import delete_stale_uploads
@@ -14,7 +14,7 @@ from apps.conversations.erased import forget_erased
 from apps.conversations.locking import locked
 from apps.conversations.models import Conversation, Input
 from apps.native.actions import erase_preview_text
-from apps.runtime.models import AppContext, Attempt, ToolCall, ToolList, Turn
+from apps.runtime.models import AppContext, Attempt, ToolCall, ToolList, Turn, erase_bodies
 from apps.tools.credentials import delete_useless
 
 RUNS_PER_BATCH = 200
@@ -54,16 +54,7 @@ def _erase_inputs(runs: list[UUID]) -> None:
 
 @transaction.atomic
 def _erase_ledgers(runs: list[UUID]) -> int:
-    erase_attempts(runs)
+    erase_bodies(Attempt.objects.filter(run__in=runs))
     ToolCall.objects.filter(run__in=runs).update(arguments=None, result="", links=[])
     erase_preview_text(runs)
     return Turn.objects.filter(pk__in=runs).update(instructions="", tool_list=None, bodies_erased=True)
-
-
-def erase_attempts(runs: list[UUID]) -> None:
-    Attempt.objects.filter(run__in=runs).update(
-        request=None,
-        response=None,
-        error_detail="",
-        rejection=Case(When(~Q(rejection=""), then=Value("The reply was refused.")), default=Value("")),
-    )

@@ -8,8 +8,8 @@ from apps.conversations.erased import remember_erased
 from apps.conversations.models import UNFINISHED, Input, Message, Run
 from apps.delivery.models import Delivery
 from apps.runtime.actions import cancel_runs
-from apps.runtime.models import SIDE_EFFECTS, AppContext, ToolCall, Turn
-from apps.runtime.retention import erase_attempts
+from apps.runtime.models import SIDE_EFFECTS, AppContext, Attempt, ToolCall, Turn, erase_bodies
+from apps.runtime.prompt.summaries import discard_summaries
 from apps.streaming.actions import drop_runs
 from formation.errors import Refusal
 
@@ -24,6 +24,7 @@ def remove_exchanges(*, since: str, replacement: Run) -> None:
         raise Refusal(
             404, "not_found", "replaces: No earlier message of this conversation has that message_id."
         )
+    discard_summaries(conversation, since=first)
     runs = conversation.runs.filter(number__gte=first, number__lt=replacement.number, replaced=False)
     cancel_runs(runs.filter(status__in=UNFINISHED))
     run_ids = list(runs.values_list("pk", flat=True))
@@ -38,7 +39,7 @@ def remove_exchanges(*, since: str, replacement: Run) -> None:
 
 
 def _keep_only_side_effects(run_ids: list[UUID]) -> None:
-    erase_attempts(run_ids)
+    erase_bodies(Attempt.objects.filter(run__in=run_ids))
     AppContext.objects.filter(run__in=run_ids).delete()
     # They hold the context too.
     Turn.objects.filter(pk__in=run_ids).update(instructions="")

@@ -17,6 +17,7 @@ from apps.delivery.actions import enqueue, pass_to_people
 from apps.delivery.models import Delivery
 from apps.runtime.actions import cancel_runs
 from apps.runtime.models import AppContext
+from apps.runtime.prompt.summaries import discard_summaries
 from apps.runtime.rewriting import remove_exchanges
 from apps.runtime.temporal.starter import start_turn
 from apps.runtime.tools import inputs
@@ -88,6 +89,7 @@ def send_message(
 def start_new_chat(*, connector_id: UUID, incoming: Incoming) -> None:
     """A repeat changes nothing."""
     if message := accept_new_chat(connector_id=connector_id, incoming=incoming):
+        discard_summaries(message.conversation)
         _deny_pending(message.conversation.runs.filter(status__in=UNFINISHED), incoming.actor_id)
         enqueue(message.conversation, Delivery.Kind.NEW_CHAT, message=message)
 

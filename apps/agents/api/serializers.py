@@ -89,7 +89,7 @@ class AgentSerializer(StrictModel):
         fields = [
             *("id", "slug", "name", "instructions", "model", "enabled", "reply_schema"),
             *("max_inferences", "fallback_model", "daily_tokens_per_actor", "hand_over_when"),
-            *("operators", "support"),
+            *("summarize_history", "operators", "support"),
         ]
         extra_kwargs = {"instructions": {"trim_whitespace": False}}
 

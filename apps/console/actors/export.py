@@ -55,7 +55,8 @@ class HiddenMessageSerializer(serializers.ModelSerializer):
 class ExportedConversationSerializer(serializers.ModelSerializer):
     messages = MessageSerializer(many=True, source="exported_messages", help_text="Theirs, and the answers.")
     hidden_messages = HiddenMessageSerializer(
-        many=True, help_text="What the app told the agent, and the agent's reasons for handing over."
+        many=True,
+        help_text="What the app told the agent, and the agent's reasons for handing over and private summaries.",
     )
     runs = ExportedRunSerializer(many=True, source="exported_runs")
 

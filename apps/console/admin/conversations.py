@@ -15,6 +15,7 @@ from apps.console import staff
 from apps.console.actors.actor import actors_with_id
 from apps.console.actors.pages import connectors_of
 from apps.console.admin.watched import Watched
+from apps.console.summary import summary_of
 from apps.conversations import attachments
 from apps.conversations.actions import set_revoked
 from apps.conversations.models import Attachment, Audience, Conversation, Run
@@ -95,6 +96,7 @@ class ConversationAdmin(Watched):
             "uses": instance.provenance.select_related("source"),
             "may_hand_over": Capability.HANDOVER in instance.connector.capabilities,
             "staff_name": STAFF_NAME,
+            "summary": summary_of(instance),
         }
 
     @operation(reads=True)

@@ -45,6 +45,8 @@ class Conversation(models.Model):
     history_from = models.IntegerField(default=0, db_default=0)
     # What the runtime leaves out of its prompts, kept from turn to turn. It holds no text.
     history_cuts = models.JSONField(default=dict, db_default={})
+    # The latest attempt at a summary. While it is null, there is no summary and none is being written.
+    summary_attempt_id = models.UUIDField(null=True)
     # While it is set, people answer, and no message starts a run.
     paused_at = models.DateTimeField(null=True)
     # The agent's reason for this pause, if it asked for it. The message may since have been erased.

@@ -37,6 +37,8 @@ class Message(models.Model):
         CARD = "card"
         # Why the agent asked for a person. Its role keeps it from readers.
         HANDOVER = "handover"
+        # What the model is shown in place of the messages up to its position. It has the same role.
+        SUMMARY = "summary"
 
     class Format(models.TextChoices):
         PLAIN = "plain"

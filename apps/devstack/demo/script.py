@@ -7,6 +7,7 @@ from typing import Any
 
 from apps.devstack.demo.articles import SEARCH
 from apps.devstack.demo.shop import ORDERS, cancel_order, look_up_order, refund_order
+from apps.devstack.demo.summary import scripted_summary
 
 Json = dict[str, Any]
 
@@ -60,6 +61,8 @@ class ScriptedCall:
 def next_move(request: Json) -> ScriptedCall | str:
     """A tool to call, or the text of the answer."""
     messages: list[Json] = request["messages"]
+    if notes := scripted_summary(_text(messages[-1])):
+        return notes
     asked_at = max((i for i, message in enumerate(messages) if _is_question(message)), default=0)
     question, since = _own_words(_text(messages[asked_at])), messages[asked_at + 1 :]
     called = [call["function"]["name"] for message in since for call in message.get("tool_calls") or []]

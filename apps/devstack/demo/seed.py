@@ -46,6 +46,9 @@ def prepare_demo(state_file: Path, *, demo_url: str, provider: Fields | None) ->
         if not state.get("public_parts"):
             ToolSource.objects.filter(pk=state["source_id"], url=state["tools_url"]).update(public_parts=True)
             state["public_parts"] = True
+        if not state.get("summarizes"):
+            Agent.objects.filter(pk__in=state["agent_ids"]).update(summarize_history=True)
+            state["summarizes"] = True
         # Small models never call `begin_answer`. The scripted one does, and so shows the default.
         if state.get("stream_remarks", False) != bool(provider):
             _shop_connection(state).update(stream_remarks=bool(provider))

@@ -25,7 +25,8 @@ from apps.runtime.prompt.files import (
 )
 from apps.runtime.prompt.history import SHORTEST_RESULT, HistoryCuts, fit, largest
 from apps.runtime.prompt.modes import Mode
-from apps.runtime.prompt.wording import AGENT_FIRST, LEFT_OUT, day_in_words, outcomes_of, paragraphs
+from apps.runtime.prompt.summaries import latest_summary, text_of_summary
+from apps.runtime.prompt.wording import AGENT_FIRST, LEFT_OUT, as_summary, outcomes_of, paragraphs, sent_on
 from apps.runtime.prompt.work import Work
 
 # Cutting to less than the budget leaves room for the next turns, whose prompts then start as this one does.
@@ -62,6 +63,7 @@ class PromptBuilder:
         asked = run.question
         self.question = exchanges.question_text(run, asked.role, asked.actor_name, asked.text, asked.parts)
         self._loaded: dict[tuple[int, int, int | None], list[Exchange]] = {}
+        self._summaries: dict[int, str] = {}
 
     def build(self, plan: PromptPlan) -> Prompt:
         turn, cuts = self._run.turn, plan.cuts
@@ -109,7 +111,9 @@ class PromptBuilder:
 
     def within(self, standing: HistoryCuts) -> HistoryCuts:
         """The cuts of earlier turns while they still serve, and otherwise new ones."""
-        fresh = replace(standing.lasting(), budget=self._budget)
+        standing = self._with_latest_summary(standing)
+        squeezed_to = standing.squeezed_to if standing.budget == self._budget else None
+        fresh = replace(standing.lasting(), budget=self._budget, squeezed_to=squeezed_to)
         room = max(self._budget - len(words_for(self._files, None)), 0)
         if standing.budget == self._budget and self._fits(standing, room):
             return standing
@@ -138,7 +142,7 @@ class PromptBuilder:
             cap = cap if self._work_size(cap) < work else plan.work_cap
         cuts, history_room = plan.cuts, int(max(room - self._work_size(cap), 0))
         if history > history_room:
-            cuts = self._fitted(history_room, cuts)
+            cuts = replace(self._fitted(history_room, cuts), squeezed_to=history_room)
         is_shorter = self.history_size(cuts) + self._work_size(cap) < history + work
         if self._media_size(cuts) and not (is_shorter and attempt in KEPT_AFTER_OVERFLOW):
             cuts, is_shorter = replace(cuts, media_from=self._run.number + 1), True
@@ -162,15 +166,31 @@ class PromptBuilder:
 
     def without_history(self, plan: PromptPlan) -> PromptPlan | None:
         """After the provider refused it. None if it had no history."""
-        if not self._history(plan.cuts):
+        if not (self._history(plan.cuts) or self._summary(plan.cuts)):
             return None
-        return replace(plan, cuts=replace(plan.cuts.lasting(), budget=self._budget, floor=self._run.number))
+        cuts = replace(plan.cuts.lasting(), summary_id=None, unsummarized=0)
+        return replace(plan, cuts=replace(cuts, budget=self._budget, floor=self._run.number))
 
     def history_size(self, cuts: HistoryCuts) -> int:
-        return cuts.size_of(self._history(cuts))
+        return len(self._summary(cuts)) + cuts.size_of(self._history(cuts))
 
     def question_size(self) -> int:
         return len(self.question) + len(words_for(self._files, None)) + self._media_size(HistoryCuts())
+
+    def _with_latest_summary(self, cuts: HistoryCuts) -> HistoryCuts:
+        if not (summary := latest_summary(self._run)):
+            return replace(cuts, summary_id=None, summary_cap=None, unsummarized=0)
+        self._summaries[summary.pk] = summary.text
+        # It stays shortened only for a window that has proved too small, and not for one message's files.
+        cap = cuts.summary_cap if cuts.summary_id == summary.pk and cuts.squeezed_to is not None else None
+        return replace(cuts, summary_id=summary.pk, summary_cap=cap, unsummarized=summary.position + 1)
+
+    def _summary(self, cuts: HistoryCuts) -> str:
+        if not cuts.summary_id:
+            return ""
+        if cuts.summary_id not in self._summaries:
+            self._summaries[cuts.summary_id] = text_of_summary(cuts.summary_id)
+        return as_summary(self._summaries[cuts.summary_id], cuts.summary_cap)
 
     def _work_size(self, cap: int | None) -> int:
         return self._work.size(cap) + len(words_for(self._files, cap))
@@ -201,6 +221,7 @@ class PromptBuilder:
         return exchanges.newest_first(
             self._run,
             since=since,
+            before=self._run.number,
             room=self._budget,
             cut_before=cut_before if result_cap else 0,
             result_cap=result_cap or 0,
@@ -218,6 +239,8 @@ class PromptBuilder:
     def _fits(self, cuts: HistoryCuts, budget: int) -> bool:
         """Reads no further than the budget reaches."""
         history = []
+        if (budget := budget - len(self._summary(cuts))) < 0:
+            return False
         for exchange in self._shown_by(cuts):
             history.append(exchange)
             if (budget := budget - cuts.size_of([exchange])) < 0:
@@ -227,14 +250,18 @@ class PromptBuilder:
         return not cuts.last or any(each.position == cuts.last for each in history)
 
     def _fitted(self, room: int, cuts: HistoryCuts) -> HistoryCuts:
+        if len(self._summary(cuts)) > room // 2:
+            cuts = replace(cuts, summary_cap=room // 2)
         # Choosing the cuts takes only the results' lengths.
-        candidates = self._newest_first(cuts.floor, cut_before=self._run.number, result_cap=SHORTEST_RESULT)
-        return fit(candidates, room, cuts)
+        candidates = self._newest_first(cuts.start, cut_before=self._run.number, result_cap=SHORTEST_RESULT)
+        return fit(candidates, room - len(self._summary(cuts)), cuts)
 
     def _left_out(self, cuts: HistoryCuts) -> str:
         if cuts.since <= max(self._run.history_from, 1):
             return ""
-        return paragraphs(LEFT_OUT, outcomes_of(exchanges.side_effects_before(self._run, cuts.since)))
+        summary, side_effects = self._summary(cuts), exchanges.side_effects_before(self._run, cuts.since)
+        is_covered = summary and cuts.since == cuts.unsummarized
+        return paragraphs(summary, "" if is_covered else LEFT_OUT, outcomes_of(side_effects))
 
     def _day_marks(self, moments: list[datetime]) -> list[str]:
         """One for each message, and empty unless its day is not the one before's. The first follows today."""
@@ -242,4 +269,4 @@ class PromptBuilder:
         if not turn.time_zone:
             return [""] * len(moments)
         days = [moment.astimezone(ZoneInfo(turn.time_zone)).date() for moment in (turn.started_at, *moments)]
-        return ["" if day == before else f"[Sent on {day_in_words(day)}:]" for before, day in pairwise(days)]
+        return ["" if day == before else sent_on(day) for before, day in pairwise(days)]

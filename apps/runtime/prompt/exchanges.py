@@ -60,13 +60,13 @@ def _asides(parts: list[dict[str, Any]]) -> Iterator[str]:
 
 
 def newest_first(
-    run: Run, *, since: int, room: int, cut_before: int, result_cap: int, read_files: ReadFiles
+    run: Run, *, since: int, before: int, room: int, cut_before: int, result_cap: int, read_files: ReadFiles
 ) -> Iterator[Exchange]:
-    """From the exchange before the run's own, back to position `since`, read `room` characters at a time.
+    """Those from position `since` up to `before`, read `room` characters at a time.
 
     The results before `cut_before` are read only as far as `result_cap` can show them.
     """
-    since, before = max(since, run.history_from, 1), run.number
+    since = max(since, run.history_from, 1)
     while before > since:
         with connection.cursor() as cursor:
             cursor.execute(

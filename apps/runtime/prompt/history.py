@@ -40,10 +40,21 @@ class HistoryCuts:
     result_cap: int | None = None
     exchange_cap: int | None = None
     last_cap: int | None = None
+    squeezed_to: int | None = None
+    """The history's room after the provider said that a prompt within the budget was too long."""
+    summary_id: int | None = None
+    summary_cap: int | None = None
+    unsummarized: int = 0
+    """The summary takes the place of all before this position."""
+
+    @property
+    def start(self) -> int:
+        """The oldest position that any budget could show."""
+        return max(self.floor, self.unsummarized)
 
     @property
     def since(self) -> int:
-        return max(self.floor, self.first)
+        return max(self.start, self.first)
 
     @property
     def reach(self) -> tuple[int, int, int | None]:
@@ -67,16 +78,22 @@ class HistoryCuts:
 
     def lasting(self) -> "HistoryCuts":
         """Without the cuts that are made afresh for each budget."""
-        return HistoryCuts(floor=self.floor, media_from=self.media_from, files_out=self.files_out)
+        return HistoryCuts(
+            floor=self.floor,
+            media_from=self.media_from,
+            files_out=self.files_out,
+            summary_id=self.summary_id,
+            unsummarized=self.unsummarized,
+        )
 
 
 def fit(newest_first: Iterable[Exchange], room: int, cuts: HistoryCuts) -> HistoryCuts:
     """Old images go, then old results and files shrink, then long exchanges lose their middles, then the oldest go."""
-    shortest = min(SHORTEST_EXCHANGE, room // 4)
+    shortest = _shortest(room)
     candidates, needed = [], 0
     for exchange in newest_first:
         candidates.append(exchange)
-        needed += min(_size(_told(exchange, SHORTEST_RESULT, None)), max(shortest, SHORTEST_TEXT))
+        needed += least_size(exchange, room)
         if needed > room:
             break
     if not candidates:
@@ -90,6 +107,20 @@ def fit(newest_first: Iterable[Exchange], room: int, cuts: HistoryCuts) -> Histo
     cuts = _without_old_media(candidates, media_room, cuts)
     cuts = _shortened(candidates, room - sum(map(cuts.media_size, candidates)), shortest, cuts)
     return _without_the_oldest(candidates, room, cuts, complete=complete)
+
+
+def least_size(exchange: Exchange, room: int) -> int:
+    """How far it shrinks before the oldest exchanges go."""
+    return min(_size(_told(exchange, SHORTEST_RESULT, None)), max(_shortest(room), SHORTEST_TEXT))
+
+
+def without_results(exchange: Exchange, text_cap: int) -> tuple[str, str]:
+    """The user's message and the assistant's, with only the names and outcomes of the calls."""
+    return _told(exchange, text_cap, text_cap, outcomes_only=True)
+
+
+def _shortest(room: int) -> int:
+    return min(SHORTEST_EXCHANGE, room // 4)
 
 
 def _without_old_media(newest_first: Sequence[Exchange], room: int, cuts: HistoryCuts) -> HistoryCuts:

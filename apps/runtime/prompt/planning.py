@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, replace
 from enum import Enum, auto
+from typing import cast
 
 from django.db.models import Q
 
@@ -11,6 +12,7 @@ from apps.runtime.models import Attempt
 from apps.runtime.prompt.builder import WINDOW_MARGIN, PromptBuilder, PromptPlan
 from apps.runtime.prompt.history import HistoryCuts
 from apps.runtime.prompt.recipe import Recipe
+from apps.runtime.prompt.summaries import discard_summaries, latest_summary
 from apps.runtime.prompt.work import Work
 
 
@@ -38,7 +40,7 @@ def next_plan(
 ) -> tuple[PromptBuilder, PromptPlan | None]:
     """There is no plan if the prompt had to lose something, and has nothing left to lose."""
     recipe = Recipe.of(last) if last and change is not Change.OTHER_MODEL else None
-    before = recipe.plan if recipe and recipe.was_for(endpoint) else None
+    before = cast(PromptPlan, recipe.plan) if recipe and recipe.was_for(endpoint) else None
     if before and last and last.status == Attempt.Status.SUCCEEDED:
         before = replace(before, suspected=[])
     builder = PromptBuilder(
@@ -88,7 +90,12 @@ def history_is_suspect(run: Run, cause: str, *, answer_began: bool) -> bool:
     # The filter may be seeing the text of these for the first time.
     unfinished = ~Q(status=RunStatus.COMPLETED) & ~Q(error_reason=ErrorReason.CONTENT_FILTERED)
     shortened = Q(attempts__error_reason=ErrorReason.CONTEXT_OVERFLOW)
-    return not answer_began and earlier.filter(unfinished | shortened).exists()
+    return not answer_began and (_has_new_summary(run) or earlier.filter(unfinished | shortened).exists())
+
+
+def _has_new_summary(run: Run) -> bool:
+    summary = latest_summary(run)
+    return summary is not None and summary.pk != HistoryCuts(**run.conversation.history_cuts).summary_id
 
 
 def reason_for_reader(run: Run, cause: str, fits_fraction: float | None) -> str:
@@ -120,6 +127,9 @@ def cuts_to_hand_on(
 
 def keep_cuts(conversation: Conversation, cuts: HistoryCuts) -> None:
     """The caller holds the conversation's lock."""
-    if cuts != HistoryCuts(**conversation.history_cuts):
+    standing = HistoryCuts(**conversation.history_cuts)
+    if cuts.floor > standing.floor:
+        discard_summaries(conversation)
+    if cuts != standing:
         conversation.history_cuts = asdict(cuts)
         conversation.save(update_fields=["history_cuts"])

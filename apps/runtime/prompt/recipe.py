@@ -10,9 +10,10 @@ from dataclasses import asdict, dataclass, fields
 from typing import Any, Self
 
 from apps.inference.client import build_request
-from apps.inference.types import Endpoint
+from apps.inference.types import Endpoint, Prompt
 from apps.runtime.models import Attempt
 from apps.runtime.prompt.builder import PromptBuilder, PromptPlan
+from apps.runtime.prompt.folding import Fold, prompt_for
 from apps.runtime.prompt.history import HistoryCuts
 from apps.runtime.prompt.modes import Mode
 from apps.runtime.prompt.work import Work
@@ -20,7 +21,7 @@ from apps.runtime.prompt.work import Work
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
-    plan: PromptPlan
+    plan: PromptPlan | Fold
     endpoint: dict[str, Any]
     stream: bool
     field_names: list[str]
@@ -29,7 +30,9 @@ class Recipe:
     """Of the body that was sent. It tells whether a rebuilt one is the same."""
 
     @classmethod
-    def for_request(cls, body: dict[str, Any], plan: PromptPlan, endpoint: Endpoint, *, stream: bool) -> Self:
+    def for_request(
+        cls, body: dict[str, Any], plan: PromptPlan | Fold, endpoint: Endpoint, *, stream: bool
+    ) -> Self:
         # Secrets are the fields that have no repr.
         settings = {each.name: getattr(endpoint, each.name) for each in fields(endpoint) if each.repr}
         return cls(
@@ -42,6 +45,8 @@ class Recipe:
         if not (stored := (attempt.request or {}).get("recipe")):
             return None
         plan = stored["plan"]
+        if attempt.purpose == Attempt.Purpose.SUMMARY:
+            return cls(**stored | {"plan": Fold(**plan)})
         plan = PromptPlan(**plan | {"cuts": HistoryCuts(**plan["cuts"]), "mode": Mode(plan["mode"])})
         return cls(**stored | {"plan": plan})
 
@@ -63,18 +68,23 @@ class SentRequest:
 def request_as_sent(attempt: Attempt) -> SentRequest:
     if not (recipe := Recipe.of(attempt)):
         return SentRequest(attempt.request)
+    settings: dict[str, Any] = {"marks_messages": False, **recipe.endpoint}
+    endpoint = Endpoint(api_key="", **settings)
+    body = build_request(endpoint, _rebuilt(attempt, recipe.plan, endpoint), stream=recipe.stream)
+    body = {name: body[name] for name in recipe.field_names if name in body}
+    return SentRequest(body, exact=_checksum(body) == recipe.checksum)
+
+
+def _rebuilt(attempt: Attempt, plan: PromptPlan | Fold, endpoint: Endpoint) -> Prompt:
     run = attempt.run
+    if isinstance(plan, Fold):
+        return prompt_for(run, plan)[0]
     if run.turn.earlier_tools:
         run = copy(run)
         run.turn = run.turn.as_of(attempt.inference)
     succeeded = run.attempts.filter(status=Attempt.Status.SUCCEEDED, inference__lt=attempt.inference)
     work = Work(list(succeeded.defer("request")), list(run.tool_calls.defer("arguments")))
-    settings: dict[str, Any] = {"marks_messages": False, **recipe.endpoint}
-    endpoint = Endpoint(api_key="", **settings)
-    builder = PromptBuilder(run, work, accepts=endpoint.accepts, budget=recipe.plan.cuts.budget)
-    body = build_request(endpoint, builder.build(recipe.plan), stream=recipe.stream)
-    body = {name: body[name] for name in recipe.field_names if name in body}
-    return SentRequest(body, exact=_checksum(body) == recipe.checksum)
+    return PromptBuilder(run, work, accepts=endpoint.accepts, budget=plan.cuts.budget).build(plan)
 
 
 def _checksum(body: dict[str, Any]) -> int:

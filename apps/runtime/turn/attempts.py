@@ -30,15 +30,19 @@ from formation.encryption import MissingKey
 
 
 @dataclass(frozen=True, kw_only=True)
-class ModelRequest:
+class RecordedRequest:
     attempt_id: UUID
     agent_id: UUID
     connector_id: UUID
     actor_id: str = field(repr=False)
-    this_try: NextTry
     model_name: str
     endpoint: Endpoint
     body: dict[str, Any] = field(repr=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelRequest(RecordedRequest):
+    this_try: NextTry
     turn: Turn
     mode: Mode
     purpose: str
@@ -48,6 +52,7 @@ class ModelRequest:
     topic: str
     history_cuts: HistoryCuts
     """What later turns start from, if it succeeds."""
+    summarizes: bool
 
 
 def begin_attempt(run: LoadedRun, *, is_first: bool = False) -> ModelRequest | Next:
@@ -144,6 +149,7 @@ def _record(run: Run, earlier: list[Attempt], attempt: Attempt, this_try: NextTr
         connector_kind=run.conversation.connector.kind,
         topic=topic_of(run.conversation.connector_id, run.conversation.key),
         history_cuts=cuts_to_hand_on(run, builder, plan, attempt, counted=counted),
+        summarizes=run.agent.summarize_history,
     )
 
 

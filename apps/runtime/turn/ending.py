@@ -6,12 +6,12 @@ from django.db.models.functions import Now
 
 from apps.inference.types import Usage
 from apps.runtime.models import Attempt
-from apps.runtime.turn.attempts import ModelRequest
+from apps.runtime.turn.attempts import RecordedRequest
 from apps.usage.actions import count_erased
 from apps.usage.budget import charge
 
 
-def record_interruption(request: ModelRequest, usage: Usage | None) -> None:
+def record_interruption(request: RecordedRequest, usage: Usage | None) -> None:
     """Unfenced: tokens were spent whoever owns the run now, and whether or not it is still open."""
     if usage and not Attempt.objects.filter(pk=request.attempt_id).update(**_usage_fields(usage)):
         tokens = (usage.input_tokens or 0) + (usage.output_tokens or 0)
@@ -26,7 +26,7 @@ def record_interruption(request: ModelRequest, usage: Usage | None) -> None:
     end_attempt(request, Attempt.Status.ABANDONED, None, error="Its worker was stopped.")
 
 
-def end_attempt(request: ModelRequest, status: str, usage: Usage | None, **fields: Any) -> bool:
+def end_attempt(request: RecordedRequest, status: str, usage: Usage | None, **fields: Any) -> bool:
     running = Attempt.objects.filter(pk=request.attempt_id, status=Attempt.Status.RUNNING)
     return bool(running.update(status=status, finished_at=Now(), **_usage_fields(usage), **fields))
 

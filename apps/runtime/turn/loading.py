@@ -30,12 +30,16 @@ def locked_run(run_id: UUID) -> Iterator[LoadedRun]:
     """It wakes no reader. Raises `Fenced` if the run was erased."""
     database: Any = connection
     with database.transaction_opening_with(_LOCK.format(run_id)):
-        try:
-            run = _run.get(run_id)
-        except Run.DoesNotExist:
-            raise Fenced from None
-        run.agent = run.conversation.connector.agent
-        yield run
+        yield unlocked_run(run_id)
+
+
+def unlocked_run(run_id: UUID) -> LoadedRun:
+    try:
+        run = _run.get(run_id)
+    except Run.DoesNotExist:
+        raise Fenced from None
+    run.agent = run.conversation.connector.agent
+    return run
 
 
 @contextmanager

@@ -1,17 +1,25 @@
-"""What a model request costs its actor's budget, beyond what the provider reports."""
+"""What a model request costs: in the metrics, and in its actor's budget beyond what the provider reports."""
 
 from contextlib import suppress
 from dataclasses import asdict
 
 from apps.inference.media import attachments_in
 from apps.inference.types import AnswerText, AssistantMessage, Completion, Reasoned, Usage
-from apps.runtime.turn.attempts import ModelRequest
+from apps.runtime.turn.attempts import RecordedRequest
 from apps.usage.budget import charge, estimate_input, estimate_output
 from formation.database import Outage, in_thread
+from formation.metrics import ATTEMPTS, TOKENS
+
+
+def count_attempt(request: RecordedRequest, status: str, usage: Usage | None) -> None:
+    ATTEMPTS.labels(request.model_name, status).inc()
+    if usage:
+        TOKENS.labels(request.model_name, "input").inc(usage.input_tokens or 0)
+        TOKENS.labels(request.model_name, "output").inc(usage.output_tokens or 0)
 
 
 class Meter:
-    def __init__(self, request: ModelRequest) -> None:
+    def __init__(self, request: RecordedRequest) -> None:
         self._request = request
         self._usage = Usage(input_tokens=None, output_tokens=None, raw={})
         self._pieces: list[str] = []

@@ -29,12 +29,11 @@ from apps.runtime.replies.scanner import has_bare_reasoning
 from apps.runtime.turn.attempts import ModelRequest
 from apps.runtime.turn.contents import contents_for
 from apps.runtime.turn.ending import record_interruption
-from apps.runtime.turn.metering import Meter
+from apps.runtime.turn.metering import Meter, count_attempt
 from apps.runtime.turn.outcome import Outcome
 from apps.streaming.drafts import open_own_draft, withdraw_draft
 from apps.streaming.writer import DraftStream, Writer
 from formation.database import Outage, in_thread, persistently
-from formation.metrics import ATTEMPTS, TOKENS
 
 logger = logging.getLogger(__name__)
 
@@ -62,7 +61,7 @@ class ModelCall:
         return self
 
     async def __aexit__(self, failure: type[BaseException] | None, *_: object) -> None:
-        self._count()
+        count_attempt(self._request, self._status, self._usage)
         if failure:
             self._draft.stop()
         # After an outage it is for the next claim to close the attempt, as one that does not count.
@@ -183,10 +182,3 @@ class ModelCall:
 
         # A stop at this moment must not leave the text in place.
         await asyncio.shield(persistently(record))
-
-    def _count(self) -> None:
-        model = self._request.model_name
-        ATTEMPTS.labels(model, self._status).inc()
-        if self._usage:
-            TOKENS.labels(model, "input").inc(self._usage.input_tokens or 0)
-            TOKENS.labels(model, "output").inc(self._usage.output_tokens or 0)

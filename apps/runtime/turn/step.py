@@ -25,11 +25,17 @@ logger = logging.getLogger(__name__)
 
 
 async def run_step(
-    run_id: UUID, execution: Execution, *, writer: Writer, fences: FenceWatch, may_go_on: Callable[[], bool]
+    run_id: UUID,
+    execution: Execution,
+    *,
+    writer: Writer,
+    fences: FenceWatch,
+    may_go_on: Callable[[], bool],
+    summarize: Callable[[UUID], None],
 ) -> Next:
     """Claim the run, and make its moves until it must wait or has ended."""
     sessions = TurnSessions(run_id)
-    may_have_sessions = execution != AHEAD
+    may_have_sessions, summarizes = execution != AHEAD, False
     try:
         claimed = await in_thread(claim_run, run_id, execution)
         if isinstance(claimed, Next):
@@ -42,6 +48,7 @@ async def run_step(
                     if isinstance(move, Preparation):
                         listings = await move.carry_out(fence)
                     elif isinstance(move, ModelRequest):
+                        summarizes = move.summarizes
                         move = await _ask(fence, move, writer)
                         # Going on here spares the turn a trip through Temporal.
                         if move != CARRY_ON or not may_go_on():
@@ -59,6 +66,9 @@ async def run_step(
         logger.exception("The run fails, because of a fault in Formation")
         await in_thread(fail_for_fault, run_id, execution)
         move = DONE
+    # Also after `Fenced`, which the step's own reply may have caused.
+    if move == DONE and summarizes:
+        summarize(run_id)
     if move == DONE and may_have_sessions:
         await close_sessions(run_id)
     return move

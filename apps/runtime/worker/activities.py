@@ -15,6 +15,7 @@ from apps.runtime.turn.claim import AHEAD, Execution
 from apps.runtime.turn.fence_watch import FenceWatch
 from apps.runtime.turn.step import run_step
 from apps.runtime.worker.database_watch import DatabaseWatch
+from apps.runtime.worker.summarizer import Summarizer
 from apps.streaming.writer import Writer
 from formation.database import Outage, in_thread
 from formation.logs import log_ids
@@ -29,11 +30,17 @@ GO_ON_SECONDS = 30
 
 class TurnActivities:
     def __init__(
-        self, writer: Writer, fences: FenceWatch, database: DatabaseWatch, stopping: asyncio.Event
+        self,
+        writer: Writer,
+        fences: FenceWatch,
+        database: DatabaseWatch,
+        summarizer: Summarizer,
+        stopping: asyncio.Event,
     ) -> None:
         self._writer = writer
         self._fences = fences
         self._database = database
+        self._summarizer = summarizer
         self._stopping = stopping
         self._running: set[asyncio.Task[Any]] = set()
         self._awaited: list[UUID] = []
@@ -119,7 +126,12 @@ class TurnActivities:
         with STEPS_RUNNING.track_inprogress():
             try:
                 return await run_step(
-                    run_id, execution, writer=self._writer, fences=self._fences, may_go_on=may_go_on
+                    run_id,
+                    execution,
+                    writer=self._writer,
+                    fences=self._fences,
+                    may_go_on=may_go_on,
+                    summarize=self._summarizer.begin,
                 )
             except Outage as outage:
                 state = getattr(outage.__cause__, "sqlstate", None) or "no answer"

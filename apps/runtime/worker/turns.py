@@ -25,6 +25,7 @@ from apps.runtime.worker.database_watch import DatabaseWatch
 from apps.runtime.worker.offers import OfferTaker
 from apps.runtime.worker.schedule import ensure_schedule, keep_schedule
 from apps.runtime.worker.slots import MOST_ASKED_FOR, StepSlots
+from apps.runtime.worker.summarizer import Summarizer
 from apps.runtime.worker.sweeper import Sweeper
 from apps.streaming.writer import Writer
 
@@ -45,7 +46,8 @@ async def run_turns(stopping: asyncio.Event) -> None:
         return
     writer, fences, database = Writer(), FenceWatch(), DatabaseWatch()
     slots = StepSlots(settings.FORMATION_WORKER_CONCURRENCY, database)
-    turns = TurnActivities(writer, fences, database, stopping)
+    summarizer = Summarizer()
+    turns = TurnActivities(writer, fences, database, summarizer, stopping)
     ahead = RunsAhead(client, slots, turns)
     worker = Worker(
         client,
@@ -82,6 +84,7 @@ async def run_turns(stopping: asyncio.Event) -> None:
             logger.info("Worker is polling task queue %s", settings.FORMATION_TASK_QUEUE)
             starting = group.create_task(OfferTaker(slots, ahead).run())
             await stopping.wait()
+            group.create_task(summarizer.stop())
             starting.cancel()
             await asyncio.wait([starting])
             draining = group.create_task(ahead.drain())
