@@ -11,6 +11,7 @@ from formation.limits import UNZIPPED_BYTES
 
 DAMAGED = "The file is damaged or incomplete. Save it again, or send it as a PDF."
 
+_LXML_NO_MEMORY = 2
 _FAMILY = "application/vnd.openxmlformats-officedocument"
 # By the folder that holds its parts.
 _KINDS = {
@@ -33,7 +34,12 @@ def read(data: bytes) -> Prepared:
     if "xl/workbook.bin" in archive.namelist():
         raise Unreadable("A binary workbook (XLSB) cannot be used. Save it as XLSX.")
     module, media_type = _KINDS[folders[0]]
-    return document(media_type, import_module(f"apps.conversations.reading.{module}").lines_of(data))
+    try:
+        return document(media_type, import_module(f"apps.conversations.reading.{module}").lines_of(data))
+    except SyntaxError as error:
+        if getattr(error, "code", None) == _LXML_NO_MEMORY:
+            raise MemoryError from None
+        raise
 
 
 def table(rows: Iterable[Iterable[str]]) -> Iterator[str]:
