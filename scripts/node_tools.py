@@ -1,9 +1,8 @@
-"""node_tools.py BIN PACKAGE: installs a package's npm dependencies. If Node is missing, its launchers go in BIN."""
+"""Provides Node, as launchers in a folder, and a package's npm dependencies."""
 
 import shlex
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 from apps.devstack.binaries import Bundle, fetch
@@ -38,11 +37,3 @@ def provide_node_modules(package: Path) -> None:
         if subprocess.run(install, cwd=package).returncode:
             raise DevstackError("Could not install the npm packages. Check your network and npm's registry.")
         shutil.copy(pins, installed)
-
-
-if __name__ == "__main__":
-    try:
-        provide_node(Path(sys.argv[1]))
-        provide_node_modules(Path(sys.argv[2]))
-    except DevstackError as error:
-        sys.exit(str(error))

@@ -41,7 +41,6 @@ if __name__ == "__main__":
     try:
         provide_node(Path(sys.argv[1]))
         provide_node_modules(ROOT / "clients" / "js")
-        provide_node_modules(ROOT / "examples" / "django_chat")
         provide_chromium(Path(sys.argv[1]))
     except DevstackError as error:
         sys.exit(str(error))

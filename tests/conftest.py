@@ -19,12 +19,12 @@ pytest_plugins = ["tests.support.chat"]
 
 # Files that take long, the longest first. Begun last, one of them would keep the run going by itself.
 LONG = [
-    *("test_example.py", "test_slice.py", "test_whole_chat.py", "test_dev.py", "test_cut_connections.py"),
+    *("test_element.py", "test_slice.py", "test_whole_chat.py", "test_dev.py", "test_cut_connections.py"),
     *("test_outages.py", "test_recovery.py", "test_access.py", "wheel_check.py", "test_chat_uis.py"),
     *(
         "test_lost_workflows.py",
         "test_worker_loss.py",
-        "test_playground_faults.py",
+        "test_example.py",
         "test_chat_parts.py",
         "test_previews.py",
     ),

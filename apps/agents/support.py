@@ -13,7 +13,7 @@ REFUSAL = (
 )
 
 _OPEN_PAGES = {
-    *("index", "logout", "password_change", "password_change_done", "inbox", "inbox_count", "markdown"),
+    *("index", "logout", "password_change", "password_change_done", "inbox", "inbox_count"),
     *(
         f"conversations_conversation_{view}"
         for view in ("changelist", "change", "standing", "file", "take_over", "hand_back", "reply")

@@ -2,15 +2,9 @@
 
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString
-from django.views.decorators.http import require_POST
 from markdown_it import MarkdownIt
-
-from formation.errors import Refusal, invalid_request
-from formation.json_body import parse_json
-from formation.text import storable
 
 # An ordinary answer of 100,000 characters takes about half of these.
 _MOST_STEPS = 25_000
@@ -69,15 +63,3 @@ def to_html(text: str) -> SafeString:
         return SafeString(_PARSER.render(text, {"steps_left": min(500 + 2 * len(text), _MOST_STEPS)}))
     except _TooIntricate:
         return format_html('<p class="plain-text">{}</p>', text)
-
-
-@require_POST
-def render_texts(request: HttpRequest) -> HttpResponse:
-    """Answers a JSON array of Markdown texts with an array of HTML."""
-    try:
-        texts = parse_json(request.body)
-        if not isinstance(texts, list) or not all(isinstance(text, str) for text in texts):
-            raise invalid_request("Send a JSON array of strings.")
-    except Refusal as refusal:
-        return JsonResponse(refusal.body, status=refusal.status)
-    return JsonResponse([to_html(storable(text)) for text in texts], safe=False)

@@ -72,7 +72,6 @@ def page(request: HttpRequest) -> HttpResponse:
         chat=chat,
         new_chat=new_chat,
         actor_id=actor_id_of(user),
-        key_prefix=key_of(user, ""),
         capabilities=[(option, option in connector.capabilities) for option in Capability],
         asks_to_confirm=ToolSource.objects.filter(agent=connector.agent)
         .exclude(confirmation_required=[])

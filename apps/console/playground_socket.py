@@ -55,7 +55,7 @@ class PlaygroundSocket(AsyncJsonWebsocketConsumer):
         try:
             if not connector:
                 message = "You are logged out, or no longer have access to this connection."
-                raise Refusal(403, "no_access", message)
+                raise Refusal(403, "unauthenticated", message)
             with await HttpCall(self.scope, self._next_piece, self._pass_on).spool_body() as body:
                 self._is_reading = False
                 call = await in_thread(self._call_for, connector, body)

@@ -47,7 +47,7 @@ class ConsoleSite(admin.AdminSite):
     password_change_template = "console/password.html"
 
     def get_urls(self) -> list[Any]:
-        from apps.console import inbox, markdown, overview, playground, playground_proxy
+        from apps.console import inbox, overview, playground, playground_proxy
         from apps.console.actors import pages as actors
 
         own = [
@@ -55,7 +55,6 @@ class ConsoleSite(admin.AdminSite):
             path("inbox/count/", self.admin_view(inbox.count), name="inbox_count"),
             path("charts/", self.admin_view(overview.charts), name="charts"),
             path("workers/", self.admin_view(overview.workers), name="workers"),
-            path("markdown/", self.admin_view(markdown.render_texts), name="markdown"),
             path("actors/<uuid:connector_id>/export/", self.admin_view(actors.export), name="actor_export"),
             path("actors/<uuid:connector_id>/erase/", self.admin_view(actors.erase), name="actor_erase"),
             path("playground/", self.admin_view(playground.page), name="playground"),

@@ -41,12 +41,7 @@ TEMPLATES = [
     }
 ]
 STATIC_URL = "static/"
-STATICFILES_DIRS = [
-    HERE / "static",
-    ("formation", HERE.parents[1] / "clients/js/src"),
-    ("markdown-it", HERE / "node_modules/markdown-it/dist/browser"),
-    ("morphdom", HERE / "node_modules/morphdom/dist"),
-]
+STATICFILES_DIRS = [HERE / "static"]
 
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{check}Validator"}

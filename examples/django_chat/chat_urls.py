@@ -1,11 +1,10 @@
-from chat_views import Feed, article, chat, new_chat, orders, sign_up
+from chat_views import Feed, article, chat, orders, sign_up
 from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import path
 
 urlpatterns = [
-    path("", new_chat, name="home"),
-    path("chat/<slug:key>", chat, name="chat"),
-    path("chat/<slug:key>/feed", Feed.as_view()),
+    path("", chat, name="home"),
+    path("chats/<slug:key>", Feed.as_view(), name="feed"),
     path("orders", orders, name="orders"),
     path("help/<slug:slug>", article, name="article"),
     path(

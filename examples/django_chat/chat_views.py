@@ -1,5 +1,4 @@
 import hashlib
-import secrets
 from contextlib import suppress
 from typing import Any
 
@@ -49,15 +48,8 @@ class Feed(ProxyView):
 
 @never_cache
 @login_required
-def new_chat(request: HttpRequest) -> HttpResponse:
-    """A chat is only a key until its first message, so there is nothing to store."""
-    return redirect("chat", secrets.token_hex(8))
-
-
-@never_cache
-@login_required
-def chat(request: HttpRequest, key: str) -> HttpResponse:
-    return render(request, "chat.html", {"key": key})
+def chat(request: HttpRequest) -> HttpResponse:
+    return render(request, "chat.html")
 
 
 @never_cache

@@ -95,7 +95,7 @@ USE_I18N = False
 
 # Served from where they are installed, so that a deployment has no collectstatic step.
 STATIC_URL = "/static/"
-STATICFILES_DIRS = [("formation-client", shipped("client", "clients/js/src"))]
+STATICFILES_DIRS = [("formation-client", shipped("client", "clients/js/dist"))]
 WHITENOISE_USE_FINDERS = True
 
 AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]

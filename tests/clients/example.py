@@ -15,7 +15,8 @@ from tests.clients.guides import EXAMPLE, PASSWORD, serving
 from tests.support.api import Operator
 from tests.support.browser import launched_chromium
 from tests.support.cast import unique
-from tests.support.waiting import PATIENCE, eventually
+from tests.support.chatting import box, button
+from tests.support.waiting import PATIENCE
 
 expect.set_options(timeout=PATIENCE * 1000)
 
@@ -87,10 +88,6 @@ def visit(caching_browser, example):
     assert faults == []
 
 
-def button(within, name):
-    return within.get_by_role("button", name=name, exact=True)
-
-
 def fill_sign_up(tab, name, password=PASSWORD):
     for field, value in {"username": name, "password1": password, "password2": password}.items():
         tab.fill(f"[name={field}]", value)
@@ -99,59 +96,5 @@ def fill_sign_up(tab, name, password=PASSWORD):
 def signed_up(tab, name=None):
     fill_sign_up(tab, name or unique("reader"))
     button(tab, "Sign up").click()
-    tab.wait_for_url("**/chat/*")
+    expect(box(tab)).to_be_visible()
     return tab
-
-
-def second_tab(tab):
-    other = tab.context.new_page()
-    other.goto(tab.url)
-    return other
-
-
-def send(tab, text):
-    tab.get_by_label("Message").fill(text)
-    tab.get_by_label("Message").press("Enter")
-    expect(tab.locator(".question").last).to_contain_text(text)
-
-
-def paste_screenshot(tab):
-    tab.context.grant_permissions(["clipboard-read", "clipboard-write"])
-    write = """bytes => navigator.clipboard.write([
-        new ClipboardItem({ "image/png": new Blob([new Uint8Array(bytes)], { type: "image/png" }) }),
-    ])"""
-    tab.evaluate(write, list(tab.screenshot()))
-    tab.get_by_label("Message").press("ControlOrMeta+v")
-
-
-def drop(tab, *paths):
-    devtools = tab.context.new_cdp_session(tab)
-    data = {"items": [], "files": [str(path) for path in paths], "dragOperationsMask": 1}
-    for step in "dragEnter", "dragOver", "drop":
-        devtools.send("Input.dispatchDragEvent", {"type": step, "x": 300, "y": 200, "data": data})
-
-
-def pick(tab, *paths):
-    with tab.expect_file_chooser() as chooser:
-        button(tab, "Attach files").click()
-    chooser.value.set_files(paths)
-
-
-def shows_images(within, count):
-    drawn = "images => images.filter((image) => image.naturalWidth).length"
-    eventually(lambda: within.locator("img").evaluate_all(drawn) == count)
-
-
-def all_show(tabs, *texts):
-    for tab in tabs:
-        expect(tab.get_by_role("log").locator(".parts")).to_have_text(list(texts))
-
-
-def reloads_the_same(tab):
-    def screen():
-        return tab.locator("#chat").aria_snapshot()
-
-    expect(tab.get_by_role("navigation").get_by_role("link")).to_have_count(1)
-    before = screen()
-    tab.reload()
-    eventually(lambda: screen() == before)

@@ -7,6 +7,7 @@ def test_the_javascript_tests_pass():
 
 def test_the_types_check_and_the_declarations_are_current(node_modules, tmp_path):
     run(node_modules / ".bin/tsc", "--outDir", tmp_path)
+    run(node_modules / ".bin/tsc", "--project", "src/element")
     declared, current = (
         {f.name: f.read_text() for f in folder.iterdir()} for folder in (JS / "types", tmp_path)
     )

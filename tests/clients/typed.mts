@@ -3,6 +3,7 @@ import { cardOf, type ClientTool, Formation, proxy, sourcesOf, type State, textO
 import { chatRoutes } from "formation-client/ai-sdk";
 import { expressProxy } from "formation-client/express";
 import { BrowserClient } from "formation-client/browser";
+import "formation-client/element";
 
 await using formation = new Formation({ url: "https://example.com", installId: "id", secret: "secret" });
 const chat = formation.scope().conversation({ key: "k", actorId: 7 });
@@ -47,3 +48,5 @@ for await (const outcome of new BrowserClient().conversation("/feed").watch()) {
   if (outcome.kind === "expectedError") outcome.error.code.toUpperCase();
   if (outcome.kind === "success") textOf((outcome.value satisfies State).messages[0]);
 }
+
+document.createElement("formation-chat").tools = { echo: (_, call) => call.id };

@@ -5,9 +5,9 @@ from playwright.sync_api import expect
 from apps.agents.models import Agent
 from apps.runtime.actions import erase_conversation
 from formation.admin.display import url_of
-from tests.console.chatting import answer, say
 from tests.console.operators import furnish, log_in, make_operator, press
 from tests.support.cast import unique, update
+from tests.support.chatting import answer, say
 from tests.support.provider import Call, Cut, Gate, Tokens
 from tests.support.waiting import eventually
 
@@ -65,7 +65,7 @@ def test_the_switch_decides_whether_the_next_answer_streams(playground, provider
     switch = playground.get_by_role("switch", name="Stream answers")
     for streams, page_with_switch in ((False, url_of(agent)), (True, "/admin/playground/")):
         playground.goto(page_with_switch)
-        unsaved = playground.locator("textarea").first
+        unsaved = playground.locator("textarea:visible").first
         unsaved.fill("Not saved yet")
         switch.click()
         expect(switch).to_be_checked(checked=streams)

@@ -6,13 +6,13 @@ from playwright.sync_api import expect
 from apps.agents.actions import end_sessions
 from apps.conversations.models import Conversation
 from formation.admin.display import url_of
-from tests.console.chatting import expect_texts
 from tests.console.operators import client_of, log_in, make_support, press
 from tests.console.test_socket import follow
 from tests.support.api import Operator, code_of, history
 from tests.support.cast import update
 from tests.support.chat import KINDS, POST
 from tests.support.chat_server import Hold
+from tests.support.chatting import expect_texts
 from tests.support.provider import Call
 from tests.support.telegram import GROUP, USERNAME
 from tests.support.waiting import eventually

@@ -1,167 +1,111 @@
-"""A whole chat in the playground, in Chromium."""
+"""What the admin adds to <formation-chat>, in Chromium. tests/clients/test_element.py has the element itself."""
 
 import json
 
 from playwright.sync_api import expect
 
-from apps.conversations.models import Message
+from apps.conversations.models import Attachment
 from formation.admin.display import url_of
-from tests.console.chatting import answer, box, expect_runs, expect_texts, expect_the_same_after_a_reload, say
-from tests.console.operators import press
-from tests.support.cast import update
-from tests.support.provider import Call, Finish, Gate
+from formation.limits import FILE_BYTES
+from tests.console.operators import client_of, furnish, log_in, make_operator, press
+from tests.support.cast import make_agent, update
+from tests.support.chat_server import Hold
+from tests.support.chatting import box, button, expect_runs, expect_texts, problem, say, transfer
+from tests.support.files import ZIP, png
+from tests.support.provider import Call
+
+PAGE = b"<script>document.title = 'Ran'</script>"
 
 
-def test_queue_stop_interrupt_edit_regenerate_and_rate(playground, provider):
+def test_the_settings_apply_at_once_and_no_text_outlasts_access(playground, provider, connector):
     page = playground
+    provider.script("Yes")
+    chats = page.get_by_role("navigation", name="Chats")
+    expect(chats).to_be_visible()
     press(page, "Settings")
     page.get_by_label("Context").fill('{"plan": ')
+    page.get_by_role("switch", name="List, rename").click()
+    expect(page.locator(".chats")).to_have_count(0)
     press(page, "Close")
-    say(page, "One")
-    expect(page.locator("#problem")).to_contain_text("Mend the context")
+    say(page, "Private")
+    expect(page.locator(".unsent")).to_contain_text("Mend the context")
     press(page, "Settings")
     page.get_by_label("Context").fill('{"plan": "platinum"}')
-    press(page, "Close")
-    expect(page.locator("#problem")).to_be_hidden()
-
-    begin = Gate()
-    provider.script(begin, "First", Gate())
-    provider.script("Second", Gate())
-    press(page, "Send")
-    expect(box(page)).to_be_focused()
-    expect_runs(page, "running")
-    box(page).fill("Two")
-    press(page, "Queue")
-    expect_runs(page, "running", "queued")
-    begin.open()
-    expect_texts(page, "One", "First", "Two")
+    page.get_by_role("switch", name="List, rename").click()
+    page.mouse.click(5, 5)
+    press(page, "Send again")
+    expect_texts(page, "Private", "Yes")
+    expect(chats.locator("[aria-current]")).to_have_text("Private")
     assert "platinum" in json.dumps(provider.requests[0])
-    page.get_by_role("button", name="Stop", exact=True).dblclick()
-    expect(box(page)).to_be_focused()
-    expect_texts(page, "One", "First", "Two", "Second")
-    expect_runs(page, "cancelled", "running")
-    expect_the_same_after_a_reload(page)
 
-    for text in ("Third", "Edited", "Again"):
-        provider.script(text)
-    box(page).fill("Secret")
-    press(page, "Interrupt")
-    expect_runs(page, "cancelled", "cancelled", "completed")
+    for width, height in ((844, 390), (320, 568)):
+        page.set_viewport_size({"width": width, "height": height})
+        expect(box(page)).to_be_in_viewport(ratio=1)
+        assert page.evaluate("document.documentElement.scrollWidth") == width
 
-    box(page).fill("Half a thought")
-    page.get_by_role("button", name="Edit", exact=True).last.click()
-    expect(box(page)).to_have_value("Secret")
-    page.reload()
-    say(page, "Three")
-    expect_texts(page, "One", "First", "Two", "Second", "Three", "Edited")
-    expect(box(page)).to_have_value("Half a thought")
-    expect_runs(page, "cancelled", "cancelled", "completed")
-    page.get_by_role("button", name="Regenerate").last.click()
-    expect_texts(page, "One", "First", "Two", "Second", "Three", "Again")
-    expect_runs(page, "cancelled", "cancelled", "completed")
-    assert "Secret" not in json.dumps(provider.requests[-1])
-
-    page.get_by_role("button", name="Bad answer").last.click()
-    press(page, "Comment")
-    page.get_by_role("dialog").get_by_role("textbox").fill("Too short")
-    press(page, "Save")
-    expect(page.get_by_role("dialog")).to_be_hidden()
-    expect(page.get_by_role("button", name="Bad answer", pressed=True)).to_have_count(1)
-    assert Message.objects.get(rating="down", text="Again").rating_comment == "Too short"
-    expect_the_same_after_a_reload(page)
+    update(connector.conversations.get(), revoked=True)
+    expect(problem(page)).to_contain_text("revoked")
+    expect(page.locator("main")).not_to_contain_text("Private")
+    page.context.clear_cookies()
+    page.evaluate("dispatchEvent(new Event('focus'))")
+    expect(problem(page)).to_contain_text("logged out")
 
 
-def test_each_feature_names_its_switch_and_chats_are_renamed_and_erased(playground, provider, connector):
-    page = playground
-    update(connector, capabilities=["confirm"])
-    provider.respond = lambda body: ["Yes"]
-    for question in ("Older", "Newer"):
-        page.get_by_role("link", name="New chat").click()
-        say(page, question)
-        expect_runs(page, "completed")
-    chats = page.get_by_role("navigation", name="Chats")
-    expect(chats).to_contain_text("Turn on “List, rename and erase conversations”")
-    press(page, "Regenerate")
-    expect(page.locator("#problem")).to_contain_text("Turn on “Edit messages and regenerate answers”")
-    press(page, "Settings")
-    for name in ("Edit messages", "List, rename"):
-        page.get_by_role("switch", name=name).click()
-    press(page, "Close")
-    expect(page.locator("#problem")).to_be_hidden()
-    expect(chats.get_by_role("link")).to_have_text(["Newer", "Older"])
-    connector.refresh_from_db()
-    assert sorted(connector.capabilities) == ["confirm", "history", "rewrite"]
-
-    chats.get_by_role("link", name="Older").click()
-    expect_texts(page, "Older", "Yes")
-    current = chats.locator("li:has([aria-current])")
-    current.get_by_role("button", name="Rename").click()
-    page.keyboard.type("<b>Mine</b>\n")
-    expect(chats.get_by_role("link")).to_have_text(["Newer", "<b>Mine</b>"])
-    current.get_by_role("button", name="Erase").click()
-    page.get_by_role("dialog").get_by_role("button", name="Erase").click()
-    expect(chats.get_by_role("link")).to_have_text(["Newer"])
-    expect_texts(page)
-    assert connector.conversations.count() == 1
-
-
-def test_the_reader_confirms_a_call_and_operators_only_watch(playground, provider, connector, source, tools):
+def test_an_operator_watches_a_chat_and_saves_its_files(playground, provider, connector, source, tmp_path):
     page = playground
     update(source, confirmation_required=["refund"])
-    for step in (Call("refund", {"query": "<b>all</b>"}), Call("refund", {"query": "half"}), "Refunded."):
-        provider.script(step)
-    say(page, "Refund me")
-    expect(page.locator(".confirmation")).to_contain_text("<b>all</b>")
-    expect(page.locator(".run")).to_contain_text("Waiting for confirmation")
+    provider.script(Call("refund", {"query": "all"}))
+    provider.script("Seen")
+    (large := tmp_path / "large.txt").write_bytes(b"x" * 2**20)
+    transfer(page, "paste", "shot.png", png(red=200))
+    transfer(page, "drop", "<b>.html", PAGE)
+    page.locator("[type=file]").set_input_files(large)
+    expect(page.get_by_role("link", name="large.txt")).to_be_visible()
+    press(page, "Remove large.txt")
+    say(page, "Look")
+    expect(button(page, "Confirm")).to_be_visible()
     watcher = page.context.new_page()
-    watcher.goto(url_of(connector.conversations.get()))
-    expect(watcher.locator(".confirmation .badge")).to_have_text("Needs confirmation")
-    expect(watcher.locator("#messages").get_by_role("button")).to_have_count(0)
-
-    press(page, "Deny")
-    expect(page.locator(".confirmation .badge")).to_have_text(["Denied", "Needs confirmation"])
-    expect_the_same_after_a_reload(page)
-    press(page, "Confirm")
+    watcher.goto(url_of(conversation := connector.conversations.get()))
+    expect(watcher.locator(".confirmation .badge")).to_have_text("Needs an answer")
+    expect(watcher.get_by_role("log").get_by_role("button")).to_have_count(0)
+    press(page, "Decline")
+    expect_runs(page, "completed")
+    press(page, "Helpful")
+    expect(watcher.get_by_text("Rated up")).to_be_visible()
     for shown in (page, watcher):
-        expect(answer(shown)).to_have_text("Refunded.")
-        expect(shown.locator(".confirmation .badge")).to_have_text(["Denied", "Confirmed"])
-    assert len(tools.called("refund")) == 1
+        expect_texts(shown, "Look", "Seen")
+        expect(shown.locator(".message img")).to_have_js_property("naturalWidth", 8)
+        response = shown.request.get(shown.get_by_role("link", name="<b>.html").get_attribute("href"))
+        assert response.body() == PAGE
+        assert response.headers["content-type"].startswith("text/plain")
+        assert response.headers["content-disposition"].startswith("attachment")
+        assert "sandbox" in response.headers["content-security-policy"]
+
+    # A file is served only under its own conversation, and only once it has been sent.
+    files = Attachment.objects.filter(connector=connector)
+    outsider = make_operator(other_agent := make_agent(provider))
+    other = furnish(other_agent, outsider, "theirs").conversation
+    sent = {"attachment": files.get(name="shot.png").pk}
+    assert client_of(outsider).get(url_of(other, "file"), sent).status_code == 404
+    for wanted in (files.get(name="large.txt").pk, "x"):
+        assert page.request.get(f"{url_of(conversation, 'file')}?attachment={wanted}").status == 404
+
+    page.get_by_role("link", name="View run").click()
+    link = page.locator("#question").get_by_role("link", name="shot.png")
+    assert page.request.get(link.get_attribute("href")).body() == png(red=200)
 
 
-def test_markdown_streams_without_showing_its_markers_and_a_failure_says_what_to_do(playground, provider):
-    page = playground
-    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
-    page.evaluate("""() => {
-        const messages = document.getElementById("messages");
-        window.seen = "";
-        new MutationObserver(() => (seen += messages.textContent))
-            .observe(messages, { subtree: true, childList: true, characterData: true });
-    }""")
-    code = page.get_by_role("switch", name="Stream code too")
-    code.click()
-    expect(code).to_be_checked()
-    in_link, in_table, in_row, in_fence = Gate(), Gate(), Gate(), Gate()
-    provider.script(
-        *("See **the [docs](https://exa", in_link, "mple.com)**.\n\nTimes:\n\n| a | b |\n|-", in_table),
-        *("--|---|\n| 1 | 2", in_row, " |\n\n```sh\nls", in_fence, " -l\n```\n\nAnd th", Finish("length")),
-    )
-    say(page, "Hello?")
-    expect(answer(page).locator("strong")).to_have_text("the docs")
-    in_link.open()
-    expect(answer(page)).to_have_text("See the docs. Times:")
-    in_table.open()
-    expect(answer(page).locator("td")).to_have_text(["1", "2"])
-    in_row.open()
-    expect(answer(page).locator("pre")).to_have_text("ls")
-    in_fence.open()
-    expect(answer(page)).to_contain_text("And th")
-    expect(page.locator(".cut-short")).to_be_visible()
-    expect(page.locator(".run .notice")).to_contain_text("Ask for the rest")
-    press(page, "Copy")
-    expect(page.get_by_role("button", name="Copied")).to_be_visible()
-    assert page.evaluate("navigator.clipboard.readText()") == "ls -l"
-    assert not set(page.evaluate("seen")) & set("*[|`")
-
-    provider.script(Finish("content_filter"))
-    say(page, "And this?")
-    expect(page.locator(".run .notice").last).to_contain_text("content filter")
+def test_a_chat_platforms_files_appear_as_they_come_and_one_of_no_use_says_why(
+    page, operator, provider, install
+):
+    slack = install("slack", capabilities=["attachments"])
+    provider.script("Seen")
+    slack.on("download", hold := Hold(applied=False))
+    files = [slack.file(slack.keep(data), name) for name, data in (("a.zip", ZIP), ("b.log", b"Text"))]
+    slack.say("", files=[*files, {**slack.file(slack.keep(b""), "<b>.txt"), "size": FILE_BYTES + 1}])
+    log_in(page, operator)
+    page.goto(url_of(slack.connector.conversations.get()))
+    expect(page.locator(".files li")).to_have_text(["<b>.txtIt is over 10 MiB."])
+    hold.opened.set()
+    expect(page.locator(".files li")).to_contain_text(["a.zip", "b.log", "<b>.txt"])
+    expect(page.locator(".files a span")).to_have_text(["b.log"])

@@ -120,7 +120,7 @@ def test_the_playground_lists_none_but_its_own_chats(stack, connector, console, 
     for key in (own, "from-the-app"):
         Reader(stack.web.url, connector, actor=f"formation-operator:{operator.pk}", key=key).send()
     listed = http.send(proxied(stack, connector, console, operation="list")).json()
-    assert [chat["conversation_key"] for chat in listed["conversations"]] == [own]
+    assert [chat["conversation_key"] for chat in listed["conversations"]] == ["mine"]
 
 
 @contextmanager
@@ -138,8 +138,8 @@ def ask_over_a_socket(stack, connector, client, **fields):
 def test_the_playgrounds_socket_passes_refusals_on(stack, connector, console, provider):
     outsider = client_of(make_operator(make_agent(provider)))
     for client, fields, refusal in (
-        (None, {}, (403, "no_access")),
-        (outsider, {}, (403, "no_access")),
+        (None, {}, (403, "unauthenticated")),
+        (outsider, {}, (403, "unauthenticated")),
         (console, {"operation": "stream", "after_sequence": 9}, (410, "cursor_expired")),
         (console, {"operation": "send"}, (400, "invalid_request")),
         (console, {"operation": "upload", "name": "a", "data": "YQ=="}, (403, "capability_disabled")),

@@ -18,7 +18,7 @@ from tests.support.api import Operator
 from tests.support.cast import make_agent, unique, update
 
 OPEN_IN_ADMIN = {
-    *("", "password_change/", "password_change/done/", "inbox/", "inbox/count/", "markdown/"),
+    *("", "password_change/", "password_change/done/", "inbox/", "inbox/count/"),
     *(f"conversations/conversation/{view}" for view in ("", "ID/change/", "ID/standing/", "ID/file/")),
     *(f"conversations/conversation/ID/{view}/" for view in ("take-over", "hand-back", "reply")),
     *(f"conversations/run/{view}" for view in ("", "ID/change/", "ID/standing/")),

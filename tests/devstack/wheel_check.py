@@ -43,6 +43,6 @@ def test_an_installed_wheel_streams_an_answer_and_serves_the_admin(tmp_path):
         assert "".join(feed.deltas()).startswith("**This is a scripted answer.**")
 
         static_files = set(re.findall(r'"(/static/[^"]+\.\w+)"', dev.log_in(browser).text))
-        assert "/static/console/playground.js" in static_files
-        for path in [*static_files, "/static/formation-client/browser.js"]:
+        assert {"/static/console/playground.js", "/static/formation-client/element.js"} <= static_files
+        for path in static_files:
             assert browser.get(dev.url + path).status_code == 200, path

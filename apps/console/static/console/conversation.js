@@ -1,16 +1,38 @@
-import { reduce } from "../formation-client/browser.js";
-import { clearProblems, showLink, showProblem } from "./chat/notices.js";
-import { earlier, FIRST_WINDOW, NOTHING, show } from "./chat/transcript.js";
+// Gives the element all of a conversation, with what is hidden from its user.
+import { reduce } from "../formation-client/element.js";
+import { chat } from "./chat.js";
 import { settle } from "./reply.js";
 
 const NO_ACCESS = 4403;
-const card = document.getElementById("conversation");
-const { socketPath } = card.dataset;
+const [card, badge, problem] = ["conversation", "link-state", "problem"].map((id) => document.getElementById(id));
+const { socketPath, filesUrl } = card.dataset;
 
-let limit = FIRST_WINDOW;
+let limit = 100;
 let failures = 0;
 let socket;
-let isShutOut = false;
+const linked = new WeakMap();
+
+function withFileLinks(message) {
+  const link = (part) => (part.kind === "file" ? { ...part, url: `${filesUrl}?attachment=${part.attachmentId}` } : part);
+  if (!linked.has(message)) linked.set(message, { ...message, parts: message.parts.map(link) });
+  return linked.get(message);
+}
+
+function show(state, { hidden = [], undelivered } = {}) {
+  const messages = [...state.messages];
+  for (const message of hidden) {
+    const before = messages.findLastIndex(({ id }) => id === message.after);
+    if (before >= 0 || !(message.after || state.hasMore)) messages.splice(before + 1, 0, message);
+  }
+  chat.state = { ...state, messages: messages.map(withFileLinks), undelivered };
+}
+
+/** @param {"live" | "reconnecting" | "closed"} state */
+function showLink(state) {
+  badge.dataset.state = state;
+  badge.textContent = state[0].toUpperCase() + state.slice(1);
+  problem.hidden = state !== "closed";
+}
 
 function connect() {
   let state;
@@ -25,21 +47,15 @@ function connect() {
       return widen(); // The event concerns a message that is older than those shown.
     }
     failures = 0;
-    isShutOut = false;
-    clearProblems("feed");
     showLink("live");
     if (backstage) card.toggleAttribute("data-paused", backstage.paused);
-    show({ ...state, ...backstage });
+    show(state, backstage);
     settle(state);
   };
   socket.onclose = ({ code }) => {
     if (!card.isConnected) return;
-    if (code === NO_ACCESS) {
-      isShutOut = true;
-      show(NOTHING);
-      showLink("closed");
-      showProblem("feed", "This conversation was erased, or you no longer have access to it.");
-    } else if (!isShutOut) showLink("reconnecting");
+    if (code === NO_ACCESS) chat.state = undefined;
+    showLink(code === NO_ACCESS || badge.dataset.state === "closed" ? "closed" : "reconnecting");
     // Even then, as another tab may log in again.
     setTimeout(connect, Math.min(250 * 2 ** failures++, 10_000));
   };
@@ -50,5 +66,6 @@ function widen() {
   socket.close();
 }
 
-earlier.addEventListener("click", widen);
+chat.words = { awaitingApproval: "Waiting for an operator's approval.", awaitingPage: "Waiting for the user's page…", queued: "Queued" };
+chat.addEventListener("formation-earlier", widen);
 connect();

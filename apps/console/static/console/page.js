@@ -82,7 +82,7 @@ async function keepCount(count) {
 }
 
 /** Make `children` the element's children, without moving those that stay: a move loses focus and selection. */
-export function place(parent, children) {
+function place(parent, children) {
   const kept = new Set(children);
   for (const child of [...parent.children]) if (!kept.has(child)) child.remove();
   let next = parent.firstElementChild;

@@ -1,65 +1,70 @@
-// Follows the chat's feed, and tells each part of the page what it holds.
-import { scroller } from "./chat/dom.js";
-import { clearProblems, showLink, showProblem } from "./chat/notices.js";
-import { earlier, FIRST_WINDOW, NOTHING, show } from "./chat/transcript.js";
-import { act } from "./playground/actions.js";
-import { loadChats } from "./playground/chats.js";
-import { addressOf, chat, page } from "./playground/client.js";
-import { showRuns } from "./playground/composer.js";
-import { settle } from "./playground/outbox.js";
-import { explanationOf } from "./playground/refusals.js";
+// The same element as an app's, pointed at the admin's proxy. This page plays the app's backend too.
+import { chat } from "./chat.js";
+import { fetchOverSocket } from "./socket.js";
 
-// A feed that was refused is asked for again, so that its notice goes once access is mended.
-const REFUSED_PAUSE_MS = 3000;
+const OVER_A_SOCKET = ["stream", "upload"];
+const ASK_USER = {
+  name: "ask_user",
+  description: "Asks the user a question, with choices if there are a few, and returns the answer.",
+  parameters: {
+    type: "object",
+    properties: { question: { type: "string" }, choices: { type: "array", items: { type: "string" } } },
+    required: ["question"],
+  },
+};
 
-let state = NOTHING;
-let limit = FIRST_WINDOW;
-let watching;
-let wasLost = false;
+const [settings, context, asksUser] = ["settings", "context", "asks-user"].map((id) => document.getElementById(id));
+const KEPT = `playground:${document.body.dataset.user}:${chat.dataset.connection}`;
 
-function update(next) {
-  // A new or removed question changes the list's order, and perhaps a title.
-  if (state !== NOTHING && next.runs.at(-1)?.id !== state.runs.at(-1)?.id) loadChats();
-  state = next;
-  show(state);
-  showRuns(state.runs);
-  settle(state);
-  if (state.paused) showProblem("paused", "This chat was handed over, so the agent does not answer. Reply or hand it back from the inbox.");
-  else clearProblems("paused");
-}
-
-function onStatus(status) {
-  showLink(status);
-  if (status === "live" && wasLost) {
-    clearProblems("feed", "link", "request", "send");
-    loadChats();
-  }
-  wasLost = status !== "live";
-}
-
-async function watch() {
-  watching?.abort();
-  watching = new AbortController();
-  for await (const outcome of chat.watch({ limit, signal: watching.signal, onStatus })) {
-    if (outcome.kind === "success") update(outcome.value);
-    else if (outcome.kind !== "cancelled") close(outcome.error);
+function readContext() {
+  try {
+    const value = context.value.trim() ? JSON.parse(context.value) : undefined;
+    return value === undefined || value?.constructor === Object ? { value } : { fault: 'It must be a JSON object, such as {"plan": "pro"}.' };
+  } catch (error) {
+    return { fault: `${error.message}.` };
   }
 }
 
-function close(refusal) {
-  if (!wasLost) loadChats(); // Its titles are text too.
-  onStatus("closed");
-  if (!refusal) return showProblem("feed", "The page failed. Reload it.");
-  update(NOTHING);
-  showProblem("feed", explanationOf(refusal));
-  setTimeout(watch, REFUSED_PAUSE_MS);
+function showSettings() {
+  const { value, fault } = readContext();
+  context.ariaInvalid = Boolean(fault);
+  document.getElementById("has-context").hidden = !value;
 }
 
-scroller.addEventListener("click", (event) => act(event, state));
-earlier.addEventListener("click", () => {
-  limit *= 2;
-  watch();
-});
-addEventListener("online", () => clearProblems("link"));
-history.replaceState(null, "", addressOf(page.chat));
-watch();
+chat.fetch = async (url, request) => {
+  const fields = JSON.parse(request.body ?? "{}");
+  if (OVER_A_SOCKET.includes(fields.operation))
+    return fetchOverSocket(new URL(url).pathname.replace("/playground/", "/live/playground/"), request);
+  if (fields.operation !== "send") return fetch(url, request);
+  const { value, fault } = readContext();
+  if (fault) return Response.json({ error: { code: "invalid_request", message: `Mend the context under Settings: ${fault}` } }, { status: 400 });
+  const client_tools = asksUser.checked ? [ASK_USER] : undefined;
+  return fetch(url, { ...request, body: JSON.stringify({ ...fields, context: value, client_tools }) });
+};
+chat.words = {
+  agent_disabled: "This agent is disabled. Enable it on its page.",
+  agent_too_large: "The agent's instructions and tools do not fit the model. Shorten them, or choose a larger model.",
+  awaitingApproval: "Waiting for an operator's approval.",
+  capability_disabled: "That is off for this connection. Turn it on under Settings.",
+  commands_disabled: "That is off for this connection. Turn on “Let readers stop answers” under Settings.",
+  feed_unavailable: "This chat was revoked, or used a tool source that you may no longer see. Start a new chat.",
+  paused: "This chat was handed over, so the agent does not answer. Reply or hand it back from the inbox.",
+  provider_error: "The model's provider failed or refused the request.",
+  unauthenticated: "You are logged out, or no longer have access to this connection. Reload the page.",
+};
+
+[context.value = "", asksUser.checked = false] = JSON.parse(sessionStorage.getItem(KEPT)) ?? [];
+showSettings();
+settings.addEventListener("input", () => (sessionStorage.setItem(KEPT, JSON.stringify([context.value, asksUser.checked])), showSettings()));
+// A modal's backdrop takes the tap that closes it, so that nothing beneath is pressed.
+let pressed;
+settings.addEventListener("pointerdown", ({ target }) => (pressed = target));
+settings.addEventListener("click", ({ target, detail }) => (target.id === "close-settings" || (pressed === settings && detail === 1)) && settings.close());
+document.getElementById("show-settings").addEventListener("click", () => settings.showModal());
+// The switches decide what the proxy allows.
+new MutationObserver(() => chat.refresh()).observe(settings, { subtree: true, attributeFilter: ["aria-checked"] });
+// So that a reload stays on this connection and chat.
+const address = new URL(location.href);
+address.searchParams.delete("agent");
+for (const name of ["connection", "chat"]) address.searchParams.set(name, chat.dataset[name]);
+history.replaceState(null, "", address);

@@ -1,18 +1,19 @@
 // The reply box. Its draft outlasts a reload, Back and a login, and keeps its id until it is known to have arrived.
-import { textOf } from "../formation-client/browser.js";
-import { randomId } from "../formation-client/lifecycle.js";
-import { byId, scroller } from "./chat/dom.js";
-import { clearProblems, showProblem } from "./chat/notices.js";
-import { scrollToEnd } from "./chat/scroll.js";
+import { randomId, textOf } from "../formation-client/element.js";
+import { chat } from "./chat.js";
 
 const PATIENCE_MS = 20_000;
 const DRAFT = `reply:${document.body.dataset.user}:${location.pathname}`;
 const NAME = `reply-name:${document.body.dataset.user}`;
-const form = byId("reply");
+const form = document.getElementById("reply");
 const { text, author_name: name, send: button } = form?.elements ?? {};
 
 /** `sent` is the text that last went out under `id`, with no answer yet. */
 let { id = randomId(), sent, typed = "" } = JSON.parse(sessionStorage.getItem(DRAFT)) ?? {};
+
+function showProblem(textContent) {
+  Object.assign(form.querySelector(".notice"), { textContent, hidden: !textContent });
+}
 
 function keep() {
   if (text.value || sent) sessionStorage.setItem(DRAFT, JSON.stringify({ id, sent, typed: text.value }));
@@ -25,7 +26,7 @@ function arrived(words) {
   if (words && box.startsWith(words)) text.value = box.slice(words.length).trimStart();
   [id, sent] = [randomId(), undefined];
   keep();
-  clearProblems("reply");
+  showProblem("");
 }
 
 /** A reply that is in the feed did arrive, whatever became of the response. */
@@ -36,7 +37,7 @@ export function settle({ messages }) {
 
 function post(fields) {
   // A login in another tab replaces the token that this page was given.
-  const token = document.cookie.match(/(?:^|; )csrftoken=(\w+)/)?.[1] ?? scroller.dataset.csrf;
+  const token = document.cookie.match(/(?:^|; )csrftoken=(\w+)/)?.[1] ?? form.dataset.csrf;
   return fetch(form.action, {
     method: "POST",
     headers: { accept: "application/json", "content-type": "application/json", "X-CSRFToken": token },
@@ -51,8 +52,8 @@ async function send() {
   if (!words || button.disabled) return;
   sent = words;
   keep();
-  clearProblems("reply");
-  scrollToEnd();
+  showProblem("");
+  chat.scrollToEnd();
   button.disabled = true;
   const response = await post({ message_id: usedId, text: words, author_name: name.value });
   const error = response?.ok ? undefined : (await response?.json().catch(() => undefined))?.error;
@@ -62,15 +63,15 @@ async function send() {
   if (response?.type === "opaqueredirect") return location.reload();
   if (error?.code === "message_conflict") {
     arrived();
-    return showProblem("reply", "An earlier wording of this reply did arrive. Press Send to send this one too.");
+    return showProblem("An earlier wording of this reply did arrive. Press Send to send this one too.");
   }
-  showProblem("reply", error ? `Not sent. ${error.message}` : "It may not have been sent. Press Send again: it will arrive only once.");
+  showProblem(error ? `Not sent. ${error.message}` : "It may not have been sent. Press Send again: it will arrive only once.");
 }
 
 if (form) {
   text.value = typed;
   name.value = localStorage.getItem(NAME) ?? "";
-  if (sent) showProblem("reply", "This reply may not have been sent. Press Send again: it will arrive only once.");
+  if (sent) showProblem("This reply may not have been sent. Press Send again: it will arrive only once.");
   text.addEventListener("input", keep);
   name.addEventListener("input", () => localStorage.setItem(NAME, name.value));
   form.addEventListener("submit", (event) => (event.preventDefault(), text.focus(), send()));

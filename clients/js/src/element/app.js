@@ -22,7 +22,7 @@ import { wordFor, WORDS } from "./words.js";
  */
 
 const CHAT_PARAMETER = "chat";
-const AROUND_THE_KEY = /^([^?]*\/)([^/?]*)(\/?(?:\?.*)?)$/;
+const AROUND_THE_KEY = /^([^?]*\/)([^/?]+)(\/?(?:\?.*)?)$/;
 const KEY = /^(?!\.+$)[^/\\]+$/;
 
 /** All that belongs to one user. It is dropped whole when their login ends. */
@@ -80,12 +80,12 @@ export class App {
     takeReturnedCode();
     this.login = new Login(element, src, signal, () => this.#followLogin());
     this.#tabs = new BroadcastChannel(`formation:${this.#address[0]}`);
-    const refresh = () => this.refresh();
+    const refresh = () => document.hidden || this.refresh();
     this.#tabs.onmessage = refresh;
     signal.addEventListener("abort", () => (this.#tabs?.close(), this.#setTitle("")));
     addEventListener("focus", refresh, { signal });
     addEventListener("online", refresh, { signal });
-    document.addEventListener("visibilitychange", () => document.hidden || refresh(), { signal });
+    document.addEventListener("visibilitychange", refresh, { signal });
     addEventListener("popstate", () => element.embedded || this.#show(this.#wantedKey()), { signal });
     // Back may bring the page out of a cache after a logout, so it goes in empty.
     addEventListener("pagehide", () => this.#leaveAccount(), { signal });

@@ -147,7 +147,7 @@ export class Chat {
     if (!draft.hasContent) return;
     const { confirmation, question } = this;
     const text = draft.text.trim();
-    const code = codeIn(text, this);
+    const code = codeIn(text);
     if (code) return (draft.clear(), useCode(this, code));
     if ([...text].length > LONGEST_TEXT)
       return app.change({ problem: app.say("tooLong", { count: LONGEST_TEXT.toLocaleString() }) });
@@ -206,7 +206,7 @@ export class Chat {
   }
 
   /** @param {Message} reply */
-  comment({ id, rating = undefined }) {
+  comment({ id, rating }) {
     const act = (/** @type {string} */ comment) =>
       this.conversation.rate(id, rating ?? null, { comment, signal: this.signal });
     const field = { value: "", maxLength: LONGEST_COMMENT };

@@ -46,7 +46,8 @@ export class Outbox {
         await chat.conversation.send(text, { ...content, messageId, ifBusy, signal: chat.signal });
         message.isAccepted = true;
         setTimeout(() => this.discard(message), FEED_PATIENCE_MS);
-        if (!chat.state) chat.app.chatsChanged();
+        if (chat !== chat.app.chat) chat.app.chatsChanged();
+        else if (chat.refusal) chat.watch();
       } catch (/** @type {any} */ error) {
         if (!chat.signal.aborted && this.messages.includes(message)) this.#fail(message, error);
       }

@@ -5,6 +5,7 @@ import { cardOf } from "../browser.js";
 import { Frame } from "./view/frame.jsx";
 
 /** @import { App } from "./app.js" */
+/** @import { State } from "../state.js" */
 
 const SHORTEST_PAUSE_MS = 16;
 const NEAR_THE_END_PX = 40;
@@ -22,7 +23,7 @@ export class Screen {
   #followsEnd = true;
   #scrollTop = 0;
   #isNarrow = false;
-  /** @type {unknown} */
+  /** @type {State | undefined} */
   #shownState;
   /** @type {Map<string, { renderer: unknown, holder?: HTMLElement }>} By message id. */
   #cards = new Map();
@@ -74,10 +75,16 @@ export class Screen {
     const root = this.#root;
     const began = performance.now();
     const hadFocus = root.activeElement;
+    const firstId = this.#shownState?.messages[0]?.id;
+    const gainsEarlier =
+      app?.state !== this.#shownState &&
+      app?.state?.messages.some(({ id }, index) => index && id === firstId);
+    const fromEnd = gainsEarlier ? this.#scroller.scrollHeight - this.#scroller.scrollTop : 0;
     this.#drawCards();
     render(app ? h(Frame, { app, isNarrow: this.#isNarrow }) : null, root);
     if (!app) return this.#sizes.disconnect();
     for (const each of [root.host, this.#scroller, ...this.#scroller.children]) this.#sizes.observe(each);
+    if (gainsEarlier) this.#scroller.scrollTop = this.#scroller.scrollHeight - fromEnd;
     if (this.#wantsFocus || (hadFocus && !root.activeElement)) this.#focus();
     this.#keepEndInView();
     app.showTitle();

@@ -7,7 +7,7 @@ import { inTab, marks } from "./storage.js";
 /** @import { SignInInput } from "../state.js" */
 
 const CODE_PREFIX = "fsi_";
-const CODE = /\bfsi_[\w-]*/;
+const CODE = /fsi_[\da-f]{32}/i;
 
 /** @param {Chat} chat @param {SignInInput} input */
 export function beginSignIn(chat, { id, url }) {
@@ -16,11 +16,9 @@ export function beginSignIn(chat, { id, url }) {
   if (/^https?:\/\//i.test(url)) open(url, "_blank", "noopener");
 }
 
-/** While a sign-in waits, a code counts wherever it is in the text. @param {string} text @param {Chat} chat */
-export function codeIn(text, chat) {
-  if (text.startsWith(CODE_PREFIX) || chat.pending.some(({ kind }) => kind === "sign_in"))
-    return CODE.exec(text)?.[0];
-}
+/** A whole code counts wherever it is in the text, and a damaged one at its start. @param {string} text */
+export const codeIn = (text) =>
+  CODE.exec(text)?.[0] ?? (text.toLowerCase().startsWith(CODE_PREFIX) ? text : undefined);
 
 /** @param {Chat} chat @param {string} code @param {string} [inputId] */
 export function useCode(chat, code, inputId) {

@@ -1,5 +1,5 @@
 // The small pieces that the other views share.
-import { Component, createRef } from "preact";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 
 import { sizeOf } from "../draft.js";
 
@@ -49,108 +49,92 @@ export function Button({ label, icon, look = "quiet", children, ...others }) {
   );
 }
 
-/** @extends {Component<{ app: App, text: string, isAnswer?: boolean }, { said?: "copied" | "selected" }>} */
-export class CopyButton extends Component {
+/** @param {{ app: App, text: string, isAnswer?: boolean }} props */
+export function CopyButton({ app, text, isAnswer }) {
+  const [said, setSaid] = useState(/** @type {"copied" | "selected" | undefined} */ (undefined));
   /** @param {MouseEvent} event */
-  copy = async ({ currentTarget }) => {
-    const shown = /** @type {Element} */ (currentTarget)
-      .closest(".code, .exchange")
-      ?.querySelector(this.props.isAnswer ? ".reply .text" : "pre");
+  async function copy({ currentTarget }) {
+    const around = /** @type {Element} */ (currentTarget).closest(".code, .exchange");
+    const shown = around?.querySelector(isAnswer ? ".reply .text" : "pre");
     try {
-      await navigator.clipboard.writeText(this.props.text);
-      this.setState({ said: "copied" });
+      await navigator.clipboard.writeText(text);
+      setSaid("copied");
     } catch {
       // Over plain HTTP there is no clipboard API, and a selection is left for Ctrl-C.
       if (shown) getSelection()?.selectAllChildren(shown);
-      this.setState({ said: "selected" });
+      setSaid("selected");
     }
-    setTimeout(() => this.setState({ said: undefined }), SAID_FOR_MS);
-  };
-
-  render() {
-    const { app, isAnswer } = this.props;
-    const { said } = this.state;
-    const icon = isAnswer ? (said ? "check" : "copy") : undefined;
-    return (
-      <Button label={app.say(said ?? (isAnswer ? "copyAnswer" : "copy"))} icon={icon} onClick={this.copy} />
-    );
+    setTimeout(() => setSaid(undefined), SAID_FOR_MS);
   }
+  const icon = isAnswer ? (said ? "check" : "copy") : undefined;
+  return <Button label={app.say(said ?? (isAnswer ? "copyAnswer" : "copy"))} icon={icon} onClick={copy} />;
 }
 
 /**
  * The backdrop takes the whole of the tap that closes it, so nothing beneath is pressed.
- * @extends {Component<{ name: string, label: string, onClose: () => void, children: ComponentChildren }>}
+ * @param {{ name: string, label: string, onClose: () => void, children: ComponentChildren }} props
  */
-export class Modal extends Component {
-  dialog = createRef();
-  /** @type {EventTarget | null} A selection that is dragged out of a field ends in a click on the backdrop too. */
-  pressed = null;
-
-  componentDidMount() {
-    this.dialog.current.showModal();
-    this.dialog.current.querySelector("input")?.select();
-  }
-
-  /** Closing gives the focus back to what had it. */
-  componentWillUnmount() {
-    this.dialog.current.close();
-  }
-
-  render() {
-    const { name, label, onClose, children } = this.props;
-    const onPointerDown = (/** @type {Event} */ { target }) => (this.pressed = target);
-    const onClick = (/** @type {MouseEvent} */ { detail }) =>
-      this.pressed === this.dialog.current && detail === 1 && onClose();
-    const onCancel = (/** @type {Event} */ event) => (event.preventDefault(), onClose());
-    return (
-      <dialog
-        ref={this.dialog}
-        class={name}
-        part={name}
-        aria-label={label}
-        {...{ onPointerDown, onClick, onCancel }}
-      >
-        {children}
-      </dialog>
-    );
-  }
+export function Modal({ name, label, onClose, children }) {
+  const ref = useRef(/** @type {HTMLDialogElement | null} */ (null));
+  // A selection that is dragged out of a field ends in a click on the backdrop too.
+  const isBackdropPressed = useRef(false);
+  useLayoutEffect(() => {
+    const dialog = ref.current;
+    dialog?.showModal();
+    dialog?.querySelector("input")?.select();
+    return () => dialog?.close(); // Which gives the focus back to what had it.
+  }, []);
+  return (
+    <dialog
+      ref={ref}
+      class={name}
+      part={name}
+      aria-label={label}
+      onPointerDown={({ target }) => (isBackdropPressed.current = target === ref.current)}
+      onClick={({ detail }) => isBackdropPressed.current && detail === 1 && onClose()}
+      onCancel={(event) => (event.preventDefault(), onClose())}
+    >
+      {children}
+    </dialog>
+  );
 }
 
 /**
  * A link to a stored file. The proxy lets a browser save it, and never run it.
- * @extends {Component<{ app: App, file: Attached & { url?: string } }, { isBroken?: boolean }>}
+ * @param {{ app: App, file: Attached & { url?: string } }} props
  */
-export class FileLink extends Component {
+export function FileLink({ app, file: { attachmentId, name, mediaType, size, url } }) {
+  const [isBroken, setBroken] = useState(false);
+  const conversation = app.chat?.conversation;
+  const href = conversation?.fileUrl(attachmentId) ?? url;
   /** A link cannot carry the headers of a login. @param {Event} event */
-  download = async (event) => {
-    const { app, file } = this.props;
-    const { chat } = app;
-    if (!chat || !app.element.headers) return;
+  function download(event) {
+    if (!conversation || !app.element.headers) return;
     event.preventDefault();
     app.attempt(async () => {
-      const blob = await chat.conversation.readFile(file.attachmentId);
-      const href = URL.createObjectURL(new Blob([blob], { type: "application/octet-stream" }));
-      Object.assign(document.createElement("a"), { href, download: file.name }).click();
-      setTimeout(() => URL.revokeObjectURL(href), 60_000);
+      const inert = new Blob([await conversation.readFile(attachmentId)], {
+        type: "application/octet-stream",
+      });
+      const link = Object.assign(document.createElement("a"), {
+        href: URL.createObjectURL(inert),
+        download: name,
+      });
+      link.click();
+      setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
     });
-  };
-
-  render() {
-    const { app, file } = this.props;
-    const href = app.chat ? app.chat.conversation.fileUrl(file.attachmentId) : file.url;
-    const isPicture = PICTURES.includes(file.mediaType) && !this.state.isBroken;
-    return (
-      <a href={href} title={file.name} download={file.name} onClick={this.download}>
-        {isPicture ? (
-          <img alt="" loading="lazy" src={href} onError={() => this.setState({ isBroken: true })} />
-        ) : (
-          <Icon name="file" />
-        )}
-        <span>{file.name}</span>
-        <small>{sizeOf(file.size)}</small>
-      </a>
-    );
   }
+  const isPicture = PICTURES.includes(mediaType) && !isBroken;
+  return (
+    <a href={href} title={name} download={name} onClick={download}>
+      {isPicture ? (
+        <img alt="" loading="lazy" src={href} onError={() => setBroken(true)} />
+      ) : (
+        <Icon name="file" />
+      )}
+      <span>{name}</span>
+      <small>{sizeOf(size)}</small>
+    </a>
+  );
 }
 
 /** A file that cannot be opened, and why. @param {{ name: string, note: string, isProblem?: boolean }} props */

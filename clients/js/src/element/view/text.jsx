@@ -1,6 +1,7 @@
 // The one place where a model's text becomes elements. They are built from the parser's tokens, and never from HTML.
 import markdownIt from "markdown-it";
-import { Component, Fragment, h } from "preact";
+import { h } from "preact";
+import { useMemo, useRef } from "preact/hooks";
 
 import { closeMarkdown, textOf } from "../../browser.js";
 import { CopyButton } from "./controls.jsx";
@@ -11,7 +12,7 @@ import { CopyButton } from "./controls.jsx";
 /** @import { Message } from "../../state.js" */
 
 // A short text can make a table of 60,000 cells.
-const MOST_BLOCKS = 25_000;
+const MOST_TOKENS = 25_000;
 
 // Images are off because loading one could carry the conversation to another site in its URL.
 const parser = markdownIt({ html: false, linkify: true, maxNesting: 40 }).disable("image");
@@ -19,7 +20,7 @@ parser.validateLink = (url) => /^(https?:\/\/|mailto:)/i.test(url);
 
 /** @param {Token} token @param {ComponentChildren[]} children */
 function wrap(token, children) {
-  if (token.hidden) return h(Fragment, null, children);
+  if (token.hidden) return <>{children}</>;
   if (token.tag === "a")
     return (
       <a href={String(token.attrGet("href"))} target="_blank" rel="noopener noreferrer">
@@ -69,33 +70,46 @@ function build(tokens, app, words) {
   return open[0].children;
 }
 
-/** @extends {Component<{ app: App, message: Message, wording: unknown }>} */
-export class Text extends Component {
-  /** Text that grows has a node for each few words, as changing a node would drop a selection in it. */
-  hasGrown = false;
+/** @param {Token[]} tokens @returns {Token[][]} Each paragraph, list, table and so on. */
+function blocksOf(tokens) {
+  let start = 0;
+  return tokens.flatMap(({ level, nesting }, index) =>
+    level || nesting > 0 ? [] : [tokens.slice(start, (start = index + 1))],
+  );
+}
 
-  /** @param {Text["props"]} next */
-  shouldComponentUpdate({ message, wording }) {
-    return message !== this.props.message || wording !== this.props.wording;
-  }
-
-  render() {
-    const { app, message } = this.props;
+/** @param {{ app: App, message: Message }} props */
+export function Text({ app, message }) {
+  // Text that grows has a node for each word, as changing a node would drop a selection in it.
+  const hasGrown = useRef(false);
+  const drawn = useRef(/** @type {{ source: string, view: ComponentChildren }[]} */ ([]));
+  const isDraft = message.status === "streaming";
+  hasGrown.current ||= isDraft;
+  return useMemo(() => {
     const text = textOf(message);
-    this.hasGrown ||= message.status === "streaming";
-    const words = (/** @type {string} */ run) => (this.hasGrown ? run.match(/\s+|(?:\S+\s*){1,3}/g) : run);
-    const isMarkdown = message.parts[0]?.format === "markdown";
-    const tokens = isMarkdown && parser.parse(message.status === "complete" ? text : closeMarkdown(text), {});
-    if (!tokens || tokens.length > MOST_BLOCKS)
+    const words = (/** @type {string} */ run) => (hasGrown.current ? run.match(/\s+|\S+\s*/g) : run);
+    const markdown =
+      message.parts[0]?.format === "markdown" && (message.status === "complete" ? text : closeMarkdown(text));
+    const tokens = markdown !== false && parser.parse(markdown, {});
+    if (!tokens || tokens.length > MOST_TOKENS)
       return (
         <div class="text plain" part="text" dir="auto">
           {words(text)}
         </div>
       );
+    // A draft's finished blocks are kept as they are, so that a word costs little however long the answer is.
+    const lines = markdown.split(/\r\n?|\n/);
+    drawn.current = blocksOf(tokens).map((block, index) => {
+      const source = lines.slice(...(block[0].map ?? [])).join("\n");
+      const before = drawn.current[index];
+      return isDraft && before?.source === source
+        ? before
+        : { source, view: <>{build(block, app, words)}</> };
+    });
     return (
       <div class="text" part="text" dir="auto">
-        {build(tokens, app, words)}
+        {drawn.current.map(({ view }) => view)}
       </div>
     );
-  }
+  }, [app, message, app.element.words]);
 }

@@ -55,7 +55,7 @@ function MessageView({ app, message }) {
   const [kind] = id.split(":");
   const from = kind === "progress" || kind === "card" ? kind : actor.kind;
   const isOwn = from === "user" && app.chat;
-  const text = textOf(message) && <Text app={app} message={message} wording={app.element.words} />;
+  const text = textOf(message) && <Text app={app} message={message} />;
   // A chat platform's file that was not stored has a `problem`.
   const files = /** @type {any[]} */ (message.parts).filter(
     (part) => part.kind === "file" || part.kind === "unusable_file",
