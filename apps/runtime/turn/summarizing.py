@@ -106,8 +106,8 @@ def _start(run: Run, summary: Message | None) -> int:
 
 
 def _last_attempt(attempt_id: UUID | None) -> Attempt | None:
-    attempts = Attempt.objects.filter(pk=attempt_id).select_related("run").defer("response")
-    return attempts.first() if attempt_id else None
+    attempts = Attempt.objects.select_related("run").defer("response")
+    return attempts.filter(pk=attempt_id).first() if attempt_id else None
 
 
 def _must_wait(run: LoadedRun, last: Attempt) -> bool:
