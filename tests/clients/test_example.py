@@ -8,9 +8,11 @@ import httpx2
 from playwright.sync_api import expect
 
 from apps.connectors.models import Connector
+from apps.devstack.demo import server as demo
+from apps.devstack.services import free_port
 from tests.clients.example import caching_browser, example, fill_sign_up, running_example, signed_up, visit
 from tests.clients.guides import PASSWORD
-from tests.support.cast import make_connector, unique
+from tests.support.cast import make_connector, unique, update
 from tests.support.chatting import box, button, expect_texts, say, second_tab
 from tests.support.feed import Reader, http
 from tests.support.provider import Call
@@ -57,6 +59,20 @@ def test_a_tool_acts_for_its_user_once_confirmed_and_for_nobody_else(stack, exam
     provider.script("Sorry.")
     Reader(stack.web.url, elsewhere, actor=tab.locator("html").get_attribute("data-user")).ask()
     assert "only in the app's own chat" in tool_results(provider)
+
+
+def test_the_scripted_model_shows_a_source_a_question_and_a_card(agent, example, visit, monkeypatch):
+    monkeypatch.setattr(demo, "SECONDS_PER_WORD", 0)
+    update(agent.model, base_url=f"http://127.0.0.1:{(port := free_port())}/v1")
+    with demo.serve_demo(port):
+        tab = signed_up(visit())
+        say(tab, "What is your returns policy?")
+        source = tab.locator(".sources").get_by_role("link", name="Returns and refunds")
+        assert "within 30 days" in http.get(source.get_attribute("href")).text
+        say(tab, "Where is my order?")
+        button(tab, "Order 1043").click()
+        expect(tab.locator(".order")).to_have_text("Order 1043shippeda set of winter tyres€74")
+        expect(tab.locator(".reply .text").last).to_contain_text("Order 1043 is a set of winter tyres")
 
 
 def test_a_chat_is_gone_from_every_page_once_its_login_ends(example, visit, provider):
