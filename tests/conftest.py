@@ -6,6 +6,7 @@ from django.db import connection
 
 from apps.conversations.models import UNFINISHED, Run
 from apps.delivery.models import Delivery
+from apps.devstack import services as devstack_services
 from apps.runtime.actions import cancel_run
 from formation.database import _pool
 from tests.support.cast import make_agent, make_connector, make_source, update
@@ -16,6 +17,12 @@ from tests.support.tool_server import ToolServer
 from tests.support.webhook import Webhook
 
 pytest_plugins = ["tests.support.chat"]
+
+# So that no process takes the port of a service that another has stopped for a moment.
+if worker := os.environ.get("PYTEST_XDIST_WORKER"):
+    devstack_services.PORTS = devstack_services.PORTS[
+        int(worker[2:]) :: int(os.environ["PYTEST_XDIST_WORKER_COUNT"])
+    ]
 
 # Files that take long, the longest first. Begun last, one of them would keep the run going by itself.
 LONG = [

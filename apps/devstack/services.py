@@ -22,6 +22,7 @@ HOST = "127.0.0.1"
 
 # Below the range that the kernel gives to outgoing connections, so none takes the port of a stopped service.
 PORTS = range(15000, 32000)
+_given_out: set[int] = set()
 
 POSTGRES_SETTINGS = {
     "listen_addresses": HOST,
@@ -50,6 +51,10 @@ def free_port() -> int:
     while True:
         # Not the shared generator: tests seed it, and parallel runs would then pick the same ports.
         port = random.SystemRandom().choice(PORTS)
+        # Whoever got it may not be listening yet, or just now.
+        if port in _given_out:
+            continue
+        _given_out.add(port)
         with socket.socket() as probe:
             try:
                 probe.bind((HOST, port))

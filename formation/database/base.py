@@ -4,11 +4,11 @@ import select
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import psycopg
 from django.db import transaction
-from django.db.backends.postgresql import base
+from django.db.backends.postgresql import base, schema
 from django.db.utils import DatabaseErrorWrapper
 from psycopg import sql
 from psycopg_pool import ConnectionPool
@@ -20,7 +20,18 @@ from formation.database.outages import Outage, raise_if_outage, track
 IDLE_TRANSACTION_SECONDS = 10
 
 
+class _SchemaEditor(schema.DatabaseSchemaEditor):
+    def __enter__(self) -> Self:
+        super().__enter__()
+        # On a slow machine, Django takes longer than the limit to build a migration's models.
+        if self.atomic_migration:
+            with self.connection.cursor() as cursor:
+                cursor.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
+        return self
+
+
 class DatabaseWrapper(base.DatabaseWrapper):
+    SchemaEditorClass = _SchemaEditor
     pool: Any
     _opening_statement = ""
 

@@ -62,6 +62,8 @@ def test_the_limit_on_idling_ends_with_its_transaction(database):
 
     with transaction.atomic():
         assert limit() == "10s"
+    with connection.schema_editor():
+        assert limit() == "0"
     assert limit() == "0"
 
 

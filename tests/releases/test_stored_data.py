@@ -19,7 +19,6 @@ from apps.runtime.models import Approval, Attempt
 from apps.runtime.prompt.recipe import request_as_sent
 from apps.tools.models import ToolSource
 from apps.usage.models import DailyRuns, DailyUsage
-from formation.database import base
 from tests.releases.saved import RELEASES, files_in, own_models, postgres_tool
 from tests.support.cast import unique, update
 from tests.support.feed import Reader, text_of
@@ -90,11 +89,7 @@ def test_every_change_to_a_model_has_its_migration(database, capsys):
 
 @pytest.mark.timeout(400)
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
-def test_a_releases_database_reads_as_it_did_and_its_runs_finish(
-    database, release, provider, tools, monkeypatch
-):
-    # On a starved machine, Django takes longer than the usual limit to build a migration's models.
-    monkeypatch.setattr(base, "IDLE_TRANSACTION_SECONDS", 120)
+def test_a_releases_database_reads_as_it_did_and_its_runs_finish(database, release, provider, tools):
     saved = json.loads((release / "readings.json").read_text())
     with scratch_database(database, migrated=False) as url:
         postgres_tool("pg_restore", "--exit-on-error", f"--dbname={url}", release / "database.dump")
