@@ -874,6 +874,253 @@ paths:
           $ref: '#/components/responses/TooLarge'
         '503':
           $ref: '#/components/responses/Unavailable'
+  /api/agents/{slug}/definition:
+    get:
+      operationId: get_definition
+      summary: Get an agent as one document
+      parameters:
+      - in: path
+        name: slug
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      tags:
+      - Definitions
+      security:
+      - token: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                type: object
+                description: An agent's fields, with those of its tool sources and
+                  connections, as their own routes take them. A generic connection
+                  also takes `secret`. A secret reads as `${VARIABLE}`, which keeps
+                  the stored one.
+                properties:
+                  slug:
+                    type: string
+                  tool_sources:
+                    type: array
+                    items:
+                      type: object
+                      additionalProperties: {}
+                  connections:
+                    type: array
+                    items:
+                      type: object
+                      additionalProperties: {}
+                additionalProperties: {}
+          description: ''
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+    put:
+      operationId: apply_definition
+      description: In one transaction. A field that is left out keeps its value, and
+        a source that is left out is disabled.
+      summary: Create or update an agent from one document
+      parameters:
+      - in: query
+        name: dry_run
+        schema:
+          type: boolean
+          default: false
+        description: Say what would change, and change nothing.
+      - in: path
+        name: slug
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      tags:
+      - Definitions
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              description: An agent's fields, with those of its tool sources and connections,
+                as their own routes take them. A generic connection also takes `secret`.
+                A secret reads as `${VARIABLE}`, which keeps the stored one.
+              properties:
+                slug:
+                  type: string
+                tool_sources:
+                  type: array
+                  items:
+                    type: object
+                    additionalProperties: {}
+                connections:
+                  type: array
+                  items:
+                    type: object
+                    additionalProperties: {}
+              additionalProperties: {}
+      security:
+      - token: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Applied'
+          description: ''
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+  /api/agents/{slug}/revisions:
+    get:
+      operationId: list_revisions
+      summary: List revisions
+      parameters:
+      - in: query
+        name: cursor
+        schema:
+          type: string
+          minLength: 1
+        description: From a page's `next` or `previous` link.
+      - in: query
+        name: page_size
+        schema:
+          type: integer
+          maximum: 200
+          minimum: 1
+          default: 100
+        description: Results in a page.
+      - in: path
+        name: slug
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      tags:
+      - Revisions
+      security:
+      - token: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedRevisionList'
+          description: ''
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+  /api/agents/{slug}/revisions/{number}:
+    get:
+      operationId: get_revision
+      summary: Get revision
+      parameters:
+      - in: path
+        name: number
+        schema:
+          type: integer
+          maximum: 2147483647
+          minimum: 0
+        required: true
+      - in: path
+        name: slug
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      tags:
+      - Revisions
+      security:
+      - token: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Revision'
+          description: ''
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+  /api/agents/{slug}/revisions/{number}/restore:
+    post:
+      operationId: restore_revision
+      description: It makes a new revision, and never widens `disclosure`. A dry run
+        shows which guards it would remove.
+      summary: Restore a revision
+      parameters:
+      - in: query
+        name: dry_run
+        schema:
+          type: boolean
+          default: false
+        description: Say what would change, and change nothing.
+      - in: path
+        name: number
+        schema:
+          type: integer
+          maximum: 2147483647
+          minimum: 0
+        required: true
+      - in: path
+        name: slug
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      tags:
+      - Revisions
+      security:
+      - token: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Restored'
+          description: ''
+        '400':
+          $ref: '#/components/responses/InvalidRequest'
+        '401':
+          $ref: '#/components/responses/Unauthenticated'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '503':
+          $ref: '#/components/responses/Unavailable'
   /api/agents/{slug}/runs:
     get:
       operationId: list_runs
@@ -906,6 +1153,11 @@ paths:
           - down
           type: string
           minLength: 1
+      - in: query
+        name: revision
+        schema:
+          type: integer
+          minimum: 1
       - in: path
         name: slug
         schema:
@@ -1341,7 +1593,7 @@ paths:
       operationId: list_usage_report
       description: In the order of their keys. Usage outlives the erasure of conversations
         and actors.
-      summary: Sum tokens by day, model or actor
+      summary: Sum tokens by day, model, actor or revision
       parameters:
       - in: query
         name: by
@@ -1350,6 +1602,7 @@ paths:
           - day
           - model
           - actor
+          - revision
           type: string
           default: day
           minLength: 1
@@ -2791,6 +3044,20 @@ components:
       - name
       - slug
       additionalProperties: false
+    Applied:
+      type: object
+      properties:
+        changes:
+          type: array
+          items:
+            $ref: '#/components/schemas/Change'
+        notes:
+          type: array
+          items:
+            type: string
+          description: What could not be checked or done, if anything.
+      required:
+      - changes
     Approval:
       type: object
       properties:
@@ -2989,6 +3256,36 @@ components:
       - data
       title: CardData
       type: object
+    Change:
+      type: object
+      properties:
+        path:
+          type: string
+          description: Such as `tool_sources.shop.url`. Empty for a new agent.
+        action:
+          enum:
+          - added
+          - changed
+          - removed
+          type: string
+        before:
+          description: For a secret, whether one is stored.
+          anyOf:
+          - {}
+          - type: 'null'
+        after:
+          anyOf:
+          - {}
+          - type: 'null'
+        warning:
+          type: string
+          description: Not empty if it removes a guard, or widens what readers get.
+      required:
+      - action
+      - after
+      - before
+      - path
+      - warning
     ClientToolCall:
       type: object
       properties:
@@ -4848,6 +5145,27 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/Model'
+    PaginatedRevisionList:
+      type: object
+      required:
+      - next
+      - previous
+      - results
+      properties:
+        next:
+          type:
+          - string
+          - 'null'
+          format: uri
+        previous:
+          type:
+          - string
+          - 'null'
+          format: uri
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Revision'
     PaginatedRunList:
       type: object
       required:
@@ -5649,6 +5967,68 @@ components:
       - input_id
       - operation
       additionalProperties: false
+    Restored:
+      type: object
+      properties:
+        changes:
+          type: array
+          items:
+            $ref: '#/components/schemas/Change'
+        notes:
+          type: array
+          items:
+            type: string
+          description: What could not be checked or done, if anything.
+        revision:
+          type:
+          - integer
+          - 'null'
+          description: The latest one now. Null in a dry run.
+      required:
+      - changes
+      - revision
+    Revision:
+      type: object
+      properties:
+        number:
+          type: integer
+          readOnly: true
+        created_at:
+          type: string
+          format: date-time
+          readOnly: true
+        author:
+          type:
+          - string
+          - 'null'
+          readOnly: true
+          description: A username, or `apply_agent`. Null for an upgrade, or a change
+            made in the database.
+        definition:
+          type: object
+          description: An agent's fields, with those of its tool sources and connections,
+            as their own routes take them. A generic connection also takes `secret`.
+            A secret reads as `${VARIABLE}`, which keeps the stored one.
+          properties:
+            slug:
+              type: string
+            tool_sources:
+              type: array
+              items:
+                type: object
+                additionalProperties: {}
+            connections:
+              type: array
+              items:
+                type: object
+                additionalProperties: {}
+          additionalProperties: {}
+          readOnly: true
+      required:
+      - author
+      - created_at
+      - definition
+      - number
     RotationRequest:
       type: object
       properties:
@@ -5750,6 +6130,12 @@ components:
           type: boolean
           readOnly: true
           description: An edit removed its question and its reply.
+        revision:
+          type:
+          - integer
+          - 'null'
+          description: The agent's, when the turn started. Null until then, and for
+            runs from before 0.3.
       required:
       - approvals
       - attempts
@@ -5765,6 +6151,7 @@ components:
       - rating
       - rating_comment
       - replaced
+      - revision
       - source_errors
       - status
       - tool_calls
@@ -6435,8 +6822,8 @@ components:
           - string
           - 'null'
           readOnly: true
-          description: The day, the model's name or the actor's id. Null for actors
-            who were erased.
+          description: The day, the model's name, the actor's id or the revision's
+            number. Null for actors who were erased, and for usage with no revision.
         connector_id:
           type: string
           format: uuid

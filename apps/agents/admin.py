@@ -19,8 +19,9 @@ from formation.admin.operations import operation
 from formation.audit import record_change
 
 
-@admin.register(Agent)
 class AgentAdmin(AgentScoped):
+    """The console adds to it, and registers it."""
+
     about = "An agent is a model, its instructions and its tools, reached through connections."
     agent_path = "pk"
     change_form_template = "console/agent.html"

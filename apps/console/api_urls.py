@@ -8,6 +8,7 @@ from apps.console.api.actors import Actors
 from apps.console.api.conversations import Conversations
 from apps.console.api.runs import Runs
 from apps.console.api.usage import UsageReport
+from apps.definitions.api import Definitions, Revisions
 from apps.tools.api import ToolSources
 from apps.tools.tools_api import ToolsOfSources
 from formation.api.refusals import no_such_route
@@ -22,6 +23,7 @@ router.register(f"{_AGENT}/connectors", Connectors, "api-connector")
 router.register(f"{_AGENT}/tool-sources", ToolSources, "api-tool-source")
 router.register(f"{_AGENT}/conversations", Conversations, "api-conversation")
 router.register(f"{_AGENT}/runs", Runs, "api-run")
+router.register(f"{_AGENT}/revisions", Revisions, "api-revision")
 
 urlpatterns = [
     path("api/", include(router.urls)),
@@ -29,6 +31,11 @@ urlpatterns = [
         f"^api/{_AGENT}/tool-sources/(?P<id>[^/.]+)/tools$",
         ToolsOfSources.as_view({"get": "retrieve"}, detail=True),
         name="api-tool-source-tools",
+    ),
+    re_path(
+        f"^api/{_AGENT}/definition$",
+        Definitions.as_view({"get": "retrieve", "put": "apply"}, detail=True),
+        name="api-definition",
     ),
     re_path(f"^api/{_AGENT}/usage$", UsageReport.as_view({"get": "list"}), name="api-usage"),
     re_path(f"^api/{_AGENT}/actors/export$", Actors.as_view({"get": "export"}), name="api-actor-export"),

@@ -6,6 +6,7 @@ from typing import Any
 
 from django.contrib import admin
 from django.contrib.admin.models import ADDITION
+from django.db import transaction
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -88,6 +89,7 @@ def _one_of(options: list[Any], wanted: str) -> Any:
 
 
 @require_POST
+@transaction.atomic
 def connect(request: HttpRequest) -> HttpResponse:
     agent = _one_of(list(Agent.objects.operated_by(request.user)), request.POST.get("agent", ""))
     if not connections_of(request.user).filter(agent=agent).exists():

@@ -59,6 +59,8 @@ class Turn(models.Model):
     """What a run fixed as it started. Providers reject reasoning replayed under a changed prompt."""
 
     run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="turn")
+    # The number of its agent's revision. Null if it began before there were any.
+    revision = models.PositiveIntegerField(null=True)
     streaming = models.BooleanField()
     stream_code = models.BooleanField(default=False, db_default=False)
     stream_remarks = models.BooleanField(default=False, db_default=False)

@@ -2,7 +2,7 @@ from typing import Any
 
 from rest_framework import serializers
 
-from apps.agents.api.serializers import OwningAgent
+from apps.agents.api.serializers import OwningAgent, refuse_taken_name
 from apps.agents.api.views import UnderAgent
 from apps.tools.actions import remove_source
 from apps.tools.models import ToolSource
@@ -60,6 +60,9 @@ class ToolSourceSerializer(WithCredentials):
             *("allowed_tools", "confirmation_required", "approval_required", "created_at"),
             *("auth", "oauth_client_id", "oauth_client_secret", "sign_in_problem"),
         ]
+
+    def validate_name(self, name: str) -> str:
+        return refuse_taken_name(self, name)
 
 
 class ToolSources(UnderAgent, Editable):

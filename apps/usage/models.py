@@ -31,6 +31,8 @@ class DailyUsage(RollUp):
     # Empty once the actor is erased.
     actor_id = models.CharField(max_length=ID_CHARACTERS)
     model = models.CharField(max_length=100)
+    # The number of the agent's revision, or 0 if that is not known.
+    revision = models.PositiveIntegerField(db_default=0)
     # Counts a run under each model that it asked.
     model_runs = models.IntegerField(db_default=0)
     input_tokens = models.BigIntegerField(db_default=0)

@@ -6,7 +6,12 @@ from django.db.models import F, QuerySet, Sum
 
 from apps.usage.models import DailyUsage
 
-GROUPINGS = {"day": ("day",), "model": ("model",), "actor": ("actor_id", "connector_id")}
+GROUPINGS = {
+    "day": ("day",),
+    "model": ("model",),
+    "actor": ("actor_id", "connector_id"),
+    "revision": ("revision",),
+}
 
 
 def totals(usage: QuerySet[DailyUsage], *, by: str) -> QuerySet[DailyUsage, dict[str, Any]]:

@@ -38,6 +38,7 @@ INSTALLED_APPS = [
     "apps.agents",
     "apps.connectors",
     "apps.tools",
+    "apps.definitions",
     "apps.conversations",
     "apps.usage",
     "apps.streaming",

@@ -52,7 +52,7 @@ def test_another_agents_operator_gets_nothing_from_any_route(agent, connector, p
         if not template.startswith("/api/"):
             continue
         row = next((id for noun, id in ids.items() if f"/{noun}/" in template), None)
-        values = {"id": row, "name": agent.model.name, "approval_id": approval.id}
+        values = {"id": row, "name": agent.model.name, "approval_id": approval.id, "number": 1}
         theirs, through_own = (template.format(slug=slug, **values) for slug in (agent.slug, own.slug))
         for method in map(str.upper, operations):
             walked += 1

@@ -35,7 +35,7 @@ ID = re.compile("[0-9a-f-]{36}")
 def api_requests(rows, patterns=api_urls.urlpatterns, prefix="/"):
     by_route = {"connectors": rows.connector, "tool-sources": rows.toolsource}
     by_route |= {"conversations": rows.conversation, "runs": rows.run, "approvals": rows.approval}
-    names = {"agents": rows.agent.slug, "models": rows.agent.model.name}
+    names = {"agents": rows.agent.slug, "models": rows.agent.model.name, "revisions": 1}
     names |= {route: row.pk for route, row in by_route.items()}
     for pattern in patterns:
         route = prefix + str(pattern.pattern).strip("^$")

@@ -11,9 +11,12 @@ from django.db.models import Sum
 from django.db.models.functions import Now
 from django.test import Client
 
-from apps.agents.models import LanguageModel
+from apps.agents.models import Agent, LanguageModel
 from apps.connectors.models import Connector, ConnectorKind
 from apps.conversations.models import UNFINISHED, Input, Run
+from apps.definitions.documents import state_at
+from apps.definitions.models import Revision
+from apps.definitions.restoring import restore
 from apps.runtime.actions import decide_approval
 from apps.runtime.models import Approval, Attempt
 from apps.runtime.prompt.recipe import request_as_sent
@@ -69,6 +72,14 @@ def check_that_the_roll_up_was_filled():
     assert DailyRuns.objects.aggregate(all=Sum("runs")) == {"all": Run.objects.count()}
 
 
+def check_that_each_agent_has_a_first_revision():
+    for agent in Agent.objects.all():
+        [first] = agent.revisions.all()
+        assert (first.number, state_at(first).agent["instructions"]) == (1, agent.instructions)
+        assert restore(first, None, dry_run=True).changes == []
+    assert not Run.objects.filter(turn__revision__isnull=False).exists()
+
+
 def allow_what_waits(readers):
     """Returns the arguments and the app's context of each call that must then run."""
     Input.objects.filter(status="pending").update(expires_at=Now() + timedelta(hours=1))
@@ -101,6 +112,8 @@ def test_a_releases_database_reads_as_it_did_and_its_runs_finish(database, relea
         assert as_known_to(expected, rows) == expected
         if DailyUsage._meta.label not in saved["rows"]:
             check_that_the_roll_up_was_filled()
+        if Revision._meta.label not in saved["rows"]:
+            check_that_each_agent_has_a_first_revision()
         for attempt in Attempt.objects.all():
             sent = request_as_sent(attempt)
             assert attempt.run.question.text in json.dumps(sent.body, ensure_ascii=False)

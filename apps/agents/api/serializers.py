@@ -120,3 +120,15 @@ class OwningAgent:
 
     def __call__(self, field: serializers.Field) -> Agent:
         return field.context["view"].agent
+
+
+def refuse_taken_name(serializer: Any, name: str) -> str:
+    """A definition finds sources and connections by name. Those that already share one may keep it."""
+    model, row = serializer.Meta.model, serializer.instance
+    if (row is None or row.name != name) and (
+        model.objects.live().filter(agent=serializer.context["view"].agent, name=name).exists()
+    ):
+        raise serializers.ValidationError(
+            f"This agent already has a {model._meta.verbose_name} of this name."
+        )
+    return name

@@ -2,7 +2,7 @@ from typing import Any
 
 from rest_framework import serializers
 
-from apps.agents.api.serializers import OwningAgent
+from apps.agents.api.serializers import OwningAgent, refuse_taken_name
 from apps.connectors.capabilities import Capability, capabilities_of
 from apps.connectors.models import Connector, ConnectorKind, Scope
 from apps.connectors.platforms import KINDS_WITH_SCOPE, PLATFORMS, credentials_of, default_allowed_actors
@@ -18,6 +18,10 @@ _KINDS_BY_SETTING = {
     "streaming_scope": KINDS_WITH_SCOPE,
     "allowed_actors": tuple(PLATFORMS),
 }
+
+
+def applies_to(kind: str, setting: str) -> bool:
+    return kind in _KINDS_BY_SETTING.get(setting, (kind,))
 
 
 _CREDENTIALS = {one.name: one for platform in PLATFORMS.values() for one in platform.credentials}
@@ -70,6 +74,9 @@ class ConnectorSerializer(StrictModel):
 
     def get_fields(self) -> dict[str, Any]:
         return super().get_fields() | {name: _credential_field(name) for name in _CREDENTIALS}
+
+    def validate_name(self, name: str) -> str:
+        return refuse_taken_name(self, name)
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         saved = self.instance or Connector(kind=attrs["kind"])

@@ -17,6 +17,7 @@ from apps.console.advice import model_advice
 from apps.console.attention import to_decide
 from apps.console.held_back import code_was_held_back
 from apps.console.retrying import last_model_of, wait_of, why_it_fell_back
+from apps.console.revisions import RevisionFilter
 from apps.console.timeline import timeline_of
 from apps.console.wording import opening_words, token_counts
 from apps.conversations.line import first_in_line
@@ -66,6 +67,7 @@ class RunAdmin(Watched):
         choice_filter("status", RunStatus),
         choice_filter("error", RunError),
         choice_filter("rating", Rating),
+        RevisionFilter,
         FromDay,
         ToDay,
     ]

@@ -117,6 +117,10 @@ class RunErrorSerializer(serializers.Serializer):
 class RunSerializer(serializers.ModelSerializer):
     conversation_id = serializers.UUIDField()
     error = serializers.SerializerMethodField()
+    revision = serializers.IntegerField(
+        allow_null=True,
+        help_text="The agent's, when the turn started. Null until then, and for runs from before 0.3.",
+    )
     attempts = AttemptSerializer(many=True)
     tool_calls = ToolCallSerializer(many=True)
     approvals = ApprovalSerializer(many=True)
@@ -138,7 +142,7 @@ class RunSerializer(serializers.ModelSerializer):
         fields = [
             *("id", "conversation_id", "status", "error", "created_at", "first_word_at", "finished_at"),
             *("attempts", "tool_calls", "approvals", "deliveries", "source_errors"),
-            *("confirmations", "client_tools", "rating", "rating_comment", "replaced"),
+            *("confirmations", "client_tools", "rating", "rating_comment", "replaced", "revision"),
         ]
         read_only_fields = fields
         extra_kwargs = {"replaced": {"help_text": "An edit removed its question and its reply."}}
@@ -152,6 +156,7 @@ class RunQuery(Query):
     conversation_id = serializers.UUIDField(required=False)
     status = serializers.ChoiceField(RunStatus.choices, required=False)
     rating = serializers.ChoiceField(Rating.choices, required=False)
+    revision = serializers.IntegerField(source="turn__revision", min_value=1, required=False)
 
 
 class DecisionSerializer(Strict):

@@ -23,7 +23,7 @@ from formation.errors import Refusal
 
 
 class Runs(UnderAgent):
-    queryset = Run.objects.annotate(**rating_of_reply()).prefetch_related(
+    queryset = Run.objects.annotate(revision=F("turn__revision"), **rating_of_reply()).prefetch_related(
         *inputs_by_kind(), "tool_calls", "deliveries"
     )
     serializer_class = RunSerializer

@@ -29,7 +29,8 @@ class UsageQuery(Query):
 
 class UsageTotalSerializer(serializers.Serializer):
     key = serializers.SerializerMethodField(
-        help_text="The day, the model's name or the actor's id. Null for actors who were erased."
+        help_text="The day, the model's name, the actor's id or the revision's number. "
+        "Null for actors who were erased, and for usage with no revision."
     )
     connector_id = serializers.UUIDField(required=False, help_text="The actor's connection, with by=actor.")
     runs = serializers.IntegerField(source="run_count", help_text="Those that asked a model.")
@@ -37,7 +38,7 @@ class UsageTotalSerializer(serializers.Serializer):
     output_tokens = serializers.IntegerField(source="tokens_out")
 
     def get_key(self, total: dict[str, Any]) -> str | None:
-        return str(total[self.context["view"].ordering[0]]) or None
+        return str(total[self.context["view"].ordering[0]] or "") or None
 
 
 class UsageReport(UnderAgent):
@@ -45,7 +46,7 @@ class UsageReport(UnderAgent):
     serializer_class = UsageTotalSerializer
     query_serializer_class = UsageQuery
 
-    @extend_schema(summary="Sum tokens by day, model or actor")
+    @extend_schema(summary="Sum tokens by day, model, actor or revision")
     def list(self, request: Request, *args: Any, **path: Any) -> Response:
         """In the order of their keys. Usage outlives the erasure of conversations and actors."""
         days = UsageQuery().run_validation(request.query_params.dict())

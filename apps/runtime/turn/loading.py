@@ -12,6 +12,7 @@ from psycopg import sql
 
 from apps.conversations.fence import Fence, Fenced
 from apps.conversations.models import ACTIVE, UNFINISHED, Message, Run, disclosable
+from apps.definitions.models import latest_number
 from apps.runtime.models import AppContext, ToolCall
 from apps.tools.models import ToolSource
 from formation.database.compiled import Compiled
@@ -63,6 +64,7 @@ def _run(run_id: UUID) -> QuerySet[Any]:
             is_behind=Exists(line.filter(number__lt=OuterRef("number"))),
             is_followed=Exists(line.filter(number__gt=OuterRef("number"))),
             hands_over=Exists(Message.objects.filter(run=OuterRef("pk"), kind=Message.Kind.HANDOVER)),
+            revision=Subquery(latest_number(OuterRef("agent"))),
             has_sources=Exists(ToolSource.objects.filter(agent=OuterRef("agent"))),
             has_links=Exists(ToolCall.objects.filter(~Q(links=[]), run=OuterRef("pk"))),
             client_tools=Subquery(AppContext.objects.filter(run=OuterRef("pk")).values("client_tools")),

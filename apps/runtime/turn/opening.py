@@ -3,15 +3,17 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 from uuid import UUID
 
-from django.db.models import Max
+from django.db.models import Max, QuerySet
 
 from apps.chats.gathering import gather
 from apps.connectors.capabilities import Capability
 from apps.connectors.platforms import previews_in_groups
 from apps.conversations.fence import Fence
 from apps.conversations.models import Audience
+from apps.definitions.models import latest_number
 from apps.runtime.models import ToolList, Turn
 from apps.runtime.tools.builtin import (
     BEGIN_ANSWER,
@@ -29,8 +31,15 @@ from apps.tools.listings import Listing
 from apps.tools.models import ToolSource
 from apps.tools.offering import NO_ROOM, TOOLS_PER_REQUEST, offer_tools
 from apps.tools.refreshing import current_listing, fresh_listing
+from formation.database.compiled import Compiled
 
 Listings = Sequence[tuple[ToolSource, Listing]]
+
+
+@dataclass(frozen=True)
+class Prepared:
+    listings: Listings
+    revision: int | None
 
 
 @dataclass(frozen=True)
@@ -38,26 +47,37 @@ class Preparation:
     """What must be fetched before the turn can open. That takes the network, so it is done between transactions."""
 
     sources: Sequence[ToolSource]
+    revision: int | None
     must_gather: bool
 
-    async def carry_out(self, fence: Fence) -> Listings:
+    async def carry_out(self, fence: Fence) -> Prepared:
         if self.must_gather:
             await gather(fence, cancel=finish.cancel)
-        return list(zip(self.sources, await asyncio.gather(*map(current_listing, self.sources)), strict=True))
+        listings = await asyncio.gather(*map(current_listing, self.sources))
+        return Prepared(list(zip(self.sources, listings, strict=True)), self.revision)
 
 
-def open_turn(run: LoadedRun, listings: Listings | None) -> Preparation | None:
-    """`listings` is what a preparation gave, if there was one. Hold the conversation's lock.
+def open_turn(run: LoadedRun, prepared: Prepared | None) -> Preparation | None:
+    """Hold the conversation's lock. The instructions and the sources are those of one revision.
 
     A turn that is open already gets its tools anew.
     """
-    if listings is None:
+    if prepared and prepared.revision == run.revision:
+        listings = prepared.listings
+    else:
         sources = usable_sources(run) if run.has_sources else []
         listings = [(source, listing) for source in sources if (listing := fresh_listing(source))]
-        if run.question.pending or len(listings) < len(sources):
-            return Preparation(sources, must_gather=bool(run.question.pending))
+        # The sources were read after the agent was. If it changed between, the next move reads both again.
+        is_torn = run.has_sources and _revision.first(run.agent_id) != run.revision
+        if run.question.pending or len(listings) < len(sources) or is_torn:
+            return Preparation(sources, run.revision, must_gather=bool(run.question.pending))
     (_renew_tools if hasattr(run, "turn") else _create_turn)(run, listings)
     return None
+
+
+@Compiled
+def _revision(agent_id: UUID) -> QuerySet[Any, int]:
+    return latest_number(agent_id)
 
 
 def _create_turn(run: LoadedRun, listings: Listings) -> None:
@@ -70,6 +90,7 @@ def _create_turn(run: LoadedRun, listings: Listings) -> None:
     context = run.context
     Turn.objects.create(
         run=run,
+        revision=run.revision,
         streaming=streaming,
         stream_code=connector.stream_code,
         stream_remarks=connector.stream_remarks,

@@ -44,9 +44,9 @@ async def run_step(
         with log_ids(conversation_id=fence.conversation_id):
             async with fences.watching(fence):
                 while not isinstance(move, Next):
-                    listings = None
+                    prepared = None
                     if isinstance(move, Preparation):
-                        listings = await move.carry_out(fence)
+                        prepared = await move.carry_out(fence)
                     elif isinstance(move, ModelRequest):
                         summarizes = move.summarizes
                         move = await _ask(fence, move, writer)
@@ -56,7 +56,7 @@ async def run_step(
                     else:
                         may_have_sessions = True
                         await run_calls(move, sessions)
-                    move = await in_thread(go_on, fence, listings)
+                    move = await in_thread(go_on, fence, prepared)
     except Fenced:
         # If a newer execution has the run, Temporal ignores this one's result.
         move = DONE

@@ -25,9 +25,9 @@ BEGIN
         )) RETURNING *
     )
     INSERT INTO usage_dailyusage
-        (agent_id, day, connector_id, actor_id, model, runs, model_runs, input_tokens, output_tokens, folded)
-    SELECT agent_id, day, connector_id, actor_id, model,
+        (agent_id, day, connector_id, actor_id, model, revision, runs, model_runs, input_tokens, output_tokens, folded)
+    SELECT agent_id, day, connector_id, actor_id, model, revision,
         sum(runs), sum(model_runs), sum(input_tokens), sum(output_tokens), true
-    FROM taken GROUP BY agent_id, day, connector_id, actor_id, model;
+    FROM taken GROUP BY agent_id, day, connector_id, actor_id, model, revision;
 END
 $$;
