@@ -20,14 +20,16 @@ from apps.gateway.models import ToldStranger
 from apps.runtime.models import Attempt
 from apps.runtime.prompt.recipe import request_as_sent
 from apps.runtime.temporal.workflows import RetentionWorkflow
+from apps.tools.credentials import code_in
 from tests.console.operators import make_support
 from tests.releases.saved import FOLDER, files_in, own_models, postgres_tool
 from tests.support.api import Operator
-from tests.support.cast import make_agent, make_connector, update
+from tests.support.cast import make_agent, make_connector, make_source, update
 from tests.support.chat import KINDS
 from tests.support.chat_server import Throttle
 from tests.support.feed import Reader
 from tests.support.files import PDF, png
+from tests.support.oauth_server import OAuthToolServer
 from tests.support.provider import Call, Cut, Finish, Gate, HttpError, Reasoning
 from tests.support.scratch import sql
 from tests.support.tool_server import ToolServer
@@ -130,6 +132,20 @@ def hand_over(reader, provider, operator):
     operator.ok("POST", path, {"message_id": "s1", "text": "Here I am."})
 
 
+def sign_in(stack, provider, server):
+    """Leaves a credential, and what its OAuth flow keeps."""
+    agent = make_agent(provider)
+    make_source(agent, server, auth="per_actor")
+    reader = Reader(stack.web.url, make_connector(agent, capabilities=["sign_in"], streaming_enabled=False))
+    provider.script(Call("sign_in_to_shop", {}))
+    run_id = reader.send()
+    [asked] = eventually(lambda: reader.snapshot()["inputs"])
+    provider.script("You are signed in.")
+    code = code_in(server.consent(asked["url"], "ann").text.partition("<main>")[2])
+    reader.respond(asked["id"], value=code).raise_for_status()
+    eventually(Run.objects.filter(pk=run_id, status="completed").exists)
+
+
 def wait_out_a_throttle(stack, reader, provider):
     provider.script(HttpError(429, "Later", retry_after=100))
     run_id = reader.send()
@@ -174,8 +190,8 @@ def public_readings(operator, readers):
     api = {}
     pending = ["/api/models", "/api/agents"]
     for agent in operator.ok("GET", "/api/agents")["results"]:
-        names = ["connectors", "tool-sources", "conversations", "runs"]
-        names += [f"usage?by={key}" for key in ("day", "model", "actor")]
+        names = ["connectors", "tool-sources", "conversations", "runs", "revisions", "definition"]
+        names += [f"usage?by={key}" for key in ("day", "model", "actor", "revision")]
         pending += [f"/api/agents/{agent['slug']}/{name}" for name in names]
     pending += [
         f"/api/agents/{each.connector.agent.slug}/conversations/{each.id}/messages"
@@ -234,6 +250,8 @@ def test_record(stack, provider, agent, reader, source, tools, webhook, install)
     update(chatting.connector, stream_remarks=True)
     confirming = chatting.but(key="confirming")
     confirming_run = wait_for_confirmation(stack, confirming, provider, "q1")["runId"]
+    with OAuthToolServer() as server:
+        sign_in(stack, provider, server)
     # What follows stays unfolded.
     sql("SELECT usage_fold()")
 
