@@ -12,6 +12,8 @@ from formation.cli import collect_less_often
 
 if __name__ == "__main__":
     collect_less_often()
+    # Whatever the stack allows, the demo's own server is on loopback.
+    os.environ["FORMATION_ALLOW_PRIVATE_URLS"] = "true"
     django.setup()
     call_command("migrate", verbosity=0, skip_checks=True)
 

@@ -6,14 +6,34 @@ import json
 import os
 import socket
 from pathlib import Path
+from typing import Any
 
 import django
 import httpx2
 import uvicorn
-from assistant import Operator, install
+import yaml
 from django.core.management import call_command
 
 DATA_DIR = Path(os.environ.get("FORMATION_DATA_DIR", Path(__file__).resolve().parents[2] / ".formation"))
+
+
+def install(dev: dict[str, str], *, secret: str, tools_url: str, tools_token: str) -> str:
+    """Applies agent.yaml, and returns its connection's id."""
+
+    def call(method: str, path: str, body: object = None) -> Any:
+        headers = {"Authorization": f"Bearer {dev['api_token']}"}
+        response = httpx2.request(method, f"{dev['url']}/api/{path}", json=body, headers=headers, timeout=30)
+        if response.is_error:
+            raise SystemExit(f"Formation refused {method} /api/{path}: {response.text}")
+        return response.json()
+
+    agent = yaml.safe_load(Path(__file__).with_name("agent.yaml").read_bytes())
+    agent["model"] = os.environ.get("EXAMPLE_MODEL") or call("GET", "agents/demo-plain")["model"]
+    agent["tool_sources"][0] |= {"url": tools_url, "headers": {"Authorization": f"Bearer {tools_token}"}}
+    agent["connections"][0]["secret"] = secret
+    call("PUT", f"agents/{agent['slug']}/definition", agent)
+    connections = call("GET", f"agents/{agent['slug']}/connectors")["results"]
+    return next(each["id"] for each in connections if each["name"] == agent["connections"][0]["name"])
 
 
 def environment(dev: dict[str, str], app_url: str) -> dict[str, str]:
@@ -22,11 +42,7 @@ def environment(dev: dict[str, str], app_url: str) -> dict[str, str]:
         hmac.new(dev["api_token"].encode(), purpose, "sha256").hexdigest()
         for purpose in (b"django", b"connection", b"tools")
     )
-    operator = Operator(dev["url"], dev["api_token"])
-    model = os.environ.get("EXAMPLE_MODEL") or operator.call("GET", "agents/demo-plain")["model"]
-    install_id = install(
-        operator, model=model, secret=secret, tools_url=f"{app_url}/mcp", tools_token=tools_token
-    )
+    install_id = install(dev, secret=secret, tools_url=f"{app_url}/mcp", tools_token=tools_token)
     return {
         "DJANGO_SETTINGS_MODULE": "chat_settings",
         "EXAMPLE_DATABASE": str(DATA_DIR / "example.sqlite3"),
@@ -43,8 +59,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="run")
     parser.add_argument("port", type=int, nargs="?", default=8001)
     port = parser.parse_args().port
+    listener = socket.socket()
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
     try:
-        listener = socket.create_server(("127.0.0.1", port))
+        listener.bind(("127.0.0.1", port))
     except (OSError, OverflowError) as error:
         raise SystemExit(f"Cannot listen on port {port}. Name another. {error}") from None
     url = f"http://127.0.0.1:{listener.getsockname()[1]}"
@@ -54,6 +72,8 @@ def main() -> None:
         raise SystemExit(
             f"No stack runs on {DATA_DIR}. Start scripts/dev, or set FORMATION_DATA_DIR to its --data-dir."
         ) from None
+    # Only now: applying the agent asks for its tools, and would wait for an answer.
+    listener.listen()
     django.setup()
     call_command("migrate", verbosity=0)
     print(f"The example is at {url}. Ctrl-C stops it.", flush=True)

@@ -1,4 +1,5 @@
 import os
+import re
 import sys
 
 from apps.agents.models import LanguageModel
@@ -14,6 +15,8 @@ def test_the_guides_sample_passes_on_the_scripted_model(stack, tmp_path, request
     monkeypatch.setattr("apps.devstack.demo.server.SECONDS_PER_WORD", 0)
     for name, code in snippets([ROOT / "docs/testing-agents.md"]).items():
         (tmp_path / name).write_text(code)
+    [agent] = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/testing-agents.md").read_text(), re.S)
+    (tmp_path / "agent.yaml").write_text(agent)
     port = free_port()
     model = {"base_url": f"http://127.0.0.1:{port}/v1", "model": "scripted"}
     scripted = LanguageModel.objects.create(name="scripted", **model)

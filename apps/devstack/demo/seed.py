@@ -11,6 +11,7 @@ from django.db.models import QuerySet
 from apps.agents.models import Agent, ApiToken, LanguageModel
 from apps.connectors.capabilities import Capability
 from apps.connectors.models import Connector
+from apps.definitions.writing import Author, write
 from apps.devstack.files import read_json, write_json
 from apps.tools.models import ToolSource
 from formation.credentials import origin_of
@@ -18,11 +19,6 @@ from formation.credentials import origin_of
 OPERATOR = "admin"
 SCRIPTED, FROM_ENVIRONMENT = "scripted", "from-environment"
 CONNECTION = "Demo app"
-
-SHOP_INSTRUCTIONS = (
-    "You work for a bicycle shop. Use your tools for any question about an order. Answer briefly."
-)
-HAND_OVER_WHEN = "The user asks for a person."
 
 Fields = dict[str, str]
 
@@ -63,37 +59,28 @@ def _seed(model: LanguageModel, tools_url: str) -> dict[str, Any]:
         raise SystemExit("demo.json is missing from the data folder. Restore it, or use a new --data-dir.")
     password = secrets.token_hex(8)
     operator = User.objects.create_superuser(OPERATOR, password=password)
-    shop = _add_agent(operator, model, "demo", "Demo with tools", SHOP_INSTRUCTIONS)
-    source = ToolSource.objects.create(
-        agent=shop.agent,
-        name="shop",
-        url=tools_url,
-        confirmation_required=["cancel_order"],
-        approval_required=["refund_order"],
-    )
-    # With no tool to call first, this one streams on any model, however small.
-    plain = _add_agent(operator, model, "demo-plain", "Demo without tools", "You are a helpful assistant.")
+    shop, plain = _definition("demo"), _definition("demo-plain")
+    shop["tool_sources"][0]["url"] = tools_url
+    for document in (shop, plain):
+        write(document | {"model": model.name}, Author())
+    agents = [Agent.objects.get(slug=document["slug"]) for document in (shop, plain)]
+    operator.agents.add(*agents)
     return {
         "password": password,
         "api_token": ApiToken.objects.issue(operator, name="dev.json"),
-        "agent_ids": [str(shop.agent_id), str(plain.agent_id)],
-        "install_id": str(plain.id),
-        "source_id": str(source.id),
+        "agent_ids": [str(agent.pk) for agent in agents],
+        "install_id": str(agents[1].connectors.get().pk),
+        "source_id": str(agents[0].tool_sources.get().pk),
         "tools_url": tools_url,
     }
 
 
-def _add_agent(operator: User, model: LanguageModel, slug: str, name: str, instructions: str) -> Connector:
-    agent = Agent.objects.create(slug=slug, name=name, instructions=instructions, model=model)
-    agent.operators.add(operator)
-    return Connector.objects.create(
-        agent=agent,
-        name=CONNECTION,
-        streaming_enabled=True,
-        stream_code=True,
-        commands_enabled=True,
-        capabilities=Capability.values,
-    )
+def _definition(slug: str) -> dict[str, Any]:
+    # Most starts seed nothing, and need not load YAML.
+    from apps.definitions.files import AgentFile
+
+    file = Path(__file__).with_name(f"{slug}.yaml")
+    return AgentFile(file.name, file.read_bytes()).read()
 
 
 def _shop_connection(state: dict[str, Any]) -> QuerySet[Connector]:
@@ -102,7 +89,8 @@ def _shop_connection(state: dict[str, Any]) -> QuerySet[Connector]:
 
 def _allow_handing_over(state: dict[str, Any]) -> None:
     """Once, and so for a data folder from an earlier release too."""
-    Agent.objects.filter(pk=state["agent_ids"][0], hand_over_when="").update(hand_over_when=HAND_OVER_WHEN)
+    when = _definition("demo")["hand_over_when"]
+    Agent.objects.filter(pk=state["agent_ids"][0], hand_over_when="").update(hand_over_when=when)
     for connector in Connector.objects.live().filter(agent__in=state["agent_ids"], name=CONNECTION):
         connector.capabilities = [
             *dict.fromkeys([*connector.capabilities, Capability.POST, Capability.HANDOVER])
