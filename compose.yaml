@@ -4,9 +4,12 @@ name: formation
 x-formation: &formation
   build: .
   env_file: .env
+  # For a model that runs on this machine. Docker on Linux has no such name by itself.
+  extra_hosts: ["host.docker.internal:host-gateway"]
   environment:
     DATABASE_URL: postgres://formation:${POSTGRES_PASSWORD:?Put POSTGRES_PASSWORD in .env}@postgres/formation
     TEMPORAL_ADDRESS: temporal:7233
+    FORMATION_CONTAINER_HOST: host.docker.internal
     # Each open chat holds a subscription, and the defaults suit only a trial.
     MESH_GENERIC_MAX_STREAMS: ${MESH_GENERIC_MAX_STREAMS:-2000}
     MESH_GENERIC_MAX_STREAMS_PER_INSTALL: ${MESH_GENERIC_MAX_STREAMS_PER_INSTALL:-1000}

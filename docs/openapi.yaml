@@ -6941,6 +6941,10 @@ components:
       title: WebhookApproval
       type: object
   securitySchemes:
+    token:
+      type: http
+      scheme: bearer
+      description: From API tokens in the admin, or `manage.py create_token`.
     install:
       type: apiKey
       in: header
@@ -6957,10 +6961,6 @@ components:
       in: header
       name: X-Mesh-Timestamp
       description: Unix seconds, within 300 of the server's clock.
-    token:
-      type: http
-      scheme: bearer
-      description: From `manage.py create_token`.
 webhooks:
   delivery:
     post:

@@ -1,7 +1,11 @@
+from typing import Any
+
 from django.conf import settings
-from django.http import HttpRequest, HttpResponse
+from django.core.exceptions import MiddlewareNotUsed
+from django.http import Http404, HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
+from django.views.defaults import page_not_found
 
 from formation.admin.lockout import remember_browser
 from formation.database import Outage
@@ -25,3 +29,19 @@ class OutageMiddleware(MiddlewareMixin):
         if not isinstance(error, Outage):
             return None
         return HttpResponse(render_to_string("503.html"), status=503, headers=unavailable().headers)
+
+
+class NotFoundMiddleware(MiddlewareMixin):
+    """Under DEBUG, Django would answer with its list of routes, which is of no use to an operator."""
+
+    def __init__(self, get_response: Any) -> None:
+        if not settings.DEBUG:
+            raise MiddlewareNotUsed
+        super().__init__(get_response)
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        return page_not_found(request, error) if isinstance(error, Http404) else None
+
+    def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
+        has_no_route = response.status_code == 404 and request.resolver_match is None
+        return page_not_found(request, Http404()) if has_no_route else response

@@ -8,6 +8,7 @@ from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.db.models import Count, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html
 
@@ -35,8 +36,9 @@ class AgentAdmin(AgentScoped):
         live = Count("connectors", filter=Q(connectors__removed_at=None))
         return super().get_queryset(request).annotate(connection_count=live)
 
-    def connections(self, agent: Any) -> int:
-        return agent.connection_count
+    def connections(self, agent: Any) -> str:
+        url = reverse("admin:connectors_connector_changelist", query={"agent": str(agent.pk)})
+        return format_html('<a href="{}">{}</a>', url, agent.connection_count)
 
     def state(self, agent: Agent) -> str:
         return badge("enabled" if agent.enabled else "disabled")
@@ -106,7 +108,7 @@ class ApiTokenAdmin(Page):
         return self.to_list()
 
     def token(self, token: ApiToken) -> str:
-        return format_html("<code>{}</code>", token)
+        return format_html("<code>{}…</code>", token.prefix)
 
     def created(self, token: ApiToken) -> str:
         return moment(token.created_at)
@@ -137,9 +139,12 @@ class ApiTokenAdmin(Page):
             request, "console/token_issued.html", title="Your new token", token=obj.value, snippet=snippet
         )
 
-    @operation(question="Revoke “{}”?", warning="Whatever uses this token is refused from now on.")
+    @operation(
+        question="Revoke “{}”?",
+        warning=lambda token: f"It belongs to {token.user}. Whatever uses it is refused from now on.",
+    )
     def revoke(self, request: HttpRequest, token: ApiToken) -> HttpResponse:
         if ApiToken.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now()):
             record_change(request.user, token, "Revoked.")
-        messages.success(request, f"Revoked {token}")
+        messages.success(request, f"Revoked “{token}”.")
         return self.to_list()

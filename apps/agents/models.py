@@ -271,4 +271,4 @@ class ApiToken(models.Model):
         verbose_name = "API token"
 
     def __str__(self) -> str:
-        return f"{self.prefix}…"
+        return f"{self.name} ({self.prefix}…)" if self.name else f"{self.prefix}…"

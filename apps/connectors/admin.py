@@ -16,6 +16,7 @@ from apps.connectors.forms import fieldsets_for, form_for
 from apps.connectors.models import Connector, ConnectorKind
 from apps.connectors.platforms import KINDS_WITH_SECRET
 from apps.connectors.setup import check_connection, connection_saved, set_up_context
+from apps.connectors.verification import verifier_digest
 from formation.admin.display import badge, base_url, url_of
 from formation.admin.operations import operation
 from formation.audit import record_change
@@ -75,9 +76,10 @@ class ConnectorAdmin(AgentScoped):
         }
 
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
+        before = verifier_digest(Connector.objects.get(pk=obj.pk)) if change else ""
         super().save_model(request, obj, form, change)
         if not change or "credentials" in form.also_changed:
-            transaction.on_commit(lambda: connection_saved(obj))
+            transaction.on_commit(lambda: connection_saved(obj, verifier_before=before))
 
     def response_add(self, request: HttpRequest, obj: Any, post_url_continue: str | None = None) -> Any:
         if obj.kind == ConnectorKind.GENERIC:

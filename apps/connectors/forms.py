@@ -1,6 +1,7 @@
 """One form for each kind of connection. Credentials go in and never come out."""
 
 import uuid
+from copy import copy
 from typing import Any
 
 from django import forms
@@ -34,6 +35,10 @@ def _switch_of(capability: Capability) -> str:
     return f"can_{capability}"
 
 
+def _is_taken(connector_id: uuid.UUID) -> bool:
+    return Connector.objects.filter(pk=connector_id).exists()
+
+
 class ActorsField(LinesField):
     """Refuses an id that could never match on that kind of connection."""
 
@@ -63,7 +68,9 @@ class ConnectorForm(forms.ModelForm):
             self.fields[name].help_text = _HELP[name]
         if self.instance._state.adding:
             self.initial["allowed_actors"] = self.instance.allowed_actors = default_allowed_actors(kind)
-            self.initial["new_id"] = self._id_or_new(self.initial.get("new_id"))
+            wanted = self._id_or_new(self.initial.get("new_id"))
+            # After Back, the address holds the id of the connection that was just added.
+            self.initial["new_id"] = self.instance.id if _is_taken(wanted) else wanted
 
     @property
     def planned(self) -> Connector:
@@ -85,8 +92,14 @@ class ConnectorForm(forms.ModelForm):
 
     def clean_new_id(self) -> uuid.UUID:
         new_id = self.cleaned_data["new_id"] or self.instance.id
-        if Connector.objects.filter(pk=new_id).exists():
-            self.add_error(None, "This form was already saved. Find the connection in the list.")
+        if _is_taken(new_id):
+            self.add_error(
+                None,
+                "This form was already saved, and its connection is in the list. "
+                "Save again to add another, which has its own id and URL.",
+            )
+            self.data = copy(self.data)
+            self.data["new_id"] = str(self.instance.id)  # type: ignore[index]
         else:
             self.instance.id = new_id
         return new_id

@@ -57,6 +57,8 @@ class Connector(models.Model):
     # Open subscriptions remember this, and close when it moves.
     secret_version = models.PositiveIntegerField(default=1, editable=False)
     credentials = EncryptedField(default=dict, editable=False)
+    # A keyed digest of the credential that a chat platform's request last matched.
+    verified_with = models.CharField(max_length=64, default="", db_default="", editable=False)
 
     webhook_url = models.CharField(
         "webhook URL",

@@ -11,7 +11,7 @@ from django.template.response import TemplateResponse
 
 from apps.agents.models import Agent, LanguageModel
 from apps.connectors.models import Connector
-from apps.console.attention import problems_of, to_decide
+from apps.console.attention import failing_sign_ins, problems_of, to_decide
 from apps.console.charts import charts_of
 from apps.console.statistics import PERIODS, first_day_of, start_of, statistics_of, top_actors_of
 from apps.console.stray_guards import stray_guards_of
@@ -56,6 +56,7 @@ def page(request: HttpRequest) -> HttpResponse:
         "approvals": to_decide(approvals).order_by("created_at")[:10],
         "problems": problems_of(list(Connector.objects.live().filter(agent__in=shown)), days=days),
         "stray_guards": stray_guards_of(shown),
+        "failing_sign_ins": failing_sign_ins(shown),
         "ignored": [(reason, IgnoredMessage.Reason(reason).label, count) for reason, count in reasons],
         "has_run": Run.objects.filter(agent__in=agents).exists(),
         "model": LanguageModel.objects.last(),
@@ -75,7 +76,7 @@ def charts(request: HttpRequest) -> HttpResponse:
     statistics = statistics_of(shown, days=days)
     context = {
         "statistics": statistics,
-        "charts": charts_of(statistics),
+        "charts": charts_of(statistics, agent_id=request.GET.get("agent", "")),
         "first_day": min(statistics.by_day),
         "top_actors": top_actors_of(shown, days=days),
     }

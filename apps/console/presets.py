@@ -1,6 +1,9 @@
 """What the Add model page fills in for each provider in docs/models.md."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from django.conf import settings
 
 from apps.agents.models import LanguageModel
 
@@ -95,3 +98,18 @@ PRESETS = {
         "Check the port: Formation's default is the same.",
     ),
 }
+
+
+def presets_for_page() -> dict[str, dict[str, Any]]:
+    """The one with no name is "Another provider", which undoes the others."""
+    presets = {"": Preset(base_url="", advice=""), **PRESETS}
+    return {name: asdict(_outside_the_container(preset)) for name, preset in presets.items()}
+
+
+def _outside_the_container(preset: Preset) -> Preset:
+    """In a container, localhost is the container itself."""
+    host = settings.FORMATION_CONTAINER_HOST
+    if not host or "//localhost:" not in preset.base_url:
+        return preset
+    advice = f"{preset.advice} Formation is in a container: on Linux, the server must listen on more than 127.0.0.1."
+    return replace(preset, base_url=preset.base_url.replace("localhost", host), advice=advice)

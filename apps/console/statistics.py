@@ -1,4 +1,4 @@
-"""Runs, failures, time to first word and tokens: by day, by agent and in all."""
+"""Runs, failures, time to first word, tokens and ratings: by day, by agent and in all."""
 
 from bisect import bisect
 from collections import defaultdict
@@ -9,11 +9,13 @@ from statistics import fmean
 from typing import Any
 
 from django.db import connection
-from django.db.models import Sum
+from django.db.models import Count, Q, Sum
+from django.db.models.functions import TruncDate
 from django.utils import timezone
 
 from apps.agents.models import Agent
 from apps.connectors.models import Connector
+from apps.conversations.models import Message, Rating
 from apps.usage.models import DailyUsage
 from apps.usage.reports import top_actors
 
@@ -42,6 +44,8 @@ class Figures:
     """The median, in seconds from the message's arrival."""
     input_tokens: int = 0
     output_tokens: int = 0
+    good_ratings: int = 0
+    bad_ratings: int = 0
 
     @property
     def tokens(self) -> int:
@@ -78,11 +82,24 @@ def statistics_of(agents: list[Agent], *, days: int) -> Statistics:
         for group in (day, agent_id, None):
             figures[group].input_tokens += input_tokens
             figures[group].output_tokens += output_tokens
+    for day, agent_id, good, bad in _ratings(agents, first_day):
+        for group in (day, agent_id, None):
+            figures[group].good_ratings += good
+            figures[group].bad_ratings += bad
     return Statistics(
         by_day={day: figures[day] for day in calendar},
         by_agent={agent: figures[agent.pk] for agent in agents},
         total=figures[None],
     )
+
+
+def _ratings(agents: list[Agent], first_day: date) -> Any:
+    """No roll-up has these: readers change them, and they are erased with their answers."""
+    rated = Message.objects.filter(
+        rating__gt="", run__agent__in=agents, run__created_at__gte=start_of(first_day)
+    )
+    good, bad = (Count("pk", filter=Q(rating=rating)) for rating in (Rating.UP, Rating.DOWN))
+    return rated.values_list(TruncDate("run__created_at"), "run__agent").annotate(good=good, bad=bad)
 
 
 def _median(counts: list[int], means: list[float]) -> float:

@@ -1,16 +1,19 @@
 """Where chat platforms post. The answer goes out as soon as the event is stored."""
 
+from typing import Any
 from uuid import UUID
 
 import pydantic
+from django.db.models import Exists, OuterRef
 from django.http import HttpRequest, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST
 
 from apps.connectors.chat.errors import PlatformError
 from apps.connectors.faults import noting_refusals
-from apps.connectors.models import Connector, ConnectorKind
+from apps.connectors.models import Connector, ConnectorKind, Fault
 from apps.connectors.platforms import PLATFORMS
+from apps.connectors.verification import is_verified, note_verified
 from apps.gateway.chat_intake import take_in
 from formation.database import Outage, in_thread
 from formation.encryption import MissingKey
@@ -31,9 +34,11 @@ async def platform_event(request: HttpRequest, kind: str, connector_id: UUID) ->
     return JsonResponse(refusal.body, status=refusal.status, headers=refusal.headers)
 
 
-async def _answer(connector: Connector, request: HttpRequest) -> JsonResponse:
+async def _answer(connector: Any, request: HttpRequest) -> JsonResponse:
     try:
         payload = await PLATFORMS[connector.kind].receive(connector, request.headers, request.body)
+        if connector.has_refused or not is_verified(connector):
+            await in_thread(note_verified, connector)
         return JsonResponse(await take_in(connector, payload))
     except pydantic.ValidationError as error:
         field = ".".join(map(str, error.errors()[0]["loc"]))
@@ -44,6 +49,7 @@ async def _answer(connector: Connector, request: HttpRequest) -> JsonResponse:
 
 async def _connector(kind: str, connector_id: UUID) -> Connector:
     found = Connector.objects.live().select_related("agent").filter(pk=connector_id, kind=kind)
-    if connector := await in_thread(found.first):
+    refused = Fault.objects.filter(connector=OuterRef("pk"), code=Fault.Code.INVALID_SIGNATURE)
+    if connector := await in_thread(found.annotate(has_refused=Exists(refused)).first):
         return connector
     raise Refusal(401, "invalid_signature", f"This URL names no {ConnectorKind(kind).label} connection.")

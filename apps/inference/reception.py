@@ -1,6 +1,7 @@
 """Reads one response into its decoder, within the deadlines and the size limits."""
 
 import asyncio
+import re
 from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing
 
@@ -17,6 +18,8 @@ from apps.inference.wire_format import WireFormat
 
 _EVENT_LIMIT = f"{limits.EVENT_BYTES // 2**20} MiB in one piece"
 _NETWORK_ERRORS = (httpx2.HTTPError, aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
+# aiohttp names its own TLS argument in each failure to connect, even over plain HTTP.
+_TLS_SETTING = re.compile(r" ssl:(<[^<>]*>|\w+)")
 
 
 class Reception:
@@ -157,7 +160,7 @@ class Reception:
                 summary = "The connection to the provider broke."
             case _:
                 summary, retryable = f"The request failed with {type(error).__name__}.", False
-        detail = f"{type(error).__name__}: {error}"
+        detail = _TLS_SETTING.sub("", f"{type(error).__name__}: {error}")
         return ProviderError(
             summary, retryable=retryable, detail=detail, reason="unavailable" if retryable else ""
         )

@@ -22,6 +22,8 @@ from formation.admin.saving import SavingAdmin
 from formation.audit import record_change
 
 _LAST_PAGE = 100_000
+COUNTED_ROWS = 10_000
+_LEVELS = {True: "success", None: "warning", False: "error"}
 
 
 class Page(SavingAdmin):
@@ -72,19 +74,21 @@ class Page(SavingAdmin):
         return any(lookup == getattr(option, "parameter_name", None) for option in self.list_filter)
 
     def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> Any:
-        term = search_term.strip()
-        return (self.search(queryset, term) if term else queryset), False
+        # As it was typed, since a space at the edge may be part of an id.
+        return (self.search(queryset, search_term) if search_term else queryset), False
 
     def search(self, queryset: Any, term: str) -> Any:
         """Django's search reads every row, so a page with many replaces it."""
         return super().get_search_results(HttpRequest(), queryset, term)[0]
 
     def get_paginator(self, request: HttpRequest, queryset: Any, per_page: int, *_: Any, **__: Any) -> Any:
-        """Counts only as far as the next page, as a full count reads the whole table."""
+        """Counts only so far, or to the next page, as a full count reads the whole table."""
         number = request.GET.get(PAGE_VAR, "")
         page = min(int(number[:9]), _LAST_PAGE) if number.isdecimal() else 1
-        paginator = Paginator(queryset, per_page)
-        paginator.__dict__["count"] = queryset.values("pk")[: page * per_page + 1].count()
+        paginator: Any = Paginator(queryset, per_page)
+        limit = max(page * per_page, COUNTED_ROWS)
+        paginator.count = queryset.order_by().values("pk")[: limit + 1].count()
+        paginator.more_than = limit if paginator.count > limit else None
         return paginator
 
     def get_urls(self) -> list[URLPattern]:
@@ -128,9 +132,7 @@ class Page(SavingAdmin):
         labels = labels_of(self.model)
         labels |= {name: field.label for name, field in self.get_form(request, instance).base_fields.items()}
         for finding in findings:
-            self.message_user(
-                request, with_labels(finding.message, labels), "success" if finding.ok else "error"
-            )
+            self.message_user(request, with_labels(finding.message, labels), _LEVELS[finding.ok])
 
     def delete_for_good(self, request: HttpRequest, instance: models.Model) -> HttpResponse:
         record_change(request.user, instance, "Deleted.", flag=DELETION)

@@ -38,6 +38,11 @@ def badge(state: str, label: str = "") -> SafeString:
     return format_html('<span class="badge" data-state="{}">{}</span>', state, label or state.capitalize())
 
 
+def visible_edges(text: str) -> str:
+    """An id with a space at its edge is another id than the one without."""
+    return re.sub(r"^\s+|\s+$", lambda spaces: "␣" * len(spaces[0]), text)
+
+
 def labels_of(model: type[Model]) -> dict[str, Any]:
     return {field.name: capfirst(field.verbose_name) for field in model._meta.concrete_fields}
 

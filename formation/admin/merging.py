@@ -54,12 +54,24 @@ class MergingForm(forms.BaseModelForm):
         super().full_clean()
         for bound in self._conflicts:
             self.add_error(bound.name, f"Since you opened this page, it was changed to: {_in_words(bound)}")
+        if loss := self._lost_with_fields():
+            self.add_error(None, f"{loss} This page now shows what can be saved.")
         if self._conflicts:
             labels = ", ".join(f"“{bound.label}”" for bound in self._conflicts)
             self.add_error(
                 None,
                 f"{labels} also changed elsewhere. Save again to replace that with yours.",
             )
+
+    def _lost_with_fields(self) -> str:
+        """The page may have had fields that the row's form has no longer."""
+        shown = (name.removeprefix(_SHOWN) for name in self.data if name.startswith(_SHOWN))
+        gone = [name for name in shown if name not in self.fields]
+        if gone and getattr(self.instance, "removed_at", None):
+            return f"“{self.instance}” was removed after you opened it."
+        if any(_fingerprint(self.data.getlist(name)) != self.data[_SHOWN + name] for name in gone):
+            return "You edited a field that a change made elsewhere has taken away."
+        return ""
 
 
 def _stored(bound: forms.BoundField) -> Any:

@@ -57,8 +57,8 @@ def _describe(changed: forms.BoundField) -> str:
     value = changed.form.cleaned_data[changed.name]
     if isinstance(changed.field, forms.BooleanField):
         return f"{changed.label}: {'on' if value else 'off'}"
-    if isinstance(changed.field, forms.ModelMultipleChoiceField):
+    if isinstance(changed.field, forms.ModelMultipleChoiceField | forms.MultipleChoiceField):
         return f"{changed.label}: {', '.join(map(str, value)) or 'none'}"
     if isinstance(changed.field, forms.ChoiceField):
-        return f"{changed.label}: {value}"
-    return f"{changed.label} set"
+        return f"{changed.label}: {value or 'none'}"
+    return f"{changed.label} {'cleared' if value in changed.field.empty_values else 'set'}"

@@ -1,7 +1,7 @@
 """Narrowing a list: by day, and by an id as the pages write it."""
 
 import re
-from datetime import UTC, datetime, time
+from datetime import UTC, date, datetime, time
 from typing import Any
 from uuid import UUID
 
@@ -16,7 +16,7 @@ _ID = re.compile(r"(?:[a-z]+\s+){0,2}([0-9a-f]{8}[0-9a-f-]{0,28})\.?", re.IGNORE
 
 def id_in(term: str) -> str:
     """The id, or the start of one, that a search names. Empty if it names none."""
-    match = _ID.fullmatch(term)
+    match = _ID.fullmatch(term.strip())
     return match[1].lower() if match else ""
 
 
@@ -41,9 +41,12 @@ class DayFilter(admin.SimpleListFilter):
     def has_output(self) -> bool:
         return True
 
+    def day(self) -> date | None:
+        return forms.DateField(required=False).clean(self.value())
+
     def queryset(self, request: HttpRequest, queryset: QuerySet) -> QuerySet:
         try:
-            day = forms.DateField(required=False).clean(self.value())
+            day = self.day()
         except forms.ValidationError:
             return queryset.none()
         if day is None:

@@ -134,3 +134,10 @@ class OnceGenerator(SchemaGenerator):
 
     def get_schema(self, request: Any = None, public: bool = False) -> Any:
         return _document()
+
+
+def token_first(result: dict[str, Any], **_: Any) -> dict[str, Any]:
+    """The Authorize dialog keeps this order, and the token is the only scheme that a person can type in."""
+    schemes = result["components"]["securitySchemes"]
+    result["components"]["securitySchemes"] = {"token": schemes["token"], **schemes}
+    return result

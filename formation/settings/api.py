@@ -33,10 +33,17 @@ SPECTACULAR_SETTINGS = {
     "COMPONENT_SPLIT_REQUEST": True,
     "ENUM_GENERATE_CHOICE_DESCRIPTION": False,
     # In place of the default hook, which would move every enum to a component under a generated name.
-    "POSTPROCESSING_HOOKS": ["apps.gateway.openapi.add_signed_operations"],
+    "POSTPROCESSING_HOOKS": [
+        "apps.gateway.openapi.add_signed_operations",
+        "formation.api.schema.token_first",
+    ],
     "APPEND_COMPONENTS": {
         "securitySchemes": {
-            "token": {"type": "http", "scheme": "bearer", "description": "From `manage.py create_token`."},
+            "token": {
+                "type": "http",
+                "scheme": "bearer",
+                "description": "From API tokens in the admin, or `manage.py create_token`.",
+            },
             "install": _header("X-Mesh-Install", "The connection's id."),
             "timestamp": _header("X-Mesh-Timestamp", "Unix seconds, within 300 of the server's clock."),
             "signature": _header(

@@ -74,6 +74,7 @@ MIDDLEWARE = [
     "axes.middleware.AxesMiddleware",
     "formation.middleware.KnownBrowserMiddleware",
     "formation.middleware.OutageMiddleware",
+    "formation.middleware.NotFoundMiddleware",
 ]
 ROOT_URLCONF = "formation.urls"
 ASGI_APPLICATION = "formation.asgi.application"

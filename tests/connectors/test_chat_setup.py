@@ -5,6 +5,7 @@ import pytest
 from apps.connectors.actions import remove_connector
 from apps.connectors.setup import check_connection, intake_url, set_up_context
 from tests.support.cast import make_connector, update
+from tests.support.chat_server import Reply
 
 
 @pytest.fixture
@@ -30,7 +31,7 @@ def slack_manifest(connector, base_url):
 
 
 def problems(connector):
-    return [finding.message for finding in check_connection(connector) if not finding.ok]
+    return [finding.message for finding in check_connection(connector) if finding.ok is False]
 
 
 @pytest.mark.parametrize("kind", ["slack", "teams"])
@@ -62,6 +63,15 @@ def test_a_wrong_credential_is_named_with_its_remedy(connect, public, kind, cred
     remove_connector(connector)
     assert advice in found[0]
     assert not any(secret in message for secret in credentials.values() for message in found)
+
+
+@pytest.mark.parametrize("kind", ["slack", "telegram"])
+def test_a_web_page_in_place_of_the_api_is_called_one(connect, public, kind):
+    bot, connector = connect(kind)
+    bot.apply = lambda *_: Reply("<!DOCTYPE html><p>Log in to this network")
+    found = problems(connector)
+    remove_connector(connector)
+    assert "got a web page (HTTP 200). A proxy" in found[0]
 
 
 def test_all_that_stands_in_the_way_is_listed(connect, agent):

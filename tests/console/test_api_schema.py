@@ -24,6 +24,7 @@ def test_the_browsable_page_loads_only_our_own_files():
     files = re.findall(r'<(?:script|link)[^>]* (?:src|href)="([^"]+)"', page)
     assert len(files) == 4 and all(finders.find(file.removeprefix("/static/")) for file in files)
     assert '"validatorUrl": null' in page
+    assert next(iter(published()["components"]["securitySchemes"])) == "token"
 
 
 def test_a_real_turn_matches_the_schema_on_every_route(reader, provider, webhook, connector):

@@ -147,3 +147,4 @@ def test_long_names_fit_a_phone_and_rows_keep_their_labels(page, operator, agent
     page.set_viewport_size({"width": 1280, "height": 700})
     page.reload()
     assert page.locator(".scroll").evaluate("list => list.scrollWidth - list.clientWidth") == 0
+    assert page.locator(".field-asked").bounding_box()["width"] > 250

@@ -3,6 +3,7 @@
 import html
 import re
 from datetime import timedelta
+from uuid import uuid4
 
 import pytest
 from django.utils import timezone
@@ -10,7 +11,7 @@ from django.utils import timezone
 from apps.runtime import check_model
 from apps.runtime.actions import cancel_run
 from formation.admin.display import url_of
-from tests.console.operators import NOWHERE, furnish, notices, submit
+from tests.console.operators import NOWHERE, client_of, furnish, history_of, notices, submit
 from tests.support.cast import unique, update
 from tests.support.provider import Gate, HttpError
 
@@ -33,7 +34,7 @@ def test_a_figure_on_the_overview_opens_the_runs_that_it_counted(console, agent,
     update(old, status="failed", created_at=timezone.now() - timedelta(days=7))
     update(rows.run, status="failed")
     update(rows.attempt, input_tokens=1200)
-    failures = link_to(r'/admin/conversations/run/\?[^"]*failed', console.get("/admin/charts/"))
+    failures = link_to(r'/admin/conversations/run/\?agent[^"]*failed', console.get("/admin/charts/"))
     assert found(console, failures) == [rows.run]
     assert ">1,200 in<" in console.get(failures).text and ">1,200 in<" in console.get(url_of(rows.run)).text
     day = old.created_at.date()
@@ -123,3 +124,46 @@ def test_the_first_steps_include_the_test_and_the_switch(console, connector):
 
 def test_the_api_reference_leads_back(console):
     assert link_to("/admin/", console.get(link_to("/api/", console.get("/admin/")))) == "/admin/"
+
+
+@pytest.mark.parametrize(
+    ("actor_id", "typed"), [(" ada", " ada"), ("ada ", "ada"), ("ada\u2003", "ada\u2003"), (" ", "␣")]
+)
+def test_an_actor_with_a_space_at_the_edge_of_their_id_is_found(console, agent, operator, actor_id, typed):
+    rows = furnish(agent, operator, actor_id)
+    assert found(console, "/admin/conversations/run/", q=typed) == [rows.run]
+    listed = console.get("/admin/conversations/conversation/", {"q": typed})
+    assert list(listed.context["cl"].result_list) == [rows.conversation] and "␣" in listed.text
+    console.post(link_to(r"/admin/actors/[^/]*/erase/", listed))
+    assert not rows.connector.conversations.exists()
+
+
+def test_an_export_is_logged_without_its_actor(console, agent, operator, rows):
+    query = f"actor_id={rows.conversation.actor_id}"
+    assert console.get(f"/admin/actors/{rows.connector.pk}/export/?{query}").streaming
+    assert console.get(
+        f"/api/agents/{agent.slug}/actors/export?connector_id={rows.connector.pk}&{query}"
+    ).streaming
+    logged = history_of(console, rows.connector)[1:]
+    assert logged == [(operator, "Exported an actor."), (operator, "Exported an actor. (API)")]
+
+
+def test_revoking_names_the_token(console, root_console, operator, rows):
+    for page in (
+        console.get(url_of(rows.apitoken, "revoke")),
+        root_console.get(url_of(operator, "revoke_tokens")),
+    ):
+        assert (
+            f"“{rows.apitoken.name} ({rows.apitoken.prefix}…)”" in page.text
+            and operator.username in page.text
+        )
+
+
+def test_a_missing_page_looks_the_same_under_debug(operator, settings):
+    settings.DEBUG = True
+    console = client_of(operator)
+    for url in ("/nowhere", "/admin/nowhere/", f"/admin/conversations/run/{uuid4()}/change/"):
+        page = console.get(url)
+        assert page.status_code == 404 and "Go to the overview" in page.text
+    assert console.get("/admin").status_code == 301
+    assert console.get("/api/nowhere").json()["error"]

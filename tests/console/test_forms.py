@@ -1,4 +1,5 @@
 import subprocess
+from types import SimpleNamespace
 
 import pytest
 from cryptography.fernet import Fernet
@@ -18,7 +19,7 @@ from tests.console.operators import (
     notices,
     submit,
 )
-from tests.support.cast import make_connector, unique, update
+from tests.support.cast import make_agent, make_connector, unique, update
 from tests.support.provider import Call, HttpError
 
 
@@ -139,6 +140,33 @@ def test_submitting_the_same_form_twice_adds_one_connection_and_overwrites_none(
     response = submit(console, "/admin/connectors/connector/add/", name="Twin", new_id=connector.pk)
     assert "already saved" in response.text
     assert [each.name for each in agent.connectors.all()] == ["App"]
+    form_in(console, response, "/admin/connectors/connector/add/")()
+    assert sorted(each.name for each in agent.connectors.all()) == ["App", "Twin"]
+
+
+def test_back_from_a_new_connection_leads_to_a_form_for_another(console, agent, connector):
+    submit(
+        console,
+        f"/admin/connectors/connector/add/?kind=teams&new_id={connector.pk}",
+        name="Next",
+        app_id="a",
+        app_password="b",
+        tenant_id="c",
+    )
+    assert sorted(each.name for each in agent.connectors.all()) == ["App", "Next"]
+
+
+def test_history_says_what_was_chosen_and_what_was_cleared(root_console, agent):
+    submit(root_console, url_of(agent.model), accepts=["image", "pdf"])
+    submit(root_console, url_of(agent.model), accepts=None)
+    assert [change for _, change in history_of(root_console, agent.model)] == [
+        "Accepts: image, pdf",
+        "Accepts: none",
+    ]
+    update(agent, fallback_model=make_agent(SimpleNamespace(url=NOWHERE, api_key="")).model)
+    submit(root_console, url_of(agent), instructions="", fallback_model="", daily_tokens_per_actor="5")
+    expected = "Instructions cleared; Fallback model: none; Daily tokens per actor set"
+    assert history_of(root_console, agent)[-1][1] == expected
 
 
 def test_switches_and_rotation_are_logged_and_settings_survive(console, connector, operator):

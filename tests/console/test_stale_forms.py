@@ -46,3 +46,20 @@ def test_an_error_opens_the_section_that_holds_it(root_console, agent):
     opened = '<details class="card" open>'
     assert opened not in submit(root_console, url_of(agent.model), name="").text
     assert opened in submit(root_console, url_of(agent.model), idle_timeout_seconds=0).text
+
+
+def test_saving_a_source_that_was_removed_meanwhile_says_so(console, source):
+    save = open_form(console, url_of(source))
+    console.post(url_of(source, "remove"), follow=True)
+    refused = save(disclosure="everyone")
+    assert "was removed after you opened it" in refused.text and "Saved “" not in refused.text
+    source.refresh_from_db()
+    assert source.disclosure == "private"
+    assert "Saved “" in form_in(console, refused, url_of(source))().text
+
+
+def test_an_edit_to_a_field_that_has_gone_is_not_called_saved(console, source, connector):
+    save = open_form(console, url_of(source))
+    console.post(url_of(connector, "remove"))
+    assert "Nothing was saved" in save(**{f"people_{connector.pk}": "ada"}).text
+    assert "Saved “Renamed”" in save(name="Renamed").text

@@ -1,8 +1,9 @@
 from django.test import Client
 
 from apps.agents.models import Agent, ApiToken
+from apps.agents.support import only_supports
 from formation.admin.display import url_of
-from tests.console.operators import client_of, make_operator, submit
+from tests.console.operators import client_of, history_of, make_operator, open_form, submit
 from tests.support.cast import unique
 
 
@@ -34,3 +35,26 @@ def test_a_superuser_who_adds_an_agent_is_not_made_its_operator(root_console, ag
     slug = unique("agent")
     submit(root_console, "/admin/agents/agent/add/", name="New", slug=slug, model=agent.model_id)
     assert not Agent.objects.get(slug=slug).operators.exists()
+
+
+def test_a_user_is_given_agents_on_their_own_page(root_console, agent):
+    name, password = unique("user"), unique("password")
+    submit(
+        root_console,
+        "/admin/auth/user/add/",
+        username=name,
+        password1=password,
+        password2=password,
+        supported_agents=agent.pk,
+    )
+    user = agent.support.get(username=name)
+    assert only_supports(user)
+    rename = open_form(root_console, url_of(user))
+    submit(root_console, url_of(user), supported_agents=None, agents=agent.pk)
+    rename(first_name="Ada")
+    assert (list(agent.operators.all()), list(agent.support.all())) == ([user], [])
+    assert [change for _, change in history_of(root_console, agent)] == [
+        f"Added {name} to its support.",
+        f"Added {name} to its operators.",
+        f"Removed {name} from its support.",
+    ]

@@ -56,7 +56,7 @@ async def test_an_answer_streams_over_tls(ask_over_tls):
 @pytest.mark.parametrize("fault", [{"trusted": False}, {"certified": "127.0.0.2"}])
 async def test_nothing_is_sent_to_a_server_with_a_wrong_certificate(ask_over_tls, fault):
     outcome, requests = await ask_over_tls(**fault)
-    assert "CERTIFICATE_VERIFY_FAILED" in outcome.error.detail
+    assert "CERTIFICATE_VERIFY_FAILED" in outcome.error.detail and "SSLContext" not in outcome.error.detail
     assert requests == []
 
 

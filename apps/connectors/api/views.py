@@ -17,6 +17,7 @@ from apps.connectors.api.serializers import (
 from apps.connectors.models import Connector
 from apps.connectors.platforms import KINDS_WITH_SECRET
 from apps.connectors.setup import connection_saved
+from apps.connectors.verification import verifier_digest
 from formation.api.views import Editable
 
 
@@ -37,9 +38,10 @@ class Connectors(UnderAgent, Editable):
 
     @extend_schema(responses=ConnectorResultSerializer)
     def partial_update(self, request: Request, **path: str) -> Response:
+        before = verifier_digest(self.get_object())
         edited = self.edit(ConnectorSerializer, partial=True)
         if "credentials" in edited.validated_data:
-            connection_saved(edited.instance)
+            connection_saved(edited.instance, verifier_before=before)
         return Response(ConnectorResultSerializer({"connector": edited.instance}).data)
 
     @extend_schema(summary="Rotate the secret", request=RotationSerializer, responses=SecretResultSerializer)

@@ -58,6 +58,8 @@ class Platform:
     """The path to which it posts. `{id}` is the connection's."""
     receive: Callable[[Connector, Mapping[str, str], bytes], Awaitable[Payload]]
     """The event in a request's headers and body. Raises `Refusal` unless the platform sent it."""
+    verified_by: str = ""
+    """The credential that `receive` checks a request against. Empty for the connection's own secret."""
     response: Callable[[Payload], dict[str, Any]] = lambda _: {}
     """The body with which to acknowledge that request."""
     listening: Listening | None = None

@@ -53,6 +53,15 @@ def json_object(response: httpx2.Response) -> dict[str, Any]:
     return body if isinstance(body, dict) else {}
 
 
+def unlike_the_api(platform: str, response: httpx2.Response) -> str:
+    """What to say of a response that holds neither a result nor one of the platform's errors."""
+    what = "a web page" if response.content.lstrip().startswith(b"<") else "no result"
+    return (
+        f"A request to {platform} got {what} (HTTP {response.status_code}). "
+        "A proxy or a firewall may have answered in its place."
+    )
+
+
 def throttled(platform: str, retry_after: object) -> Throttled:
     seconds = int(str(retry_after)) if str(retry_after).isdecimal() else 1
     return Throttled(platform, min(max(seconds, 1), _LONGEST_PAUSE_SECONDS))

@@ -50,7 +50,8 @@ class Inbound:
 
 @dataclass(frozen=True)
 class Finding:
-    ok: bool
+    ok: bool | None
+    """None for what has not been verified."""
     message: str
 
     @classmethod

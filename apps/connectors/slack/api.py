@@ -6,7 +6,13 @@ from typing import Any
 from django.conf import settings
 
 from apps.connectors.chat.errors import OutcomeUnknown, Refused, Unauthorized
-from apps.connectors.chat.transport import call_platform, honouring_pauses, json_object, throttled
+from apps.connectors.chat.transport import (
+    call_platform,
+    honouring_pauses,
+    json_object,
+    throttled,
+    unlike_the_api,
+)
 from apps.connectors.models import Connector
 
 SLACK = "Slack"
@@ -63,4 +69,4 @@ class SlackApi:
             raise Unauthorized(SLACK, error)
         if error and error not in _UNCERTAIN:
             raise Refused(SLACK, error)
-        raise OutcomeUnknown(f"Slack answered {error or f'HTTP {response.status_code}'}.")
+        raise OutcomeUnknown(f"Slack answered {error}." if error else unlike_the_api(SLACK, response))

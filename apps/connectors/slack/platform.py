@@ -19,6 +19,7 @@ PLATFORM = Platform(
     set_up_context=setup.context,
     route="/slack/{id}/events",
     receive=events.receive,
+    verified_by="signing_secret",
     response=events.response,
     listening=Listening(
         needed=lambda connector: bool(connector.credential("app_token")), run=socket_mode.listen

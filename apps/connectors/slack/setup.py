@@ -60,9 +60,6 @@ async def check(connector: Connector) -> list[Finding]:
     findings = await _check_bot_token(connector)
     if connector.credential("app_token"):
         findings.append(await _check_app_token(connector))
-    else:
-        untested = "Slack has no test for signing_secret. A wrong one shows here after the next message."
-        findings.append(Finding(True, untested))
     return findings
 
 

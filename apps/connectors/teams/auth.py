@@ -10,7 +10,7 @@ from django.conf import settings
 
 from apps.connectors.chat.cache import LocalCache
 from apps.connectors.chat.errors import OutcomeUnknown, TryLater, Unauthorized
-from apps.connectors.chat.transport import call_platform, json_object
+from apps.connectors.chat.transport import call_platform, json_object, unlike_the_api
 from apps.connectors.chat.types import Payload
 from apps.connectors.models import Connector
 from formation.errors import Refusal
@@ -58,8 +58,10 @@ class AppLogin:
         body = json_object(response)
         if token := body.get("access_token"):
             return token
-        if "error" not in body or response.status_code == 429:
-            raise TryLater(f"{_LOGIN} answered HTTP {response.status_code}.")
+        if response.status_code == 429:
+            raise TryLater(f"{_LOGIN} answered HTTP 429: too many requests.")
+        if "error" not in body:
+            raise TryLater(unlike_the_api(_LOGIN, response))
         codes = re.findall(r"AADSTS\d+", str(body.get("error_description")))
         raise Unauthorized(_LOGIN, codes[0] if codes else str(body["error"])[:80])
 
@@ -71,7 +73,7 @@ async def signing_keys(*, newer_than: float = _KEYS_SECONDS) -> dict[str, dict[s
 async def _fetch_keys() -> dict[str, dict[str, Any]]:
     response = await call_platform("Microsoft's key service", "GET", settings.FORMATION_TEAMS_KEYS_URL)
     if not (keys := json_object(response).get("keys")):
-        raise TryLater(f"Microsoft's key service answered HTTP {response.status_code} with no keys.")
+        raise TryLater(unlike_the_api("Microsoft's key service", response))
     return {key["kid"]: key for key in keys}
 
 

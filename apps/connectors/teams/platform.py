@@ -15,6 +15,7 @@ PLATFORM = Platform(
     check=setup.check,
     route="/teams/{id}/messages",
     receive=auth.receive,
+    verified_by="app_id",
     parse=activities.parse,
     answer_press=buttons.answer_press,
     download=files.download,

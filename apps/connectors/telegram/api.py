@@ -13,6 +13,7 @@ from apps.connectors.chat.transport import (
     honouring_pauses,
     json_object,
     throttled,
+    unlike_the_api,
 )
 from apps.connectors.models import Connector
 
@@ -52,7 +53,7 @@ class TelegramApi:
         if body.get("ok"):
             return body["result"]
         if not body:
-            raise OutcomeUnknown(f"Telegram answered HTTP {status} with no result.")
+            raise OutcomeUnknown(unlike_the_api(TELEGRAM, response))
         if moved_to := parameters.get("migrate_to_chat_id"):
             raise ChatMoved(moved_to)
         reason = _REASON.findall(str(body.get("description", "")))[0].strip().lower()

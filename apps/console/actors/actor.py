@@ -1,5 +1,6 @@
 """Finding what is stored about one person."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +14,8 @@ from apps.conversations.people import conversations_with, quoting, written_by
 from apps.gateway.models import IgnoredMessage, ToldStranger
 from apps.tools.models import Credential
 from apps.usage.models import DailyUsage
+
+_EDGES = ("", " ", "  ", "\N{NO-BREAK SPACE}")
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,16 @@ class Actor:
     def counts(self) -> dict[str, int]:
         names = ("messages", "private_conversations", "shared_conversations", "files", "ignored_messages")
         return {name: getattr(self, name).count() for name in names}
+
+
+def spellings_of(term: str) -> list[str]:
+    """The ids that a search may mean. A space at the edge may be a slip of the searcher's, or of the app's."""
+    # As pages show such a space.
+    typed = re.sub(r"^␣+|␣+$", lambda marks: " " * len(marks[0]), term.strip())
+    bare = typed.strip()
+    padded = [f"{before}{bare}{after}" for before in _EDGES for after in _EDGES if before or after]
+    stored = Message.objects.filter(belongs_to__in=padded, run=None).values_list("belongs_to", flat=True)
+    return sorted({term, term.strip(), typed, bare, *stored.distinct()} - {""})
 
 
 def actors_with_id(actor_id: str, connectors: QuerySet[Connector]) -> list[Actor]:

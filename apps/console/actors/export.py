@@ -21,6 +21,9 @@ from apps.gateway.models import IgnoredMessage
 from apps.usage.reports import totals
 from formation.database import in_thread
 
+EXPORTED = "Exported an actor."
+"""For the change log, which must not name them."""
+
 
 class ExportedRunSerializer(serializers.ModelSerializer):
     context = serializers.JSONField(allow_null=True, help_text="What the app sent with the message.")  # type: ignore[assignment]

@@ -14,7 +14,8 @@ from apps.agents.models import Agent
 from apps.connectors.models import Connector
 from apps.console.actors.actor import Actor
 from apps.console.actors.erasure import ERASED, erase_actor
-from apps.console.actors.export import export_response
+from apps.console.actors.export import EXPORTED, export_response
+from formation.admin.display import visible_edges
 from formation.audit import record_change
 from formation.fields import IdField
 
@@ -26,14 +27,20 @@ def connectors_of(request: HttpRequest) -> QuerySet[Connector]:
 
 @require_GET
 def export(request: HttpRequest, connector_id: UUID) -> HttpResponseBase:
-    return export_response(_actor(request, connector_id))
+    actor = _actor(request, connector_id)
+    record_change(request.user, actor.connector, EXPORTED)
+    return export_response(actor)
 
 
 @require_http_methods(["GET", "POST"])
 def erase(request: HttpRequest, connector_id: UUID) -> HttpResponse:
     actor = _actor(request, connector_id)
     if request.method == "GET":
-        context = {**admin.site.each_context(request), "title": f"Erase {actor.id}?", "actor": actor}
+        context = {
+            **admin.site.each_context(request),
+            "title": f"Erase {visible_edges(actor.id)}?",
+            "actor": actor,
+        }
         return TemplateResponse(request, "console/erase_actor.html", context)
     record_change(request.user, actor.connector, ERASED)
     erase_actor(actor)

@@ -6,9 +6,9 @@ from django.utils.html import format_html
 
 from apps.connectors.admin import ConnectorAdmin
 from apps.connectors.models import Connector
-from apps.connectors.setup import current_faults
+from apps.connectors.setup import current_faults, why_unverified
 from apps.console.advice import skipped_handoffs
-from apps.console.attention import problems_of
+from apps.console.attention import in_page_words, problems_of
 from formation.admin.display import badge, url_of
 from formation.admin.operations import operation
 from formation.audit import record_change
@@ -29,7 +29,7 @@ class ConnectionAdmin(ConnectorAdmin):
 
     def problems(self, connector: Any) -> str | None:
         if not connector.problems:
-            return None
+            return badge("unknown", "Not verified") if why_unverified(connector) else None
         first, *others = connector.problems
         summary = first.title + (f", and {len(others)} more" if others else "")
         return format_html('<a href="{}">{}</a>', url_of(connector), badge("failed", summary))
@@ -38,6 +38,7 @@ class ConnectionAdmin(ConnectorAdmin):
         return {
             **super().page_context(request, instance),
             "problems": problems_of([instance]),
+            "unverified": in_page_words(instance, why_unverified(instance)),
             "skipped_handoffs": skipped_handoffs(instance),
             "has_faults": current_faults().filter(connector=instance).exists(),
         }

@@ -6,13 +6,15 @@ from django.contrib import admin, messages
 from django.core.exceptions import ValidationError
 from django.db.models import Q, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.utils.html import format_html
+from django.utils.http import urlencode
 from rest_framework import serializers
 
 from apps.agents.admin_scope import AgentFilter, choice_filter
 from apps.connectors.capabilities import Capability
 from apps.connectors.models import Connector
 from apps.console import staff
-from apps.console.actors.actor import actors_with_id
+from apps.console.actors.actor import actors_with_id, spellings_of
 from apps.console.actors.pages import connectors_of
 from apps.console.admin.watched import Watched
 from apps.console.summary import summary_of
@@ -22,7 +24,7 @@ from apps.conversations.models import Attachment, Audience, Conversation, Run
 from apps.conversations.people import conversations_with, written_by
 from apps.conversations.posting import STAFF_NAME
 from apps.runtime.actions import erase_conversation
-from formation.admin.display import badge, moment
+from formation.admin.display import badge, moment, visible_edges
 from formation.admin.operations import operation
 from formation.admin.searching import with_id
 from formation.api.refusals import respond_to
@@ -34,16 +36,19 @@ from formation.json_body import parse_storable_object
 def matching(term: str) -> QuerySet:
     """Conversations by their id, or their exact key or actor. Naming the connections lets the key's index serve."""
     connectors = list(Connector.objects.values_list("pk", flat=True))
+    spellings = spellings_of(term)
     return Conversation.objects.filter(
-        Q(connector__in=connectors, key=term) | Q(actor_id=term) | with_id(term)
+        Q(connector__in=connectors, key__in=spellings) | Q(actor_id__in=spellings) | with_id(term)
     )
 
 
 def matching_runs(term: str) -> list[UUID]:
     """Those of the matching conversations, and those that an actor started in shared ones."""
     of_conversations = Run.objects.filter(conversation__in=list(matching(term).values_list("pk", flat=True)))
-    of_actor = Run.objects.filter(question__in=written_by(term))
-    return list(of_conversations.values_list("pk", flat=True).union(of_actor.values_list("pk", flat=True)))
+    of_actors = (
+        Run.objects.filter(question__in=written_by(each)).values("pk") for each in spellings_of(term)
+    )
+    return list(of_conversations.values_list("pk", flat=True).union(*of_actors))
 
 
 @admin.register(Conversation)
@@ -69,13 +74,16 @@ class ConversationAdmin(Watched):
 
     def search(self, queryset: QuerySet, term: str) -> QuerySet:
         of_run = Run.objects.filter(with_id(term)).values_list("conversation", flat=True)
-        others = Conversation.objects.filter(pk__in=[*of_run, *conversations_with(term)])
+        written_in = (pk for each in spellings_of(term) for pk in conversations_with(each))
+        others = Conversation.objects.filter(pk__in=[*of_run, *written_in])
         return queryset & (matching(term) | others)
 
     def get_changelist_instance(self, request: HttpRequest) -> Any:
         listed: Any = super().get_changelist_instance(request)
-        if term := listed.query.strip():
-            listed.actors = actors_with_id(term, connectors_of(request))
+        spellings = spellings_of(listed.query) if listed.query else []
+        listed.actors = [
+            actor for each in spellings for actor in actors_with_id(each, connectors_of(request))
+        ]
         return listed
 
     def conversation_id(self, instance: Any) -> UUID:
@@ -85,7 +93,10 @@ class ConversationAdmin(Watched):
         return conversation.connector.name
 
     def reader(self, conversation: Conversation) -> str:
-        return badge("revoked") if conversation.revoked else conversation.actor_id or badge("shared")
+        who = badge("shared")
+        if actor_id := conversation.actor_id:
+            who = format_html('<a href="?{}">{}</a>', urlencode({"q": actor_id}), visible_edges(actor_id))
+        return format_html("{} {}", badge("revoked"), who) if conversation.revoked else who
 
     def updated(self, conversation: Conversation) -> str:
         return moment(conversation.updated_at)

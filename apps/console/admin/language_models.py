@@ -1,4 +1,3 @@
-from dataclasses import asdict
 from typing import Any
 
 from django import forms
@@ -8,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 
 from apps.agents.learning import SIGNS, forget
 from apps.agents.models import LanguageModel
-from apps.console.presets import PRESETS
+from apps.console.presets import PRESETS, presets_for_page
 from apps.runtime.replies.spellings import may_start_inside
 from formation.admin.base import Page
 from formation.admin.credentials import CredentialsForm, is_stored
@@ -91,8 +90,7 @@ class LanguageModelAdmin(Page):
         ]
 
     def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
-        presets = {name: asdict(preset) for name, preset in PRESETS.items()}
-        return super().add_view(request, form_url, {"presets": presets})
+        return super().add_view(request, form_url, {"presets": presets_for_page()})
 
     def page_context(self, request: HttpRequest, instance: LanguageModel) -> dict[str, Any]:
         learned = instance.learned

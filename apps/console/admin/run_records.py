@@ -8,9 +8,8 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
 from apps.agents.admin_scope import AgentFilter, AgentScoped, choice_filter
-from apps.agents.models import Agent
-from apps.connectors.models import Connector
 from apps.console.admin.conversations import matching, matching_runs
+from apps.console.admin.filters import ConnectionFilter
 from apps.console.attention import FAILING
 from apps.console.wording import (
     approval_badge,
@@ -89,20 +88,6 @@ class ApprovalAdmin(RunRecord):
     @operation()
     def deny(self, request: HttpRequest, approval: Approval) -> None:
         self._decide(request, approval, approved=False)
-
-
-class ConnectionFilter(admin.SimpleListFilter):
-    title = parameter_name = "connection"
-
-    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        connectors = Connector.objects.filter(agent__in=Agent.objects.operated_by(request.user))
-        named = connectors.order_by("agent__name", "name").values_list("pk", "agent__name", "name")
-        return [(str(pk), f"{agent} · {name}") for pk, agent, name in named]
-
-    def queryset(self, request: HttpRequest, queryset: QuerySet) -> QuerySet:
-        if self.value() in dict(self.lookup_choices):
-            return queryset.filter(conversation__connector=self.value())
-        return queryset.none() if self.value() else queryset
 
 
 @admin.register(Delivery)

@@ -12,12 +12,14 @@ from django.utils.text import Truncator
 
 from apps.agents.admin_scope import AgentFilter, choice_filter
 from apps.console.admin.conversations import matching_runs
+from apps.console.admin.filters import ActorFilter, ConnectionFilter
 from apps.console.admin.watched import Watched
 from apps.console.advice import model_advice
 from apps.console.attention import to_decide
 from apps.console.held_back import code_was_held_back
 from apps.console.retrying import last_model_of, wait_of, why_it_fell_back
 from apps.console.revisions import RevisionFilter
+from apps.console.tally import tally_of
 from apps.console.timeline import timeline_of
 from apps.console.wording import opening_words, token_counts
 from apps.conversations.line import first_in_line
@@ -25,7 +27,7 @@ from apps.conversations.models import Input, Message, Rating, Run, RunError, Run
 from apps.delivery.models import Delivery
 from apps.runtime.actions import cancel_run
 from apps.runtime.models import Approval, Attempt
-from formation.admin.display import badge, duration, moment
+from formation.admin.display import badge, duration, moment, visible_edges
 from formation.admin.operations import operation
 from formation.admin.searching import FromDay, ToDay, with_id
 from formation.audit import record_change
@@ -64,6 +66,8 @@ class RunAdmin(Watched):
     list_display = ["asked", "agent_link", "state", "first_word", "took", "tokens", "rated", "started"]
     list_filter = [
         AgentFilter,
+        ConnectionFilter,
+        ActorFilter,
         choice_filter("status", RunStatus),
         choice_filter("error", RunError),
         choice_filter("rating", Rating),
@@ -89,12 +93,19 @@ class RunAdmin(Watched):
         delivered = list(Delivery.objects.filter(with_id(term)).values_list("run", flat=True))
         return queryset.filter(Q(pk__in=[*matching_runs(term), *delivered]) | with_id(term))
 
+    def get_changelist_instance(self, request: HttpRequest) -> Any:
+        listed: Any = super().get_changelist_instance(request)
+        listed.tally = tally_of(listed, request.user)
+        return listed
+
     def conversation_id(self, instance: Any) -> UUID:
         return instance.conversation_id
 
     @admin.display(description="message")
     def asked(self, run: Run) -> str:
-        return opening_words(run)
+        name, actor_id = run.question.actor_name, run.question.actor_id
+        who = visible_edges(actor_id) if name in ("", actor_id) else f"{name} · {visible_edges(actor_id)}"
+        return format_html("{}<small>{}</small>", opening_words(run), who)
 
     @admin.display(description="status")
     def state(self, run: Any) -> str:

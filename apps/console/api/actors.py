@@ -10,7 +10,7 @@ from rest_framework.response import Response
 from apps.agents.api.views import UnderAgent
 from apps.console.actors.actor import Actor
 from apps.console.actors.erasure import ERASED, erase_actor
-from apps.console.actors.export import ExportSerializer, export_response
+from apps.console.actors.export import EXPORTED, ExportSerializer, export_response
 from formation.api.serializers import Strict
 from formation.fields import IdField
 
@@ -34,7 +34,9 @@ class Actors(UnderAgent):
     @extend_schema(summary="Export an actor", parameters=[ActorSerializer], responses=ExportSerializer)
     def export(self, request: Request, **path: str) -> HttpResponseBase:
         """All that they wrote and were told, in shared and revoked conversations too."""
-        return export_response(self._actor(ActorSerializer().run_validation(request.query_params.dict())))
+        actor = self._actor(ActorSerializer().run_validation(request.query_params.dict()))
+        self.log(actor.connector, EXPORTED)
+        return export_response(actor)
 
     @extend_schema(summary="Erase an actor", responses=ErasedSerializer)
     def erase(self, request: Request, **path: str) -> Response:
