@@ -25,7 +25,7 @@ _WEBHOOK_SECONDS = 600
 
 def webhook_url(connector: Connector) -> str | None:
     public_url = settings.FORMATION_PUBLIC_URL
-    return public_url + ROUTE.format(id=connector.id) if public_url else None
+    return public_url + ROUTE.format(id=connector.id) if public_url.startswith("https://") else None
 
 
 def check_secret(secret: str) -> None:
