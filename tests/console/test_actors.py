@@ -157,7 +157,10 @@ def test_an_actor_is_exported_whole_and_then_is_in_no_table(
     assert sorted(texts(left)) == ["Again", "And me?", "From Bob", "Hi Bob", "Still here"]
     assert api.erase(connector, ada.actor) == dict.fromkeys(counts, 0)
     assert api.export(connector, ada.actor)["conversations"] == []
-    assert history(connector) == [(api.user, "Erased an actor. (API)")] * 2
+    assert (
+        sorted(history(connector), key=str)
+        == [(api.user, "Erased an actor. (API)")] * 2 + [(api.user, "Exported an actor. (API)")] * 2
+    )
 
     api.erase(connector, "bob")
     assert not connector.conversations.exists() and Run.objects.filter(pk=namesake.pk).exists()
@@ -272,4 +275,4 @@ def test_an_operator_finds_exports_and_erases_an_actor(page, operator, console, 
     press(page, "Erase")
     expect(page.get_by_role("status")).to_contain_text("Erased the actor")
     assert list(connector.agent.runs.all()) == [bobs]
-    assert history(connector) == [(operator, "Erased an actor.")]
+    assert history(connector) == [(operator, "Exported an actor."), (operator, "Erased an actor.")]

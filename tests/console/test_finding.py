@@ -11,7 +11,7 @@ from django.utils import timezone
 from apps.runtime import check_model
 from apps.runtime.actions import cancel_run
 from formation.admin.display import url_of
-from tests.console.operators import NOWHERE, client_of, furnish, history_of, notices, submit
+from tests.console.operators import NOWHERE, client_of, furnish, notices, submit
 from tests.support.cast import unique, update
 from tests.support.provider import Gate, HttpError
 
@@ -136,16 +136,6 @@ def test_an_actor_with_a_space_at_the_edge_of_their_id_is_found(console, agent, 
     assert list(listed.context["cl"].result_list) == [rows.conversation] and "␣" in listed.text
     console.post(link_to(r"/admin/actors/[^/]*/erase/", listed))
     assert not rows.connector.conversations.exists()
-
-
-def test_an_export_is_logged_without_its_actor(console, agent, operator, rows):
-    query = f"actor_id={rows.conversation.actor_id}"
-    assert console.get(f"/admin/actors/{rows.connector.pk}/export/?{query}").streaming
-    assert console.get(
-        f"/api/agents/{agent.slug}/actors/export?connector_id={rows.connector.pk}&{query}"
-    ).streaming
-    logged = history_of(console, rows.connector)[1:]
-    assert logged == [(operator, "Exported an actor."), (operator, "Exported an actor. (API)")]
 
 
 def test_revoking_names_the_token(console, root_console, operator, rows):
