@@ -10,6 +10,7 @@ import os
 import statistics
 import tempfile
 import time
+from datetime import date, timedelta
 from pathlib import Path
 
 import django
@@ -34,6 +35,7 @@ PAGES = {
     "Runs, page 15": "conversations/run/?p=15",
     "Runs, failed": "conversations/run/?status=failed",
     "Runs, with a status that none has": "conversations/run/?status=cancelled",
+    "Runs, from a figure": f"conversations/run/?from={date.today() - timedelta(days=1)}",
     "Runs, by actor": "conversations/run/?q=reader-170",
     "Deliveries": "delivery/delivery/",
     "Deliveries, failed (none)": "delivery/delivery/?status=failed",

@@ -15,6 +15,7 @@ from apps.connectors.actions import rotate_secret
 from apps.connectors.api.serializers import RotationSerializer
 from apps.connectors.models import Connector, ConnectorKind
 from apps.connectors.setup import connection_saved
+from apps.connectors.verification import verifier_digest
 from apps.definitions.changes import Change, changes_between, same
 from apps.definitions.documents import (
     CONNECTIONS,
@@ -144,6 +145,7 @@ class _Writing:
         for name, value in given.items():
             if name.endswith("url") and value != old.get(name) and VARIABLE.search(str(value)):
                 raise invalid((*path, name), "Only a secret may be a variable. Write the address itself.")
+        verifier = verifier_digest(row) if row and model is Connector else ""
         filled = fill(model, row, given, self.author.variables, path)
         data = filled.settings
         rotation = {SIGNING_SECRET: data.pop(SIGNING_SECRET)} if SIGNING_SECRET in data else {}
@@ -178,7 +180,7 @@ class _Writing:
             for name in secrets
         ]
         if secrets and model is Connector:
-            connection_saved(row)
+            connection_saved(row, verifier_before=verifier)
         if is_named and not is_new:
             self._note_left_out(row, new, given)
         changed = [name for name in new if not same(old.get(name), new[name])] + secrets
