@@ -1,11 +1,8 @@
 """The two pages of a sign-in: its link, and the callback. Neither knows who is there, so they bind nothing."""
 
-import asyncio
 import secrets
 from contextlib import suppress
 from dataclasses import dataclass
-from importlib import import_module
-from typing import Any
 
 import httpx2
 from django.conf import settings
@@ -72,17 +69,12 @@ def _applicant(ticket: str) -> Applicant | None:
     return None
 
 
-async def _oauth() -> Any:
-    # The MCP SDK takes seconds to load, which readers must not wait for.
-    return await asyncio.to_thread(import_module, "apps.tools.oauth")
-
-
 @never_cache
 @require_GET
 async def begin(request: HttpRequest, ticket: str) -> HttpResponse:
     if not (settings.FORMATION_PUBLIC_URL and (applicant := await in_thread(_applicant, ticket))):
         return _page("over", status=404)
-    oauth, source = await _oauth(), applicant.source
+    oauth, source = await credentials.load_oauth(), applicant.source
     browser = request.COOKIES.get(_BROWSER) or secrets.token_urlsafe(32)
     await in_thread(credentials.act_as, applicant.person, [source])
     old, scopes = source.credential, []
@@ -117,7 +109,7 @@ async def callback(request: HttpRequest, issuer_hash: str) -> HttpResponse:
         return _page("over", status=404)
     if not (browser := request.COOKIES.get(_BROWSER)):
         return _page("other_browser", status=400)
-    oauth = await _oauth()
+    oauth = await credentials.load_oauth()
     try:
         await oauth.finish(
             applicant.source, flow, settings.FORMATION_PUBLIC_URL + request.get_full_path(), browser=browser

@@ -75,7 +75,9 @@ def _holding_still(actor: Person) -> Iterator[None]:
 
 
 def _go_on(actor: Person, source_id: UUID) -> None:
+    # Also of a run that has yet to ask, because its other calls are still running.
+    refused = ToolCall.objects.filter(run__in=_active_runs(actor), source=source_id, was_unauthorized=True)
+    refused.update(was_unauthorized=False)
     waiting = inputs.sign_ins_to(source_id) & pending_for(actor)
     for asked in waiting.select_related("run"):
-        asked.run.tool_calls.filter(source=source_id, was_unauthorized=True).update(was_unauthorized=False)
         inputs.answer(asked.run, waiting.filter(pk=asked.pk), {})

@@ -3,12 +3,12 @@
 import re
 from collections.abc import AsyncIterable, AsyncIterator
 
-# Longer than a card may be, so that none is changed.
+# Longer than a card may be, so that none that fits is changed.
 _SHORTEST = 17_000
 _START = re.compile(rb'("(?:data|blob)": ?")(?=[A-Za-z0-9+/=\\]{%d})' % _SHORTEST)
 _REST_OF_STRING = re.compile(rb'(?:[^"\\]++|\\.)*+', re.DOTALL)
 # It is valid base64.
-_IN_ITS_PLACE = b"left+out"
+LEFT_OUT = "left+out"
 
 
 async def without_blobs(chunks: AsyncIterable[bytes]) -> AsyncIterator[bytes]:
@@ -27,6 +27,6 @@ async def without_blobs(chunks: AsyncIterable[bytes]) -> AsyncIterator[bytes]:
                 yield held[:sure]
                 held = held[sure:]
                 break
-            yield held[: start.end()] + _IN_ITS_PLACE
+            yield held[: start.end()] + LEFT_OUT.encode()
             held, inside = held[start.end() :], True
     yield held

@@ -70,6 +70,7 @@ class Checklist:
             "rows": rows,
             "shown": shown,
             "listing": self.listing,
+            "is_signed_in": bool(self.source.credential),
             "strays": self.listing and self.listing.stray_guards(self.source),
             "offers_all": self.source.allowed_tools is None,
         }

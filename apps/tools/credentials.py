@@ -9,13 +9,14 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import datetime, timedelta
 from importlib import import_module
+from typing import Any
 from uuid import UUID
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
 
-from apps.tools.models import Credential, ToolSource
+from apps.tools.models import Credential, ToolSource, unexpired
 from formation.credentials import origin_of
 from formation.database import in_thread
 from formation.encryption import MissingKey
@@ -47,7 +48,7 @@ class Person:
 def act_as(person: Person, sources: Iterable[ToolSource]) -> None:
     """Gives each source that acts as a person this one's credential, if they have one that may still work."""
     if personal := {source.pk: source for source in sources if source.is_per_actor}:
-        for credential in person.credentials.filter(_unexpired(), is_bound=True, source__in=list(personal)):
+        for credential in person.credentials.filter(unexpired(), is_bound=True, source__in=list(personal)):
             source = personal[credential.source_id]
             if credential.origin == origin_of(source.url):
                 source.credential = credential
@@ -60,12 +61,8 @@ def want_scopes(source: ToolSource, scopes: Sequence[str]) -> None:
 
 def connected(source: ToolSource) -> int:
     return source.credentials.filter(
-        _unexpired(), is_bound=True, operator=None, connector__removed_at=None
+        unexpired(), is_bound=True, operator=None, connector__removed_at=None
     ).count()
-
-
-def _unexpired() -> Q:
-    return Q(expires_at=None) | Q(expires_at__gt=Now())
 
 
 def digest(secret: str) -> str:
@@ -75,7 +72,8 @@ def digest(secret: str) -> str:
 @transaction.atomic
 def put_token(person: Person, source: ToolSource, token: str, expires_at: datetime | None) -> None:
     """An app may give the same one with every message, which keeps its listing."""
-    _one_at_a_time(source.pk)
+    if not _hold(source.pk, origin_of(source.url)):
+        return
     held = person.credentials.filter(source=source, is_bound=True)
     old = held.first()
     with suppress(MissingKey):
@@ -99,7 +97,7 @@ def _new(person: Person, source: ToolSource, **fields: object) -> Credential:
 
 
 def open_flows() -> QuerySet[Credential]:
-    return Credential.objects.filter(_unexpired(), is_bound=False)
+    return Credential.objects.filter(unexpired(), is_bound=False)
 
 
 def issue_code(flow: Credential) -> str:
@@ -130,13 +128,13 @@ def void_if_anothers(person: Person, code: str) -> None:
 @transaction.atomic
 def redeem(person: Person, code: str, source_id: UUID) -> bool:
     """Whether it was good. Its credential then replaces the one that they had."""
-    _one_at_a_time(source_id)
     theirs = person.credentials.filter(source=source_id)
-    flow = theirs.filter(_unexpired(), is_bound=False, code=digest(code)).select_for_update().first()
-    if flow:
-        theirs.exclude(pk=flow.pk).delete()
-        theirs.update(is_bound=True, expires_at=None, state=None, ticket="")
-    return flow is not None
+    flows = theirs.filter(unexpired(), is_bound=False, code=digest(code))
+    if not ((flow := flows.first()) and _hold(source_id, flow.origin) and flows.select_for_update().first()):
+        return False
+    theirs.exclude(pk=flow.pk).delete()
+    theirs.filter(pk=flow.pk).update(is_bound=True, expires_at=None, state=None, ticket="")
+    return True
 
 
 def was_redeemed(person: Person, code: str) -> QuerySet[Credential]:
@@ -146,14 +144,20 @@ def was_redeemed(person: Person, code: str) -> QuerySet[Credential]:
 async def sign_out(person: Person, source: ToolSource) -> None:
     theirs = person.credentials.filter(source=source)
     if granted := await in_thread(theirs.filter(is_bound=True, token=None).first):
-        # The MCP SDK takes seconds to load, which readers must not wait for.
-        oauth = await asyncio.to_thread(import_module, "apps.tools.oauth")
-        await oauth.revoke(source, granted)
+        await (await load_oauth()).revoke(source, granted)
     await in_thread(theirs.delete)
 
 
-def _one_at_a_time(source_id: UUID) -> None:
-    ToolSource.objects.filter(pk=source_id).select_for_update(no_key=True).values("pk").first()
+async def load_oauth() -> Any:
+    # The MCP SDK takes seconds to load, which readers must not wait for.
+    return await asyncio.to_thread(import_module, "apps.tools.oauth")
+
+
+def _hold(source_id: UUID, origin: str) -> bool:
+    """Locks the source. False if it has just changed in a way that deletes its credentials."""
+    source = ToolSource.objects.live().filter(pk=source_id, auth=ToolSource.Auth.PER_ACTOR)
+    url = source.select_for_update(no_key=True).values_list("url", flat=True).first()
+    return url is not None and origin_of(url) == origin
 
 
 def delete_useless() -> int:

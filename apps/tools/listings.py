@@ -30,7 +30,7 @@ class Listing:
 
 
 def stored_listing(source: ToolSource) -> Listing | None:
-    """None until the server has been asked with the URL and headers that the source has now."""
+    """None until the server has been asked with the URL, headers and auth that the source has now."""
     stored = source.listed.listing
     if not stored or stored["address"] != address_of(source):
         return None
@@ -69,4 +69,6 @@ def _read_only(listing: Listing) -> dict[str, bool]:
 
 def address_of(source: ToolSource) -> str:
     """Of the headers as they are stored, so it needs no key and tells nothing about them."""
-    return hashlib.sha256(f"{source.url} {vars(source)['headers']}".encode()).hexdigest()
+    # What an operator's own account listed is not for everybody, should the source become shared.
+    whose = " per actor" if source.is_per_actor else ""
+    return hashlib.sha256(f"{source.url} {vars(source)['headers']}{whose}".encode()).hexdigest()

@@ -221,6 +221,18 @@ class ToolSource(Listed):
         return [*self.confirmation_required, *self.approval_required]
 
 
+def unexpired() -> Q:
+    return Q(expires_at=None) | Q(expires_at__gt=Now())
+
+
+class CredentialQuerySet(models.QuerySet["Credential"]):
+    @transaction.atomic
+    def delete(self) -> tuple[int, dict[str, int]]:
+        """A refresh locks the credential and then its values. Django would take them the other way round."""
+        locked = list(self.select_for_update(of=["self"]).order_by("pk").values_list("pk", flat=True))
+        return models.QuerySet(Credential).filter(pk__in=locked).delete()
+
+
 class Credential(Listed):
     """One person's access to one source: a token that their app gave, or the outcome of an OAuth flow."""
 
@@ -245,6 +257,8 @@ class Credential(Listed):
     state = models.CharField(max_length=64, null=True, unique=True)  # noqa: DJ001
     code = models.CharField(max_length=64, null=True, unique=True)  # noqa: DJ001
     created_at = models.DateTimeField(db_default=Now())
+
+    objects = CredentialQuerySet.as_manager()
 
     class Meta:
         default_permissions = ()

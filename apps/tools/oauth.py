@@ -6,6 +6,7 @@ from contextlib import suppress
 import httpx2
 from django.conf import settings
 from mcp.client.oauth import (
+    AuthorizationFailedError,
     AuthorizationRequest,
     OAuthApp,
     OAuthError,
@@ -100,9 +101,9 @@ async def revoke(source: ToolSource, credential: Credential) -> None:
 
 def advice_for(error: OAuthError | MissingKey) -> str:
     """For operators. The SDK's messages hold no secret, and no free text of a server's."""
-    if isinstance(error, MissingKey) or isinstance(error.__cause__, MissingKey):
+    if isinstance(error, MissingKey) or _is_due_to(MissingKey, error):
         return str(MissingKey())
-    if isinstance(error.__cause__, PrivateAddress):
+    if _is_due_to(PrivateAddress, error):
         return f"{error}. {PRIVATE_ADDRESS}"
     if isinstance(error, PreRegistrationRequiredError):
         return (
@@ -111,7 +112,7 @@ def advice_for(error: OAuthError | MissingKey) -> str:
         )
     # What follows the first sentence is advice for programmers.
     cause = str(error).split(". ")[0].removesuffix(".")
-    if isinstance(error, OAuthUnavailableError):
+    if _is_due_to(OAuthUnavailableError, error):
         return f"The server or its authorization server is not answering as it should: {cause}."
     if error.error_code in ("invalid_client", "unauthorized_client"):
         return f"The authorization server refused Formation: {cause}. Enter the right OAuth client id and secret."
@@ -120,7 +121,13 @@ def advice_for(error: OAuthError | MissingKey) -> str:
             "The server now names another authorization server than the one that its OAuth client was used with. "
             "If that is right, enter a client of the new one. To keep the id, save it empty first."
         )
+    if isinstance(error, AuthorizationFailedError):
+        return f"The authorization server did not finish it: {cause}. If that happens again, look in its log."
     return (
         f"The server's OAuth set-up cannot be used: {cause}. Enter the URL exactly as its makers give it. If it has "
         "no OAuth, have your app give each person's token, or call it with a token in the headers for everyone."
     )
+
+
+def _is_due_to(kind: type[Exception], error: BaseException | None) -> bool:
+    return error is not None and (isinstance(error, kind) or _is_due_to(kind, error.__cause__))

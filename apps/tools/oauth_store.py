@@ -5,11 +5,10 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Q
 from django.db.models.functions import Now
 from mcp.client.oauth import StoreKey
 
-from apps.tools.models import Credential, OAuthValue
+from apps.tools.models import Credential, OAuthValue, unexpired
 from formation.database import in_thread
 
 
@@ -26,8 +25,7 @@ class Store:
         return await in_thread(self._compare_and_set, str(key), expected, value, ttl)
 
     def _get(self, key: str) -> str | None:
-        unexpired = Q(expires_at=None) | Q(expires_at__gt=Now())
-        row = OAuthValue.objects.filter(unexpired, credential=self._credential_id, key=key).first()
+        row = OAuthValue.objects.filter(unexpired(), credential=self._credential_id, key=key).first()
         return row.value if row else None
 
     @transaction.atomic

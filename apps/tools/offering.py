@@ -43,6 +43,8 @@ def offer_tools(
     chosen: list[tuple[ToolSource, ListedTool]] = []
     errors: dict[str, list[str]] = defaultdict(list)
     for source, listing in listings:
+        if listing.error:
+            errors[source.name].append(listing.error)
         if listing.wants_sign_in:
             continue
         left_out: dict[str, list[str]] = defaultdict(list)
@@ -55,8 +57,6 @@ def offer_tools(
                 left_out[tool.unusable or NO_ROOM].append(tool.name)
             else:
                 chosen.append((source, tool))
-        if listing.error:
-            errors[source.name].append(listing.error)
         if strays.names:
             errors[source.name].append(str(strays))
         for reason, names in left_out.items():

@@ -164,7 +164,11 @@ class Session:
             or not (of_oauth or challenge)
         ):
             return None
-        needed = SignInNeeded("The server wants a sign-in.")
+        needed = SignInNeeded(
+            "The server refused the person’s token."
+            if self._source.credential
+            else "The server wants a sign-in."
+        )
         needed.scopes = challenge.scopes if challenge and challenge.insufficient_scope else ()
         return needed
 

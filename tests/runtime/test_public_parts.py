@@ -107,7 +107,7 @@ def test_nothing_is_shown_without_the_switch(reader, source, shop):
 def test_a_bad_card_is_left_out_and_named_and_its_call_succeeds(reader, provider, tools, source):
     update(source, public_parts=True)
     cards = [CARD | {"data": {"big": "x" * 17_000}}, CARD | {"text": " "}, "order", CARD | {"type": "a\nb"}]
-    cards += [CARD | {"data": {}, "text": "NUL\0"}]
+    cards += [CARD | {"data": {"image": {"data": "x" * 20_000}}}, CARD | {"data": {}, "text": "NUL\0"}]
     tools.behave("lookup", lambda query: result(card=cards[int(query)]))
     provider.script(*(Call("lookup", {"query": str(n)}) for n in range(len(cards))))
     provider.script("Done")
@@ -117,7 +117,7 @@ def test_a_bad_card_is_left_out_and_named_and_its_call_succeeds(reader, provider
     ][1:] == [["NUL\ufffd", {}], ["Done"]]
     assert {call.status for call in ToolCall.objects.filter(run=run["id"])} == {"succeeded"}
     said = Turn.objects.get(run=run["id"]).source_errors["shop"]
-    assert "lookup (r1) was left out: it must be at most 16 KiB" in said and said.count("left out") == 4
+    assert "lookup (r1) was left out: it must be at most 16 KiB" in said and said.count("left out") == 5
 
 
 @pytest.mark.parametrize("meanwhile", ["stop", "switch", "disclosure"])

@@ -3,10 +3,12 @@
 import asyncio
 import json
 import re
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
+from django.db import connection, transaction
 from django.db.models.functions import Now
 from django.utils import timezone
 from mcp.shared.auth import OAuthClientInformationFull
@@ -16,20 +18,22 @@ from apps.console.actors.actor import Actor
 from apps.console.actors.erasure import erase_actor
 from apps.conversations.models import Input, Message, Run
 from apps.runtime import retention
-from apps.runtime.models import Attempt, ToolCall
+from apps.runtime.models import Attempt, ToolCall, Turn
 from apps.runtime.prompt.recipe import request_as_sent
+from apps.runtime.tools.builtin import sign_in_tools
 from apps.tools import oauth
 from apps.tools.client import call_tool
 from apps.tools.credentials import Person, act_as, code_in, put_token
 from apps.tools.definitions import ListedTool
-from apps.tools.listings import Listing
+from apps.tools.listings import Listing, known_tools, store_listing
 from apps.tools.models import Credential, OAuthValue, ToolSource
 from apps.tools.session import SignInNeeded
 from tests.support.api import Operator, code_of, conform
-from tests.support.cast import make_connector, update
+from tests.support.cast import make_connector, make_source, update
 from tests.support.oauth_server import OAuthToolServer, new_browser
 from tests.support.provider import Call, Gate
 from tests.support.scratch import sql
+from tests.support.tool_server import ToolServer, held_at
 from tests.support.waiting import eventually
 
 
@@ -61,8 +65,8 @@ def offered(request):
     return [tool["function"]["name"] for tool in request.get("tools", [])]
 
 
-def asked_to_sign_in(reader, text="Please Call lookup", message_id="q1"):
-    run_id = reader.send(text, message_id)
+def asked_to_sign_in(reader, text="Please Call lookup", message_id="q1", **fields):
+    run_id = reader.send(text, message_id, **fields)
     return eventually(
         lambda: next(
             (
@@ -176,7 +180,7 @@ def test_a_forwarded_link_gains_its_owner_nothing(reader, connector, tools):
         callback = tools.agree(owners.get(asked["url"]).headers["location"], "ann")
         assert anns.get(callback).status_code == 400
         assert owners.get(re.sub("code=[^&]+", "code=guess", callback)).status_code == 502
-    assert not tools.access
+    assert not tools.access and "did not finish" in reader.connector.agent.tool_sources.get().sign_in_problem
 
     returned = urlsplit(tools.consent(asked["url"], "ann").headers["location"])
     query = {name: value for name, [value] in parse_qs(returned.query).items()}
@@ -238,6 +242,58 @@ def test_a_refused_credential_is_renewed_or_asked_for_once_and_no_call_runs_twic
     assert ToolCall.objects.get(run=asked["runId"]).status == "refused"
     reply_to(reader.send("Hi", "q8"))
     assert offered(provider.requests[-1]) == ["sign_in_to_shop"]
+
+
+def test_a_token_that_comes_before_the_run_has_asked_is_used(reader, provider, agent, tools):
+    with ToolServer() as other:
+        other.behave("slow", held_at(gate := Gate()), read_only_hint=True)
+        make_source(agent, other, name="other", allowed_tools=["slow"])
+        put(reader, tools.issue("ann"))
+        reply_to(reader.send("Hi"))
+        tools.access.clear()
+        run_id = reader.send("Please Call slow Call lookup", "q2")
+        eventually(ToolCall.objects.filter(run=run_id, was_unauthorized=True).exists)
+        put(reader, tools.issue("ann"))
+        gate.open()
+        assert reply_to(run_id) == "42 in stock" and not Input.objects.filter(run=run_id).exists()
+
+
+def test_a_server_that_lists_nothing_after_a_sign_in_is_not_asked_for_another(reader, provider):
+    for _ in range(2):
+        provider.script(Call("sign_in_to_shop", {}))
+    asked = asked_to_sign_in(reader)
+    put(reader, "of-another-audience")
+    assert "still refuses" in reply_to(asked["runId"])
+    assert "refused the person’s token" in Turn.objects.get(run=asked["runId"]).source_errors["shop"]
+
+
+def test_a_change_to_the_source_leaves_nobodys_listing_or_late_token_behind(source, connector):
+    ann, before = Person(connector_id=connector.pk, actor_id="ann"), ToolSource.objects.get(pk=source.pk)
+    store_listing(before, Listing(tools=[ListedTool(name="operators_diary")]))
+    assert known_tools(ToolSource.objects.get(pk=source.pk))
+    update(source, auth="shared")
+    assert not known_tools(ToolSource.objects.get(pk=source.pk))
+    put_token(ann, before, "late", None)
+    update(source, auth="per_actor", url="http://127.0.0.1:9/mcp", allowed_tools=[])
+    put_token(ann, before, "late", None)
+    assert not ann.credentials.exists() and not sign_in_tools([source])
+
+
+def test_deleting_a_credential_waits_for_its_refresh(source):
+    def delete():
+        try:
+            source.credentials.all().delete()
+        finally:
+            connection.close()
+
+    credential = Credential.objects.create(source=source)
+    with ThreadPoolExecutor() as pool, transaction.atomic():
+        source.credentials.select_for_update(no_key=True).get()
+        deleting = pool.submit(delete)
+        eventually(lambda: sql("SELECT 1 FROM pg_locks WHERE pg_backend_pid() = ANY(pg_blocking_pids(pid))"))
+        OAuthValue.objects.create(credential=credential, key="tokens", value="new")
+    deleting.result()
+    assert not source.credentials.exists()
 
 
 async def test_workers_share_one_refresh_and_one_that_dies_in_it_costs_only_a_sign_in(

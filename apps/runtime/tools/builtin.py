@@ -70,6 +70,8 @@ def hand_over_tool(when: str) -> OfferedTool:
 def sign_in_tools(sources: Iterable[ToolSource]) -> list[OfferedTool]:
     tools: dict[str, OfferedTool] = {}
     for source in sources:
+        if source.allowed_tools == []:
+            continue
         name, _, distinct = source.model_names(f"{SIGN_IN_TO}{source.name}")
         name = f"{name[:53]}{distinct[-11:]}" if name in tools else name
         tools[name] = OfferedTool(

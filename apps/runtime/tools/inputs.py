@@ -88,7 +88,17 @@ class RunInputs:
 
     def __init__(self, run: Run) -> None:
         self._run = run
-        self._asked = {(asked.kind, asked.call_id): asked for asked in run.inputs.all()}
+        # Most runs ask nothing, and are spared the queries that settle inputs.
+        if every := list(run.inputs.all()):
+            expire(run, Q(expires_at__lte=Now()))
+            every = list(run.inputs.all())
+        self._asked = {(asked.kind, asked.call_id): asked for asked in every}
+
+    def expire_all_but(self, waiting: dict[ToolCall, str]) -> None:
+        if self._asked:
+            # A sign-in is awaited by more calls than the one that asked for it.
+            still_wanted = Q(kind__in={Input.Kind.SIGN_IN} & set(waiting.values()))
+            expire(self._run, ~Q(call_id__in=[call.id for call in waiting]), ~still_wanted)
 
     def awaited(self, call: ToolCall, source: ToolSource) -> str | None:
         """The kind of input that the call needs next, or None if it may run. Raises `CallRefused` if it never will."""
@@ -109,10 +119,12 @@ class RunInputs:
         is_refused = listing.wants_sign_in if listing else call.was_unauthorized
         if source.credential and not is_refused:
             return False
+        # It would not even list its tools for the last sign-in, and names no scope that another could add.
+        is_in_vain = listing and source.credential and not source.credential.wanted_scopes
         for asked in self._sign_ins(source.pk):
             if asked.status in (Status.DENIED, Status.EXPIRED):
                 raise CallRefused(_REFUSALS[asked.kind])
-            if asked.status == Status.ANSWERED and asked.call_id == call.id:
+            if asked.status == Status.ANSWERED and (is_in_vain or asked.call_id == call.id):
                 raise CallRefused("The user signed in, but the server still refuses them. Tell them so.")
         if not (
             settings.FORMATION_PUBLIC_URL or self._run.conversation.connector.kind == ConnectorKind.GENERIC
@@ -133,7 +145,7 @@ class RunInputs:
         granted = self._run.conversation.connector.capabilities
         if not asked and kind in CAPABILITIES and CAPABILITIES[kind] not in granted:
             raise CallRefused(NO_LONGER_AVAILABLE)
-        return asked.response if asked else None
+        return (asked.response or {}) if asked and asked.status != Status.PENDING else None
 
     def wait_for(self, waiting: dict[ToolCall, str]) -> float:
         """Ask whoever has not been asked. Returns the seconds until the first open question expires."""

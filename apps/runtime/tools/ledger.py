@@ -22,7 +22,7 @@ from apps.runtime.temporal.workflows import Next
 from apps.runtime.tools import builtin
 from apps.runtime.tools.builtin import CallRefused
 from apps.runtime.tools.client_tools import receipt_for
-from apps.runtime.tools.inputs import NO_LONGER_AVAILABLE, RunInputs, expire
+from apps.runtime.tools.inputs import NO_LONGER_AVAILABLE, RunInputs
 from apps.runtime.tools.sources import usable_sources
 from apps.tools.credentials import want_scopes
 from apps.tools.models import Credential, ToolSource
@@ -99,11 +99,8 @@ def reserve_calls(run: Run) -> list[Reservation] | Next:
     calls = list(run.tool_calls.filter(status__in=[Status.PENDING, Status.RESERVED]))
     if not calls:
         return []
-    expire(run, Q(expires_at__lte=Now()))
     owed, waiting = _still_owed(run, calls, inputs := RunInputs(run))
-    # A sign-in is awaited by more calls than the one that asked for it.
-    still_wanted = Q(kind__in={Input.Kind.SIGN_IN} & set(waiting.values()))
-    expire(run, ~Q(call_id__in=[call.id for call in waiting]), ~still_wanted)
+    inputs.expire_all_but(waiting)
     # A call may depend on what those before it did, so only neighbours that change nothing go together.
     together = list(takewhile(attrgetter("read_only"), owed)) or list(owed)[:1]
     ready = [(call, source) for call in together if call not in waiting and (source := owed[call])]

@@ -1,5 +1,6 @@
 """What readers are shown of a result, where its source allows that: a card at once, and links with the reply."""
 
+import json
 import re
 from contextlib import suppress
 from typing import Any
@@ -12,6 +13,7 @@ from apps.delivery.actions import enqueue
 from apps.delivery.models import Delivery
 from apps.runtime.models import ToolCall
 from apps.runtime.tools.ledger import Reservation, record_receipt
+from apps.tools.blobs import LEFT_OUT
 from apps.tools.models import ToolSource
 from formation.json_body import storable_value
 
@@ -60,6 +62,8 @@ def _read_card(written: Any) -> tuple[str, Card]:
         case {"type": str(kind), "text": str(text), "data": dict() | list() as data} if text.strip():
             if not (kind.strip() and kind.isprintable() and len(kind) <= CARD_TYPE_CHARACTERS):
                 raise ValueError(f"have a type of 1 to {CARD_TYPE_CHARACTERS} printable characters")
+            if f'": "{LEFT_OUT}"' in json.dumps(written):
+                raise ValueError(f"be at most {CARD_BYTES // 1024} KiB, with its images")
             return text, Card(card_type=kind, data=data)
     raise ValueError(
         "be an object with a type, a text that is not blank, and an object or a list as its data"
