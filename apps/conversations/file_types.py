@@ -17,7 +17,7 @@ _PDF_START = re.compile(rb"%PDF-.{0,1024}?[\r\n]\d{1,9} \d{1,5} obj", re.DOTALL)
 # Viewers look this far for the start of a PDF, and for its end.
 _PDF_SLACK = 1024
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
-_USABLE = "Send a PNG, JPEG, WebP, GIF, PDF, DOCX, XLSX, PPTX or UTF-8 text file."
+_USABLE = "Send a PNG, JPEG, WebP, GIF, PDF, DOCX, XLSX, PPTX or text file. If it is text, save it as UTF-8."
 _INSTEAD = {
     "image": "Send it as a JPEG or a PNG.",
     "audio": "Send a transcript, or write it as a message.",

@@ -11,6 +11,7 @@ import httpx2
 import pytest
 
 from tests.devstack.running import ROOT, Dev, uv
+from tests.support.files import PDF, png
 
 
 def lend_bytecode(environment):
@@ -41,6 +42,10 @@ def test_an_installed_wheel_streams_an_answer_and_serves_the_admin(tmp_path):
         run, feed = dev.reader().ask()
         assert run["status"] == "completed"
         assert "".join(feed.deltas()).startswith("**This is a scripted answer.**")
+
+        # Each is read by a process of its own, with other libraries.
+        for content in (png(), PDF):
+            assert dev.reader().upload("file", content).status_code == 201
 
         static_files = set(re.findall(r'"(/static/[^"]+\.\w+)"', dev.log_in(browser).text))
         assert {"/static/console/playground.js", "/static/formation-client/element.js"} <= static_files

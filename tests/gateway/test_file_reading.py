@@ -1,5 +1,8 @@
 """What each kind of file comes to."""
 
+import signal
+import subprocess
+import sys
 import zipfile
 from datetime import datetime, timedelta
 from io import BytesIO
@@ -23,7 +26,9 @@ from apps.conversations.reading.text import read_text
 from formation.errors import Refusal
 from formation.limits import PDF_PAGES
 from formation_client.ag_ui_files import files_in
+from tests.devstack.running import ROOT
 from tests.support.files import GIF, JPEG, PDF, WEBP, ZIP, noise, pdf, png, saved
+from tests.support.waiting import PATIENCE
 
 
 @pytest.mark.parametrize(
@@ -36,7 +41,12 @@ from tests.support.files import GIF, JPEG, PDF, WEBP, ZIP, noise, pdf, png, save
         ("Привет", "koi8-r", "koi8-r"),
         ("日本語", "iso2022_jp", "iso-2022-jp"),
         ("No mark", "utf-16-be", "utf-16be"),
+        # These three are also valid UTF-8.
+        ("id,状态", "gbk", "gbk"),
+        ("ﾃｽ", "cp932", "shift_jis"),
+        ("JOSÉ’S", "cp1252", "windows-1252"),
         ("Crème", "utf-8", "iso-8859-1"),
+        ("Crème", "utf-8", "us-ascii"),
         ("Crème", "utf-8", "binary"),
         ("Crème", "utf-8-sig", "shift_jis"),
         ("Crème", "utf-16", "utf-8"),
@@ -55,6 +65,13 @@ def test_text_is_read_exactly(text, codec, charset):
 def test_bytes_that_are_not_of_their_charset_are_refused(charset):
     with pytest.raises(Unreadable, match="Save it as UTF-8"):
         read_text(b"plain\n" * 20_000 + b"caf\xe9", charset)
+
+
+@pytest.mark.parametrize("text", ["name,town", "नाम शहर", "имя,город", "Crème brûlée"])
+@pytest.mark.parametrize("codec", ["utf-16-le", "utf-16-be"])
+async def test_utf_16_with_neither_mark_nor_charset_is_refused(text, codec):
+    with pytest.raises(Refusal, match=r"(?i)save it as UTF-8"):
+        await prepare(text.encode(codec))
 
 
 def shown(data):
@@ -187,6 +204,16 @@ async def test_a_file_that_takes_too_long_is_refused(monkeypatch):
     monkeypatch.setattr(process, "READING_SECONDS", 0)
     with pytest.raises(Refusal, match="too much time"):
         await prepare(PDF)
+
+
+def test_on_macos_a_reader_watches_its_own_memory():
+    script = (
+        "import sys; from apps.conversations.reading import __main__ as reader; "
+        "sys.platform, reader.READING_MEMORY_BYTES = 'darwin', 1; "
+        "reader.resource.setrlimit = lambda *_: None; reader.main('office')"
+    )
+    with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE, cwd=ROOT) as child:
+        assert child.wait(PATIENCE) == -signal.SIGKILL
 
 
 def test_an_inline_file_from_ag_ui_keeps_its_charset():

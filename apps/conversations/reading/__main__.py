@@ -7,6 +7,8 @@ import json
 import resource
 import signal
 import sys
+import threading
+import time
 from contextlib import suppress
 from importlib import import_module
 
@@ -15,7 +17,7 @@ from formation.limits import READING_MEMORY_BYTES, READING_SECONDS
 
 
 def main(kind: str) -> None:
-    # The parent keeps the time, but may be killed. macOS refuses a cap on memory.
+    # The parent keeps the time, but may be killed.
     caps = {
         resource.RLIMIT_AS: READING_MEMORY_BYTES,
         resource.RLIMIT_CPU: READING_SECONDS,
@@ -24,6 +26,8 @@ def main(kind: str) -> None:
     for limit, most in caps.items():
         with suppress(ValueError, OSError):
             resource.setrlimit(limit, (most, most))
+    if sys.platform == "darwin":
+        threading.Thread(target=end_when_too_large, daemon=True).start()
     # A service manager may tell every process to stop, which is no fault of the file.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     reader = import_module(f"apps.conversations.reading.{kind}")
@@ -36,6 +40,13 @@ def main(kind: str) -> None:
     except Exception:
         # Libraries raise all sorts of errors for a broken file, and may quote it.
         print(json.dumps({"problem": reader.DAMAGED}))
+
+
+def end_when_too_large() -> None:
+    """macOS refuses a cap on memory. It gives the peak in bytes."""
+    while resource.getrusage(resource.RUSAGE_SELF).ru_maxrss <= READING_MEMORY_BYTES:
+        time.sleep(0.02)
+    signal.raise_signal(signal.SIGKILL)
 
 
 def _write(prepared: Prepared) -> None:

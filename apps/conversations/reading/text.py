@@ -40,7 +40,12 @@ _CONTROLS = re.compile("[\x00-\x06\x0e-\x1a\x1c-\x1f]")
 _MOST_CONTROLS = 0.25
 # Compressed data has one in ten.
 _MOST_CONTROLS_UNDECODED = 0.02
+# UTF-16 without its mark has one beside each space, and in some scripts is otherwise valid UTF-8.
+_LONE_NUL = re.compile("(?<!\0)\0(?!\0)")
+_MOST_LONE_NULS = 0.03
 _SAMPLE = 65_536
+# HTTP's old default, which many programs declare for whatever they send.
+_DEFAULT_LABELS = ("iso-8859-1", "latin1", "latin-1")
 
 
 def read_text(data: bytes, charset: str) -> Prepared | None:
@@ -49,7 +54,7 @@ def read_text(data: bytes, charset: str) -> Prepared | None:
     try:
         text = data.decode(_codec(label)).removeprefix("\ufeff")
     except (UnicodeError, LookupError) as error:
-        if _share_of_controls(data[:_SAMPLE].decode("latin-1")) > _MOST_CONTROLS_UNDECODED:
+        if _share(_CONTROLS, data[:_SAMPLE].decode("latin-1")) > _MOST_CONTROLS_UNDECODED:
             return None
         cause = (
             "Its charset is not known"
@@ -59,28 +64,29 @@ def read_text(data: bytes, charset: str) -> Prepared | None:
         raise Unreadable(f"{cause}. {_SAVE_AS_UTF_8}") from None
     if not text:
         raise Unreadable("The file is empty.")
-    if _share_of_controls(text[:_SAMPLE]) > _MOST_CONTROLS:
+    sample = text[:_SAMPLE]
+    if _share(_CONTROLS, sample) > _MOST_CONTROLS or _share(_LONE_NUL, sample) > _MOST_LONE_NULS:
         return None
     return Prepared(TEXT, label, len(text), text=None if label == "utf-8" else text.encode())
 
 
 def _encoding_of(data: bytes, charset: str) -> str:
-    """Many programs declare one charset for whatever they send, so what the bytes say of themselves comes first."""
+    """A declared charset is believed even of valid UTF-8, which a few words of GBK or Shift-JIS can be by chance."""
     for label, marks in _MARKS.items():
         if data.startswith(marks):
             return label
-    label = charset.strip().lower()
-    # These can pass for ASCII.
-    may_be_declared = label.startswith(("utf-16", "utf-32", "iso-2022")) or not _is_utf_8(data)
-    return label if label and may_be_declared else "utf-8"
+    label = charset.strip().lower() or "utf-8"
+    # ISO-2022 passes for ASCII even where it is broken.
+    if label.startswith("iso-2022") or (as_utf_8 := _decoded(data, "utf-8")) is None:
+        return label
+    return "utf-8" if label in _DEFAULT_LABELS or _decoded(data, label) in (None, as_utf_8) else label
 
 
-def _is_utf_8(data: bytes) -> bool:
+def _decoded(data: bytes, label: str) -> str | None:
     try:
-        data.decode()
-    except UnicodeError:
-        return False
-    return True
+        return data.decode(_codec(label))
+    except (UnicodeError, LookupError):
+        return None
 
 
 def _codec(label: str) -> str:
@@ -93,5 +99,5 @@ def _codec(label: str) -> str:
     return name
 
 
-def _share_of_controls(sample: str) -> float:
-    return len(_CONTROLS.findall(sample)) / len(sample)
+def _share(pattern: re.Pattern[str], sample: str) -> float:
+    return len(pattern.findall(sample)) / len(sample)
