@@ -3,11 +3,9 @@
 import base64
 import json
 import re
-from importlib import import_module
 from io import BytesIO
 
 import pytest
-from django.db import connection
 from PIL import ExifTags, Image
 
 from apps.conversations.models import Attachment
@@ -102,18 +100,13 @@ def test_text_is_read_by_its_charset_and_never_garbled(reader, provider):
             f"text/plain; charset={charset.lower()}",
         )
 
-    # As 0.2.0 took it, and as the migration then marks it.
-    ids.append(reader.attach("old.csv", b"cafe"))
-    Attachment.objects.filter(pk=ids[-1]).update(data=b"caf\xe9")
-    with connection.schema_editor() as editor:
-        import_module("apps.conversations.migrations.0020_prepared_files").unmark_other_encodings(
-            None, editor
-        )
-    assert reader.read(ids[-1]).content == b"caf\xe9"
+    # 0.2.0 took a log that was cut inside a character, and its conversation still needs the rest.
+    ids.append(reader.attach("old.log", b"disk full?"))
+    Attachment.objects.filter(pk=ids[-1]).update(data=b"disk full\xc3")
     reader.ask("Well?", attachments=ids)
     asked = provider.requests[-1]["messages"][-1]["content"]
     assert all(f"]\n{text}\n[" in asked for text in sent)
-    assert '"old.csv". You cannot see it. It is not in UTF-8' in asked and "caf" not in asked
+    assert "]\ndisk full\ufffd\n[" in asked
 
 
 def test_old_images_drop_out_before_old_text(reader, provider, agent):
@@ -180,6 +173,17 @@ def test_only_the_refused_file_is_left_out_and_a_pdf_is_then_read_as_text(reader
     for request in provider.requests[5:]:
         assert all(has(request, image) for image in images) and "[Page 1]\\nInvoice 7" in json.dumps(request)
     assert len(provider.requests) == 7
+
+
+def test_a_refusal_that_speaks_of_no_file_gets_a_short_search(reader, provider, agent):
+    update(agent.model, history_budget=200_000)
+    shots = [reader.attach(name, png()) for name in "abc"]
+    for number in range(4):
+        reader.ask("Look", f"q{number}", attachments=shots)
+    provider.respond = lambda body: [HttpError(400, "No.")]
+    assert ask(reader, "q4")["status"] == "failed"
+    # The first, six without one file each, one without the other six, and one without any.
+    assert len(provider.requests) == 4 + 9
 
 
 def test_a_pdf_counts_by_its_pages_and_is_its_text_where_it_cannot_be_shown(reader, provider, agent):

@@ -154,11 +154,13 @@ class PromptBuilder:
             return None
         return replace(plan, cuts=replace(plan.cuts, media_from=self._run.number))
 
-    def without_next_suspect(self, plan: PromptPlan) -> PromptPlan | None:
+    def without_next_suspect(self, plan: PromptPlan, *, blames_a_file: bool) -> PromptPlan | None:
         """After a file was refused. The last suspect comes back, as leaving it out did not help."""
         cleared = plan.suspected[-1] if plan.suspected else []
         cuts = replace(plan.cuts, files_out=[key for key in plan.cuts.files_out if key not in cleared])
-        for keys in map(sorted, suspects(self._media(cuts), self._own_media(cuts))):
+        for keys in map(
+            sorted, suspects(self._media(cuts), self._own_media(cuts), blames_a_file=blames_a_file)
+        ):
             if keys not in plan.suspected:
                 cuts = replace(cuts, files_out=[*cuts.files_out, *keys])
                 return replace(plan, cuts=cuts, suspected=[*plan.suspected, keys])

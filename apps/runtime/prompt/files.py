@@ -7,7 +7,6 @@ from itertools import combinations
 
 from apps.conversations.attachments import ends_of_text
 from apps.conversations.parts import File
-from apps.conversations.reading.prepared import TEXT
 from apps.inference.types import Media
 from apps.runtime.prompt.wording import SHORTEST_TEXT, inert, paragraphs, shortened
 
@@ -19,6 +18,8 @@ _MEDIA_FILES = 20
 _PDF_PAGES = 100
 # With more files than this, there are too many pairs to try.
 _PAIRS_AMONG = 4
+# A refusal that speaks of no file may have another cause, and would then cost the whole search at every turn.
+_SINGLY_IF_UNEXPLAINED = 6
 # One message's text files leave a quarter of the budget to the rest, and get some room even where there is no history.
 _TEXT_SHARE = 0.75
 _LEAST_TEXT = 2000
@@ -46,8 +47,6 @@ class ToldFile:
     def _why_unseen(self) -> str:
         if self.is_media:
             return "It had to be left out."
-        if self.file.media_type == TEXT:
-            return "It is not in UTF-8, and must be saved so and sent again."
         if self.file.kind == "text" or self.file.pages:
             return "It has no text, so it may be a scan or hold only pictures."
         return self.file.problem
@@ -116,7 +115,9 @@ def showing(files: Files, position: int, keys: Collection[str]) -> Files:
     return tuple(replace(told, shown=_key(position, place) in keys) for place, told in enumerate(files))
 
 
-def suspects(newest_first: Mapping[str, ToldFile], own: Collection[str]) -> Iterator[Sequence[str]]:
+def suspects(
+    newest_first: Mapping[str, ToldFile], own: Collection[str], *, blames_a_file: bool
+) -> Iterator[Sequence[str]]:
     """What to leave out of a refused request, in turn. Providers seldom say which file it was.
 
     The first request that passes is the answer, so each guess must be as small as it can be.
@@ -125,8 +126,11 @@ def suspects(newest_first: Mapping[str, ToldFile], own: Collection[str]) -> Iter
     earlier = [key for key in reversed(sent) if key not in own]
     pdfs = [key for key, told in newest_first.items() if told.file.kind == "pdf"]
     # The oldest comes first, in case the provider takes only so many.
-    yield from ([key] for key in [*earlier[:1], *(key for key in sent if key in own), *earlier[1:]])
+    likeliest = [*earlier[:1], *(key for key in sent if key in own), *earlier[1:]]
+    singly = len(sent) if blames_a_file else _SINGLY_IF_UNEXPLAINED
+    yield from ([key] for key in likeliest[:singly])
     groups: list[Sequence[str]] = [
+        likeliest[singly:],
         pdfs,
         [key for key in newest_first if key not in own],
         [key for key in newest_first if key not in pdfs],

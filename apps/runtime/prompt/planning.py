@@ -7,6 +7,7 @@ from typing import cast
 from django.db.models import Q
 
 from apps.conversations.models import Conversation, ErrorReason, Run, RunStatus
+from apps.inference.reasons import mentions_a_file, own_words
 from apps.inference.types import Endpoint
 from apps.runtime.models import Attempt
 from apps.runtime.prompt.builder import WINDOW_MARGIN, PromptBuilder, PromptPlan
@@ -56,7 +57,9 @@ def next_plan(
     elif change is Change.NO_HISTORY_IF_ANY:
         plan = builder.without_history(before) or before
     elif change is Change.FEWER_FILES:
-        plan = builder.without_next_suspect(before)
+        plan = builder.without_next_suspect(
+            before, blames_a_file=mentions_a_file(own_words(last.error_detail))
+        )
     elif change is Change.NONE or not (plan := builder.without_earlier_media(before)):
         return builder, before
     # Reasoning is valid only for the model that wrote it, after the very prompt that it followed.
