@@ -9,7 +9,7 @@ import pytest
 from django.db.models.functions import Now
 
 from apps.conversations.actions import set_revoked
-from apps.conversations.models import Conversation, Message, Run
+from apps.conversations.models import Attachment, Conversation, Message, Run
 from apps.devstack.demo.script import next_move
 from apps.runtime import retention
 from apps.runtime.models import Attempt
@@ -21,6 +21,8 @@ from apps.usage.budget import spent
 from formation.admin.display import url_of
 from tests.console.operators import client_of, make_operator, make_support
 from tests.console.test_actors import Api, tables_with
+from tests.runtime.test_client_tools import ASK, pending
+from tests.runtime.test_public_parts import CARD, result
 from tests.support.cast import unique, update
 from tests.support.feed import text_of
 from tests.support.provider import Call, Finish, Gate, HttpError, Reasoning, Tokens
@@ -197,6 +199,17 @@ def test_turns_go_on_while_it_is_written_and_a_failure_costs_only_a_later_one(re
     assert summaries.prompt().startswith(f"{SUMMARY}\nNOTES fact-0 fact-1")
 
 
+def test_it_is_tried_again_however_often_it_has_failed(reader, summaries):
+    summaries.scripts.append([HttpError(500, "Down")])
+    bring_over(reader)
+    answered(reader, "One", "q1")
+    summaries.ended(1)
+    summaries.attempts.update(number=2**15 - 1)
+    bring_over(reader, 16, first=12)
+    answered(reader, "Two", "q2")
+    eventually(summaries.stored.exists)
+
+
 @pytest.mark.parametrize(
     ("steps", "kept"),
     [
@@ -259,6 +272,31 @@ def test_an_edit_discards_what_it_touches_and_the_rest_is_summarised_again(reade
     bring_over(reader, 10, first=20)
     answered(reader, "Three", "q5")
     assert eventually(summaries.stored.first).text.startswith("NOTES fact-0 fact-1 fact-20")
+
+
+def test_it_is_written_from_files_but_not_cards_or_a_pages_answers_and_an_edit_takes_all(
+    reader, provider, source, tools, summaries
+):
+    update(reader.connector, capabilities=["post", "rewrite", "attachments", "client_tools"])
+    update(source, public_parts=True)
+    secret = unique("fact")
+    tools.behave("lookup", lambda: result(card=CARD))
+    provider.script(Call("lookup", {}), Call("ask", {"q": "size"}))
+    with reader.lawfully() as feed:
+        run_id = reader.send(
+            "See", "q0", attachments=[reader.attach("a", secret.encode())], client_tools=[ASK]
+        )
+        reader.respond(pending(feed)[0]["id"], value="THE-ANSWER").raise_for_status()
+        feed.until_finished(run_id)
+    bring_over(reader, 11)
+    answered(reader, "One", "q1")
+    summaries.ended(1)
+    asked = json.dumps(summaries.requests)
+    assert "ask succeeded; lookup succeeded" in asked and not re.search("THE-ANSWER|shipped|Margin", asked)
+    assert secret in summaries.stored.get().text
+    answered(reader, "Never mind", "q2", replaces="q0")
+    assert "NOTES" not in summaries.prompt() and tables_with(secret) == set()
+    assert not Attachment.objects.filter(connector=reader.connector).exists()
 
 
 def test_erasure_from_a_shared_conversation_takes_the_summary_and_one_being_written(

@@ -37,6 +37,8 @@ from formation.text import storable
 LEASE = timedelta(seconds=8)
 # The wait doubles with each failure in a row, up to this.
 MOST_MESSAGES_BETWEEN_TRIES = 32
+# Failures in a row are counted no further, as the column is small.
+_HIGHEST_NUMBER = 999
 _TOKEN_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 _CHARACTERS_PER_TOKEN = 3
 
@@ -166,7 +168,7 @@ def _record(run: LoadedRun, last: Attempt | None) -> Attempt:
     attempt = Attempt.objects.create(
         run=run,
         inference=run.attempts.aggregate(last=Max("inference"))["last"] + 1,
-        number=last.number + 1 if last and last.status == Attempt.Status.FAILED else 1,
+        number=min(last.number + 1, _HIGHEST_NUMBER) if last and last.status == Attempt.Status.FAILED else 1,
         purpose=Attempt.Purpose.SUMMARY,
         model=run.agent.model.name,
         retry_at=run.now + LEASE,
