@@ -1,5 +1,6 @@
 """What each kind of file comes to."""
 
+import re
 import signal
 import subprocess
 import sys
@@ -166,6 +167,27 @@ async def test_a_presentations_text_has_its_tables_charts_and_notes():
         "[Slide 1]\nSales\n[Table]\n,North\n[End of table]\n[Chart]\n"
         "[Table]\n,Q1\nTea,3\n[End of table]\n[Notes]\nSmile"
     )
+
+
+def rewritten(document, pattern, replacement):
+    with zipfile.ZipFile(BytesIO(written(document))) as old, zipfile.ZipFile(file := BytesIO(), "w") as new:
+        for name in old.namelist():
+            new.writestr(name, re.sub(pattern, replacement, old.read(name)))
+    return file.getvalue()
+
+
+def test_strict_open_xml_and_a_text_box_with_an_equation_are_read():
+    document, book, deck = docx.Document(), openpyxl.Workbook(), pptx.Presentation()
+    document.add_paragraph("Tea")
+    book.active["A1"] = "Tea"
+    deck.slides.add_slide(deck.slide_layouts[6]).shapes.add_textbox(0, 0, 9, 9).text = "Tea"
+    usual = rb"schemas.openxmlformats.org/(officeDocument|\w+ml)/2006/"
+    files = [rewritten(each, usual, rb"purl.oclc.org/ooxml/\1/") for each in (document, book, deck)]
+    wrapped = (
+        rb'<AlternateContent xmlns="mc"><Choice>\g<0></Choice><Fallback>\g<0></Fallback></AlternateContent>'
+    )
+    files.append(rewritten(deck, rb"<p:sp>.*</p:sp>", wrapped))
+    assert [office.read(data).text.count(b"Tea") for data in files] == [1] * 4
 
 
 def swelling():

@@ -14,6 +14,9 @@ def lines_of(data: bytes) -> Iterator[str]:
     # `pptx.Presentation` refuses a slide show and a template.
     package: Any = Package.open(BytesIO(data))
     for number, slide in enumerate(package.main_document_part.presentation.slides, 1):
+        # PowerPoint wraps a text box that holds an equation, and python-pptx then passes over all its words.
+        for shape in slide.element.findall(".//{*}AlternateContent/{*}Choice/{*}sp"):
+            shape.getparent().getparent().addprevious(shape)
         yield f"[Slide {number}]"
         yield from (line.replace("\v", "\n") for line in _shapes(slide.shapes))
         if slide.has_notes_slide and (notes := slide.notes_slide.notes_text_frame) and notes.text.strip():
