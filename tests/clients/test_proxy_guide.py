@@ -85,6 +85,7 @@ def express_app(request, env):
 
 def test_each_sample_is_at_most_15_lines():
     assert list(SAMPLES) == ["django_urls.py", "fastapi_app.py", "express-app.mjs"]
+    assert snippets()["django_urls.py"] == SAMPLES["django_urls.py"], "The README has a copy."
     for code in SAMPLES.values():
         _, *lines = filter(None, code.splitlines())  # The first names the file.
         assert len(lines) <= 15 and max(map(len, lines)) <= 110
