@@ -60,7 +60,7 @@ def want_scopes(source: ToolSource, scopes: Sequence[str]) -> None:
 
 
 def connected(source: ToolSource) -> int:
-    return source.credentials.filter(
+    return source.user_credentials.filter(
         unexpired(), is_bound=True, operator=None, connector__removed_at=None
     ).count()
 

@@ -165,7 +165,7 @@ class ToolSource(Listed):
         now = row.defer("listing").get()
         moved = origin_of(now.url) != origin_of(before[0])
         if moved or now.removed_at or not now.is_per_actor:
-            self.credentials.all().delete()
+            self.user_credentials.all().delete()
         if moved or now.oauth_client_id != before[1]:
             self.oauth_issuer = self.sign_in_problem = ""
             row.update(oauth_issuer="", sign_in_problem="")
@@ -237,7 +237,7 @@ class Credential(Listed):
     """One person's access to one source: a token that their app gave, or the outcome of an OAuth flow."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
-    source = models.ForeignKey(ToolSource, models.CASCADE, related_name="credentials")
+    source = models.ForeignKey(ToolSource, models.CASCADE, related_name="user_credentials")
     # The source's, when it was given. It is sent to no other.
     origin = models.CharField(max_length=2000)
     # It is for an actor on a connection, or for an operator.

@@ -45,7 +45,7 @@ def test_an_operator_signs_in_sets_a_guard_and_signs_out(browser, stack, reader,
         expect(page.get_by_role("link", name="Sign in as yourself")).to_be_visible()
     source.refresh_from_db()
     assert source.approval_required == ["anns_diary"] and not tools.refresh
-    assert [each.actor_id for each in source.credentials.all()] == [reader.actor]
+    assert [each.actor_id for each in source.user_credentials.all()] == [reader.actor]
 
 
 def test_a_runs_page_shows_its_sign_in_card_page_answer_and_source(reader, provider, tools, console):

@@ -282,18 +282,18 @@ def test_a_change_to_the_source_leaves_nobodys_listing_or_late_token_behind(sour
 def test_deleting_a_credential_waits_for_its_refresh(source):
     def delete():
         try:
-            source.credentials.all().delete()
+            source.user_credentials.all().delete()
         finally:
             connection.close()
 
     credential = Credential.objects.create(source=source)
     with ThreadPoolExecutor() as pool, transaction.atomic():
-        source.credentials.select_for_update(no_key=True).get()
+        source.user_credentials.select_for_update(no_key=True).get()
         deleting = pool.submit(delete)
         eventually(lambda: sql("SELECT 1 FROM pg_locks WHERE pg_backend_pid() = ANY(pg_blocking_pids(pid))"))
         OAuthValue.objects.create(credential=credential, key="tokens", value="new")
     deleting.result()
-    assert not source.credentials.exists()
+    assert not source.user_credentials.exists()
 
 
 async def test_workers_share_one_refresh_and_one_that_dies_in_it_costs_only_a_sign_in(
@@ -332,7 +332,10 @@ async def test_workers_share_one_refresh_and_one_that_dies_in_it_costs_only_a_si
 def test_credentials_are_reencrypted_and_go_with_their_actor_source_or_origin(reader, agent, source, tools):
     sign_in(reader, tools, "ann")
     put(reader.but(actor="bob"), "bobs")
-    held = {Credential: source.credentials, OAuthValue: OAuthValue.objects.filter(credential__source=source)}
+    held = {
+        Credential: source.user_credentials,
+        OAuthValue: OAuthValue.objects.filter(credential__source=source),
+    }
     fields = [field for field in encrypted_fields() if field.model in held]
     rewritten = {
         field.name for field in fields for row in held[field.model].all() if reencrypt(field, row.pk)
@@ -340,18 +343,20 @@ def test_credentials_are_reencrypted_and_go_with_their_actor_source_or_origin(re
     assert rewritten == {"token", "value"}
     assert reply_to(reader.send("Please Call lookup", "q2")) == "42 in stock"
     erase_actor(Actor(reader.connector, reader.actor))
-    assert [each.actor_id for each in source.credentials.all()] == ["bob"] and not held[OAuthValue].exists()
+    assert [each.actor_id for each in source.user_credentials.all()] == ["bob"] and not held[
+        OAuthValue
+    ].exists()
 
     operator, path = Operator(agent), f"/api/agents/{agent.slug}/tool-sources/{source.pk}"
     operator.ok("PATCH", path, {"url": f"{tools.url}/v2", "oauth_client_secret": "hunter2"})
-    assert source.credentials.exists() and "hunter2" not in json.dumps(operator.ok("GET", path))
+    assert source.user_credentials.exists() and "hunter2" not in json.dumps(operator.ok("GET", path))
     moved = {"url": "http://127.0.0.1:9/mcp", "headers": {}}
     assert "oauth_client_secret" in operator.invalid("PATCH", path, moved)
     for change in (moved | {"oauth_client_secret": ""}, {"auth": "shared"}, None):
         source.refresh_from_db()
         put_token(Person(connector_id=reader.connector.pk, actor_id="bob"), source, "bobs", None)
         operator.ok(*(("PATCH", path, change) if change else ("DELETE", path)))
-        assert not source.credentials.exists()
+        assert not source.user_credentials.exists()
 
 
 @pytest.mark.parametrize("tools", [{"registers": False}], indirect=True)

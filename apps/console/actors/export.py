@@ -14,7 +14,7 @@ from rest_framework.renderers import JSONRenderer
 
 from apps.console.actors.actor import Actor
 from apps.console.api.messages import MessageSerializer, flattened, messages_of
-from apps.console.api.run_serializers import ClientToolCallSerializer, ConfirmationSerializer, inputs_by_kind
+from apps.console.api.run_serializers import ClientToolCallSerializer, ConfirmationSerializer, with_inputs
 from apps.conversations.attachments import content_of
 from apps.conversations.models import Attachment, Conversation, Message, Rating, Run, rating_of_reply
 from apps.gateway.models import IgnoredMessage
@@ -168,9 +168,7 @@ def _conversations(actor: Actor) -> Iterator[Conversation]:
 def _with_their_part(conversation: Any, actor: Actor) -> Conversation:
     runs = conversation.runs.filter(question__actor_id=actor.id).order_by("number")
     conversation.exported_runs = list(
-        runs.annotate(context=F("app_context__value"), **rating_of_reply()).prefetch_related(
-            *inputs_by_kind()
-        )
+        runs.annotate(context=F("app_context__value"), **rating_of_reply()).prefetch_related(with_inputs())
     )
     theirs = conversation.messages.filter(belongs_to=actor.id).values_list("kind", "key")
     messages = messages_of(conversation).filter(message_id__in=[f"{kind}:{key}" for kind, key in theirs])

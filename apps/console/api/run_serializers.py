@@ -66,36 +66,44 @@ class ToolCallSerializer(serializers.ModelSerializer):
         read_only_fields = fields
 
 
+class _OfOneKind(serializers.ListSerializer):
+    def get_attribute(self, instance: Any) -> list[Input]:
+        child: Any = self.child
+        return [asked for asked in instance.inputs.all() if asked.kind == child.kind]
+
+
 class ConfirmationSerializer(serializers.ModelSerializer):
+    kind = Input.Kind.CONFIRMATION
+
     tool = serializers.CharField(source="request.tool")
     arguments = serializers.JSONField(source="request.arguments", allow_null=True)
 
     class Meta:
         model = Input
+        list_serializer_class = _OfOneKind
         fields = read_only_fields = ["id", "tool", "arguments", "status", "expires_at", "decided_at"]
 
 
 class ApprovalSerializer(ConfirmationSerializer):
+    kind = Input.Kind.APPROVAL
+
     decided_by = serializers.CharField(source="decided_by.username", allow_null=True)
 
-    class Meta:
-        model = Input
+    class Meta(ConfirmationSerializer.Meta):
         fields = read_only_fields = [*ConfirmationSerializer.Meta.fields, "decided_by"]
 
 
 class ClientToolCallSerializer(ConfirmationSerializer):
+    kind = Input.Kind.CLIENT_TOOL
+
     answer = serializers.DictField(help_text="The page's `value` or `error`, once it has given one.")
 
-    class Meta:
-        model = Input
+    class Meta(ConfirmationSerializer.Meta):
         fields = read_only_fields = [*ConfirmationSerializer.Meta.fields, "answer"]
 
 
-def inputs_by_kind() -> list[Prefetch]:
-    """Gives each run its `approvals`, `confirmations` and `client_tools`."""
-    inputs = Input.objects.select_related("decided_by")
-    kinds = (Input.Kind.APPROVAL, Input.Kind.CONFIRMATION, Input.Kind.CLIENT_TOOL)
-    return [Prefetch("inputs", inputs.filter(kind=kind), to_attr=f"{kind}s") for kind in kinds]
+def with_inputs() -> Prefetch:
+    return Prefetch("inputs", Input.objects.select_related("decided_by"))
 
 
 class DeliverySerializer(WithErrorText):

@@ -14,7 +14,7 @@ from apps.console.api.run_serializers import (
     DecisionSerializer,
     RunQuery,
     RunSerializer,
-    inputs_by_kind,
+    with_inputs,
 )
 from apps.conversations.models import Run, rating_of_reply
 from apps.runtime.actions import cancel_run, decide_approval
@@ -24,7 +24,7 @@ from formation.errors import Refusal
 
 class Runs(UnderAgent):
     queryset = Run.objects.annotate(revision=F("turn__revision"), **rating_of_reply()).prefetch_related(
-        *inputs_by_kind(), "tool_calls", "deliveries"
+        with_inputs(), "tool_calls", "deliveries"
     )
     serializer_class = RunSerializer
     query_serializer_class = RunQuery

@@ -101,7 +101,7 @@ class Migration(migrations.Migration):
                     "source",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.CASCADE,
-                        related_name="credentials",
+                        related_name="user_credentials",
                         to="tools.toolsource",
                     ),
                 ),
