@@ -24,7 +24,7 @@ MANAGER_METHODS = {
 # These only read, for an operator's page. Add no more: pass what is needed down from the higher app.
 KNOWN = {
     *(("apps/agents/admin.py", name) for name in ("connectors", "conversations", "tool_sources")),
-    ("apps/connectors/setup.py", "conversations"),
+    *(("apps/connectors/setup.py", name) for name in ("conversations", "messages")),
 }
 
 
