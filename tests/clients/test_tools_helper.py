@@ -71,7 +71,8 @@ async def test_the_actor_comes_from_formation_and_is_no_argument(url):
         assert listed.annotations.read_only_hint and list(listed.input_schema["properties"]) == ["schema"]
         result = await client.call_tool("who", {"schema": 2, "actor": {"id": "8"}}, meta=META)
         assert json.loads(result.content[0].text) == {"id": "7", "schema": 2, "plan": "pro"}
-        for meta in {}, META | {"formation/connector_id": "other"}, META | {"formation/actor_id": ""}:
+        strangers = [META | {"formation/actor_id": actor_id} for actor_id in ("", "formation-operator:7")]
+        for meta in {}, META | {"formation/connector_id": "other"}, *strangers:
             refused = await client.call_tool("who", {}, meta=meta)
             assert refused.is_error and "only in the app's own chat" in refused.content[0].text
 

@@ -172,11 +172,14 @@ class Tools:
 
     async def _actor(self, context: Context) -> Actor:
         meta: Mapping[str, Any] = context.request_context.meta or {}
-        # On the agent's other connections, such as Slack or the playground, the same id is someone else.
-        if meta.get("formation/connector_id") not in self._install_ids or not meta.get("formation/actor_id"):
+        actor_id = meta.get("formation/actor_id")
+        # On the agent's other connections, such as Slack, the same id is someone else.
+        is_own_chat = meta.get("formation/connector_id") in self._install_ids
+        # The playground can use the app's own connection, but an operator is none of the app's users.
+        if not is_own_chat or not actor_id or actor_id.startswith("formation-operator:"):
             raise ToolError("This tool is available only in the app's own chat.")
         return Actor(
-            meta["formation/actor_id"],
+            actor_id,
             install_id=meta["formation/connector_id"],
             conversation_key=meta.get("formation/conversation_key", ""),
             context=meta.get("formation/context") or {},
