@@ -10,7 +10,16 @@ from formation.limits import FILE_BYTES
 from tests.console.operators import client_of, furnish, log_in, make_operator, press
 from tests.support.cast import make_agent, update
 from tests.support.chat_server import Hold
-from tests.support.chatting import box, button, expect_runs, expect_texts, problem, say, transfer
+from tests.support.chatting import (
+    box,
+    button,
+    expect_not_kept,
+    expect_runs,
+    expect_texts,
+    problem,
+    say,
+    transfer,
+)
 from tests.support.files import ZIP, png
 from tests.support.provider import Call
 
@@ -46,7 +55,12 @@ def test_the_settings_apply_at_once_and_no_text_outlasts_access(playground, prov
     update(connector.conversations.get(), revoked=True)
     expect(problem(page)).to_contain_text("revoked")
     expect(page.locator("main")).not_to_contain_text("Private")
-    page.context.clear_cookies()
+    box(page).fill("Unsent")
+    other = page.context.new_page()
+    other.goto("/admin/")
+    press(other, "Log out")
+    expect_not_kept(page, "Unsent")
+    expect(button(other, "Log out")).to_have_count(0)
     page.evaluate("dispatchEvent(new Event('focus'))")
     expect(problem(page)).to_contain_text("logged out")
 

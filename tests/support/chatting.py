@@ -55,6 +55,10 @@ def expect_runs(page, *statuses):
     eventually(lambda: page.locator(".run").evaluate_all(shown) == list(statuses))
 
 
+def expect_not_kept(page, text):
+    eventually(lambda: text not in page.evaluate("JSON.stringify(sessionStorage)"))
+
+
 def expect_the_same_after_a_reload(page):
     log = page.get_by_role("log")
     before = log.aria_snapshot()

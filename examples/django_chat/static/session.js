@@ -17,11 +17,17 @@ const logins = new BroadcastChannel("login");
 logins.onmessage = ({ data }) => data !== user && startAfresh();
 logins.postMessage(user);
 
+// A login that expires keeps its unsent drafts. Log out deletes them, in every tab.
+const logouts = new BroadcastChannel("logout");
+logouts.onmessage = () => sessionStorage.clear();
+
 // A double click would send the form again with a CSRF token that the first answer has replaced.
 let submittedAt = -Infinity;
 addEventListener("submit", (event) => {
   if (event.target.method !== "post") return;
   if (event.timeStamp - submittedAt < 3000) return event.preventDefault();
   submittedAt = event.timeStamp;
-  if (event.target.id === "logout") sessionStorage.clear();
+  if (event.target.id !== "logout") return;
+  sessionStorage.clear();
+  logouts.postMessage(null);
 });

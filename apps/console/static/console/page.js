@@ -127,6 +127,10 @@ addEventListener("submit", (event) => {
     flip(form);
   }
 });
+// `data-log-out`: a login that expires keeps its unsent drafts, but this deletes them, in every tab.
+const logouts = new BroadcastChannel("admin-logout");
+logouts.onmessage = () => sessionStorage.clear();
+document.querySelector("[data-log-out]")?.addEventListener("submit", () => (sessionStorage.clear(), logouts.postMessage(null)));
 // A page from the back/forward cache shows what was true once, and its form would take a real edit for none.
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 
