@@ -3339,6 +3339,10 @@ components:
         runId:
           format: uuid
           type: string
+        after:
+          description: The id of the last card or progress notice that the run had
+            shown by then.
+          type: string
         kind:
           const: client_tool
           type: string
@@ -3436,6 +3440,10 @@ components:
           type: string
         runId:
           format: uuid
+          type: string
+        after:
+          description: The id of the last card or progress notice that the run had
+            shown by then.
           type: string
         kind:
           const: confirmation
@@ -6213,6 +6221,10 @@ components:
           type: string
         runId:
           format: uuid
+          type: string
+        after:
+          description: The id of the last card or progress notice that the run had
+            shown by then.
           type: string
         kind:
           const: sign_in

@@ -97,6 +97,8 @@ class ConfirmationInput(Document):
 
     id: UUID
     runId: UUID
+    after: NotRequired[str]
+    """The id of the last card or progress notice that the run had shown by then."""
     kind: Literal["confirmation"]
     status: Literal["pending", "approved", "denied", "expired"]
     tool: str
@@ -111,6 +113,8 @@ class ClientToolInput(Document):
 
     id: UUID
     runId: UUID
+    after: NotRequired[str]
+    """The id of the last card or progress notice that the run had shown by then."""
     kind: Literal["client_tool"]
     status: Literal["pending", "answered", "denied", "expired"]
     tool: str
@@ -126,6 +130,8 @@ class SignInInput(Document):
 
     id: UUID
     runId: UUID
+    after: NotRequired[str]
+    """The id of the last card or progress notice that the run had shown by then."""
     kind: Literal["sign_in"]
     status: Literal["pending", "answered", "denied", "expired"]
     source: str

@@ -9,7 +9,8 @@ from playwright.sync_api import expect
 from apps.conversations.models import Message, Run
 from formation.limits import FILE_BYTES
 from tests.clients.chat_site import browser, intercept, site, visit
-from tests.clients.node import JS, run
+from tests.clients.node import JS, ROOT, run
+from tests.support.browser import INSECURE_HOST
 from tests.support.cast import make_source, update
 from tests.support.chatting import (
     answer,
@@ -32,6 +33,11 @@ from tests.support.waiting import eventually
 __all__ = ["browser", "site", "visit"]
 
 PHONE = {"viewport": {"width": 320, "height": 568}, "is_mobile": True, "has_touch": True}
+
+
+def in_the_guide(language):
+    guide = (ROOT / "docs/chat-component.md").read_text()
+    return "".join(re.findall(rf"^```{language}\n(.*?)^```", guide, re.M | re.S))
 
 
 def chats(page):
@@ -156,6 +162,10 @@ def test_chats_have_addresses_and_titles_and_a_change_reaches_another_tab(visit,
     expect_texts([page, other])
     expect(box(page)).to_be_focused()
     expect(box(page)).to_have_value("")
+
+    other.goto(f"/?chat={'x' * 300}")
+    expect(problem(other)).not_to_be_empty()
+    expect(chats(other)).to_have_text(["Newer"])
 
 
 def test_a_message_is_never_lost_or_sent_twice_and_a_refused_feed_comes_back(visit, provider, agent):
@@ -331,7 +341,6 @@ def test_only_what_is_allowed_shows_and_nothing_outlasts_its_login(stack, site, 
 
 
 IN_REACT = """
-import "formation-client/element";
 import { StrictMode, useState } from "react";
 import { createRoot } from "react-dom/client";
 
@@ -342,7 +351,7 @@ function App() {
       <p slot="welcome">Step {step}</p>
     </formation-chat>
   );
-  return <><button onClick={() => setStep(step + 1)}>Next</button>{step < 2 && chat}</>;
+  return <><button onClick={() => setStep(step + 1)}>Next</button>{step < 2 && chat}{step > 2 && <Help />}</>;
 }
 createRoot(document.querySelector("main")).render(<StrictMode><App /></StrictMode>);
 """
@@ -351,8 +360,9 @@ createRoot(document.querySelector("main")).render(<StrictMode><App /></StrictMod
 def test_in_react_it_follows_its_props_and_gives_up_its_stream(site, visit, provider, connector):
     provider.script("Yes")
     site.body = "<main></main>"
+    source = in_the_guide("jsx") + IN_REACT
     site.script = run(
-        JS / "node_modules/.bin/esbuild", "--bundle", "--loader=jsx", "--jsx=automatic", input=IN_REACT
+        JS / "node_modules/.bin/esbuild", "--bundle", "--loader=jsx", "--jsx=automatic", input=source
     )
     page = visit()
     expect(page.get_by_text("Step 0")).to_be_visible()
@@ -372,6 +382,8 @@ def test_in_react_it_follows_its_props_and_gives_up_its_stream(site, visit, prov
     eventually(lambda: site.open_requests == 1)
     button(page, "Next").click()
     eventually(lambda: site.open_requests == 0)
+    button(page, "Next").click()
+    expect(button(page, "Ask")).to_be_visible()
 
 
 PAGE_SCRIPT = """
@@ -426,6 +438,35 @@ def test_cards_sources_questions_and_a_tool_that_runs_once_in_two_tabs(site, vis
     expect(page.get_by_text("<b>As text</b>").filter(visible=True)).to_have_count(1)
     expect(page.get_by_role("group", name="Sources").get_by_role("link")).to_have_text(["<i>order help.test"])
     expect(page.get_by_text("Also looked at (1)")).to_be_visible()
+
+
+def test_the_guides_scripts_work_over_plain_http_and_steps_keep_their_order(
+    site, visit, provider, source, tools
+):
+    def look_up(query):
+        card = {"type": "order", "text": "An order", "data": {"number": query, "status": "<b>sent"}}
+        return types.CallToolResult(content=[], _meta={"formation/card": card})
+
+    update(source, public_parts=True, confirmation_required=["refund"])
+    tools.behave("lookup", look_up, read_only_hint=True)
+    site.url = site.url.replace("127.0.0.1", INSECURE_HOST)
+    site.script = 'const chat = document.querySelector("formation-chat");' + in_the_guide("javascript")
+    site.tools.append({"name": "read_selection", "description": "Reads", "parameters": {"type": "object"}})
+    provider.script(Call("lookup", {"query": "1"}), Call("read_selection", {}))
+    provider.script(Call("refund", {"query": "1"}))
+    provider.script(Call("lookup", {"query": "2"}))
+    provider.script("1. One\n\nThen\n\n7. Seven")
+    page = visit()
+    expect(page.get_by_text("Womit kann ich helfen?")).to_be_visible()
+    assert page.evaluate("[isSecureContext, navigator.locks]") == [False, None]
+    say(page, "Go")
+    button(page, "Confirm").click()
+    expect_runs(page, "completed")
+    expect(page.locator("formation-chat > div > b")).to_have_text(["Order 1: <b>sent", "Order 2: <b>sent"])
+    expect(page.locator('[data-from="card"], .input')).to_contain_text(["An order", "refund", "An order"])
+    assert answer(page).locator("ol").evaluate_all("lists => lists.map((list) => list.start)") == [1, 7]
+    button(page, "Copy answer").click()
+    eventually(lambda: "Seven" in page.evaluate("String(getSelection())"))
 
 
 def test_a_sign_in_finishes_in_its_new_window_or_by_a_pasted_code(

@@ -13,7 +13,7 @@ from apps.devstack.services import free_port
 from tests.clients.example import caching_browser, example, fill_sign_up, running_example, signed_up, visit
 from tests.clients.guides import PASSWORD
 from tests.support.cast import make_connector, unique, update
-from tests.support.chatting import box, button, expect_texts, say, second_tab
+from tests.support.chatting import box, button, expect_not_kept, expect_texts, say, second_tab
 from tests.support.feed import Reader, http
 from tests.support.provider import Call
 
@@ -73,6 +73,7 @@ def test_the_scripted_model_shows_a_source_a_question_and_a_card(agent, example,
         button(tab, "Order 1043").click()
         expect(tab.locator(".order")).to_have_text("Order 1043shippeda set of winter tyres€74")
         expect(tab.locator(".reply .text").last).to_contain_text("Order 1043 is a set of winter tyres")
+        expect(tab.locator('.input + [data-from="card"]')).to_have_count(1)
 
 
 def test_a_chat_is_gone_from_every_page_once_its_login_ends(example, visit, provider):
@@ -97,9 +98,11 @@ def test_a_chat_is_gone_from_every_page_once_its_login_ends(example, visit, prov
     expect_texts([tab, other], "Mine?", "Private")
     expect(box(tab)).to_have_value("Unsent")
 
+    box(other).fill("Unsent too")
     tab.get_by_role("button", name="Log out").click()
     for each in tab, other:
         expect(button(each, "Log in")).to_be_visible()
+        expect_not_kept(each, "Unsent")
     tab.evaluate("history.back()")
     tab.wait_for_url("**/login?next=/")
     expect_texts(tab)

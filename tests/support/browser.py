@@ -10,6 +10,9 @@ from tests.support.waiting import PATIENCE
 
 expect.set_options(timeout=PATIENCE * 1000)
 
+# Browsers trust loopback's own names as they do HTTPS, but not this one for it.
+INSECURE_HOST = "shop.test"
+
 
 @contextmanager
 def launched_chromium(*, caching_pages=False):
@@ -20,7 +23,11 @@ def launched_chromium(*, caching_pages=False):
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(
             executable_path=chromium,
-            args=["--disable-gpu", "--disable-quic", *["--enable-bfcache"] * caching_pages],
+            args=[
+                *("--disable-gpu", "--disable-quic", "--no-proxy-server"),
+                f"--host-resolver-rules=MAP {INSECURE_HOST} 127.0.0.1",
+                *["--enable-bfcache"] * caching_pages,
+            ],
             ignore_default_args=["--disable-back-forward-cache"] if caching_pages else None,
         )
 

@@ -15,7 +15,7 @@ from django.db.models.functions import Now
 
 from apps.connectors.capabilities import Capability
 from apps.connectors.models import ConnectorKind
-from apps.conversations.models import Input, Run, RunStatus
+from apps.conversations.models import Input, Message, Run, RunStatus
 from apps.delivery.actions import enqueue
 from apps.delivery.models import Delivery
 from apps.runtime.models import ToolCall
@@ -170,6 +170,9 @@ class RunInputs:
             request = {"source": call.source.name, "url": base and f"{base}/sign-in/{input_id}"}
         elif kind in _GUARDS:
             request["title"] = next((tool["title"] for tool in self._offers(call)), "") or call.tool
+        steps = Message.objects.filter(run=run, kind__in=[Message.Kind.PROGRESS, Message.Kind.CARD])
+        if kind in CAPABILITIES and (latest := steps.order_by("pk").last()):
+            request["after"] = f"{latest.kind}:{latest.key}"
         asked = run.inputs.create(
             id=input_id,
             conversation_id=run.conversation_id,

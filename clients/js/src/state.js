@@ -32,6 +32,7 @@
  * @typedef {object} ConfirmationInput A tool call that the reader is asked to confirm.
  * @property {string} id
  * @property {string} runId
+ * @property {string} [after] The id of the last card or progress notice that the run had shown by then.
  * @property {"confirmation"} kind
  * @property {"pending" | "approved" | "denied" | "expired"} status
  * @property {string} tool
@@ -42,6 +43,7 @@
  * @typedef {object} ClientToolInput A call of one of a send's `clientTools`. Once answered, it has a `value` or an `error`.
  * @property {string} id
  * @property {string} runId
+ * @property {string} [after] The id of the last card or progress notice that the run had shown by then.
  * @property {"client_tool"} kind
  * @property {"pending" | "answered" | "denied" | "expired"} status
  * @property {string} tool
@@ -53,6 +55,7 @@
  * @typedef {object} SignInInput A tool source that needs the reader's own account.
  * @property {string} id
  * @property {string} runId
+ * @property {string} [after] The id of the last card or progress notice that the run had shown by then.
  * @property {"sign_in"} kind
  * @property {"pending" | "answered" | "denied" | "expired"} status
  * @property {string} source

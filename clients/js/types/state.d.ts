@@ -64,6 +64,10 @@ export type Run = {
 export type ConfirmationInput = {
     id: string;
     runId: string;
+    /**
+     * The id of the last card or progress notice that the run had shown by then.
+     */
+    after?: string;
     kind: "confirmation";
     status: "pending" | "approved" | "denied" | "expired";
     tool: string;
@@ -73,6 +77,10 @@ export type ConfirmationInput = {
 export type ClientToolInput = {
     id: string;
     runId: string;
+    /**
+     * The id of the last card or progress notice that the run had shown by then.
+     */
+    after?: string;
     kind: "client_tool";
     status: "pending" | "answered" | "denied" | "expired";
     tool: string;
@@ -83,6 +91,10 @@ export type ClientToolInput = {
 export type SignInInput = {
     id: string;
     runId: string;
+    /**
+     * The id of the last card or progress notice that the run had shown by then.
+     */
+    after?: string;
     kind: "sign_in";
     status: "pending" | "answered" | "denied" | "expired";
     source: string;
@@ -181,6 +193,7 @@ export type Exchange = {
  * @typedef {object} ConfirmationInput A tool call that the reader is asked to confirm.
  * @property {string} id
  * @property {string} runId
+ * @property {string} [after] The id of the last card or progress notice that the run had shown by then.
  * @property {"confirmation"} kind
  * @property {"pending" | "approved" | "denied" | "expired"} status
  * @property {string} tool
@@ -191,6 +204,7 @@ export type Exchange = {
  * @typedef {object} ClientToolInput A call of one of a send's `clientTools`. Once answered, it has a `value` or an `error`.
  * @property {string} id
  * @property {string} runId
+ * @property {string} [after] The id of the last card or progress notice that the run had shown by then.
  * @property {"client_tool"} kind
  * @property {"pending" | "answered" | "denied" | "expired"} status
  * @property {string} tool
@@ -202,6 +216,7 @@ export type Exchange = {
  * @typedef {object} SignInInput A tool source that needs the reader's own account.
  * @property {string} id
  * @property {string} runId
+ * @property {string} [after] The id of the last card or progress notice that the run had shown by then.
  * @property {"sign_in"} kind
  * @property {"pending" | "answered" | "denied" | "expired"} status
  * @property {string} source

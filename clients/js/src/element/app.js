@@ -136,7 +136,11 @@ export class App {
   #wantedKey() {
     const inAddress = new URLSearchParams(location.search).get(CHAT_PARAMETER);
     const chosen = this.element.embedded ? inTab.read(this.#openChatName) : inAddress;
-    return chosen && KEY.test(chosen) && this.allows("list") ? chosen : decodeURIComponent(this.#address[1]);
+    return chosen && KEY.test(chosen) && this.allows("list") ? chosen : this.firstKey;
+  }
+
+  get firstKey() {
+    return decodeURIComponent(this.#address[1]);
   }
 
   /** @param {string} key */

@@ -25,7 +25,8 @@ export class ChatList {
     this.#loading?.abort();
     if (!app.chat || !app.allows("list")) return void (this.chats = undefined);
     const signal = AbortSignal.any([account.signal, (this.#loading = new AbortController()).signal]);
-    const { url } = app.chat;
+    // Not the open chat's, whose key may be one that the proxy refuses.
+    const url = app.urlOf(app.firstKey);
     /** @type {Listed[]} */
     const chats = [];
     /** @type {string | null | undefined} */

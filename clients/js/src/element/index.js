@@ -92,7 +92,8 @@ export class FormationChat extends (globalThis.HTMLElement ?? Object) {
       );
     // The script that made the element may yet set its properties.
     queueMicrotask(() => app.start());
-    if (this.autofocus)
+    // A phone would bring up its keyboard, or draw a focus ring that nobody asked for.
+    if (this.autofocus && !matchMedia("(pointer: coarse)").matches)
       this.addEventListener(
         "formation-state",
         () => document.activeElement === document.body && this.focus(),

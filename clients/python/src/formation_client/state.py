@@ -74,6 +74,7 @@ class ConfirmationInput(TypedDict):
 
     id: str
     runId: str
+    after: NotRequired[str]
     kind: Literal["confirmation"]
     status: Literal["pending", "approved", "denied", "expired"]
     tool: str
@@ -86,6 +87,7 @@ class ClientToolInput(TypedDict):
 
     id: str
     runId: str
+    after: NotRequired[str]
     kind: Literal["client_tool"]
     status: Literal["pending", "answered", "denied", "expired"]
     tool: str
@@ -99,6 +101,7 @@ class SignInInput(TypedDict):
 
     id: str
     runId: str
+    after: NotRequired[str]
     kind: Literal["sign_in"]
     status: Literal["pending", "answered", "denied", "expired"]
     source: str

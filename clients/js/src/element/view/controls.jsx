@@ -29,7 +29,7 @@ const PICTURES = ["image/png", "image/jpeg", "image/webp", "image/gif"];
 const SAID_FOR_MS = 1500;
 
 /** @param {{ name: keyof typeof ICONS }} props */
-export const Icon = ({ name }) => (
+const Icon = ({ name }) => (
   <svg class={`icon ${name}`} viewBox="0 0 20 20" aria-hidden="true">
     <path d={ICONS[name]} />
   </svg>

@@ -103,10 +103,20 @@ function Chats({ app, list, onClose }) {
               {chat.title}
             </a>
             {app.allows("rename") && (
-              <Button label={app.say("rename")} icon="edit" onClick={() => list.rename(chat)} />
+              <Button
+                label={app.say("rename")}
+                icon="edit"
+                aria-description={chat.title}
+                onClick={() => list.rename(chat)}
+              />
             )}
             {app.allows("erase") && (
-              <Button label={app.say("erase")} icon="bin" onClick={() => list.erase(chat)} />
+              <Button
+                label={app.say("erase")}
+                icon="bin"
+                aria-description={chat.title}
+                onClick={() => list.erase(chat)}
+              />
             )}
           </li>
         ))}

@@ -33,8 +33,9 @@ function wrap(token, children) {
         <table>{children}</table>
       </div>
     );
+  if (token.tag === "ol") return <ol start={Number(token.attrGet("start") ?? 1)}>{children}</ol>;
   const alignment = token.attrGet("style")?.toString().replace("text-align:", "");
-  return h(token.tag, { start: token.attrGet("start"), class: alignment }, children);
+  return h(token.tag, { class: alignment }, children);
 }
 
 /** @param {Token[]} tokens @param {App} app @param {(text: string) => ComponentChildren} words @returns {ComponentChildren[]} */

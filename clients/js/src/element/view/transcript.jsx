@@ -56,10 +56,7 @@ function MessageView({ app, message }) {
   const from = kind === "progress" || kind === "card" ? kind : actor.kind;
   const isOwn = from === "user" && app.chat;
   const text = textOf(message) && <Text app={app} message={message} />;
-  // A chat platform's file that was not stored has a `problem`.
-  const files = /** @type {any[]} */ (message.parts).filter(
-    (part) => part.kind === "file" || part.kind === "unusable_file",
-  );
+  const files = message.parts.filter(({ kind }) => kind === "file" || kind === "unusable_file");
   if (cardOf(message))
     return (
       <article class="message" part="message card" data-from="card">
@@ -83,19 +80,7 @@ function MessageView({ app, message }) {
         </small>
       )}
       {text}
-      {files.length > 0 && (
-        <ul class="files">
-          {files.map((file) => (
-            <li key={file.attachmentId} part="file">
-              {file.kind === "file" ? (
-                <FileLink app={app} file={file} />
-              ) : (
-                <FileNote name={file.name} note={file.problem} />
-              )}
-            </li>
-          ))}
-        </ul>
-      )}
+      <Files app={app} files={files} />
       <Sources app={app} sources={sourcesOf(message).filter(({ url }) => /^https?:\/\//i.test(url))} />
       {isOwn && mayRewrite(app) && (
         <div class="controls">
@@ -106,6 +91,21 @@ function MessageView({ app, message }) {
     </article>
   );
 }
+
+/** A chat platform's file that was not stored has a `problem`. @param {{ app: App, files: any[] }} props */
+const Files = ({ app, files }) => (
+  <ul class="files">
+    {files.map((file) => (
+      <li key={file.attachmentId} part="file">
+        {file.problem ? (
+          <FileNote name={file.name} note={file.problem} />
+        ) : (
+          <FileLink app={app} file={file} />
+        )}
+      </li>
+    ))}
+  </ul>
+);
 
 /** @param {{ app: App, sources: SourcePart[] }} props */
 function Sources({ app, sources }) {
@@ -162,12 +162,12 @@ function AnswerView({ app, state, question, answer }) {
   const isHopeless = failure && NO_USE_REPEATING.includes(failure);
   return (
     <>
-      {steps.map((step) => (
-        <MessageView key={step.id} app={app} message={step} />
-      ))}
-      {inputs.map((input) => (
-        <InputView key={input.id} app={app} input={input} />
-      ))}
+      {[undefined, ...steps].flatMap((step) => [
+        step && <MessageView key={step.id} app={app} message={step} />,
+        ...inputs
+          .filter(({ after }) => steps.find(({ id }) => id === after) === step)
+          .map((input) => <InputView key={input.id} app={app} input={input} />),
+      ])}
       {reply && <MessageView app={app} message={reply} />}
       {failure && (
         <p class="notice error" part="notice">
@@ -221,15 +221,7 @@ export function UnsentView({ app, message }) {
           {text}
         </div>
       )}
-      {files.length > 0 && (
-        <ul class="files">
-          {files.map((file) => (
-            <li part="file">
-              <FileLink app={app} file={file} />
-            </li>
-          ))}
-        </ul>
-      )}
+      <Files app={app} files={files} />
       {problem ? (
         <>
           <p class="refused" role="alert">
