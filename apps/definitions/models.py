@@ -5,7 +5,7 @@ from typing import Any
 
 import pgtrigger
 from django.contrib.admin.models import LogEntry
-from django.db import connection, models
+from django.db import connection, models, transaction
 from django.db.models.signals import post_save
 from django.dispatch import receiver
 
@@ -69,6 +69,19 @@ def revise_now(agent: Agent) -> int:
     with connection.cursor() as cursor:
         cursor.execute("SELECT revise_agent(%s, %s)", [agent.pk, _COLUMNS])
         return cursor.fetchone()[0]
+
+
+@transaction.atomic
+def unlist_from_revisions(connector: Connector, actor_id: str) -> None:
+    """For an erasure, the only change that a revision ever gets."""
+    entry = {"connector_id": str(connector.pk), "actor_id": actor_id}
+    naming = Revision.objects.filter(
+        agent=connector.agent_id, settings__contains={"tool_sources": [{"actors": [entry]}]}
+    )
+    for revision in naming.select_for_update().order_by("number"):
+        for source in revision.settings["tool_sources"]:
+            source["actors"] = [actor for actor in source["actors"] if actor != entry]
+        revision.save(update_fields=["settings"])
 
 
 def sign_as(author: str) -> None:

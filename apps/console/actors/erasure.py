@@ -3,6 +3,7 @@
 from django.contrib.admin.models import LogEntry
 
 from apps.console.actors.actor import Actor
+from apps.definitions.models import unlist_from_revisions
 from apps.gateway.models import ToldStranger
 from apps.runtime.actions import erase_conversation
 from apps.runtime.erasure import erase_from_shared
@@ -32,5 +33,6 @@ def erase_actor(actor: Actor) -> None:
     LogEntry.objects.filter(object_id=str(actor.connector.pk), change_message=allowed_entry(actor.id)).update(
         change_message=allowed_entry("someone who was later erased")
     )
+    unlist_from_revisions(actor.connector, actor.id)
     actor.ignored_messages.delete()
     ToldStranger.objects.filter(connector=actor.connector, actor_id=actor.id).delete()
