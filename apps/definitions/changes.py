@@ -1,12 +1,14 @@
 """What differs between two states of an agent, and which of it deserves a second look."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from apps.definitions.documents import CONNECTIONS, SOURCES, Settings, State
 from apps.tools.models import ToolSource
+from formation.credentials import origin_of
 
 NARROW_TO_WIDE = ToolSource.Disclosure.values[::-1]
 
@@ -55,11 +57,13 @@ def _of_row(section: str, old: Settings | None, new: Settings | None) -> Iterato
         return
     for field, after in new.items():
         if not same(before := old.get(field), after):
-            warning = _warning(section, field, before, after)
+            warning = warning_about(section, field, old, new)
             yield Change(section=section, name=name, field=field, before=before, after=after, warning=warning)
 
 
-def _warning(section: str, field: str, before: Any, after: Any) -> str:
+def warning_about(section: str, field: str, old: Settings, new: Settings) -> str:
+    before: Any = old.get(field)
+    after = new[field]
     match field:
         case "approval_required" if lost := _only_in(before, after):
             return f"Removes a guard: {lost} no longer waits for an operator’s approval."
@@ -71,6 +75,13 @@ def _warning(section: str, field: str, before: Any, after: Any) -> str:
             return "More people may see this source’s results."
         case "disclosure":
             return "Conversations that used this source are hidden from anyone it leaves out."
+        case "actors" if _lists_more(old, new):
+            return "More people may see this source’s results."
+        case "url" if origin_of(before) != origin_of(after):
+            forgotten = ", and everybody’s sign-ins are forgotten" * (
+                old["auth"] == ToolSource.Auth.PER_ACTOR
+            )
+            return f"Its calls go to another server{forgotten}."
         case "auth" if before == ToolSource.Auth.PER_ACTOR:
             return (
                 "Everybody’s sign-ins are forgotten, and the source is called with the same headers for all."
@@ -84,6 +95,12 @@ def _warning(section: str, field: str, before: Any, after: Any) -> str:
         case "capabilities" if gained := _only_in(after, before):
             return f"Readers may do more: {gained}."
     return ""
+
+
+def _lists_more(old: Settings, new: Settings) -> bool:
+    """By id alone, as a connection may only have been renamed."""
+    before, after = (Counter(actor["actor_id"] for actor in each["actors"]) for each in (old, new))
+    return old["disclosure"] == new["disclosure"] == ToolSource.Disclosure.LISTED and bool(after - before)
 
 
 def _only_in(these: list[str], others: list[str]) -> str:

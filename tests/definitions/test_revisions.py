@@ -1,10 +1,13 @@
 import pytest
+from django.db import connection, transaction
 from playwright.sync_api import expect
 
+from apps.connectors.verification import note_verified
 from apps.conversations.models import Run
 from apps.runtime.actions import erase_conversation
 from apps.runtime.models import Turn
 from apps.tools.actions import remove_source
+from apps.tools.listings import Listing, store_listing
 from formation.admin.display import url_of
 from tests.console.operators import client_of, log_in, make_operator, press, submit
 from tests.support.api import Operator
@@ -95,6 +98,62 @@ def test_a_restore_says_which_guard_goes_and_never_widens(agent, connector, sour
 
     update(source, url=tools.url.replace("127.0.0.1", "localhost"))
     assert "shop.url: It leads to another origin" in api("POST", route, answer=api.operator.invalid)
+
+
+def test_a_source_that_comes_back_is_compared_with_how_it_was_last_removed(agent, source, api):
+    update(source, disclosure="everyone", public_parts=True)
+    route = f"/revisions/{latest(agent)}/restore"
+    remove_source(source)
+    assert [each["warning"] for each in api("POST", route)["changes"]] == [""]
+    second = agent.tool_sources.live().get()
+    update(second, disclosure="nobody", public_parts=False, approval_required=["refund"], allowed_tools=[])
+    remove_source(second)
+
+    [change] = api("POST", f"{route}?dry_run=true")["changes"]
+    assert change["after"]["disclosure"] == "nobody"
+    for says in ("Removes a guard: refund", "Offers more tools", "Readers are shown more"):
+        assert says in change["warning"]
+
+
+def test_listing_more_people_and_moving_a_source_are_warned_of(agent, connector, source, tools, api):
+    ann, bob = ({"connector_id": str(connector.pk), "actor_id": name} for name in ("ann", "bob"))
+    update(source, disclosure="nobody", actors=[ann, bob])
+    route = f"/revisions/{latest(agent)}/restore"
+    update(source, disclosure="listed", actors=[ann], auth="per_actor")
+
+    moved = {"name": "shop", "url": tools.url.replace("127.0.0.1", "localhost"), "actors": [ann, bob]}
+    assert [
+        each["warning"]
+        for each in api("PUT", "/definition?dry_run=true", {"tool_sources": [moved]})["changes"]
+    ] == [
+        "Its calls go to another server, and everybody’s sign-ins are forgotten.",
+        "More people may see this source’s results.",
+    ]
+    api("POST", route)
+    assert agent.tool_sources.get().actors == [ann]
+
+
+def test_an_erased_person_is_in_no_revision(agent, connector, source, api):
+    ann, bob = ({"connector_id": str(connector.pk), "actor_id": name} for name in ("ann", "bob"))
+    namesake = ann | {"connector_id": str(make_connector(agent, name="Other").pk)}
+    update(source, disclosure="listed", actors=[ann, bob, namesake])
+    update(agent, instructions="Later.")
+    update(source, actors=[])
+    api("POST", "/actors/erase", ann)
+    newest = agent.revisions.order_by("-number")[:3]
+    assert [each.settings["tool_sources"][0]["actors"] for each in newest] == [[], *[[bob, namesake]] * 2]
+
+
+def test_a_workers_routine_writes_do_not_wait_for_a_revision(agent, connector, source):
+    before = latest(agent)
+    with transaction.atomic():
+        store_listing(source, Listing())
+        note_verified(connector)
+        sql("SET CONSTRAINTS ALL IMMEDIATE")
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid()")
+            assert cursor.rowcount == 0
+    assert latest(agent) == before
 
 
 def test_a_run_has_the_revision_that_its_turn_used(agent, reader, provider, source, tools, api):
