@@ -17,10 +17,11 @@ from tests.support.waiting import eventually
 
 
 @pytest.fixture(scope="module")
-def running_dev(tmp_path_factory):
+def running_dev(tmp_path_factory, django_db_blocker):
     folder, dev = tmp_path_factory.mktemp("dev"), None
     # The wheel check starts from nothing.
-    migrated_postgres(folder / ".formation" / "postgres")
+    with django_db_blocker.unblock():
+        migrated_postgres(folder / ".formation" / "postgres")
 
     def start_unless_running():
         nonlocal dev
