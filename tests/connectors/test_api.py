@@ -30,7 +30,7 @@ def path(agent):
 def announced(monkeypatch, operator):
     """The kinds that platforms would have been told of. Nothing commits, so no worker takes a connection up."""
     kinds = []
-    monkeypatch.setattr(views, "connection_saved", lambda connector: kinds.append(connector.kind))
+    monkeypatch.setattr(views, "connection_saved", lambda connector, **_: kinds.append(connector.kind))
     with transaction.atomic():
         yield kinds
         transaction.set_rollback(True)

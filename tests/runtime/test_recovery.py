@@ -116,7 +116,8 @@ def test_messages_are_accepted_while_temporal_is_down(stack, reader, provider):
     stack.temporal.stop()
     with reader.lawfully() as feed:
         runs = [reader.send(message_id=name) for name in ("q1", "q2")]
-        assert [run["status"] for run in reader.snapshot()["runs"]] == ["queued", "queued"]
+        # A worker that takes the offer may begin them without Temporal.
+        assert [run["id"] for run in reader.snapshot()["runs"]] == runs
         stack.temporal.start()
         assert [feed.until_finished(run)["status"] for run in runs] == ["completed", "completed"]
 
