@@ -15,7 +15,7 @@ from apps.runtime import retention
 from apps.runtime.models import Attempt
 from apps.runtime.prompt.folding import INSTRUCTIONS
 from apps.runtime.prompt.recipe import request_as_sent
-from apps.runtime.prompt.wording import LEFT_OUT, SUMMARY
+from apps.runtime.prompt.wording import LEFT_OUT, SUMMARY, first_notes
 from apps.runtime.turn.summarizing import begin_summary
 from apps.usage.budget import spent
 from formation.admin.display import url_of
@@ -370,3 +370,13 @@ def test_none_is_written_past_a_budget_or_for_a_conversation_that_is_withheld(re
     assert begin_summary(run.pk) is None
     set_revoked(run.conversation_id, revoked=False)
     assert begin_summary(run.pk).fold.since == 1
+
+
+def test_a_long_summary_loses_whole_notes_from_its_end():
+    notes = "- Delivery on Friday\n- Allergic to latex\n- Door code 9046"
+    assert [first_notes(notes, cap) for cap in (57, 56, 40, 39, 10)] == [
+        notes,
+        *["- Delivery on Friday\n- Allergic to latex"] * 2,
+        "- Delivery on Friday",
+        "- Deliver…",
+    ]

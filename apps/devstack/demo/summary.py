@@ -5,7 +5,7 @@ import re
 
 LABEL = "Scripted summary. The user's messages began:"
 
-_REQUEST = re.compile(r"\n\nSummarise the conversation so far.* at most (\d+) words\.\Z")
+_REQUEST = re.compile(r"\n\nSummarise the conversation so far.* at most (\d+) words\b.*\Z")
 _EARLIER_NOTE = re.compile(r"^- .*", re.MULTILINE)
 _USER_LINE = re.compile(r'^User: (".*")$', re.MULTILINE)
 _WORDS_PER_NOTE = 12

@@ -24,7 +24,7 @@ from apps.runtime.prompt.folding import LEAST_ROOM, LONGEST_SUMMARY, Fold, end_o
 from apps.runtime.prompt.history import HistoryCuts
 from apps.runtime.prompt.recipe import Recipe
 from apps.runtime.prompt.summaries import add_summary, latest_summary
-from apps.runtime.prompt.wording import shortened
+from apps.runtime.prompt.wording import END_OF_SUMMARY, SUMMARY, first_notes
 from apps.runtime.replies.spellings import StartsInside
 from apps.runtime.replies.validation import InvalidReply, validate_reply
 from apps.runtime.turn.attempts import RecordedRequest
@@ -231,4 +231,6 @@ def _without_reasoning(
         last_try=True,
         cut_short=cut_short,
     )
-    return storable(shortened(valid.text.strip(), length))
+    # A model that copies the earlier summary may copy our marks round it too.
+    notes = valid.text.strip().removeprefix(SUMMARY).removesuffix(END_OF_SUMMARY)
+    return storable(first_notes(notes.strip(), length))
