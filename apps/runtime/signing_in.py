@@ -3,17 +3,15 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
-from functools import partial
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F, Q, QuerySet
+from django.db.models import F, QuerySet
 from django.db.models.functions import Now
 
 from apps.conversations.locking import lock
 from apps.conversations.models import ACTIVE, Audience, Conversation, Input, Run
 from apps.runtime.models import ToolCall
-from apps.runtime.temporal.client import wake_turn
 from apps.runtime.tools import inputs
 from apps.tools import credentials
 from apps.tools.credentials import Person
@@ -50,8 +48,7 @@ def bring_code(actor: Person, code: str, asked: QuerySet[Input]) -> bool:
                 return True
         pending.update(wrong_codes=F("wrong_codes") + 1)
         for exhausted in pending.filter(wrong_codes__gte=WRONG_CODES):
-            inputs.expire(exhausted.run, Q(pk=exhausted.pk))
-            transaction.on_commit(partial(wake_turn, exhausted.run_id))
+            inputs.withdraw(exhausted)
         return False
 
 

@@ -22,6 +22,7 @@ from apps.runtime.models import Attempt, ToolCall, Turn
 from apps.runtime.prompt.recipe import request_as_sent
 from apps.runtime.tools.builtin import sign_in_tools
 from apps.tools import oauth
+from apps.tools.actions import remove_source
 from apps.tools.client import call_tool
 from apps.tools.credentials import Person, act_as, code_in, put_token
 from apps.tools.definitions import ListedTool
@@ -212,6 +213,29 @@ def test_someone_who_does_not_sign_in_gets_an_answer(reader, tools, how, status)
         Input.objects.filter(pk=asked["id"]).update(expires_at=Now())
     assert "did not sign in" in reply_to(asked["runId"])
     assert reader.snapshot()["inputs"] == [asked | {"status": status}]
+
+
+@pytest.mark.parametrize("how", ["removed", "disabled", "disallowed"])
+def test_a_sign_in_that_can_no_longer_serve_ends_and_the_user_gets_an_answer(reader, connector, source, how):
+    asked = asked_to_sign_in(reader)
+    if how == "removed":
+        remove_source(source)
+    elif how == "disabled":
+        update(source, enabled=False)
+    else:
+        update(connector, capabilities=[])
+    assert "no longer available" in reply_to(asked["runId"])
+    assert Input.objects.get(pk=asked["id"]).status == "expired"
+
+
+def test_a_sign_in_to_another_source_outlasts_one_that_was_removed(reader, provider, agent, source, tools):
+    make_source(agent, tools, name="bank", auth="per_actor", disclosure=source.disclosure)
+    provider.respond = lambda body: [Call("sign_in_to_shop", {}), Call("sign_in_to_bank", {})]
+    run_id = asked_to_sign_in(reader)["runId"]
+    remove_source(source)
+    eventually(Input.objects.filter(run=run_id, status="expired").exists)
+    statuses = {each["source"]: each["status"] for each in reader.snapshot()["inputs"]}
+    assert statuses == {"shop": "expired", "bank": "pending"}
 
 
 def test_a_refused_credential_is_renewed_or_asked_for_once_and_no_call_runs_twice(reader, provider, tools):

@@ -58,8 +58,14 @@ def answer(run: Run, inputs: QuerySet[Any], response: dict[str, Any], **also: An
     return decided
 
 
-def expire(run: Run, *conditions: Q) -> None:
+def expire(run: Run, *conditions: Q | Exists) -> None:
     _settle(run, run.inputs.filter(*conditions), Status.EXPIRED)
+
+
+def withdraw(asked: Input) -> None:
+    """Expire it from outside its turn, which then goes on."""
+    expire(asked.run, Q(pk=asked.pk))
+    transaction.on_commit(partial(wake_turn, asked.run_id))
 
 
 def _settle(run: Run, inputs: QuerySet[Any], status: str, **also: Any) -> bool:
@@ -72,14 +78,22 @@ def _settle(run: Run, inputs: QuerySet[Any], status: str, **also: Any) -> bool:
 
 
 def sign_ins_to(source_id: UUID | None) -> QuerySet[Input]:
-    is_its_call = Exists(ToolCall.objects.filter(pk=OuterRef("call_id"), source=source_id))
-    return Input.objects.filter(is_its_call, kind=Input.Kind.SIGN_IN)
+    return Input.objects.filter(_its_call(source=source_id), kind=Input.Kind.SIGN_IN)
+
+
+def _its_call(**lookups: Any) -> Exists:
+    return Exists(ToolCall.objects.filter(pk=OuterRef("call_id"), **lookups))
 
 
 def not_yet_woken(grace: timedelta) -> QuerySet[Run]:
-    """Runs that still wait, though something that they wait for has been answered or has expired."""
+    """Runs that still wait, though something that they wait for has been answered, has expired or is moot."""
     answered = Q(decided_at__gt=OuterRef("waiting_since"), decided_at__lt=Now() - grace)
-    over = Input.objects.filter(answered | Q(status=Status.PENDING, expires_at__lt=Now()), run=OuterRef("pk"))
+    may_sign_in = Q(
+        _its_call(source__in=ToolSource.objects.live().filter(enabled=True, auth=ToolSource.Auth.PER_ACTOR)),
+        conversation__connector__capabilities__contains=[Capability.SIGN_IN],
+    )
+    lapsed = Q(expires_at__lt=Now()) | (Q(kind=Input.Kind.SIGN_IN) & ~may_sign_in)
+    over = Input.objects.filter(answered | Q(lapsed, status=Status.PENDING), run=OuterRef("pk"))
     return Run.objects.filter(Exists(over), status=RunStatus.WAITING_INPUT)
 
 
@@ -97,8 +111,10 @@ class RunInputs:
     def expire_all_but(self, waiting: dict[ToolCall, str]) -> None:
         if self._asked:
             # A sign-in is awaited by more calls than the one that asked for it.
-            still_wanted = Q(kind__in={Input.Kind.SIGN_IN} & set(waiting.values()))
-            expire(self._run, ~Q(call_id__in=[call.id for call in waiting]), ~still_wanted)
+            sources = [call.source_id for call, kind in waiting.items() if kind == Input.Kind.SIGN_IN]
+            is_sign_in = Q(kind=Input.Kind.SIGN_IN)
+            expire(self._run, is_sign_in, ~_its_call(source__in=sources))
+            expire(self._run, ~is_sign_in, ~Q(call_id__in=[call.id for call in waiting]))
 
     def awaited(self, call: ToolCall, source: ToolSource) -> str | None:
         """The kind of input that the call needs next, or None if it may run. Raises `CallRefused` if it never will."""
