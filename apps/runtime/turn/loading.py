@@ -67,7 +67,7 @@ def _run(run_id: UUID) -> QuerySet[Any]:
             revision=Subquery(latest_number(OuterRef("agent"))),
             has_sources=Exists(ToolSource.objects.filter(agent=OuterRef("agent"))),
             has_links=Exists(ToolCall.objects.filter(~Q(links=[]), run=OuterRef("pk"))),
-            client_tools=Subquery(AppContext.objects.filter(run=OuterRef("pk")).values("client_tools")),
+            has_client_tools=Exists(AppContext.objects.filter(~Q(client_tools=[]), run=OuterRef("pk"))),
             context=Subquery(AppContext.objects.filter(run=OuterRef("pk")).values("value")),
         )
     )

@@ -14,7 +14,7 @@ from apps.connectors.platforms import previews_in_groups
 from apps.conversations.fence import Fence
 from apps.conversations.models import Audience
 from apps.definitions.models import latest_number
-from apps.runtime.models import ToolList, Turn
+from apps.runtime.models import AppContext, ToolList, Turn
 from apps.runtime.tools.builtin import (
     BEGIN_ANSWER,
     BUILTIN_NAMES,
@@ -136,9 +136,10 @@ def _offer(run: LoadedRun, listings: Listings, *, hands_off: bool) -> tuple[UUID
     # Progress must cite the result of a source's tool.
     builtins = [tool for tool in builtins if tools or tool is not REPORT_PROGRESS]
     tools += own
-    if run.client_tools and Capability.CLIENT_TOOLS in connector.capabilities:
+    if run.has_client_tools and Capability.CLIENT_TOOLS in connector.capabilities:
         taken = {name for tool in tools for name in (tool.name, tool.tool)}
-        in_page = offer_client_tools(run.client_tools, taken=taken)
+        defined = AppContext.objects.filter(run=run).values_list("client_tools", flat=True).first()
+        in_page = offer_client_tools(defined or [], taken=taken)
         room = TOOLS_PER_REQUEST - len(tools) - len(builtins)
         tools += in_page[:room]
         if left_out := ", ".join(tool.tool for tool in in_page[room:]):
