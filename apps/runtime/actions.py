@@ -7,7 +7,6 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import QuerySet
 
 from apps.conversations.erased import remember_erased
 from apps.conversations.locking import lock, locked
@@ -38,12 +37,6 @@ def cancel_run(run: Run) -> bool:
         if unfinished:
             finish.stop(run)
     return unfinished
-
-
-def cancel_runs(runs: QuerySet[Run]) -> None:
-    """The last first, so that none is started by the end of the one before it."""
-    for run in runs.order_by("-number"):
-        cancel_run(run)
 
 
 def fail_orphan(run: Run) -> bool:

@@ -11,9 +11,10 @@ from apps.conversations.locking import locked
 from apps.conversations.models import UNFINISHED, Conversation, Message
 from apps.conversations.parts import as_stored
 from apps.conversations.people import messages_about, quoting
-from apps.runtime.actions import cancel_runs, erase_conversation
+from apps.runtime.actions import erase_conversation
 from apps.runtime.models import Attempt
 from apps.runtime.prompt.summaries import discard_summaries
+from apps.runtime.turn import finish
 from apps.streaming.actions import drop_runs
 
 
@@ -22,7 +23,7 @@ def erase_from_shared(conversation_id: UUID, *, actor_id: str) -> None:
     with suppress(Conversation.DoesNotExist), locked(conversation_id) as conversation:
         messages = messages_about(actor_id).filter(conversation=conversation)
         runs = conversation.runs.filter(question__in=messages)
-        cancel_runs(runs.filter(status__in=UNFINISHED))
+        finish.stop_all(runs)
         mentions = quoting(actor_id).filter(conversation=conversation)
         shown = messages.filter(kind=Message.Kind.INCOMING) | mentions
         if (first := shown.aggregate(first=Min("position"))["first"]) is not None:

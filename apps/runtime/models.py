@@ -282,10 +282,6 @@ class ToolCall(models.Model):
     def is_in_page(self) -> bool:
         return self.executor == self.Executor.CLIENT
 
-    @property
-    def has_receipt(self) -> bool:
-        return self.status not in (self.Status.PENDING, self.Status.RESERVED)
-
 
 # A call that did something, or may have.
 SIDE_EFFECTS = (

@@ -51,11 +51,11 @@ def respond(
         require(inputs.CAPABILITIES[found.kind], granted)
         _check_shape(found, response)
         if found.kind == Input.Kind.SIGN_IN and response != inputs.NO:
-            stands = _sign_in(actor, code, asked)
+            stands = _sign_in(actor, code, asked, before=found)
         else:
             with locked(found.conversation_id):
                 _check_disclosure(found)
-                inputs.answer(asked.get().run, asked, response)
+                inputs.answer(found.run, asked, response)
                 stands = asked.filter(response=response).exists()
         found = asked.get()
     except (ValidationError, ObjectDoesNotExist):
@@ -71,8 +71,8 @@ def respond(
     return found
 
 
-def _sign_in(actor: Person, code: str, asked: QuerySet[Input]) -> bool:
-    _check_disclosure(before := asked.get())
+def _sign_in(actor: Person, code: str, asked: QuerySet[Input], *, before: Input) -> bool:
+    _check_disclosure(before)
     if signing_in.bring_code(actor, code, asked):
         return True
     if asked.filter(status=Input.Status.ANSWERED).exists():

@@ -5,11 +5,11 @@ from uuid import UUID
 from django.db.models import Q
 
 from apps.conversations.erased import remember_erased
-from apps.conversations.models import UNFINISHED, Input, Message, Run
+from apps.conversations.models import Input, Message, Run
 from apps.delivery.models import Delivery
-from apps.runtime.actions import cancel_runs
 from apps.runtime.models import SIDE_EFFECTS, AppContext, Attempt, ToolCall, Turn, erase_bodies
 from apps.runtime.prompt.summaries import discard_summaries
+from apps.runtime.turn import finish
 from apps.streaming.actions import drop_runs
 from formation.errors import Refusal
 
@@ -26,7 +26,7 @@ def remove_exchanges(*, since: str, replacement: Run) -> None:
         )
     discard_summaries(conversation, since=first)
     runs = conversation.runs.filter(number__gte=first, number__lt=replacement.number, replaced=False)
-    cancel_runs(runs.filter(status__in=UNFINISHED))
+    finish.stop_all(runs)
     run_ids = list(runs.values_list("pk", flat=True))
     drop_runs(conversation, run_ids)
     runs.update(replaced=True)

@@ -15,12 +15,12 @@ from apps.conversations.line import check_actors_limit
 from apps.conversations.models import UNFINISHED, Audience, Input, Message, Run
 from apps.delivery.actions import enqueue, pass_to_people
 from apps.delivery.models import Delivery
-from apps.runtime.actions import cancel_runs
 from apps.runtime.models import AppContext
 from apps.runtime.prompt.summaries import discard_summaries
 from apps.runtime.rewriting import remove_exchanges
 from apps.runtime.temporal.starter import start_turn
 from apps.runtime.tools import inputs
+from apps.runtime.turn import finish
 from apps.usage.budget import check_budget
 from formation.errors import Refusal, invalid_request
 
@@ -75,7 +75,7 @@ def send_message(
         if from_user:
             _deny_pending(ahead, incoming.actor_id)
         if if_busy == IfBusy.INTERRUPT:
-            cancel_runs(ahead)
+            finish.stop_all(ahead)
     if accepted.most_unfinished is not None:
         check_actors_limit(accepted.most_unfinished, **sender)
     if accepted.first_in_line:

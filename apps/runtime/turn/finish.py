@@ -4,6 +4,7 @@ from functools import partial
 from uuid import uuid4
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.db.models.functions import Coalesce, Now
 
 from apps.conversations.actions import add_run_message
@@ -48,11 +49,14 @@ def pause(conversation: Conversation, *, handover: Message | None = None) -> Non
     Conversation.objects.filter(pk=conversation.pk).update(paused_at=Coalesce("paused_at", Now()), **because)
     if handover:
         enqueue(conversation, Delivery.Kind.HANDOVER, run=handover.run, message=handover)
-    unfinished = list(conversation.runs.filter(status__in=UNFINISHED).order_by("number"))
-    for run in unfinished:
+    for run in conversation.runs.filter(status__in=UNFINISHED).order_by("number"):
         pass_to_people(conversation, run.question)
-    # The last first, so that none is started by the end of the one before it.
-    for run in reversed(unfinished):
+    stop_all(conversation.runs.all())
+
+
+def stop_all(runs: QuerySet[Run]) -> None:
+    """Those that are unfinished. The last first, so that none is started by the end of the one before it."""
+    for run in runs.filter(status__in=UNFINISHED).order_by("-number"):
         stop(run)
 
 
