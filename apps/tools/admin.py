@@ -3,17 +3,15 @@ from typing import Any
 from asgiref.sync import async_to_sync
 from django.contrib import admin, messages
 from django.contrib.admin.models import DELETION
-from django.db import connection
 from django.http import Http404, HttpRequest, HttpResponse
 
 from apps.agents.admin_scope import AgentFilter, AgentScoped
 from apps.connectors.capabilities import Capability
 from apps.tools import credentials
-from apps.tools.actions import remove_source
+from apps.tools.actions import list_as_operator, remove_source
 from apps.tools.checklist import COLUMNS, Checklist
 from apps.tools.credentials import Person
 from apps.tools.forms import form_for, header_fields, people_fields, secret_fields
-from apps.tools.listings import store_listing
 from apps.tools.models import ToolSource
 from apps.tools.tickets import operators_link
 from formation.admin.display import badge, url_of
@@ -76,14 +74,9 @@ class ToolSourceAdmin(AgentScoped):
     @operation(reads=True, calls_out=True)
     def tools(self, request: HttpRequest, source: ToolSource) -> HttpResponse:
         """Fetched by the source's page once it has loaded, so that a dead server does not hold the page up."""
-        from apps.tools.refreshing import ask_server  # The MCP SDK takes seconds to load.
-
         if source.removed_at:
             raise Http404
-        credentials.act_as(Person(operator_id=request.user.pk), [source])
-        connection.close()
-        listing = async_to_sync(ask_server)(source)
-        store_listing(source, listing)
+        listing = list_as_operator(source, request.user.pk)
         return HttpResponse(Checklist(source, listing).render())
 
     @operation(reads=True)

@@ -1,15 +1,12 @@
 """The route that asks a source's server for its tools."""
 
-from asgiref.sync import async_to_sync
-from django.db import connection
 from drf_spectacular.utils import OpenApiResponse, extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.agents.api.views import UnderAgent
-from apps.tools.credentials import Person, act_as
-from apps.tools.listings import store_listing
+from apps.tools.actions import list_as_operator
 from apps.tools.models import ToolSource
 from formation.api.schema import RefusalSerializer
 from formation.errors import Refusal
@@ -47,14 +44,8 @@ class ToolsOfSources(UnderAgent):
 
         It is then asked as you, if you have signed in on its page in the admin.
         """
-        from apps.tools.refreshing import ask_server  # The MCP SDK takes seconds to load.
-
         source = self.get_object()
-        act_as(Person(operator_id=request.user.pk), [source])
-        # Back to the pool, which must not run dry because another server is slow.
-        connection.close()
-        listing = async_to_sync(ask_server)(source)
-        store_listing(source, listing)
+        listing = list_as_operator(source, request.user.pk)
         if listing.error:
             raise Refusal(502, "source_unavailable", listing.error)
         found = {"tools": listing.tools, "unmatched": listing.stray_guards(source).names}
