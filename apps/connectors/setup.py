@@ -10,6 +10,7 @@ from django.db.models.functions import Now
 
 from apps.connectors.actions import can_load, stored_credentials
 from apps.connectors.capabilities import Capability, refusal_message
+from apps.connectors.chat.platform import platforms_can_post
 from apps.connectors.chat.types import Finding
 from apps.connectors.models import Connector, Fault, Listener
 from apps.connectors.platforms import PLATFORMS
@@ -30,7 +31,7 @@ def set_up_context(connector: Connector, base_url: str) -> dict[str, Any]:
     context = {
         "connector": connector,
         "base_url": base_url,
-        "has_public_url": bool(settings.FORMATION_PUBLIC_URL),
+        "has_public_url": platforms_can_post(),
         "intake_url": url,
         "stream_cap": min(settings.MESH_GENERIC_MAX_STREAMS_PER_INSTALL, settings.MESH_GENERIC_MAX_STREAMS),
     }
@@ -127,7 +128,7 @@ def _check_listener(connector: Connector) -> Finding:
 
 def _check_public_url(connector: Connector) -> Finding:
     platform = connector.get_kind_display()
-    if settings.FORMATION_PUBLIC_URL.startswith("https://"):
+    if platforms_can_post():
         return Finding(None, f"Not verified: {platform} must be set to post to {intake_url(connector, '')}.")
     if connector.conversations.exists():
         return Finding(

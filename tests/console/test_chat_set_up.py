@@ -59,6 +59,14 @@ def test_slacks_manifest_names_the_connection_before_it_is_saved(console, agent,
     assert request_url == f"https://agents.example/slack/{agent.connectors.get().pk}/events"
 
 
+def test_a_public_url_without_https_is_given_to_no_platform(console, settings):
+    settings.FORMATION_PUBLIC_URL = "http://127.0.0.1:8000"
+    slack, telegram, teams = (console.get(ADD, {"kind": kind}) for kind in ("slack", "telegram", "teams"))
+    assert json.loads(slack.context["manifest"])["settings"]["socket_mode_enabled"]
+    assert "A worker polls Telegram" in telegram.text
+    assert "must reach this address over HTTPS" in teams.text
+
+
 @pytest.mark.parametrize(
     ("kind", "credential", "wrong"),
     [

@@ -4,6 +4,8 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from django.conf import settings
+
 from apps.connectors.chat.actor_ids import ActorIds
 from apps.connectors.chat.buttons import Press
 from apps.connectors.chat.files import SentFile
@@ -16,6 +18,11 @@ Store = Callable[[Payload], Awaitable[None]]
 """Takes in one event. Once it returns, the event may be acknowledged."""
 Working = Callable[[], Awaitable[None]]
 """Reports that events can arrive."""
+
+
+def platforms_can_post() -> bool:
+    """They post only to an HTTPS address."""
+    return settings.FORMATION_PUBLIC_URL.startswith("https://")
 
 
 async def _no_messages(connector: Connector, address: Address, after: str) -> list[Quote]:

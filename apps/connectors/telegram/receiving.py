@@ -8,7 +8,7 @@ from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.utils.crypto import constant_time_compare
 
-from apps.connectors.chat.platform import Store, Working
+from apps.connectors.chat.platform import Store, Working, platforms_can_post
 from apps.connectors.chat.types import Payload
 from apps.connectors.models import Connector
 from apps.connectors.telegram.api import TelegramApi
@@ -24,8 +24,7 @@ _WEBHOOK_SECONDS = 600
 
 
 def webhook_url(connector: Connector) -> str | None:
-    public_url = settings.FORMATION_PUBLIC_URL
-    return public_url + ROUTE.format(id=connector.id) if public_url.startswith("https://") else None
+    return settings.FORMATION_PUBLIC_URL + ROUTE.format(id=connector.id) if platforms_can_post() else None
 
 
 def check_secret(secret: str) -> None:
