@@ -12,10 +12,11 @@ from django.db import connection
 
 from apps.conversations.models import UNFINISHED, Attachment, Message, Run
 from apps.delivery.models import Delivery
-from apps.runtime.models import ToolCall
+from apps.runtime.models import Attempt, ToolCall
 from apps.runtime.prompt.recipe import Recipe, request_as_sent
 from apps.runtime.turn.retries import NOT_COUNTED
 from apps.streaming.models import Draft
+from tests.chaos.cast import ROLES
 from tests.chaos.checks import resources_return
 from tests.chaos.clients import GaveUp, wait_for
 from tests.chaos.record import FILE_FORMS, StoredRun, digest
@@ -50,7 +51,7 @@ def _wait_for_rest():
         wait_for(lambda: not (unfinished.exists() or undelivered.exists()), "", seconds=90, pause=0.5)
 
 
-def gather(record, cluster, apps, people, tools):
+def gather(record, cluster, apps, people, tools, own_tools):
     connection.close()
     connection.close_pool()
     cluster.mend()
@@ -58,7 +59,12 @@ def gather(record, cluster, apps, people, tools):
     for person in people:
         person.complete_the_record()
     record.drafts_left = Draft.objects.count()
-    record.unsafe_calls = [call.arguments["query"].split()[0] for call in tools.called("refund")]
+    record.unsafe_calls = [
+        _turn_of(call) for server in (tools, own_tools) for call in server.called("refund")
+    ]
+    record.acted_as = [
+        (_turn_of(call), own_tools.subjects[call.headers["authorization"]]) for call in own_tools.calls
+    ]
     record.webhooks = [payload for app in apps for payload in app.webhook.accepted]
     by_slug = {app.slug: app for app in apps}
     with without_listeners(cluster), ThreadPoolExecutor(4) as threads:
@@ -68,10 +74,26 @@ def gather(record, cluster, apps, people, tools):
             *(threads.submit(_read_back, chat, by_slug[chat.app]) for chat in record.chats),
         ]
         _read_runs(record)
+        _read_messages(record)
         record.tables_with_files = [table for table in _other_tables() if _holds_a_file(table, cluster)]
         record.surprises += [repr(error) for each in work if (error := each.exception())]
         _measure_usage(record, cluster)
     record.exits, record.logs = cluster.exits, cluster.stack.logs()
+
+
+def _turn_of(call):
+    return call.arguments["query"].split()[0]
+
+
+def _read_messages(record):
+    chats = {chat.key: chat for chat in record.chats}
+    incoming = Message.objects.filter(kind=Message.Kind.INCOMING, removed=False).order_by("position")
+    for key, *message in incoming.values_list("conversation__key", "key", "text"):
+        if key in chats:
+            chats[key].stored.append(tuple(message))
+    summaries = Attempt.objects.filter(purpose=Attempt.Purpose.SUMMARY)
+    for key in summaries.values_list("run__conversation__key", flat=True):
+        chats[key].summary_attempts += 1
 
 
 def _read_back(chat, app):
@@ -80,7 +102,7 @@ def _read_back(chat, app):
     for turn, upload in chat.uploads.items():
         if not chat.fate and turn in chat.kept:
             fields = {"operation": "read_attachment", "attachment_id": upload.id}
-            content = app.ask("attachments/read", chat.key, tolerated=404, **fields).body
+            content = app.ask("attachments/read", chat.key, tolerated=[404], **fields).body
             upload.read_back = hashlib.sha256(content).hexdigest()
 
 
@@ -101,12 +123,17 @@ def _holds_a_file(table, cluster):
 def _read_runs(record):
     runs = Run.objects.select_related("question").prefetch_related("messages", "attempts", "tool_calls")
     deadline = time.monotonic() + REBUILDING_SECONDS
+    # An edit may discard the summary that an earlier turn was shown.
+    changed = {
+        turn for chat in record.chats if chat.removed and ROLES[chat.app].summarizes for turn in chat.kept
+    }
     for run in runs.order_by("?").iterator(200):
-        record.runs.setdefault(run.question.text, []).append(_stored(run, time.monotonic() < deadline))
+        rebuilt = time.monotonic() < deadline and run.question.text not in changed
+        record.runs.setdefault(run.question.text, []).append(_stored(run, rebuilt))
 
 
 def _stored(run, rebuilt):
-    attempts = run.attempts.all()
+    attempts = [attempt for attempt in run.attempts.all() if attempt.purpose != Attempt.Purpose.SUMMARY]
     counted = Counter(attempt.inference for attempt in attempts if attempt.error_reason not in NOT_COUNTED)
     return StoredRun(
         id=str(run.id),

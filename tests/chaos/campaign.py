@@ -16,11 +16,13 @@ from tests.chaos import aftermath, faults
 from tests.chaos.bots import Person
 from tests.chaos.cast import APP_ROLES, BOT_ROLE, Cast
 from tests.chaos.clients import App, GaveUp, wait_for
+from tests.chaos.inputs import PEOPLE
 from tests.chaos.model import Model
-from tests.chaos.record import PRIVATE, Chat, Fault, Record
+from tests.chaos.record import PRIVATE, Chat, Fault, Record, Said
 from tests.chaos.session import Session
 from tests.support.cast import update
 from tests.support.chat import KINDS
+from tests.support.oauth_server import OAuthToolServer
 from tests.support.tool_server import ToolServer
 from tests.support.webhook import Webhook
 
@@ -34,12 +36,13 @@ def run_campaign(cluster, options, report):
     record = Record()
     with ExitStack() as running:
         model = running.enter_context(Model(record, options.seed))
-        tools = running.enter_context(ToolServer())
-        tools.behave("lookup", lambda query: PRIVATE)
-        # Slow, so that faults land inside it.
-        tools.behave("refund", lambda query: time.sleep(0.3) or PRIVATE)
+        tools, own_tools = running.enter_context(ToolServer()), running.enter_context(OAuthToolServer())
+        for server in (tools, own_tools):
+            server.behave("lookup", lambda query: PRIVATE)
+            # Slow, so that faults land inside it.
+            server.behave("refund", lambda query: time.sleep(0.3) or PRIVATE)
         token = ApiToken.objects.issue(User.objects.create_superuser("operator"))
-        cast, apps, people = Cast(model, tools), [], []
+        cast, apps, people = Cast(model, tools, own_tools), [], []
         for role in APP_ROLES:
             connector = cast.app(role)
             webhook = running.enter_context(Webhook(connector))
@@ -52,16 +55,17 @@ def run_campaign(cluster, options, report):
             bot.connector = cast.bot(agent, bot)
             people.append(Person(bot, cluster.ports))
         record.bot_chats = [person.chat for person in people]
-        Campaign(cluster, model, apps, people, record, options, report).run()
+        Campaign(cluster, model, own_tools, apps, people, record, options, report).run()
         report("Gathering what is left.")
-        aftermath.gather(record, cluster, apps, people, tools)
+        aftermath.gather(record, cluster, apps, people, tools, own_tools)
         record.surprises += model.rejections
     return record
 
 
 class Campaign:
-    def __init__(self, cluster, model, apps, people, record, options, report):
+    def __init__(self, cluster, model, own_tools, apps, people, record, options, report):
         self.cluster, self.model, self.apps, self.record, self.options = cluster, model, apps, record, options
+        self.own_tools = own_tools
         self.victims, *self._chat_users = zip(*[iter(people)] * len(KINDS), strict=True)
         self.sessions = set()
         self.session_of = {}
@@ -79,9 +83,11 @@ class Campaign:
         with self._users_and_mishaps():
             self._inject_rounds()
 
-    def new_turn(self):
+    def new_turn(self, session=None):
         turn = f"turn-{next(self._turn_numbers)}"
         self._sent_at[turn] = time.monotonic()
+        if session:
+            self.session_of[turn] = session
         return turn
 
     def send_unread(self, app, turn, *, actor):
@@ -89,6 +95,7 @@ class Campaign:
         chat = Chat(f"chat-{next(self._chat_numbers)}", app.slug, actor=actor)
         receipt, _ = app.post("events", chat.key, actor_id=actor, message_id=turn, text=turn)
         chat.accepted[turn] = {receipt["run_id"]}
+        chat.said.append(Said(turn))
         self.record.chats.append(chat)
 
     def let_turns_finish(self, accepted_before=None):
@@ -189,20 +196,20 @@ class Campaign:
     def _use(self, random):
         while not self._hushed.is_set():
             [app] = random.choices(self.apps, [app.role.share for app in self.apps])
-            self._converse(app, random.randint(2, 8), Random(random.random()))
+            turns = random.randint(2, 8) * (3 if app.role.summarizes else 1)
+            self._converse(app, turns, Random(random.random()))
 
     def _converse(self, app, turns, random):
         key, role = f"chat-{next(self._chat_numbers)}", app.role
-        chat = Chat(key, app.slug, waits_for=role.waits_for, streams_code=role.streams_code)
-        session = Session(app, chat, self.record.attachment_ids)
+        actor = random.choice(PEOPLE) if role.waits_for == "sign_in" else "owner"
+        chat = Chat(key, app.slug, actor, waits_for=role.waits_for, streams_code=role.streams_code)
+        session = Session(self, app, chat)
         self.record.chats.append(session.chat)
         self.sessions.add(session)
         readers = [self._start(watcher.follow) for watcher in session.watchers]
         with self._noting_surprises():
             for _ in range(turns):
-                turn = self.new_turn()
-                self.session_of[turn] = session
-                session.speak(turn, random)
+                session.speak(self.new_turn(session), random)
                 # Users do not always wait for the answer.
                 if random.random() < 0.8:
                     session.wait_for_answers(session.watchers[:1])
@@ -210,7 +217,7 @@ class Campaign:
                     time.sleep(random.uniform(0, 1))
                 if session.chat.fate or self._hushed.is_set():
                     break
-            session.wait_for_answers(session.watchers)
+            session.wait_for_the_end()
         self.sessions.remove(session)
         for watcher, reader in zip(session.watchers, readers, strict=True):
             watcher.stop()

@@ -4,8 +4,8 @@ import json
 from collections import Counter, defaultdict
 
 from apps.runtime.turn.retries import ATTEMPTS_PER_INFERENCE
-from tests.chaos import feature_checks, outage_checks
-from tests.chaos.record import PRIVATE
+from tests.chaos import feature_checks, outage_checks, people_checks
+from tests.chaos.record import FOR_STAFF, PRIVATE
 from tests.chaos.replay import states_of
 from tests.support.feed import FINISHED, message_in, text_of
 
@@ -73,16 +73,20 @@ def state_equals_snapshot(record):
 
 
 def no_text_joins_two_attempts(record):
-    answers = defaultdict(list)
+    answers, remarks = defaultdict(list), defaultdict(list)
     for request in record.requests:
         answers[f"reply:{request.turn}"].append(request.answer)
+        remarks[f"reply:{request.turn}"].append(request.remark)
     for chat in record.chats:
         for visits in chat.readers:
             wrong = {}
             for state, changed in states_of(visits):
                 for reply in answers.keys() & changed:
-                    text, whole = text_of(state, reply), message_in(state, reply)["status"] == "complete"
-                    if not any(each == text if whole else each.startswith(text) for each in answers[reply]):
+                    text, status = text_of(state, reply), message_in(state, reply)["status"]
+                    sent = answers[reply] + remarks[reply] * (status == "streaming")
+                    if not any(
+                        each == text if status == "complete" else each.startswith(text) for each in sent
+                    ):
                         wrong[reply] = text
             yield from (f"{reply} read {text!r}, which no one request sent." for reply, text in wrong.items())
 
@@ -106,6 +110,8 @@ def nothing_private_leaks(record):
     for chat in record.chats:
         if any(chat.shown_to_outsider[part] for part in ("sequence", "messages", "runs")):
             yield f"Another actor can read {chat.key}."
+        if FOR_STAFF in repr(chat.readers):
+            yield f"A reader of {chat.key} was told why it was handed over."
 
 
 def every_request_is_in_the_ledger(record):
@@ -115,6 +121,10 @@ def every_request_is_in_the_ledger(record):
     for _, turn, runs in record.kept_turns():
         if missing := sent[turn] - Counter(attempt for run in runs for attempt in run.attempts):
             yield f"{turn} sent {missing.total()} requests that its ledger lacks."
+    summaries = Counter(record.summaries)
+    for chat in record.chats:
+        if chat.fate != "erased" and sum(summaries[turn] for turn in chat.accepted) > chat.summary_attempts:
+            yield f"{chat.key} asked for summaries that its ledger lacks."
 
 
 def no_unsafe_tool_runs_twice(record):
@@ -182,6 +192,7 @@ CHECKS = [
     a_deploy_goes_unnoticed,
     *outage_checks.CHECKS,
     *feature_checks.CHECKS,
+    *people_checks.CHECKS,
     resources_return,
     feeds_match_their_tables,
     nothing_unexpected,

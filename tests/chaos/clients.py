@@ -46,15 +46,18 @@ class App:
     def __init__(self, role, connector, webhook, *, ports, token):
         self.id, self.secret, self.slug = connector.id, connector.secret, connector.agent.slug
         self.role, self.webhook, self._ports, self._token = role, webhook, ports, token
+        self.actors = {}
+        """By conversation, where that is not `owner`."""
 
     def connect(self):
         return HTTPConnection("127.0.0.1", random.choice(self._ports), timeout=60)
 
     def signed(self, key, secret, fields):
-        body = json.dumps({"conversation_key": key, "actor_id": "owner", **fields}).encode()
+        about = {"conversation_key": key} if key else {}
+        body = json.dumps({**about, "actor_id": self.actors.get(key, "owner"), **fields}).encode()
         return body, sign(self.id, secret, body)
 
-    def ask(self, path, key, *, tolerated=None, **fields):
+    def ask(self, path, key, *, tolerated=(), **fields):
         def attempt():
             secret = self.secret
             status, body = self._send("POST", f"/generic/{path}", *self.signed(key, secret, fields))
@@ -70,7 +73,7 @@ class App:
     def snapshot(self, key, **fields):
         return self.post("conversations/snapshot", key, operation="snapshot_conversation", **fields)
 
-    def operate(self, method, path, *, tolerated=None, **fields):
+    def operate(self, method, path, *, tolerated=(), **fields):
         headers = {"Authorization": f"Bearer {self._token}", "Content-Type": "application/json"}
 
         def attempt():
@@ -91,7 +94,7 @@ class App:
 
 def _answer_to(what, attempt, tolerated):
     response = wait_for(attempt, f"an answer to {what}", pause=0.3)
-    if response.status >= 300 and response.status != tolerated:
+    if response.status >= 300 and response.status not in tolerated:
         raise GaveUp(f"{what} was answered {response.status} {response.body}")
     return response
 
@@ -103,8 +106,7 @@ class Watcher:
         self._app, self._key = app, key
         self.visits = []
         self.finished_runs, self.waiting_runs = set(), set()
-        self.input_of = {}
-        """By run."""
+        self.inputs = {}
         self.cursor = None
         self.stall_seconds = 0
         self._stopped = self._leaving = False
@@ -180,6 +182,6 @@ class Watcher:
             time.sleep(stall)
 
     def _note(self, runs, inputs):
-        self.input_of |= {each["runId"]: each["id"] for each in inputs}
+        self.inputs = self.inputs | {each["id"]: each for each in inputs}
         self.waiting_runs |= {run["id"] for run in runs if run["status"] == "waiting_input"}
         self.finished_runs |= {run["id"] for run in runs if run["status"] in FINISHED}

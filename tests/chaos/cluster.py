@@ -9,7 +9,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from apps.devstack.errors import DevstackError
 from tests.chaos import proxies
-from tests.chaos.clients import PATIENCE
+from tests.chaos.clients import PATIENCE, wait_for
 from tests.chaos.record import Usage
 from tests.chaos.relay import Relay
 from tests.support.chat import ChatFakes
@@ -45,6 +45,20 @@ class Cluster:
         """Straight to Postgres, on a new connection, which no earlier fault can have broken."""
         with psycopg.connect(self.stack.postgres.url, autocommit=True) as connection:
             return connection.execute(statement, parameters).fetchall()
+
+    def feeds(self, keys):
+        """The key, id and head of each conversation, once Postgres is there."""
+        statement = (
+            "SELECT key, id, head FROM conversations_conversation "
+            "JOIN streaming_feed ON conversation_id = id WHERE key = ANY (%s)"
+        )
+
+        def read():
+            with suppress(psycopg.OperationalError):
+                return [self.query(statement, keys)]
+            return None
+
+        return wait_for(read, "Postgres")[0]
 
     def busier_worker(self):
         return max(self.workers, key=lambda worker: worker.metric("formation_steps_running"))
@@ -116,6 +130,7 @@ def running_cluster(folder, *, proxied):
                 "FORMATION_LISTEN_DATABASE_URL": "" if proxied else postgres.url,
             }
             process = kind(env, folder)
+            env["FORMATION_PUBLIC_URL"] = next(iter(relays), process).url
             running.callback(process.launch().kill)
             relays[process] = relay
         processes = [wait_ready(process) for process in relays]

@@ -4,7 +4,6 @@ import signal
 import time
 from contextlib import contextmanager, suppress
 
-import psycopg
 from temporalio.service import RPCError
 
 from apps.runtime.temporal.workflows import HEARTBEAT_TIMEOUT
@@ -18,6 +17,7 @@ from tests.chaos.outage_faults import (
     flood,
     hang_relay,
     read_only_postgres,
+    time_out_locks,
     time_out_statements,
     wipe_temporal,
 )
@@ -187,19 +187,21 @@ def rotate_secret(campaign, fault, random):
         strike(fault)
         keys = [each.chat.key for each in list(campaign.sessions) if each.app is app]
         app.secret = app.webhook.secret = new
-        campaign.record.losses += [Loss(key, head, old) for key, _, head in _feeds(campaign, keys)]
+        campaign.record.losses += [Loss(key, head, old) for key, _, head in campaign.cluster.feeds(keys)]
 
 
 def revoke(campaign, fault, random):
     with _ending_a_chat(campaign, fault, "revoked") as (session, path):
         session.app.operate("PATCH", path, revoked=True)
-        campaign.record.losses += [Loss(key, head) for key, _, head in _feeds(campaign, [session.chat.key])]
+        campaign.record.losses += [
+            Loss(key, head) for key, _, head in campaign.cluster.feeds([session.chat.key])
+        ]
 
 
 def erase(campaign, fault, random):
     with _ending_a_chat(campaign, fault, "erased") as (session, path):
         # An erasure whose acknowledgement was lost finds nothing the second time.
-        session.app.operate("DELETE", path, tolerated=404)
+        session.app.operate("DELETE", path, tolerated=[404])
 
 
 @contextmanager
@@ -208,31 +210,18 @@ def _ending_a_chat(campaign, fault, fate):
         with mid_answer(campaign, fault) as (session, _), session.sending:
             # Nobody could then decide for a run that waits.
             if not (session.chat.fate or (fate == "revoked" and session.chat.waits_for)):
-                [(_, conversation_id, _)] = _feeds(campaign, [session.chat.key])
+                [(_, conversation_id, _)] = campaign.cluster.feeds([session.chat.key])
                 strike(fault)
                 yield session, f"conversations/{conversation_id}"
                 session.chat.fate = fate
                 return
 
 
-def _feeds(campaign, keys):
-    def read():
-        with suppress(psycopg.OperationalError):
-            statement = (
-                "SELECT key, id, head FROM conversations_conversation "
-                "JOIN streaming_feed ON conversation_id = id WHERE key = ANY (%s)"
-            )
-            return [campaign.cluster.query(statement, keys)]
-        return None
-
-    return wait_for(read, "Postgres")[0]
-
-
 RESTARTS = [kill_worker, kill_web, rolling_deploy, kill_in_removal, kill_in_edit]
 OUTAGES = [
     *(pause_worker, crash_postgres, drop_connections, lose_acknowledgements, stop_temporal),
     *(terminate_workflow, read_only_postgres, close_relay, hang_relay, flood),
-    *(time_out_statements, wipe_temporal),
+    *(time_out_statements, time_out_locks, wipe_temporal),
 ]
 # These strike at any time, also in the middle of the ones above.
 MISHAPS = [

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 
+from tests.chaos.cast import GUARDS
 from tests.chaos.record import CODE, FILE_FORMS, TURN, number_of
 from tests.chaos.replay import states_of
 
@@ -10,7 +11,7 @@ from tests.chaos.replay import states_of
 LOSES_RESPONSES = (
     *("kill_worker", "kill_in_removal", "kill_in_edit", "pause_worker", "crash_postgres"),
     *("drop_connections", "lose_acknowledgements", "read_only_postgres", "close_relay", "hang_relay"),
-    "time_out_statements",
+    *("time_out_statements", "time_out_locks"),
 )
 IN_FLIGHT_SECONDS = 3
 # Any one reader may be away while the code goes by.
@@ -19,7 +20,7 @@ ENOUGH_ANSWERS_WITH_CODE = 5
 
 def a_tool_runs_only_if_allowed(record):
     calls = Counter(record.unsafe_calls)
-    for chat in (chat for chat in record.chats if chat.waits_for):
+    for chat in (chat for chat in record.chats if chat.waits_for in GUARDS):
         for turn in chat.accepted:
             allowed = chat.decisions.get(turn)
             if calls[turn] and not allowed:

@@ -11,7 +11,7 @@ KILL_NOTICED_SECONDS = 1
 # Until one of these is mended, a cancel may not be stored, or its worker may not be running.
 DELAYS_A_CANCEL = (
     *("pause_worker", "crash_postgres", "read_only_postgres", "close_relay", "hang_relay"),
-    "time_out_statements",
+    *("time_out_statements", "time_out_locks"),
 )
 
 
@@ -48,6 +48,15 @@ def _features(record):
         "turns edited away": sum(len(chat.removed) for chat in chats),
         "interruptions": sum(len(chat.left_running) for chat in chats),
         "files": sum(len(chat.uploads) for chat in chats),
+        "posts and staff replies": sum(each.id.startswith("post") for chat in chats for each in chat.said),
+        "pauses": sum(chat.pauses for chat in chats),
+        "handovers": len({each["delivery_id"] for each in record.webhooks if each["type"] == "handover"}),
+        "client tools": sum(len(chat.answers) for chat in chats if chat.waits_for == "client_tool"),
+        "sign-ins": sum(len(chat.answers) for chat in chats if chat.waits_for == "sign_in"),
+        "inputs with two answers": sum(len(each) > 1 for chat in chats for each in chat.answers.values()),
+        "calls as a person": len(record.acted_as),
+        "summaries": len(record.summaries),
+        "remarks": sum(bool(request.remark) for request in record.requests),
         "requests to the fallback": sum(request.model == SPARE_MODEL for request in record.requests),
     }
     decided = (

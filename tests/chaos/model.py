@@ -11,8 +11,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
 
+from apps.runtime.prompt.folding import INSTRUCTIONS as FOR_A_SUMMARY
 from tests.chaos.cast import BOT_ROLE, ROLES, SPARE_MODEL
-from tests.chaos.record import CODE, PRIVATE, ModelRequest, digest, turns_in
+from tests.chaos.record import CODE, FOR_STAFF, PRIVATE, TOKEN, ModelRequest, digest, number_of, turns_in
 from tests.support.provider import Call, Commentary, Exchange, FakeProvider, Gate, HttpError, Reasoning
 
 WORDS_BEFORE_A_MISHAP = 4
@@ -62,24 +63,28 @@ class Model(FakeProvider):
             self.mishaps.remove(mishap)
 
     def steps_for(self, body):
+        if _asks_for_a_summary(body):
+            return self._summary(body)
         request, role = self.serving.request, ROLES.get(body["model"])
         if request.turn in self.spare_only and request.model != SPARE_MODEL:
             request.disturbed = True
             return [HttpError(503, PRIVATE)]
-        # The reader is shown the arguments of a call that they are to confirm.
-        query = request.turn if role and role.waits_for == "confirmation" else f"{request.turn} {PRIVATE}"
         # The same in every attempt, so that only a fault can repeat a call.
         plan = random.Random(f"{self.seed} {request.turn}")
-        work = [
-            [Call("lookup", {"query": PRIVATE}), Call("refund", {"query": query})],
-            *[[Call("report_progress", {"text": "Found it.", "evidence": ["r1"]})]] * plan.randint(0, 1),
-            *[[Call("begin_answer", {})]] * bool(body.get("stream")),
-        ]
-        receipts = len(set(re.findall(r"receipt r\d+", json.dumps(body))))
-        done = max(receipts - 1, 0)
-        if body.get("tools") and done < len(work):
-            return [Reasoning(PRIVATE), Commentary(PRIVATE), Pause(plan.uniform(0, 0.2)), *work[done]]
+        if calls := _next_calls(body, request.turn, role, plan):
+            words = Commentary(PRIVATE)
+            if role.streams_remarks:
+                words = request.remark = f"{request.turn}/{next(self._serials)} Let me look."
+            return [Reasoning(PRIVATE), words, Pause(plan.uniform(0, 0.2)), *calls]
         return self._answer(request, plan, streamed=body.get("stream"))
+
+    def _summary(self, body):
+        """It names all that it covers, so a summary that outlived an edit shows in a later prompt."""
+        turns = list(dict.fromkeys(turns_in(body)))
+        self.record.summaries += turns[-1:]
+        if random.random() < 0.1:
+            return [HttpError(500, PRIVATE)]
+        return [Reasoning(PRIVATE), f"{PRIVATE}\n", Pause(random.uniform(0, 1)), "\n".join(turns[-20:])]
 
     def _answer(self, request, plan, *, streamed):
         serial = next(self._serials)
@@ -112,16 +117,50 @@ class Model(FakeProvider):
         return None
 
 
+def _asks_for_a_summary(body):
+    return FOR_A_SUMMARY in json.dumps(body.get("system"))
+
+
+def _next_calls(body, turn, role, plan):
+    """The first part of the turn's work that is on offer and has not been done."""
+    # The reader is shown the arguments of a call that they are to confirm.
+    query = {"query": turn if role and role.waits_for == "confirmation" else f"{turn} {PRIVATE}"}
+    work = [
+        [Call("sign_in_to_shop", {})],
+        [Call("ask", {})],
+        [
+            Call("lookup", query if role and role.waits_for == "sign_in" else {"query": PRIVATE}),
+            Call("refund", query),
+        ],
+        *[[Call("hand_over", {"reason": FOR_STAFF})]] * (plan.random() < 0.3),
+        *[[Call("report_progress", {"text": "Found it.", "evidence": ["r1"]})]] * plan.randint(0, 1),
+        [Call("begin_answer", {})],
+    ]
+    offered = set(re.findall(r'"name": "(\w+)"', json.dumps(body.get("tools"))))
+    said = json.dumps(body.get("messages") or body["input"])
+    done = {*re.findall(r'"name": "(\w+)"', said), *re.findall(r"you called (\w+) \(receipt", said)}
+    if "begin_answer" in done:
+        return None
+    return next((calls for calls in work if calls[0].name in offered - done), None)
+
+
 class _TimedExchange(Exchange):
     def answer(self, body):
+        # The fake keeps every request, which a long campaign has no use for.
+        del self.provider.requests[:], self.provider.headers[:], self.provider.disconnects[:]
+        if _asks_for_a_summary(body):
+            super().answer(body)
+            return
         *earlier, turn = turns_in(body)
         request = ModelRequest(
             turn, digest(self.provider.as_in_the_ledger(body)), time.monotonic(), model=body["model"]
         )
         # A chat with a bot is long, and is never edited.
         request.recalls = frozenset(() if request.model == BOT_ROLE.name else earlier)
-        # The fake keeps every request, which a long campaign has no use for.
-        del self.provider.requests[:], self.provider.headers[:]
+        text = json.dumps(body)
+        request.heard = frozenset(re.findall(rf"answer-{number_of(turn)}-\w", text))
+        request.tools_of = frozenset(re.findall(r'"(\w+)s_diary', text))
+        request.has_a_token = bool(re.search(TOKEN, text))
         self.provider.serving.request = request
         self.provider.record.requests.append(request)
         try:

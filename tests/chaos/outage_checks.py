@@ -8,7 +8,14 @@ from tests.chaos.record import HANDOVER_SECONDS
 
 # A request for work that is already with Temporal cannot be taken back.
 OPEN_POLLS = MOST_ASKED_FOR + MOST_UNASKED
-OUTAGES = ("read_only_postgres", "close_relay", "hang_relay", "time_out_statements", "wipe_temporal")
+OUTAGES = (
+    "read_only_postgres",
+    "close_relay",
+    "hang_relay",
+    "time_out_statements",
+    "time_out_locks",
+    "wipe_temporal",
+)
 
 
 def a_cut_off_worker_steps_aside(record):

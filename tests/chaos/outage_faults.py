@@ -9,7 +9,7 @@ from temporalio.service import RPCError
 from apps.runtime.models import Attempt
 from tests.chaos.aftermath import read_histories
 from tests.chaos.record import HANDOVER_SECONDS, Handover
-from tests.chaos.switches import configured, read_only, tables_locked
+from tests.chaos.switches import configured, conversations_locked, read_only, tables_locked
 from tests.chaos.traps import mid_answer, strike
 
 READ_ONLY_SECONDS = 10
@@ -35,6 +35,19 @@ def time_out_statements(campaign, fault, random):
             strike(fault)
             outage.enter_context(configured(postgres, "statement_timeout", "2s"))
             outage.enter_context(tables_locked(postgres, Attempt))
+        time.sleep(LOCKED_SECONDS)
+    campaign.let_turns_finish()
+
+
+def time_out_locks(campaign, fault, random):
+    postgres = campaign.cluster.stack.postgres
+    with ExitStack() as outage:
+        with mid_answer(campaign, fault):
+            strike(fault)
+            outage.enter_context(configured(postgres, "lock_timeout", "500ms"))
+            outage.enter_context(
+                conversations_locked(postgres, [each.chat.key for each in list(campaign.sessions)])
+            )
         time.sleep(LOCKED_SECONDS)
     campaign.let_turns_finish()
 

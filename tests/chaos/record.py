@@ -13,6 +13,9 @@ FILE_FORMS = [FILE_MARKER, base64.b64encode(FILE_MARKER.encode()).decode(), FILE
 TURN = r"turn-\d+"
 """A message's whole text, and the start of each answer to it."""
 CODE = "```py\nif a < b: print({a})\n```"
+FOR_STAFF = "FOR-STAFF-ALONE"
+"""The reason for each handover."""
+TOKEN = r"(?:access|refresh)-[0-9a-f]{16}"
 HANDOVER_SECONDS = 30
 
 
@@ -53,6 +56,26 @@ class Upload:
 
 
 @dataclass
+class Said:
+    """A message that an app or its staff sent, and that was accepted."""
+
+    id: str
+    role: str = "user"
+    webhook: str = ""
+    """The type of the one that it must cause."""
+
+
+@dataclass
+class Answer:
+    """To an input."""
+
+    turn: str
+    value: object
+    stands: bool
+    """The server said that it does."""
+
+
+@dataclass
 class Chat:
     key: str
     app: str
@@ -76,6 +99,18 @@ class Chat:
     uploads: dict = field(default_factory=dict)
     decisions: dict = field(default_factory=dict)
     """Whether the unsafe tool was allowed, by turn, where the server took the decision."""
+    answers: dict = field(default_factory=dict)
+    """Lists of `Answer`, by input."""
+    said: list = field(default_factory=list)
+    """In order, without what edits removed."""
+    stored: list = field(default_factory=list)
+    """The id and the text of each such message that Postgres holds at the end."""
+    held: set = field(default_factory=set)
+    """The turns that a pause kept from the agent."""
+    run_in_a_pause: list = field(default_factory=list)
+    """The turns that got a run, though a pause had been acknowledged."""
+    pauses: int = 0
+    summary_attempts: int = 0
 
     has_webhook = True
 
@@ -127,6 +162,13 @@ class ModelRequest:
     model: str = ""
     recalls: frozenset = frozenset()
     """The earlier turns of which it shows any text."""
+    remark: str = ""
+    """What it would say before its calls, where that may be shown."""
+    heard: frozenset = frozenset()
+    """What it shows of the page's answers in this turn."""
+    tools_of: frozenset = frozenset()
+    """The people whose own tools it offers."""
+    has_a_token: bool = False
 
 
 @dataclass
@@ -194,6 +236,8 @@ class Record:
     chats: list = field(default_factory=list)
     bot_chats: list = field(default_factory=list)
     requests: list = field(default_factory=list)
+    summaries: list = field(default_factory=list)
+    """The last turn that each request for one was to cover."""
     faults: list = field(default_factory=list)
     attachment_ids: dict = field(default_factory=dict)
     """By the base64 of each file that was uploaded."""
@@ -209,6 +253,8 @@ class Record:
     drafts_left: int = 0
     unsafe_calls: list = field(default_factory=list)
     """The turn of each call that reached the tool that must not be repeated."""
+    acted_as: list = field(default_factory=list)
+    """The turn of each call that carried a person's token, and whose that was."""
     webhooks: list = field(default_factory=list)
     logs: str = ""
     histories: list = field(default_factory=list)

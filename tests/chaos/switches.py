@@ -6,6 +6,8 @@ import psycopg
 
 from tests.support.waiting import eventually
 
+PATIENT = "-c statement_timeout=0 -c lock_timeout=0 -c transaction_timeout=0"
+
 
 @contextmanager
 def configured(postgres, name, value):
@@ -33,9 +35,8 @@ def read_only(postgres):
 @contextmanager
 def tables_locked(postgres, *models):
     """As by a long ALTER TABLE. Gives a function that counts the transactions seen waiting so far."""
-    patient = "-c statement_timeout=0 -c lock_timeout=0 -c transaction_timeout=0"
     seen = set()
-    with psycopg.connect(postgres.url, options=patient) as operator:
+    with psycopg.connect(postgres.url, options=PATIENT) as operator:
 
         def count_waiters():
             seen.update(operator.execute("SELECT virtualtransaction FROM pg_locks WHERE NOT granted"))
@@ -50,3 +51,13 @@ def tables_locked(postgres, *models):
 
         eventually(lock)
         yield count_waiters
+
+
+@contextmanager
+def conversations_locked(postgres, keys):
+    """As by a transaction that someone left open in psql."""
+    with psycopg.connect(postgres.url, options=PATIENT) as operator:
+        operator.execute(
+            "SELECT FROM conversations_conversation WHERE key = ANY (%s) ORDER BY id FOR UPDATE", [keys]
+        )
+        yield

@@ -4,11 +4,13 @@ import copy
 
 import pytest
 
-from tests.chaos import checks, feature_checks, outage_checks
+from tests.chaos import checks, feature_checks, outage_checks, people_checks
 from tests.chaos.record import (
     CODE,
     FILE_FORMS,
+    FOR_STAFF,
     PRIVATE,
+    Answer,
     BotChat,
     Chat,
     ChatCall,
@@ -17,6 +19,7 @@ from tests.chaos.record import (
     Loss,
     ModelRequest,
     Record,
+    Said,
     StoredRun,
     Upload,
     Usage,
@@ -24,7 +27,7 @@ from tests.chaos.record import (
 )
 
 TURN, REPLY = "turn-1", "reply:turn-1"
-EMPTY = {"conversationId": "chat", "sequence": 0, "messages": [], "runs": []}
+EMPTY = {"conversationId": "chat", "sequence": 0, "paused": False, "messages": [], "runs": [], "inputs": []}
 
 
 def reply(text, status):
@@ -149,6 +152,30 @@ def on_platform(record, platform, *also_shown, killed_at=None, **kill):
     return record.bot_chats[0]
 
 
+def with_a_post(record):
+    """A conversation of its own, which holds one reply from staff."""
+    shown = {**EMPTY, "messages": [{**reply("post-1", "complete"), "id": "message:post-1"}]}
+    said = {"said": [Said("post-1", "staff", "staff_message")], "stored": [("post-1", "post-1")]}
+    record.chats.append(Chat("posts", "app", last_snapshot=shown, shown_to_outsider=EMPTY, **said))
+    record.webhooks.append({"type": "staff_message", "message_id": "post-1", "delivery_id": "two"})
+    return record.chats[-1]
+
+
+def pause_from_the_start(record):
+    chat = record.chats[0]
+    chat.readers[0][0].snapshot["paused"] = chat.last_snapshot["paused"] = True
+
+
+def show_an_input(record, *statuses):
+    """To one reader after another, in a conversation that is then revoked."""
+    states = [
+        {**EMPTY, "sequence": 1 + n, "inputs": [{"id": "one", "status": each}]}
+        for n, each in enumerate(statuses)
+    ]
+    readers = [[Visit("old", snapshot=state), Visit("old", snapshot=EMPTY)] for state in states]
+    record.chats.append(Chat("asked", "app", readers=readers, last_snapshot=EMPTY, shown_to_outsider=EMPTY))
+
+
 DAMAGE = {
     checks.one_ending_per_message: [
         lambda record: record.runs.clear() or record.requests.clear() or record.webhooks.clear(),
@@ -173,6 +200,7 @@ DAMAGE = {
     checks.no_text_joins_two_attempts: [
         lambda record: events_of(record)[2].update(data=delta("")),
         lambda record: change(record.requests[1], answer="New words, and more"),
+        lambda record: change(record.requests[1], answer="", remark="New words"),
     ],
     checks.nothing_after_revocation: [
         lambda record: record.losses.append(Loss("chat", 4)),
@@ -181,7 +209,8 @@ DAMAGE = {
     ],
     checks.nothing_private_leaks: [
         lambda record: events_of(record)[0].update(eventId=PRIVATE),
-        lambda record: record.webhooks.append({"type": "progress", "text": PRIVATE}),
+        lambda record: record.webhooks.append({"type": "progress", "delivery_id": "two", "text": PRIVATE}),
+        lambda record: events_of(record)[0].update(eventId=FOR_STAFF),
         lambda record: change(record, logs=PRIVATE),
         lambda record: change(record, histories=[PRIVATE]),
         lambda record: change(on_platform(record, "teams"), all_sent=PRIVATE),
@@ -190,6 +219,7 @@ DAMAGE = {
     checks.every_request_is_in_the_ledger: [
         lambda record: record.runs[TURN][0].attempts.pop(),
         lambda record: change(record.requests[0], digest="another body"),
+        lambda record: record.summaries.append(TURN),
     ],
     checks.no_unsafe_tool_runs_twice: [lambda record: record.unsafe_calls.append(TURN)],
     checks.every_reply_is_delivered: [
@@ -239,6 +269,33 @@ DAMAGE = {
         lambda record: on_platform(record, "teams", "turn-2/ Wh▌", killed_at=101, caught={"turn-2": "teams"}),
         lambda record: on_platform(record, "slack").violations.append("a stream overflowed"),
     ],
+    people_checks.no_post_is_lost_or_doubled: [
+        lambda record: with_a_post(record).stored.clear(),
+        lambda record: with_a_post(record).stored.append(("post-1", "post-1")),
+        lambda record: with_a_post(record).last_snapshot["messages"].clear(),
+        lambda record: with_a_post(record) and record.webhooks.pop(),
+        lambda record: (
+            with_a_post(record) and record.webhooks.append({**record.webhooks[-1], "delivery_id": "3"})
+        ),
+    ],
+    people_checks.no_answer_appears_while_paused: [
+        pause_from_the_start,
+        lambda record: record.chats[0].held.add(TURN),
+        lambda record: record.chats[0].run_in_a_pause.append(TURN),
+    ],
+    people_checks.no_input_is_answered_twice: [
+        lambda record: change(
+            record.chats[0], answers={"one": [Answer(TURN, "a", True), Answer(TURN, "b", True)]}
+        ),
+        lambda record: change(record.requests[1], heard={"an answer that was refused"}),
+        lambda record: show_an_input(record, "approved", "denied"),
+    ],
+    people_checks.no_token_serves_another_actor: [
+        lambda record: record.acted_as.append((TURN, "colleague")),
+        lambda record: change(record.requests[0], tools_of={"colleague"}),
+        lambda record: change(record.requests[0], has_a_token=True),
+        lambda record: change(record, logs="Bearer access-0123456789abcdef"),
+    ],
     checks.resources_return: [
         lambda record: change(record.usage_after["web 1"], slots=1),
         lambda record: change(record.usage_after["web 1"], tasks=9),
@@ -265,6 +322,10 @@ def test_a_sound_record_passes():
     edit_away(record)
     change(record.chats[0], waits_for="approval", decisions={TURN: True})
     on_platform(record, "telegram", "turn-2/ Whole", killed_at=111)
+    with_a_post(record)
+    show_an_input(record, "pending", "denied", "denied")
+    change(record.requests[0], answer="", remark="Old words")
+    record.acted_as.append((TURN, "owner"))
     assert failing(record) == []
 
 

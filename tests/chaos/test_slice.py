@@ -12,6 +12,7 @@ from tests.chaos.faults import NAMES
 SLOW = [
     *("rolling_deploy", "pause_worker", "stop_temporal", "stall_provider", "kill_in_removal", "kill_in_edit"),
     *("read_only_postgres", "close_relay", "hang_relay", "flood", "time_out_statements", "wipe_temporal"),
+    "time_out_locks",
 ]
 
 
