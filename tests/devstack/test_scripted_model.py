@@ -91,6 +91,12 @@ async def test_another_agents_tools_are_called_only_by_name(endpoint, question, 
     assert "private result" not in reply
 
 
+async def test_another_agents_tool_may_have_the_name_of_the_shops(endpoint):
+    tools = {"look_up_order": {"properties": {"number": {"type": "integer"}}, "required": ["number"]}}
+    calls, _, _ = await converse(endpoint, 'look_up_order {"number": 1042}', tools)
+    assert calls == {"look_up_order": {"number": 1042}}
+
+
 async def test_a_reply_schema_gets_a_value_of_its_shape(endpoint):
     schema = {
         "properties": {"mood": {"enum": ["calm"]}, "tags": {"type": "array"}},

@@ -105,7 +105,8 @@ def _shop_calls(question: str, offered: dict[str, Json], results: dict[str, str]
     def calls(tool: str, **arguments: Any) -> list[ScriptedCall]:
         return [ScriptedCall(name, arguments) for name in offered if name.endswith(tool)]
 
-    if not calls(LOOK_UP):
+    # Someone else's tool may have the shop's name, and other arguments.
+    if not any(_required(offered[call.name]) <= {"order_id"} for call in calls(LOOK_UP)):
         return []
     number = ORDER_NUMBER.search(question)
     if not number and A_HELP_TOPIC.search(question) and (search := calls(SEARCH, query=question)):
@@ -120,6 +121,10 @@ def _shop_calls(question: str, offered: dict[str, Json], results: dict[str, str]
             return asking
     order_id = int(number[0]) if number else USUAL_ORDER
     return [*asking, *(call for tool in (LOOK_UP, *changes) for call in calls(tool, order_id=order_id))]
+
+
+def _required(tool: Json) -> set[str]:
+    return set((tool.get("parameters") or {}).get("required", []))
 
 
 def _named_calls(question: str, offered: dict[str, Json]) -> list[ScriptedCall]:
