@@ -165,5 +165,7 @@ class Stack(ExitStack):
         return environment_with(self._env) | {
             "no_proxy": no_proxy,
             "NO_PROXY": no_proxy,
+            # For sign-ins to tools. It is plain HTTP, so no chat platform is told to post to it.
+            "FORMATION_PUBLIC_URL": os.environ.get("FORMATION_PUBLIC_URL") or self.url,
             "PYTHONUNBUFFERED": "1",
         }

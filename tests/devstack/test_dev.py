@@ -55,6 +55,16 @@ def test_the_printed_link_and_login_lead_to_the_playground(dev):
     assert "Demo with tools" in page.text
 
 
+def test_a_tool_source_can_be_signed_in_to_with_no_setting(dev):
+    source = dev.api(
+        "POST", "agents/demo/tool-sources", name="own", url=f"{dev.url}/mcp", auth="per_actor", enabled=False
+    )
+    with httpx2.Client() as browser:
+        dev.log_in(browser)
+        page = browser.get(f"{dev.url}/admin/tools/toolsource/{source['id']}/change/", timeout=30)
+    assert f"{dev.url}/sign-in/" in page.text
+
+
 def test_the_demo_shows_progress_waits_for_approval_or_confirmation_and_then_streams(dev):
     (connector,) = dev.api("GET", "agents/demo/connectors")["results"]
     secret = dev.api("POST", f"agents/demo/connectors/{connector['id']}/rotate")["secret"]
