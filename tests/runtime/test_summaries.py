@@ -14,8 +14,9 @@ from apps.devstack.demo.script import next_move
 from apps.runtime import retention
 from apps.runtime.models import Attempt
 from apps.runtime.prompt.folding import INSTRUCTIONS
+from apps.runtime.prompt.notes import GAP, within
 from apps.runtime.prompt.recipe import request_as_sent
-from apps.runtime.prompt.wording import LEFT_OUT, SUMMARY, first_notes
+from apps.runtime.prompt.wording import LEFT_OUT, SUMMARY
 from apps.runtime.turn.summarizing import begin_summary
 from apps.usage.budget import spent
 from formation.admin.display import url_of
@@ -211,20 +212,52 @@ def test_it_is_tried_again_however_often_it_has_failed(reader, summaries):
 
 
 @pytest.mark.parametrize(
-    ("steps", "kept"),
-    [
-        (["<think>MUSING, with no end"], False),
-        (["NOTES that break o", Finish("length")], False),
-        (["NOTES " * 999, Finish("length")], True),
-    ],
-    ids=["reasoning", "cut short", "too long"],
+    "steps",
+    [["<think>MUSING, with no end"], ["NOTES that break o", Finish("length")], ["NOTES " * 999]],
+    ids=["reasoning", "cut short", "endless"],
 )
-def test_only_a_whole_text_is_kept_and_it_is_bounded(reader, summaries, steps, kept):
+def test_only_whole_notes_are_kept(reader, summaries, steps):
     summaries.scripts.append(steps)
     bring_over(reader)
     answered(reader, "One", "q1")
-    assert summaries.ended(1).status == ("succeeded" if kept else "failed")
-    assert [len(each.text) <= BUDGET / 4 for each in summaries.stored] == [True] * kept
+    assert summaries.ended(1).status == "failed" and not summaries.stored.exists()
+
+
+@pytest.mark.parametrize("model", ["copies all", "shortens", "meets its token limit"])
+def test_a_full_summary_keeps_its_beginning_and_takes_in_new_facts(reader, provider, summaries, model):
+    length, respond = BUDGET // 4, provider.respond
+
+    def note(fact):
+        return f"- {fact} is what the user said,{FILLER[:80]}."
+
+    def write_notes(body):
+        if INSTRUCTIONS not in json.dumps(body):
+            return respond(body)
+        asked = body["messages"][-1]["content"]
+        earlier, _, messages = asked.partition("The messages, each")
+        if model == "shortens" and not messages:
+            return ["\n".join(re.findall(r"- fact-\d+", earlier))]
+        copied = re.findall(r"^- .*", earlier, re.MULTILINE)
+        notes = "\n".join([*copied, *map(note, re.findall(r"fact-\d+", messages))])
+        is_cut = model == "meets its token limit" and len(notes) > length
+        return [notes[:length], Finish("length")] if is_cut else [notes]
+
+    provider.respond = write_notes
+    bring_over(reader, 30)
+    run = answered(reader, "One", "q1")
+
+    def last_summary():
+        latest = summaries.stored.order_by("key").last()
+        return latest and latest.position > 40 and len(latest.text) <= length and latest
+
+    summary = eventually(last_summary)
+    facts = [f"fact-{number}" for number in range((summary.position + 1) // 2)]
+    lines = summary.text.splitlines()
+    assert set(lines) <= {GAP, *map(note, facts), *(f"- {fact}" for fact in facts)}
+    assert "fact-0" in lines[0] and lines[-1] == note(facts[-1])
+    if model == "shortens":
+        assert re.findall(r"fact-\d+", summary.text) == facts
+    assert all(request_as_sent(each).exact for each in run.attempts.exclude(status="running"))
 
 
 def test_a_worker_stops_without_waiting_for_it_and_a_killed_ones_is_made_up_for(stack, reader, summaries):
@@ -372,11 +405,14 @@ def test_none_is_written_past_a_budget_or_for_a_conversation_that_is_withheld(re
     assert begin_summary(run.pk).fold.since == 1
 
 
-def test_a_long_summary_loses_whole_notes_from_its_end():
-    notes = "- Delivery on Friday\n- Allergic to latex\n- Door code 9046"
-    assert [first_notes(notes, cap) for cap in (57, 56, 40, 39, 10)] == [
-        notes,
-        *["- Delivery on Friday\n- Allergic to latex"] * 2,
-        "- Delivery on Friday",
-        "- Deliver…",
-    ]
+@pytest.mark.parametrize(
+    "note", ["- Order {} was refunded", "- Order {}:\n  - refunded", "Dr. Ek refunded order {} today."]
+)
+def test_a_long_summary_loses_whole_notes_from_its_middle(note):
+    notes, space = [note.format(number) for number in range(30)], "\n" if "-" in note else " "
+    for cap in range(120, 600):
+        cut = within(space.join(notes), cap)
+        first, newest = cut.split(f"\n{GAP}\n")
+        assert len(cut) <= cap
+        assert first in [space.join(notes[:count]) for count in range(1, 30)]
+        assert newest in [space.join(notes[count:]) for count in range(1, 30)]

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Literal
 from zoneinfo import ZoneInfo
 
 from apps.conversations.models import Run
@@ -13,6 +14,7 @@ from apps.runtime.prompt.builder import REFILL_FROM
 from apps.runtime.prompt.exchanges import Exchange
 from apps.runtime.prompt.files import told_files
 from apps.runtime.prompt.history import SHORTEST_RESULT, least_size, without_results
+from apps.runtime.prompt.notes import joined, newest_apart, within
 from apps.runtime.prompt.summaries import text_of_summary
 from apps.runtime.prompt.wording import as_summary, inert, paragraphs, sent_on, shortened
 
@@ -22,6 +24,8 @@ LEAST_ROOM = 500
 # High, so that a model which keeps to its number of words also keeps to the length.
 _CHARACTERS_PER_WORD = 8
 _POSITIONS_PER_READ = 100
+
+Task = Literal["rewrite", "add", "shorten"]
 
 INSTRUCTIONS = (
     "You keep the notes on a long conversation between a user and an assistant. The assistant will see your notes "
@@ -33,6 +37,11 @@ SUMMARISE = (
     "earlier summary, if there is one, word for word, changing only what a message has corrected. Then add only new "
     "facts, names, numbers, decisions and open questions, exactly as given. Do not quote the messages, and add nothing "
     "for small talk. Write only the notes, in at most {words} words: if they do not fit, shorten the least important."
+)
+SHORTEN = (
+    "Summarise these notes in at most {words} words, as they have grown too long. Copy the notes that matter most, in "
+    "their order and their own language, with names and numbers exactly as given. Leave out small talk, what is "
+    "repeated, and what a later note has corrected. Write only the notes."
 )
 
 
@@ -48,7 +57,11 @@ class Fold:
     room: int
     """The characters that the request and its answer may take. Less than the budget, if that overflowed."""
     length: int
-    """The longest that the new summary may be."""
+    """The longest that the summary may stay. Until it has been shortened, it may be twice that."""
+    task: Task = "rewrite"
+    """A model that is shown a full summary may stop once it has copied that. So it is only asked for notes to `add`."""
+    is_second_try: bool = False
+    """The last one's notes broke off at the model's token limit."""
 
 
 def end_of_block(run: Run, *, since: int, room: int, left_out_before: int) -> int | None:
@@ -71,9 +84,19 @@ def end_of_block(run: Run, *, since: int, room: int, left_out_before: int) -> in
     return before if next(_newest_first(run, since, before, 0), None) else None
 
 
+def end_of_half(run: Run, fold: Fold) -> int:
+    middle = (fold.since + fold.before) // 2
+    return middle if next(_newest_first(run, fold.since, middle, 0), None) else fold.before
+
+
 def prompt_for(run: Run, fold: Fold) -> tuple[Prompt, Fold]:
     """It takes as many exchanges as fit, the oldest first. The fold that comes back ends where it did."""
-    summary = as_summary(text_of_summary(fold.summary_id), fold.room // 3) if fold.summary_id else ""
+    earlier = text_of_summary(fold.summary_id) if fold.summary_id and fold.task != "add" else ""
+    if fold.task == "shorten":
+        older, _ = newest_apart(earlier, fold.length)
+        asked = SHORTEN.format(words=fold.length * 3 // 4 // _CHARACTERS_PER_WORD)
+        return _prompt(as_summary(older, None), asked), fold
+    summary = as_summary(earlier, fold.room // 3)
     room = max(fold.room - fold.length - len(summary), fold.room // 4)
     left, told, last_day = room, list[str](), None
     for exchange in _oldest_first(run, fold):
@@ -84,9 +107,22 @@ def prompt_for(run: Run, fold: Fold) -> tuple[Prompt, Fold]:
             break
         told += [lines] if day == last_day else [sent_on(day), lines]
         last_day = day
-    asked = SUMMARISE.format(words=fold.length // _CHARACTERS_PER_WORD)
-    text = paragraphs(summary, "The messages, each as a JSON string:", "\n".join(told), asked)
-    return Prompt(instructions=INSTRUCTIONS, messages=(UserMessage(text=text),), answering=True), fold
+    length = fold.length // 2 if fold.task == "add" else fold.length
+    asked = SUMMARISE.format(words=length // _CHARACTERS_PER_WORD)
+    return _prompt(summary, "The messages, each as a JSON string:", "\n".join(told), asked), fold
+
+
+def summary_from(fold: Fold, written: str) -> str:
+    """The newest notes are kept from a model that shortens, so it cannot drop them."""
+    earlier = text_of_summary(fold.summary_id) if fold.summary_id and fold.task != "rewrite" else ""
+    if fold.task != "shorten":
+        return within(joined(earlier, written), 2 * fold.length)
+    older, newest = newest_apart(earlier, fold.length)
+    return within(joined(written or older, newest), fold.length)
+
+
+def _prompt(*texts: str) -> Prompt:
+    return Prompt(instructions=INSTRUCTIONS, messages=(UserMessage(text=paragraphs(*texts)),), answering=True)
 
 
 def _lines(exchange: Exchange, room: int) -> str:

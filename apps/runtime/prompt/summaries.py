@@ -36,13 +36,13 @@ def text_of_summary(summary_id: int) -> str:
     return Message.objects.filter(pk=summary_id).values_list("text", flat=True).first() or ""
 
 
-def add_summary(run: Run, text: str, *, through: int, attempt_id: UUID) -> None:
+def add_summary(run: Run, text: str, *, through: int, attempt_id: UUID, is_shortened: bool) -> None:
     """Hold the conversation's lock."""
     Message.objects.create(
         conversation_id=run.conversation_id,
         position=through,
         kind=Message.Kind.SUMMARY,
-        key=f"{through:010}",
+        key=f"{through:010}{'s' * is_shortened}",
         text=text,
         # With an attempt, it does not count as activity in lists of conversations.
         attempt_id=attempt_id,

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from apps.runtime.models import ToolCall
+from apps.runtime.prompt.notes import within
 
 # Many chat templates refuse two user messages in a row.
 UNANSWERED = "(No reply was given.)"
@@ -73,15 +74,7 @@ def as_summary(text: str, cap: int | None) -> str:
     """Empty if `cap` leaves it no useful room."""
     if not text or (cap is not None and cap < SHORTEST_TEXT):
         return ""
-    return f"{SUMMARY}\n{inert(first_notes(text, cap or len(text)))}\n{END_OF_SUMMARY}"
-
-
-def first_notes(notes: str, cap: int) -> str:
-    """Whole lines where it can. A cut in the middle would join two notes into one that nobody wrote."""
-    if len(notes) <= cap:
-        return notes
-    lines = notes[: cap + 1].rpartition("\n")[0]
-    return lines if len(lines) >= cap // 2 else f"{notes[: cap - 1]}…"
+    return f"{SUMMARY}\n{inert(within(text, cap or len(text)))}\n{END_OF_SUMMARY}"
 
 
 def shortened(text: str, cap: int | None, *, length: int = 0) -> str:

@@ -20,11 +20,21 @@ from apps.inference.client import build_request
 from apps.inference.types import AssistantMessage, ProviderError, Usage
 from apps.runtime.endpoints import endpoint_of
 from apps.runtime.models import Attempt
-from apps.runtime.prompt.folding import LEAST_ROOM, LONGEST_SUMMARY, Fold, end_of_block, prompt_for
+from apps.runtime.prompt.folding import (
+    LEAST_ROOM,
+    LONGEST_SUMMARY,
+    Fold,
+    Task,
+    end_of_block,
+    end_of_half,
+    prompt_for,
+    summary_from,
+)
 from apps.runtime.prompt.history import HistoryCuts
+from apps.runtime.prompt.notes import GAP, without_the_unfinished
 from apps.runtime.prompt.recipe import Recipe
 from apps.runtime.prompt.summaries import add_summary, latest_summary
-from apps.runtime.prompt.wording import END_OF_SUMMARY, SUMMARY, first_notes
+from apps.runtime.prompt.wording import END_OF_SUMMARY, SUMMARY
 from apps.runtime.replies.spellings import StartsInside
 from apps.runtime.replies.validation import InvalidReply, validate_reply
 from apps.runtime.turn.attempts import RecordedRequest
@@ -41,6 +51,9 @@ MOST_MESSAGES_BETWEEN_TRIES = 32
 _HIGHEST_NUMBER = 999
 _TOKEN_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 _CHARACTERS_PER_TOKEN = 3
+# The share of its length at which a summary has too little room left for a block's notes.
+_FULL_FROM = 0.75
+_BROKE_OFF = "notes_broke_off"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,6 +130,8 @@ def _must_wait(run: LoadedRun, last: Attempt) -> bool:
         return last.retry_at > run.now
     if last.status != Attempt.Status.FAILED:
         return False
+    if last.error_reason == _BROKE_OFF:
+        return False
     fold = _fold_of(last)
     if last.error_reason == ErrorReason.CONTEXT_OVERFLOW and fold and fold.room > LEAST_ROOM:
         return False
@@ -135,7 +150,13 @@ def _due(run: Run, summary: Message | None, last: Attempt | None) -> Fold | None
         return None
     if cuts.squeezed_to is not None and cuts.budget == budget:
         room = min(room, cuts.squeezed_to)
-    if last and (tried := _fold_of(last)) and (last.model, tried.budget) == (model.name, budget):
+    tried = _fold_of(last)
+    if last and tried and summary and _must_shorten(summary, last, tried):
+        return replace(tried, summary_id=summary.pk, since=tried.before, task="shorten", is_second_try=False)
+    if last and tried and last.error_reason == _BROKE_OFF and tried.since >= since:
+        task: Task = "add" if summary else "rewrite"
+        return replace(tried, before=end_of_half(run, tried), task=task, is_second_try=True)
+    if last and tried and (last.model, tried.budget) == (model.name, budget):
         room = min(room, tried.room)
         if last.error_reason == ErrorReason.CONTEXT_OVERFLOW:
             room = int(room * min(last.fits_fraction or 1, 1) / 2)
@@ -150,14 +171,21 @@ def _due(run: Run, summary: Message | None, last: Attempt | None) -> Fold | None
         return None
     limits = [model.parameters.get(name) for name in _TOKEN_LIMITS]
     writable = [_CHARACTERS_PER_TOKEN * limit for limit in limits if isinstance(limit, int) and limit > 0]
+    length = min(room // 4, LONGEST_SUMMARY, *writable)
     return Fold(
         summary_id=summary.pk if summary else None,
         since=since,
         before=before,
         budget=budget,
         room=room,
-        length=min(room // 4, LONGEST_SUMMARY, *writable),
+        length=length,
+        task="add" if summary and len(summary.text) > _FULL_FROM * length else "rewrite",
     )
+
+
+def _must_shorten(summary: Message, last: Attempt, tried: Fold) -> bool:
+    """It is asked for once after each block, so a model that fails at it holds up no later block."""
+    return summary.attempt_id == last.pk and tried.task != "shorten" and len(summary.text) > tried.length
 
 
 def _record(run: LoadedRun, last: Attempt | None) -> Attempt:
@@ -190,7 +218,10 @@ def end_summary(
     with suppress(Fenced), locked_run(request.run_id) as run:
         if end_attempt(request, status, usage, retry_at=None, **fields):
             if text:
-                add_summary(run, text, through=request.fold.before - 1, attempt_id=request.attempt_id)
+                through, is_shortened = request.fold.before - 1, request.fold.task == "shorten"
+                add_summary(
+                    run, text, through=through, attempt_id=request.attempt_id, is_shortened=is_shortened
+                )
             return
     record_interruption(request, usage)
 
@@ -199,19 +230,29 @@ def _judged(
     request: SummaryRequest, result: AssistantMessage | ProviderError, starts_in_reasoning: StartsInside
 ) -> tuple[str, dict[str, Any]]:
     """The summary, which is empty after a failure, and what the ledger keeps."""
-    length = request.fold.length
+    fold = request.fold
     if isinstance(result, AssistantMessage):
         response = asdict(replace(result, replay={}))
         try:
-            return _without_reasoning(result.text, starts_in_reasoning, length), {"response": response}
+            text = summary_from(fold, _without_reasoning(result.text, starts_in_reasoning))
         except InvalidReply as invalid:
             return "", {"response": response, "error": f"Its reply was no summary ({invalid.rule})."}
-    # A model that overruns what it was asked for would be cut anyway. Text that may all be reasoning is no use.
-    if result.reason == "token_limit" and not starts_in_reasoning:
+        if text == GAP:
+            return "", {"response": response, "error": "Its reply was one endless note."}
+        return text, {"response": response}
+    if result.reason == "token_limit" and fold.task == "shorten":
+        if (text := summary_from(fold, "")) != GAP:
+            return text, {}
+    # Text that may all be reasoning is no use.
+    elif result.reason == "token_limit" and not starts_in_reasoning:
         with suppress(InvalidReply):
-            text = _without_reasoning(result.partial_text, False, length, cut_short=True)
-            if len(text) >= length * 3 // 4:
-                return text, {}
+            text = _without_reasoning(result.partial_text, False, cut_short=True)
+            whole = without_the_unfinished(text, fold.length)
+            if whole and len(text) >= fold.length // 2:
+                # What is missing is the newest, so the model is first asked for less.
+                if fold.is_second_try:
+                    return summary_from(fold, f"{whole}\n{GAP}"), {}
+                return "", {"error": str(result), "error_reason": _BROKE_OFF}
     return "", {
         "error": str(result),
         "error_detail": result.detail,
@@ -220,9 +261,7 @@ def _judged(
     }
 
 
-def _without_reasoning(
-    text: str, starts_inside: StartsInside, length: int, *, cut_short: bool = False
-) -> str:
+def _without_reasoning(text: str, starts_inside: StartsInside, *, cut_short: bool = False) -> str:
     valid = validate_reply(
         text,
         starts_in_reasoning=starts_inside,
@@ -233,4 +272,4 @@ def _without_reasoning(
     )
     # A model that copies the earlier summary may copy our marks round it too.
     notes = valid.text.strip().removeprefix(SUMMARY).removesuffix(END_OF_SUMMARY)
-    return storable(first_notes(notes.strip(), length))
+    return storable(notes.strip())
