@@ -133,8 +133,13 @@ def _described(
         size=len(data),
         data=data,
         shown_size=len(prepared.shown or b""),
-        **vars(prepared),
+        # By this, an image that was read and needs no change is told from one that was never read.
+        **vars(prepared) | {"shown_type": prepared.shown_type or _if_an_image(prepared.media_type)},
     )
+
+
+def _if_an_image(media_type: str) -> str:
+    return media_type if media_type.startswith("image/") else ""
 
 
 def _insert(new: Attachment) -> None:

@@ -23,7 +23,7 @@ class File:
     pages: int = 0
     shown_type: str = ""
     shown_size: int = 0
-    """These two are set if a model gets an image or a PDF that was made from this one."""
+    """The size is set if a model gets an image or a PDF that was made from this one."""
     source: dict[str, Any] | None = None
     """Where on a chat platform it has yet to be downloaded from. Only that platform's code reads it."""
     problem: str = ""

@@ -4,19 +4,23 @@ import base64
 import json
 import re
 from io import BytesIO
+from itertools import combinations
 
 import pytest
 from PIL import ExifTags, Image
 
-from apps.conversations.models import Attachment
+from apps.conversations.models import Attachment, Run
 from apps.conversations.parts import File
 from apps.inference.client import build_request
 from apps.inference.types import Endpoint, Media, Prompt, UserMessage
 from apps.runtime.models import Attempt
+from apps.runtime.prompt.file_search import FileSearch
 from apps.runtime.prompt.files import MEDIA_CHARACTERS, ToldFile, carried
+from apps.runtime.prompt.planning import lost_earlier_files_before
 from apps.runtime.prompt.recipe import request_as_sent
 from formation.limits import FILE_BYTES
 from tests.support.cast import update
+from tests.support.feed import text_of
 from tests.support.files import JPEG, PDF, noise, pdf, png, saved
 from tests.support.provider import Call, HttpError, Reasoning
 from tests.support.scratch import sql
@@ -100,13 +104,35 @@ def test_text_is_read_by_its_charset_and_never_garbled(reader, provider):
             f"text/plain; charset={charset.lower()}",
         )
 
-    # 0.2.0 took a log that was cut inside a character, and its conversation still needs the rest.
-    ids.append(reader.attach("old.log", b"disk full?"))
-    Attachment.objects.filter(pk=ids[-1]).update(data=b"disk full\xc3")
-    reader.ask("Well?", attachments=ids)
+    reader.ask("Well?", "q1", attachments=ids)
     asked = provider.requests[-1]["messages"][-1]["content"]
-    assert all(f"]\n{text}\n[" in asked for text in sent)
-    assert "]\ndisk full\ufffd\n[" in asked
+    assert all(f"]\n{text}\n[" in asked for text in sent) and "Never guess" not in asked
+
+
+def test_a_model_is_told_what_could_not_be_read_in_a_text_that_an_earlier_release_took(reader, provider):
+    contents = ["Crème;5".encode("latin-1"), "表,7".encode("cp932"), b"disk full\xc3"]
+    ids = [reader.attach(str(name), b"?" * len(content)) for name, content in enumerate(contents)]
+    for attachment, content in zip(ids, contents, strict=True):
+        Attachment.objects.filter(pk=attachment).update(data=content)
+    reader.ask("Well?", "q1", attachments=ids)
+    ask(reader, "q2")
+    for request in provider.requests:
+        asked = request["messages"][1]["content"]
+        assert asked.count("Never guess those words") == 3
+        assert all(text in asked for text in ("Cr\ufffdme;5", ",7", "disk full\ufffd"))
+    assert [reader.read(attachment).content for attachment in ids] == contents
+
+
+def test_a_photo_that_an_earlier_release_stored_is_prepared_when_it_is_next_sent(reader, provider):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    photo = saved(noise(30, 20), "JPEG", exif=exif)
+    attachment = reader.attach("photo", photo)
+    Attachment.objects.filter(pk=attachment).update(shown=None, shown_type="", shown_size=0)
+    reader.ask(attachments=[attachment])
+    kind, _, data = provider.requests[0]["messages"][-1]["content"][0]["image_url"]["url"].partition(",")
+    assert (kind, Image.open(BytesIO(base64.b64decode(data))).size) == ("data:image/jpeg;base64", (20, 30))
+    assert reader.read(attachment).content == photo
 
 
 def test_old_images_drop_out_before_old_text(reader, provider, agent):
@@ -152,38 +178,67 @@ def test_a_file_that_the_provider_refuses_is_left_out_then_and_later(reader, pro
     assert has(request, png()) and "I use Go 1.22" in json.dumps(request)
 
 
-@pytest.mark.parametrize(("refusal", "requests"), [(HttpError(400, "No."), 2), (HttpError(500, "No."), 4)])
-def test_an_old_file_that_a_provider_now_fails_on_goes_and_the_new_one_stays(
-    reader, provider, refusal, requests
-):
+def test_an_old_file_that_a_provider_now_refuses_goes_and_the_new_one_stays(reader, provider):
     ask(reader, "q1", bad=BAD)
-    provider.respond = lambda body: [refusal if has(body, BAD) else "Seen."]
+    provider.respond = lambda body: [HttpError(400, "No.") if has(body, BAD) else "Seen."]
     assert ask(reader, "q2", good=png())["status"] == "completed"
-    assert has(provider.requests[-1], png()) and len(provider.requests) == 1 + requests
+    assert has(provider.requests[-1], png())
 
 
-def test_only_the_refused_file_is_left_out_and_a_pdf_is_then_read_as_text(reader, provider, agent):
-    provider.respond = lambda body: [HttpError(400, "No.") if has(body, PDF) else "Seen."]
-    images = [png(red) for red in range(3)]
-    ask(reader, "q1", first=images[0])
-    run = ask(reader, "q2", second=images[1], third=images[2], report=PDF)
-    assert (run["status"], len(provider.requests)) == ("completed", 6)
-    assert all(request_as_sent(attempt).exact for attempt in Attempt.objects.filter(run=run["id"]))
-    ask(reader, "q3")
-    for request in provider.requests[5:]:
-        assert all(has(request, image) for image in images) and "[Page 1]\\nInvoice 7" in json.dumps(request)
-    assert len(provider.requests) == 7
+def test_old_files_that_a_provider_fails_on_go_for_one_turn_and_for_good_only_after_two(reader, provider):
+    ask(reader, "q1", bad=BAD)
+    provider.respond = lambda body: [HttpError(500, "No.") if has(body, BAD) else "Seen."]
+    runs = [ask(reader, "q2", good=png())]
+    assert runs[0]["status"] == "completed" and has(provider.requests[-1], png())
+    provider.respond = lambda body: ["Seen."]
+    runs += [ask(reader, "q3"), ask(reader, "q4")]
+    assert [has(each, BAD) for each in provider.requests[1:]] == [True, True, True, False, True, True]
+    assert [lost_earlier_files_before(Run.objects.get(pk=run["id"])) for run in runs] == [False, True, False]
 
 
-def test_a_refusal_that_speaks_of_no_file_gets_a_short_search(reader, provider, agent):
+def test_only_the_refused_files_are_left_out_and_a_pdf_is_then_read_as_text(reader, provider, agent):
     update(agent.model, history_budget=200_000)
-    shots = [reader.attach(name, png()) for name in "abc"]
-    for number in range(4):
-        reader.ask("Look", f"q{number}", attachments=shots)
+    images = [png(red) for red in range(6)]
+    ask(reader, "q1", **{str(name): image for name, image in enumerate(images[:3])}, bad=BAD)
+
+    def respond(body):
+        if has(body, PDF) or has(body, BAD):
+            return [HttpError(400, "No.")]
+        return ["Seen." if all(has(body, image) for image in images) else "PROBED"]
+
+    provider.respond = respond
+    run = ask(reader, "q2", report=PDF, **{str(name): image for name, image in enumerate(images[3:])})
+    assert (run["status"], text_of(reader.snapshot(), "reply:q2")) == ("completed", "Seen.")
+    assert "PROBED" not in str(sql("SELECT to_jsonb(each)::text FROM streaming_event each"))
+    assert all(request_as_sent(attempt).exact for attempt in Attempt.objects.filter(run=run["id"]))
+    before = len(provider.requests)
+    ask(reader, "q3")
+    [request] = provider.requests[before:]
+    assert all(has(request, image) for image in images) and "[Page 1]\\nInvoice 7" in json.dumps(request)
+
+
+def test_a_refusal_that_has_nothing_to_do_with_files_costs_none_and_few_requests(reader, provider):
+    ask(reader, "q1", shot=png())
+    provider.script(HttpError(400, "No."))
+    assert ask(reader, "q2")["status"] == "completed" and has(provider.requests[-1], png())
     provider.respond = lambda body: [HttpError(400, "No.")]
-    assert ask(reader, "q4")["status"] == "failed"
-    # The first, six without one file each, one without the other six, and one without any.
-    assert len(provider.requests) == 4 + 9
+    assert ask(reader, "q3", more=JPEG)["status"] == "failed"
+    assert len(provider.requests) == 1 + 3 + 2
+    provider.respond = lambda body: ["Seen."]
+    ask(reader, "q4")
+    assert has(provider.requests[-1], png()) and has(provider.requests[-1], JPEG)
+
+
+@pytest.mark.parametrize("count", range(1, 21))
+def test_the_search_blames_exactly_the_refused_files(count):
+    keys = [str(number) for number in range(count)]
+    for bad in [[], keys, *([key] for key in keys), *map(list, combinations(keys, 2))]:
+        search, blamed, requests = FileSearch.among(keys), [], 1
+        while (is_refused := set(search.shown) & set(bad)) or search.is_probe:
+            search, refused = search.after_refusal() if is_refused else (search.after_passing(), [])
+            blamed, requests = blamed + refused, requests + 1
+        assert (blamed, search.shown) == (bad, [key for key in keys if key not in bad])
+        assert requests <= (12 if len(bad) < 2 else 40)
 
 
 def test_a_pdf_counts_by_its_pages_and_is_its_text_where_it_cannot_be_shown(reader, provider, agent):

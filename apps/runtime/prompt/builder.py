@@ -1,7 +1,7 @@
 """What the model is shown. It is rebuilt from Postgres for each attempt, so that any worker can make the next one."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 from itertools import pairwise
@@ -12,6 +12,7 @@ from apps.inference.types import AssistantMessage, Media, Prompt, ToolSpec, User
 from apps.runtime.models import HANDOFF
 from apps.runtime.prompt import exchanges
 from apps.runtime.prompt.exchanges import Exchange
+from apps.runtime.prompt.file_search import FileSearch
 from apps.runtime.prompt.files import (
     Files,
     ToldFile,
@@ -19,7 +20,6 @@ from apps.runtime.prompt.files import (
     media_of,
     media_size,
     showing,
-    suspects,
     told_files,
     words_for,
 )
@@ -47,8 +47,12 @@ class PromptPlan:
     retold: int = 0
     """This turn's inferences up to this one are told as text, not replayed."""
     mode: Mode = Mode.WORK
-    suspected: list[list[str]] = field(default_factory=list)
-    """The files that this inference has left out in turn, to find the refused ones. The last are out now."""
+    search: FileSearch | None = None
+    """After a refusal, it says which images and PDFs this turn shows."""
+
+    @property
+    def is_probe(self) -> bool:
+        return self.search is not None and self.search.is_probe
 
 
 class PromptBuilder:
@@ -67,7 +71,7 @@ class PromptBuilder:
 
     def build(self, plan: PromptPlan) -> Prompt:
         turn, cuts = self._run.turn, plan.cuts
-        history, files = self._with_media_shown(cuts)
+        history, files = self._with_media_shown(plan)
         asked = paragraphs(
             words_for(files, plan.work_cap),
             self.question,
@@ -148,23 +152,23 @@ class PromptBuilder:
             cuts, is_shorter = replace(cuts, media_from=self._run.number + 1), True
         return replace(plan, cuts=cuts, work_cap=cap) if is_shorter else None
 
-    def without_earlier_media(self, plan: PromptPlan) -> PromptPlan | None:
+    def without_earlier_media(self, plan: PromptPlan, *, for_good: bool) -> PromptPlan | None:
         """None if it had none."""
         if not any(map(plan.cuts.media_size, self._history(plan.cuts))):
             return None
-        return replace(plan, cuts=replace(plan.cuts, media_from=self._run.number))
+        cuts = replace(plan.cuts, media_from=self._run.number) if for_good else plan.cuts
+        search = FileSearch(passed=list(self._own_media(cuts)), is_over=True, is_last_hope=True)
+        return replace(plan, cuts=cuts, search=search)
 
-    def without_next_suspect(self, plan: PromptPlan, *, blames_a_file: bool) -> PromptPlan | None:
-        """After a file was refused. The last suspect comes back, as leaving it out did not help."""
-        cleared = plan.suspected[-1] if plan.suspected else []
-        cuts = replace(plan.cuts, files_out=[key for key in plan.cuts.files_out if key not in cleared])
-        for keys in map(
-            sorted, suspects(self._media(cuts), self._own_media(cuts), blames_a_file=blames_a_file)
-        ):
-            if keys not in plan.suspected:
-                cuts = replace(cuts, files_out=[*cuts.files_out, *keys])
-                return replace(plan, cuts=cuts, suspected=[*plan.suspected, keys])
-        return None
+    def after_refusal(self, plan: PromptPlan) -> PromptPlan | None:
+        """Of a request with files. None if only files that had passed were left in it."""
+        if not plan.search or plan.search.is_over:
+            return replace(plan, search=FileSearch.among(list(self._shown(plan))))
+        if not plan.search.groups:
+            return None
+        search, refused = plan.search.after_refusal()
+        cuts = replace(plan.cuts, files_out=[*plan.cuts.files_out, *refused])
+        return replace(plan, cuts=cuts, search=search)
 
     def without_history(self, plan: PromptPlan) -> PromptPlan | None:
         """After the provider refused it. None if it had no history."""
@@ -210,9 +214,13 @@ class PromptBuilder:
             media |= cuts.media_in(exchange.files, exchange.position)
         return media
 
-    def _with_media_shown(self, cuts: HistoryCuts) -> tuple[list[Exchange], Files]:
+    def _shown(self, plan: PromptPlan) -> dict[str, ToldFile]:
+        media = self._media(plan.cuts)
+        return carried({key: media[key] for key in media if not plan.search or key in plan.search.shown})
+
+    def _with_media_shown(self, plan: PromptPlan) -> tuple[list[Exchange], Files]:
         """The history, oldest first, and the question's files."""
-        keys = carried(self._media(cuts))
+        keys, cuts = self._shown(plan), plan.cuts
         history = [
             replace(each, files=showing(each.files, each.position, keys)) if each.files else each
             for each in reversed(self._history(cuts))

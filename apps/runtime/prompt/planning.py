@@ -7,10 +7,10 @@ from typing import cast
 from django.db.models import Q
 
 from apps.conversations.models import Conversation, ErrorReason, Run, RunStatus
-from apps.inference.reasons import mentions_a_file, own_words
 from apps.inference.types import Endpoint
 from apps.runtime.models import Attempt
 from apps.runtime.prompt.builder import WINDOW_MARGIN, PromptBuilder, PromptPlan
+from apps.runtime.prompt.file_search import FileSearch
 from apps.runtime.prompt.history import HistoryCuts
 from apps.runtime.prompt.recipe import Recipe
 from apps.runtime.prompt.summaries import discard_summaries, latest_summary
@@ -26,6 +26,7 @@ class Change(Enum):
     NO_HISTORY = auto()
     NO_HISTORY_IF_ANY = auto()
     FEWER_FILES = auto()
+    MORE_FILES = auto()
     NO_EARLIER_FILES = auto()
 
 
@@ -42,8 +43,11 @@ def next_plan(
     """There is no plan if the prompt had to lose something, and has nothing left to lose."""
     recipe = Recipe.of(last) if last and change is not Change.OTHER_MODEL else None
     before = cast(PromptPlan, recipe.plan) if recipe and recipe.was_for(endpoint) else None
-    if before and last and last.status == Attempt.Status.SUCCEEDED:
-        before = replace(before, suspected=[])
+    if before and before.search and last and last.status == Attempt.Status.SUCCEEDED:
+        before = replace(before, search=FileSearch(passed=before.search.shown, is_over=True))
+    # The history is to blame, if anything is, so the files come back.
+    if before and change in (Change.NO_HISTORY, Change.NO_HISTORY_IF_ANY):
+        before = replace(before, search=None)
     builder = PromptBuilder(
         run, work, accepts=endpoint.accepts, budget=before.cuts.budget if before else budget
     )
@@ -57,10 +61,12 @@ def next_plan(
     elif change is Change.NO_HISTORY_IF_ANY:
         plan = builder.without_history(before) or before
     elif change is Change.FEWER_FILES:
-        plan = builder.without_next_suspect(
-            before, blames_a_file=mentions_a_file(own_words(last.error_detail))
-        )
-    elif change is Change.NONE or not (plan := builder.without_earlier_media(before)):
+        plan = builder.after_refusal(before)
+    elif change is Change.MORE_FILES and before.search:
+        plan = replace(before, search=before.search.after_passing())
+    elif change is Change.NONE or not (
+        plan := builder.without_earlier_media(before, for_good=lost_earlier_files_before(run))
+    ):
         return builder, before
     # Reasoning is valid only for the model that wrote it, after the very prompt that it followed.
     # Another provider may also refuse calls that lack its own kind of id or signature.
@@ -70,6 +76,15 @@ def next_plan(
     ):
         plan = replace(plan, retold=work.inferences)
     return builder, plan
+
+
+def lost_earlier_files_before(run: Run) -> bool:
+    """Whether the turn before got its answer only without them. Once may be an outage that happened to end then."""
+    earlier = Run.objects.filter(conversation_id=run.conversation_id, number__lt=run.number)
+    previous = earlier.order_by("-number").values("pk")[:1]
+    return Attempt.objects.filter(
+        run__in=previous, status=Attempt.Status.SUCCEEDED, request__recipe__plan__search__is_last_hope=True
+    ).exists()
 
 
 def history_is_suspect(run: Run, cause: str, *, answer_began: bool) -> bool:

@@ -13,6 +13,7 @@ from apps.inference.client import build_request
 from apps.inference.types import Endpoint, Prompt
 from apps.runtime.models import Attempt
 from apps.runtime.prompt.builder import PromptBuilder, PromptPlan
+from apps.runtime.prompt.file_search import FileSearch
 from apps.runtime.prompt.folding import Fold, prompt_for
 from apps.runtime.prompt.history import HistoryCuts
 from apps.runtime.prompt.modes import Mode
@@ -47,7 +48,9 @@ class Recipe:
         plan = stored["plan"]
         if attempt.purpose == Attempt.Purpose.SUMMARY:
             return cls(**stored | {"plan": Fold(**plan)})
-        plan = PromptPlan(**plan | {"cuts": HistoryCuts(**plan["cuts"]), "mode": Mode(plan["mode"])})
+        search = FileSearch(**plan["search"]) if plan.get("search") else None
+        cuts, mode = HistoryCuts(**plan["cuts"]), Mode(plan["mode"])
+        plan = PromptPlan(**plan | {"cuts": cuts, "mode": mode, "search": search})
         return cls(**stored | {"plan": plan})
 
     def stored(self) -> dict[str, Any]:

@@ -46,6 +46,7 @@ class ModelRequest(RecordedRequest):
     turn: Turn
     mode: Mode
     purpose: str
+    is_probe: bool
     draft_is_open: bool
     """If not, it opens with the first public words."""
     connector_kind: str
@@ -123,6 +124,9 @@ def _record(run: Run, earlier: list[Attempt], attempt: Attempt, this_try: NextTr
     # Providers refuse reasoning that followed other tools, and a call of one that is no longer offered.
     retold = attempt.inference - 1 if mode.is_retold else max(plan.retold, turn.last_with_other_tools)
     plan = replace(plan, mode=mode, retold=retold)
+    if plan.is_probe:
+        # A stream can be left at its first word.
+        attempt.purpose, streamed = Attempt.Purpose.WORK, streamed or not model.always_buffer
     body = build_request(endpoint, builder.build(plan), stream=streamed)
     attempt.request = Recipe.for_request(body, plan, endpoint, stream=streamed).stored()
     attempt.save(force_insert=True)
@@ -145,6 +149,7 @@ def _record(run: Run, earlier: list[Attempt], attempt: Attempt, this_try: NextTr
         turn=turn,
         mode=mode,
         purpose=attempt.purpose,
+        is_probe=plan.is_probe,
         draft_is_open=draft_is_open,
         connector_kind=run.conversation.connector.kind,
         topic=topic_of(run.conversation.connector_id, run.conversation.key),

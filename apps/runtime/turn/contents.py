@@ -3,7 +3,7 @@
 import asyncio
 from weakref import WeakKeyDictionary
 
-from apps.conversations.model_bytes import sizes_for_model, slice_for_model
+from apps.conversations.model_bytes import prepare_late, sizes_for_model, slice_for_model, unprepared_images
 from apps.inference.decoder import Json
 from apps.inference.media import Contents, attachments_in
 from formation.database import in_thread
@@ -12,11 +12,17 @@ from formation.database import in_thread
 _READS_AT_ONCE = 2
 
 _turns: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore] = WeakKeyDictionary()
+# An image that is being prepared is in memory whole.
+_preparing: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Lock] = WeakKeyDictionary()
 
 
 async def contents_for(body: Json) -> Contents | None:
-    named = set(attachments_in(body))
-    return Contents(await in_thread(sizes_for_model, named), _read) if named else None
+    if not (named := set(attachments_in(body))):
+        return None
+    for attachment_id in await in_thread(unprepared_images, named):
+        async with _preparing.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
+            await prepare_late(attachment_id)
+    return Contents(await in_thread(sizes_for_model, named), _read)
 
 
 async def _read(attachment_id: str, start: int, length: int) -> bytes:

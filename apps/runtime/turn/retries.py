@@ -22,8 +22,9 @@ LONGEST_BACKOFF_SECONDS = 10
 
 THROTTLED = "throttled"
 FILE_REFUSED = "file_refused"
+FILES_PASSED = "files_passed"
 # The search for a refused file ends by itself.
-NOT_COUNTED = (THROTTLED, Attempt.OUTAGE, FILE_REFUSED)
+NOT_COUNTED = (THROTTLED, Attempt.OUTAGE, FILE_REFUSED, FILES_PASSED)
 GATEWAY_TIMEOUT = "gateway_timeout"
 HANDS_OVER = {
     THROTTLED: "was throttled",
@@ -35,6 +36,7 @@ HANDS_OVER = {
 _CHANGES = {
     "context_overflow": Change.SHORTER,
     FILE_REFUSED: Change.FEWER_FILES,
+    FILES_PASSED: Change.MORE_FILES,
     "content_filtered": Change.NO_HISTORY,
     Attempt.UNEXPLAINED: Change.NO_HISTORY_IF_ANY,
 }
@@ -47,7 +49,7 @@ class NextTry:
     inference: int
     number: int
     counted: int
-    """Its number without the attempts that were throttled, refused for a file, or lost to an outage of Postgres."""
+    """Its number without the attempts that were throttled, spent on finding a refused file, or lost with Postgres."""
     model: LanguageModel
     is_fallback: bool
     can_hand_back: bool

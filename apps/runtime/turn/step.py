@@ -16,6 +16,7 @@ from apps.runtime.turn.model_call import ModelCall
 from apps.runtime.turn.moves import go_on
 from apps.runtime.turn.opening import Preparation
 from apps.runtime.turn.outcome import record_outcome
+from apps.runtime.turn.probing import probe
 from apps.streaming.writer import Writer
 from apps.tools.turn_sessions import TurnSessions
 from formation.database import Outage, in_thread, persistently
@@ -76,6 +77,8 @@ async def run_step(
 
 async def _ask(fence: Fence, request: ModelRequest, writer: Writer) -> Next:
     try:
+        if request.is_probe:
+            return await probe(fence, request)
         async with ModelCall(fence, request, writer) as call:
             return await persistently(record_outcome, fence, request, await call.ask())
     except Attachment.DoesNotExist:
