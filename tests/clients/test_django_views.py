@@ -2,6 +2,7 @@ import asyncio
 import base64
 import json
 from types import SimpleNamespace
+from uuid import UUID
 
 import pytest
 from django.test import AsyncRequestFactory, RequestFactory
@@ -23,6 +24,8 @@ from tests.clients.scripted import (
     snapshot,
     stream,
 )
+from tests.support.feed import Reader
+from tests.support.waiting import eventually
 
 USER = SimpleNamespace(pk=7, is_authenticated=True, get_username=lambda: "reader")
 SUBSCRIBE = {"operation": "stream", "after_sequence": 0}
@@ -109,6 +112,36 @@ def test_the_actor_comes_from_the_login_and_any_other_field_is_refused_by_name(p
         "actor_id": "7",
         "actor_name": "reader",
     }
+
+
+def user_with(pk):
+    return SimpleNamespace(**vars(USER) | {"pk": pk})
+
+
+def test_nobody_can_take_the_key_of_a_user_whose_id_holds_a_colon(stack, connector, provider):
+    def send(pk, key, body=SEND, view=views.ProxyView):
+        request = RequestFactory().post("/", body, "application/json")
+        request.user = user_with(pk)
+        return view.as_view(formation=formation)(request, **({"key": key} if key else {}))
+
+    provider.respond = lambda body: ["Hello"]
+    Reader(stack.web.url, connector, actor="a", key="a:order:1").send("From before")
+    with BlockingFormation(stack.web.url, str(connector.id), connector.secret) as formation:
+        asks = {"threadId": "b:main", "messages": [{"id": "q", "role": "user", "content": "Hi"}]}
+        for response in send("a", "b:main"), send("a", None, RESUME | asks, views.AgUiView):
+            assert error_of(response) == (400, "invalid_request") and b"colon" in response.content
+        assert [send("a:b", "main").status_code, send("a", "order:1").status_code] == [202, 202]
+        assert error_of(send("a", "b:main")) == (400, "invalid_request")
+    stored = connector.conversations.values_list("key", "actor_id")
+    assert sorted(stored) == [("a:b:main", "a:b"), ("a:order:1", "a")]
+    eventually(lambda: connector.conversations.filter(runs__status="completed").count() == 3)
+
+
+@pytest.mark.parametrize(("pk", "options"), [(7, {}), (UUID(int=7), {}), ("a", {"colons_in_keys": True})])
+def test_a_key_may_hold_a_colon_where_no_id_can(post, scripted, pk, options):
+    body = RESUME | {"threadId": "order:1"}
+    events_of(post(body, snapshot(0), view=views.AgUiView, user=user_with(pk), **options))
+    assert [request.body["conversation_key"] for request in scripted.requests] == [f"{pk}:order:1"]
 
 
 def test_a_page_cannot_post_pause_or_choose_a_role_whatever_is_allowed(post, scripted):
@@ -242,7 +275,7 @@ def test_the_session_tells_users_apart_and_gives_the_csrf_token(formation, setti
         return views.ProxyView.as_view(formation=formation, allow=["rate"])(request, key="k")
 
     settings.CSRF_HEADER_NAME = "HTTP_X_XSRF_TOKEN"
-    users = USER, USER, SimpleNamespace(**vars(USER) | {"pk": 8})
+    users = USER, USER, user_with(8)
     first, again, other = (json.loads(get(user).content) for user in users)
     assert first["user"] == again["user"] != other["user"]
     assert (first["allow"], list(first["headers"])) == (["rate"], ["X-XSRF-TOKEN"])

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Collection, Iterator, Mapping, Sequence
 from typing import Any
 from urllib.parse import urlencode
+from uuid import UUID
 
 from django.conf import settings
 from django.contrib import auth
@@ -25,7 +26,7 @@ from .ag_ui import RunInput, run_agent
 from .blocking import BlockingConversation, BlockingScope, submit, wait
 from .conversation import ClientTool, IfBusy
 from .element import ELEMENT_PARAMETER, serve_element
-from .errors import FormationError, body_too_large, unauthenticated
+from .errors import FormationError, body_too_large, invalid, unauthenticated
 from .files import FILE_PARAMETER, MAX_FILE_BYTES, base64_length, too_large
 from .proxy import SESSION_PARAMETER, proxy, session
 from .serving import Response, read_object, refuse, serve_file
@@ -45,6 +46,8 @@ class ProxyView(View):
     client_tools: Sequence[ClientTool] = ()
     """The tools that the page runs. It may answer their calls, whatever `allow` says."""
     max_file_bytes: int = MAX_FILE_BYTES
+    colons_in_keys: bool = False
+    """Lets a key with a colon start a chat although users' ids are text. Safe if no id holds a colon."""
     _history_bytes = 0
 
     def get_key_prefix(self) -> str:
@@ -57,9 +60,15 @@ class ProxyView(View):
             raise unauthenticated()
         if not isinstance(self.formation, BlockingScope):
             raise ImproperlyConfigured("Pass as_view() a BlockingFormation as `formation`.")
-        return self.formation.conversation(
+        conversation = self.formation.conversation(
             f"{self.get_key_prefix()}{key}", actor_id=str(user.pk), actor_name=user.get_username()
         )
+        # The key "b:main" of the user "a" is also the key "main" of the user "a:b". Escaping either part
+        # would lose stored chats, so such a key opens only a chat that this user already has.
+        is_ambiguous = ":" in str(key) and not (self.colons_in_keys or isinstance(user.pk, int | UUID))
+        if is_ambiguous and not conversation.snapshot(limit=1)["sequence"]:
+            raise invalid("A new chat's key cannot hold a colon, unless the app sets colons_in_keys.")
+        return conversation
 
     def get_context(self) -> Mapping[str, Any] | None:
         """What the model and the tools are told along with a message, such as the user's plan."""
