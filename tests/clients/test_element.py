@@ -16,6 +16,7 @@ from tests.support.chatting import (
     answer,
     box,
     button,
+    expect_not_kept,
     expect_runs,
     expect_texts,
     expect_the_same_after_a_reload,
@@ -332,12 +333,27 @@ def test_only_what_is_allowed_shows_and_nothing_outlasts_its_login(stack, site, 
     site.user = None
     expect(page.locator(".frame")).to_have_text("You are logged out. Log in to go on.")
     expect(page).to_have_title("Shop")
+    expect_not_kept(page, "Unsent")
     becomes("ann")
     expect(box(page)).to_have_value("Unsent")
     becomes("bob")
     expect(box(page)).to_have_value("")
     expect_texts(page)
-    assert "Unsent" not in page.evaluate("JSON.stringify(sessionStorage)")
+    expect_not_kept(page, "Unsent")
+
+    # A server that is down has logged nobody out.
+    box(page).fill("Bob's own")
+    page.route("**/feed/main?session", lambda route: route.fulfill(status=503))
+    page.reload()
+    expect(problem(page)).to_contain_text("cannot be reached")
+    assert "Bob's own" in page.evaluate("JSON.stringify(sessionStorage)")
+    # The login ends while no element is there to see it.
+    page.goto("/page.js")
+    page.unroute_all()
+    site.user = None
+    page.goto("/")
+    expect(problem(page)).to_contain_text("logged out")
+    expect_not_kept(page, "Bob's own")
 
 
 IN_REACT = """

@@ -5,7 +5,7 @@ import { Chat } from "./chat.js";
 import { ChatList } from "./chat-list.js";
 import { Login } from "./login.js";
 import { finishSignIn, takeReturnedCode } from "./sign-in.js";
-import { inTab } from "./storage.js";
+import { handTabTo, inTab, prefixOf } from "./storage.js";
 import { wordFor, WORDS } from "./words.js";
 
 /** @import { FormationChat } from "./api.js" */
@@ -37,7 +37,7 @@ export class Account {
     this.signal = AbortSignal.any([app.signal, this.ending.signal]);
     this.client = new BrowserClient({ fetch: login.fetch, signal: this.signal });
     this.list = new ChatList(app, this);
-    this.storagePrefix = `user:${user}:`;
+    this.storagePrefix = prefixOf(user);
   }
 }
 
@@ -102,6 +102,9 @@ export class App {
   #followLogin() {
     const { login, account } = this;
     const user = login?.session?.user;
+    // A server that cannot be reached has said nothing about the login.
+    const isRefused = login?.refusal?.transient === false;
+    if (isRefused && !this.element.hasAttribute("keep-drafts")) handTabTo(this.#address[0], undefined);
     if (user !== account?.user) {
       this.#leaveAccount();
       if (login && user) this.#enter(new Account(this, login, user));
@@ -112,9 +115,7 @@ export class App {
 
   /** @param {Account} account */
   #enter(account) {
-    const last = inTab.read(`login:${this.#address[0]}`);
-    if (last && last !== account.user) inTab.forget((name) => name.startsWith(`user:${last}:`));
-    inTab.write(`login:${this.#address[0]}`, account.user);
+    handTabTo(this.#address[0], account.user);
     this.account = account;
     this.#show(this.#wantedKey());
     this.chatsChanged();

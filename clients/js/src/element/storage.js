@@ -34,6 +34,26 @@ const storeIn = (area) => ({
 
 /** For a user's words, which go when the tab does. */
 export const inTab = storeIn(() => sessionStorage);
+/** @type {Map<string, unknown>} Only in memory. A token may come late, and a login may be renewed in another tab. */
+const withheld = new Map();
+
+/** What the names of all that is kept for a user begin with. @param {string} user */
+export const prefixOf = (user) => `user:${user}:`;
+
+/**
+ * Takes the words of the proxy's last user out of the tab. They come back if that user is this page's next one.
+ * @param {string} proxy @param {string | undefined} user
+ */
+export function handTabTo(proxy, user) {
+  const last = inTab.read(`login:${proxy}`);
+  if (last && last !== user)
+    inTab.forget((name) => name.startsWith(prefixOf(last)) && Boolean(withheld.set(name, inTab.read(name))));
+  if (!user) return;
+  for (const [name, value] of withheld) if (name.startsWith(prefixOf(user))) inTab.write(name, value);
+  withheld.clear();
+  inTab.write(`login:${proxy}`, user);
+}
+
 const inBrowser = storeIn(() => localStorage);
 const INPUT_LIFE_MS = 25 * 3600 * 1000;
 
