@@ -1,9 +1,9 @@
 // The routes that the AI SDK's `useChat` calls, served from the public feed.
-import { asId, refuseOthers } from "./arguments.js";
+import { asId, refuseOthers, valueOf } from "./arguments.js";
 import { FormationError } from "./errors.js";
 import { FILE_PARAMETER, MAX_FILE_BYTES } from "./files.js";
 import { checkAllow, proxy } from "./proxy.js";
-import { invalid, NO_STORE, readObject, refuse } from "./serving.js";
+import { invalid, NO_STORE, readObject, refuse, unauthenticated } from "./serving.js";
 import { uiMessages } from "./ui-messages.js";
 import { submit, toResume } from "./ui-requests.js";
 import { respond } from "./ui-response.js";
@@ -68,11 +68,10 @@ export function chatRoutes({
     if (typeof chatId !== "string" || !chatId || /\p{Surrogate}/u.test(chatId))
       throw invalid("id must be the chat's id.");
     const chat = await conversation(request, chatId);
-    if (!chat) throw new FormationError("unauthenticated", "Log in first.", { status: 401 });
+    if (!chat) throw unauthenticated();
     const hooks = {
       context: async () => context?.(request, chatId),
-      clientTools: async () =>
-        typeof clientTools === "function" ? clientTools(request, chatId) : clientTools,
+      clientTools: () => valueOf(clientTools, request, chatId),
       authorized: authorized && (() => authorized(request, chatId)),
     };
     return { chat, hooks, view: { drafts, chatUrl: `${base}/${encodeURIComponent(chatId)}` } };

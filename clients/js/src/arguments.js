@@ -8,6 +8,9 @@ export function refuseOthers(others) {
   if (name !== undefined) throw new TypeError(`There is no option "${name}".`);
 }
 
+/** An option that is a value, or a function that gives one. @param {unknown} option @param {unknown[]} given @returns {Promise<any>} */
+export const valueOf = async (option, ...given) => (typeof option === "function" ? option(...given) : option);
+
 /**
  * JSON would turn an invalid date into null, which means that none was given. As text, Formation refuses it.
  * @param {Date | string | null | undefined} moment

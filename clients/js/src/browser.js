@@ -1,4 +1,5 @@
 // The browser's entry. It speaks to the app's own proxy and never sees a secret.
+import { valueOf } from "./arguments.js";
 import { ClientScope } from "./conversation.js";
 import { checkLinkOptions, Link } from "./link.js";
 import { PageLink } from "./page-link.js";
@@ -59,7 +60,7 @@ export class BrowserClient extends ClientScope {
         new Transport(
           async (operation, fields) => ({
             url,
-            headers: typeof headers === "function" ? await headers() : headers,
+            headers: await valueOf(headers),
             body: JSON.stringify({ operation, ...fields }),
           }),
           { ...options, hiddenPollMs, proxyUrl: url },

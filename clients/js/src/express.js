@@ -3,10 +3,10 @@
 import { readFile } from "node:fs/promises";
 // @ts-ignore
 import { pipeline } from "node:stream/promises";
-import { asId, refuseOthers } from "./arguments.js";
+import { asId, refuseOthers, valueOf } from "./arguments.js";
 import { FormationError } from "./errors.js";
 import { checkAllow, proxy } from "./proxy.js";
-import { invalid, refuse } from "./serving.js";
+import { invalid, refuse, unauthenticated } from "./serving.js";
 
 /** @import { Id } from "./arguments.js" */
 /** @import { Formation } from "./index.js" */
@@ -52,7 +52,7 @@ export function expressProxy(
       return new Response(null, { status: 405, headers: { allow: "POST" } });
     checkOrigin(req.headers, origins);
     const id = idOf(await actorId(req));
-    if (!id) throw new FormationError("unauthenticated", "Log in first.", { status: 401 });
+    if (!id) throw unauthenticated();
     if (typeof req.params.key !== "string")
       throw new TypeError('Give the proxy a path with a key, such as "/feed/:key".');
     // Escaped, or the user "a" could claim a key of the user "a:b".
@@ -68,8 +68,8 @@ export function expressProxy(
       allow,
       keyPrefix,
       maxFileBytes,
-      context: typeof context === "function" ? () => context(req) : context,
-      clientTools: typeof clientTools === "function" ? () => clientTools(req) : clientTools,
+      context: () => valueOf(context, req),
+      clientTools: () => valueOf(clientTools, req),
       authorized: async () => (await sessionLasts()) && idOf(await actorId(req)) === id,
     });
   }

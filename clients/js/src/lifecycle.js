@@ -29,11 +29,25 @@ export const success = (value) => ({ kind: "success", value });
 /** @type {<E>(error: E) => { kind: "expectedError", error: E }} */
 export const expectedError = (error) => ({ kind: "expectedError", error });
 
+/** @param {ArrayBuffer | Uint8Array} bytes */
+export const toHex = (bytes) =>
+  Array.from(new Uint8Array(bytes), (byte) => byte.toString(16).padStart(2, "0")).join("");
 // Not randomUUID(): browsers withhold that from pages served over plain HTTP.
-export const randomId = () =>
-  Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, "0")).join(
-    "",
-  );
+export const randomId = () => toHex(crypto.getRandomValues(new Uint8Array(16)));
+
+/** Waits until `ms` have passed or `signal` aborts. @param {number} ms @param {AbortSignal} [signal] */
+export async function pause(ms, signal) {
+  if (signal?.aborted) return;
+  await new Promise((resolve) => {
+    const wake = () => {
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", wake);
+      resolve(undefined);
+    };
+    const timer = setTimeout(wake, ms);
+    signal?.addEventListener("abort", wake);
+  });
+}
 
 const CANCELLED = /** @type {const} */ ({ kind: "cancelled" });
 const DONE = /** @type {const} */ ({ done: true, value: undefined });

@@ -1,6 +1,7 @@
 // One HTTP request at a time, with a limit on silence.
 import { refuseOthers } from "./arguments.js";
 import { FormationError, refusal, unreachable } from "./errors.js";
+import { pause } from "./lifecycle.js";
 
 /**
  * @typedef {"send" | "snapshot" | "stream" | "cancel" | "list" | "rename" | "erase" | "respond" | "rate"
@@ -166,17 +167,8 @@ export class Link {
    * @param {number} failures @param {number | undefined} retryAfter @param {AbortSignal} [signal]
    */
   async backOff(failures, retryAfter, signal) {
-    signal?.throwIfAborted();
     const jitter = failures && Math.min(LONGEST_BACKOFF_MS, this.#backoffMs * 2 ** (failures - 1));
-    await new Promise((resolve) => {
-      const wake = () => {
-        clearTimeout(timer);
-        signal?.removeEventListener("abort", wake);
-        resolve(undefined);
-      };
-      const timer = setTimeout(wake, (retryAfter ?? 0) * 1000 + (jitter * (1 + Math.random())) / 2);
-      signal?.addEventListener("abort", wake);
-    });
+    await pause((retryAfter ?? 0) * 1000 + (jitter * (1 + Math.random())) / 2, signal);
     signal?.throwIfAborted();
   }
 }

@@ -1,5 +1,6 @@
 // A browser allows six connections to a host over HTTP/1.1, and a page in its back/forward cache keeps those that
 // it has open. So only a page that is on screen holds a stream. A hidden one looks in now and then to catch up.
+import { pause } from "./lifecycle.js";
 import { Link } from "./link.js";
 
 /** @import { LinkOptions, Operation, Prepare } from "./link.js" */
@@ -66,14 +67,11 @@ export class PageLink extends Link {
 async function untilShown(ms, signal) {
   if (signal?.aborted) return;
   const waiting = new AbortController();
-  let timer;
-  await new Promise((wake) => {
-    timer = setTimeout(wake, ms);
-    const options = { signal: waiting.signal };
-    document.addEventListener("visibilitychange", () => document.hidden || wake(undefined), options);
-    addEventListener("pageshow", wake, options);
-    signal?.addEventListener("abort", wake, options);
-  });
-  clearTimeout(timer);
+  const wake = () => waiting.abort();
+  const options = { signal: waiting.signal };
+  document.addEventListener("visibilitychange", () => document.hidden || wake(), options);
+  addEventListener("pageshow", wake, options);
+  signal?.addEventListener("abort", wake, options);
+  await pause(ms, waiting.signal);
   waiting.abort();
 }

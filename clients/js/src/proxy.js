@@ -1,7 +1,7 @@
-import { asId, refuseOthers } from "./arguments.js";
+import { asId, refuseOthers, valueOf } from "./arguments.js";
 import { FormationError } from "./errors.js";
 import { attachmentIdIn, base64Length, decodedSize, MAX_FILE_BYTES, tooLarge } from "./files.js";
-import { expectedError, success } from "./lifecycle.js";
+import { expectedError, success, toHex } from "./lifecycle.js";
 import { eventStream, invalid, NO_STORE, readObject, refuse } from "./serving.js";
 
 /** @import { ClientTool, Conversation } from "./conversation.js" */
@@ -75,9 +75,7 @@ export async function proxy(
       ? { operation: "read_file", attachment_id: wanted }
       : await readObject(request, MAX_BODY_BYTES + room);
     const needsTools = body.operation === "send" || body.operation === "respond";
-    const tools = needsTools
-      ? await (typeof clientTools === "function" ? clientTools() : clientTools)
-      : undefined;
+    const tools = needsTools ? await valueOf(clientTools) : undefined;
     const { operation, fields } = chosen(body, allow, Boolean(tools?.length));
     if (operation === "read_file") return await serveFile(link, fields.attachment_id);
     if (operation === "upload" && decodedSize(String(fields.data)) > maxFileBytes)
@@ -89,7 +87,7 @@ export async function proxy(
       return Response.json(page, { headers: NO_STORE });
     }
     if (operation === "send") {
-      fields.context = typeof context === "function" ? await context() : context;
+      fields.context = await valueOf(context);
       if (tools?.length) fields.client_tools = tools;
     }
     if (operation !== "stream") {
@@ -146,8 +144,7 @@ function chosen({ operation: named, ...fields }, allow, hasTools) {
  * @param {Link} link @param {readonly Optional[]} allow @param {number} maxFileBytes
  */
 async function session(link, allow, maxFileBytes) {
-  const digest = await crypto.subtle.digest("SHA-256", new TextEncoder().encode(link.actorId));
-  const user = Array.from(new Uint8Array(digest), (byte) => byte.toString(16).padStart(2, "0")).join("");
+  const user = toHex(await crypto.subtle.digest("SHA-256", new TextEncoder().encode(link.actorId)));
   return Response.json({ user, allow, max_file_bytes: maxFileBytes, headers: {} }, { headers: NO_STORE });
 }
 

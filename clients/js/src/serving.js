@@ -9,6 +9,7 @@ const RECHECK_MS = 2000;
 
 /** @param {string} message */
 export const invalid = (message) => new FormationError("invalid_request", message, { status: 400 });
+export const unauthenticated = () => new FormationError("unauthenticated", "Log in first.", { status: 401 });
 
 /** @param {Request} request @param {number} maxBytes @returns {Promise<Record<string, any>>} */
 export async function readObject(request, maxBytes) {

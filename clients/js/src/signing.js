@@ -1,4 +1,5 @@
 import { FormationError } from "./errors.js";
+import { toHex } from "./lifecycle.js";
 
 const TOLERANCE_SECONDS = 300;
 const encoder = new TextEncoder();
@@ -38,12 +39,8 @@ const signedBytes = (direction, timestamp, body) =>
 
 /** The `X-Mesh-Signature` of a request. @param {string} secret @param {number} timestamp @param {Body} body */
 export async function sign(secret, timestamp, body) {
-  const digest = await crypto.subtle.sign(
-    "HMAC",
-    await keyOf(secret),
-    await signedBytes("in", timestamp, body),
-  );
-  return `v1=${Array.from(new Uint8Array(digest), (byte) => byte.toString(16).padStart(2, "0")).join("")}`;
+  const signed = await signedBytes("in", timestamp, body);
+  return `v1=${toHex(await crypto.subtle.sign("HMAC", await keyOf(secret), signed))}`;
 }
 
 /**

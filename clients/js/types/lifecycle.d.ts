@@ -61,7 +61,11 @@ export declare const expectedError: <E>(error: E) => {
     kind: "expectedError";
     error: E;
 };
+/** @param {ArrayBuffer | Uint8Array} bytes */
+export declare const toHex: (bytes: ArrayBuffer | Uint8Array) => string;
 export declare const randomId: () => string;
+/** Waits until `ms` have passed or `signal` aborts. @param {number} ms @param {AbortSignal} [signal] */
+export declare function pause(ms: number, signal?: AbortSignal): Promise<void>;
 /**
  * Cold, single-consumer and pull-based.
  * @template T

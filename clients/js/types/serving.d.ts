@@ -6,6 +6,7 @@ export declare const NO_STORE: {
 };
 /** @param {string} message */
 export declare const invalid: (message: string) => FormationError;
+export declare const unauthenticated: () => FormationError;
 /** @param {Request} request @param {number} maxBytes @returns {Promise<Record<string, any>>} */
 export declare function readObject(request: Request, maxBytes: number): Promise<Record<string, any>>;
 /** Formation's own error shape. Anything but a `FormationError` is thrown on. @param {unknown} error */

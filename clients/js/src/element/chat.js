@@ -1,7 +1,8 @@
 // One conversation. Actions only ask, and what is shown comes back through the feed, so a reload shows the same.
 import { filesOf, isFinished, sentId, textOf } from "../browser.js";
+import { pause } from "../lifecycle.js";
 import { isQuestion, runCalls } from "./client-tools.js";
-import { Draft } from "./draft.js";
+import { Draft, questionsIn } from "./draft.js";
 import { Outbox } from "./outbox.js";
 import { codeIn, useCode } from "./sign-in.js";
 import { inTab } from "./storage.js";
@@ -35,6 +36,7 @@ export class Chat {
     this.account = account;
     this.key = key;
     this.url = app.urlOf(key);
+    this.storagePrefix = `${account.storagePrefix}${this.url}:`;
     this.signal = account.signal;
     this.conversation = account.client.conversation(this.url);
     this.draft = new Draft(this);
@@ -43,17 +45,17 @@ export class Chat {
 
   /** @param {string} name */
   recall(name) {
-    return inTab.read(`${this.account.storagePrefix}${this.url}:${name}`);
+    return inTab.read(this.storagePrefix + name);
   }
 
   /** @param {string} name @param {unknown} [value] */
   keep(name, value) {
-    if (!this.signal.aborted) inTab.write(`${this.account.storagePrefix}${this.url}:${name}`, value);
+    if (!this.signal.aborted) inTab.write(this.storagePrefix + name, value);
   }
 
   forget() {
     this.account.chats.delete(this.key);
-    inTab.forget((name) => name.startsWith(`${this.account.storagePrefix}${this.url}:`));
+    inTab.forget((name) => name.startsWith(this.storagePrefix));
   }
 
   /** A feed that was refused is asked for again, so that the chat comes back once access is mended. */
@@ -67,7 +69,7 @@ export class Chat {
         else if (outcome.kind !== "cancelled")
           this.#shut(outcome.kind === "expectedError" ? outcome.error : outcome.failure);
       }
-      await new Promise((wake) => setTimeout(wake, REFUSED_PAUSE_MS));
+      await pause(REFUSED_PAUSE_MS, signal);
     }
   }
 
@@ -181,8 +183,7 @@ export class Chat {
       app.screen.scrollToEnd();
       return this.conversation.send(textOf(question), options);
     };
-    if (question === this.state?.messages.findLast(({ actor }) => actor.kind === "user"))
-      return app.attempt(act);
+    if (this.state && question === questionsIn(this.state).at(-1)) return app.attempt(act);
     app.change({
       dialog: { title: app.say("regenerateTitle"), note: app.say("regenerateNote"), verb: "regenerate", act },
     });

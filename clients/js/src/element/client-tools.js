@@ -1,4 +1,5 @@
 // Runs the page's handlers. Each call runs once in this browser, however many tabs show it and however often they reload.
+import { pause } from "../lifecycle.js";
 import { marks } from "./storage.js";
 
 /** @import { Chat } from "./chat.js" */
@@ -14,7 +15,6 @@ const CUT_OFF = "The page was closed or reloaded while the tool ran. It may or m
 
 /** @type {WeakMap<Chat, Set<string>>} */
 const takenUp = new WeakMap();
-const pause = (/** @type {number} */ ms) => new Promise((wake) => setTimeout(wake, ms));
 
 /** @param {Input} input @returns {input is ClientToolInput} */
 export const isQuestion = (input) => input.kind === "client_tool" && input.tool === "ask_user";

@@ -21,7 +21,7 @@ export function sizeOf(bytes) {
 /** The same file has the same id, so one that is added twice is there once. @param {Attached[]} files */
 const distinct = (files) => [...new Map(files.map((file) => [file.attachmentId, file])).values()];
 /** @param {State} state */
-const questionsIn = ({ messages }) => messages.filter(({ actor }) => actor.kind === "user");
+export const questionsIn = ({ messages }) => messages.filter(({ actor }) => actor.kind === "user");
 
 export class Draft {
   text = "";

@@ -1,4 +1,5 @@
 // Who is logged in and what the proxy allows them, asked again whenever that may have changed.
+import { valueOf } from "../arguments.js";
 import { refusal, unreachable } from "../errors.js";
 
 /** @import { FormationError } from "../errors.js" */
@@ -71,11 +72,7 @@ export class Login {
   /** @type {typeof fetch} */
   #send = async (url, request) => {
     const { headers: own, fetch = globalThis.fetch } = this.#element;
-    const headers = {
-      ...request?.headers,
-      ...this.session?.headers,
-      ...(await (typeof own === "function" ? own() : own)),
-    };
+    const headers = { ...request?.headers, ...this.session?.headers, ...(await valueOf(own)) };
     return fetch(url, { ...request, headers });
   };
 }

@@ -1,4 +1,4 @@
-import { Button, FileLink, FileNote } from "./controls.jsx";
+import { Button, FileLink, FileNote, Notice } from "./controls.jsx";
 
 /** @import { App } from "../app.js" */
 /** @import { Chat } from "../chat.js" */
@@ -45,21 +45,15 @@ export function Composer({ app, chat }) {
     <form class="composer" part="composer" onSubmit={thenType(() => chat.submit())}>
       <div role="status">
         {draft.edit && (
-          <p class="notice" part="notice">
+          <Notice>
             <span>{app.say(draft.edit.isChanged ? "editChanged" : "editing")}</span>
             <Button label={app.say("cancelEdit")} onClick={thenType(() => draft.clear())} />
-          </p>
+          </Notice>
         )}
-        {draft.lostItsEdit && draft.hasContent && (
-          <p class="notice warning" part="notice">
-            {app.say("editGone")}
-          </p>
-        )}
-        {confirmation && draft.hasContent && (
-          <p class="notice warning" part="notice">
-            {app.say("sendingDeclines", confirmation)}
-          </p>
-        )}
+        <Notice look="warning">{draft.lostItsEdit && draft.hasContent && app.say("editGone")}</Notice>
+        <Notice look="warning">
+          {confirmation && draft.hasContent && app.say("sendingDeclines", confirmation)}
+        </Notice>
       </div>
       <div class="box" part="box">
         <ul class="files" aria-label={app.say("files")}>

@@ -49,6 +49,14 @@ export function Button({ label, icon, look = "quiet", children, ...others }) {
   );
 }
 
+/** With nothing to say, it is not there. @param {{ look?: string, children?: ComponentChildren }} props */
+export const Notice = ({ look = "", children }) =>
+  children ? (
+    <p class={`notice ${look}`.trim()} part="notice">
+      {children}
+    </p>
+  ) : null;
+
 /** @param {{ app: App, text: string, isAnswer?: boolean }} props */
 export function CopyButton({ app, text, isAnswer }) {
   const [said, setSaid] = useState(/** @type {"copied" | "selected" | undefined} */ (undefined));

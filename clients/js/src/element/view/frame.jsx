@@ -1,10 +1,15 @@
 // The whole element: the list of chats, the conversation, and whatever dialog is open.
 import { Composer } from "./composer.jsx";
-import { Button, Modal } from "./controls.jsx";
+import { Button, Modal, Notice } from "./controls.jsx";
 import { Transcript, UnsentView } from "./transcript.jsx";
 
 /** @import { App, Dialog } from "../app.js" */
 /** @import { ChatList } from "../chat-list.js" */
+
+const CHANGES = /** @type {const} */ ([
+  ["rename", "edit"],
+  ["erase", "bin"],
+]);
 
 /** @param {{ app: App, isNarrow: boolean }} props */
 export function Frame({ app, isNarrow }) {
@@ -46,18 +51,10 @@ export function Frame({ app, isNarrow }) {
         </div>
         <div class="below">
           <div role="status" class="status">
-            {status && (
-              <p class="notice" part="notice">
-                {app.say(status)}
-              </p>
-            )}
+            <Notice>{status && app.say(status)}</Notice>
           </div>
           <div role="alert" class="problem">
-            {problem && (
-              <p class="notice error" part="notice">
-                {problem}
-              </p>
-            )}
+            <Notice look="error">{problem}</Notice>
           </div>
           {chat && <Composer app={app} chat={chat} />}
         </div>
@@ -102,22 +99,15 @@ function Chats({ app, list, onClose }) {
             >
               {chat.title}
             </a>
-            {app.allows("rename") && (
+            {CHANGES.filter(([name]) => app.allows(name)).map(([name, icon]) => (
               <Button
-                label={app.say("rename")}
-                icon="edit"
+                key={name}
+                label={app.say(name)}
+                icon={icon}
                 aria-description={chat.title}
-                onClick={() => list.rename(chat)}
+                onClick={() => list[name](chat)}
               />
-            )}
-            {app.allows("erase") && (
-              <Button
-                label={app.say("erase")}
-                icon="bin"
-                aria-description={chat.title}
-                onClick={() => list.erase(chat)}
-              />
-            )}
+            ))}
           </li>
         ))}
       </ul>

@@ -32,6 +32,15 @@ const Asked = ({ app, input, title, outcome = input.status, children }) => (
   </div>
 );
 
+/** @param {{ app: App, input: Input }} props */
+const Decline = ({ app, input: { id } }) => (
+  <Button
+    label={app.say("decline")}
+    look="plain"
+    onClick={() => app.chat?.respond(id, { approved: false })}
+  />
+);
+
 /** @param {{ app: App, input: ConfirmationInput }} props */
 const Confirmation = ({ app, input }) => (
   <Asked app={app} input={input} title={input.title}>
@@ -45,11 +54,7 @@ const Confirmation = ({ app, input }) => (
           look="primary"
           onClick={() => app.chat?.respond(input.id, { approved: true })}
         />
-        <Button
-          label={app.say("decline")}
-          look="plain"
-          onClick={() => app.chat?.respond(input.id, { approved: false })}
-        />
+        <Decline app={app} input={input} />
       </div>
     )}
   </Asked>
@@ -104,11 +109,7 @@ function SignIn({ app, input }) {
           <p>{app.say("signInNote")}</p>
           <div class="choices">
             <Button label={app.say("signIn")} look="primary" onClick={() => beginSignIn(chat, input)} />
-            <Button
-              label={app.say("decline")}
-              look="plain"
-              onClick={() => chat.respond(input.id, { approved: false })}
-            />
+            <Decline app={app} input={input} />
           </div>
           <form class="choices" onSubmit={onSubmit}>
             <input

@@ -1,7 +1,7 @@
 // Each question with all that came of it, drawn from the feed alone.
 import { cardOf, exchangesOf, isFinished, sourcesOf, textOf } from "../../browser.js";
 import { WORDS } from "../words.js";
-import { Button, CopyButton, FileLink, FileNote } from "./controls.jsx";
+import { Button, CopyButton, FileLink, FileNote, Notice } from "./controls.jsx";
 import { InputView } from "./inputs.jsx";
 import { Text } from "./text.jsx";
 
@@ -160,6 +160,15 @@ function AnswerView({ app, state, question, answer }) {
     );
   const mayRedo = isFinished(run) && question?.actor.kind === "user" && mayRewrite(app);
   const isHopeless = failure && NO_USE_REPEATING.includes(failure);
+  const mayRate = isFinished(run) && text && app.allows("rate");
+  const thumb = (/** @type {"up" | "down"} */ rating, /** @type {Word} */ word) => (
+    <Button
+      label={app.say(word)}
+      icon={rating}
+      aria-pressed={reply?.rating === rating}
+      onClick={() => reply && chat?.rate(reply, rating)}
+    />
+  );
   return (
     <>
       {[undefined, ...steps].flatMap((step) => [
@@ -169,31 +178,12 @@ function AnswerView({ app, state, question, answer }) {
           .map((input) => <InputView key={input.id} app={app} input={input} />),
       ])}
       {reply && <MessageView app={app} message={reply} />}
-      {failure && (
-        <p class="notice error" part="notice">
-          {app.say(failure)}
-        </p>
-      )}
+      <Notice look="error">{failure && app.say(failure)}</Notice>
       <div class="run" part="run" data-status={run.status}>
         {activity && <span class={`activity ${activity}`}>{app.say(activity)}</span>}
         {chat && isBehind && <Button label={app.say("cancel")} onClick={() => chat.stop(run)} />}
         {chat && isFinished(run) && text && <CopyButton app={app} text={text} isAnswer />}
-        {chat && isFinished(run) && reply && text && app.allows("rate") && (
-          <>
-            <Button
-              label={app.say("helpful")}
-              icon="up"
-              aria-pressed={reply.rating === "up"}
-              onClick={() => chat.rate(reply, "up")}
-            />
-            <Button
-              label={app.say("notHelpful")}
-              icon="down"
-              aria-pressed={reply.rating === "down"}
-              onClick={() => chat.rate(reply, "down")}
-            />
-          </>
-        )}
+        {mayRate && [thumb("up", "helpful"), thumb("down", "notHelpful")]}
         {mayRedo && !isHopeless && (
           <Button
             label={app.say("regenerate")}
