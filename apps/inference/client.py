@@ -1,8 +1,7 @@
-"""Asking a model: `build_request` words the request, and `send` makes it, exactly once."""
+"""Making a request to a model, exactly once."""
 
 import asyncio
 from collections.abc import AsyncGenerator
-from dataclasses import replace
 
 from apps.inference import failures, limits, transport
 from apps.inference.decoder import Json
@@ -11,27 +10,12 @@ from apps.inference.formats.table import WIRE_FORMATS
 from apps.inference.media import Contents, without_contents
 from apps.inference.ollama.window import OllamaWindow
 from apps.inference.reception import Reception
-from apps.inference.reshaping import reshape
-from apps.inference.types import AnswerText, Completion, Endpoint, Learned, ModelEvent, Prompt, ProviderError
-from formation.limits import RESERVED_PARAMETERS
-from formation.text import storable, storable_json
+from apps.inference.types import AnswerText, Completion, Endpoint, Learned, ModelEvent, ProviderError
+from formation.text import storable
 
 # A header's value may be "1" or "true", and masking those would garble an error.
 _SHORTEST_SECRET = 7
 _GATEWAY_TIMEOUTS = (504, 524)
-
-
-def build_request(endpoint: Endpoint, prompt: Prompt, *, stream: bool) -> Json:
-    """The request's JSON body. It holds no secret, and Postgres can store it."""
-    parameters = {
-        name: value for name, value in endpoint.parameters.items() if name not in RESERVED_PARAMETERS
-    }
-    body = WIRE_FORMATS[endpoint.api].request(
-        replace(endpoint, model=endpoint.model.strip(), parameters=parameters),
-        reshape(prompt, endpoint.answer_mode),
-        stream=stream,
-    )
-    return storable_json({name: value for name, value in body.items() if value is not None})
 
 
 async def send(

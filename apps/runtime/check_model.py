@@ -12,7 +12,8 @@ from django.utils.text import Truncator
 from apps.agents.learning import BARE_REASONING, SIGNS, count_response_without, remember, signs_missing
 from apps.agents.models import LanguageModel
 from apps.connectors.setup import Finding
-from apps.inference.client import build_request, send
+from apps.inference.client import send
+from apps.inference.request import build_request
 from apps.inference.types import (
     AnswerText,
     AssistantMessage,

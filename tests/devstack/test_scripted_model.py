@@ -6,7 +6,8 @@ import pytest
 
 from apps.devstack.demo import server
 from apps.devstack.services import free_port
-from apps.inference.client import build_request, send
+from apps.inference.client import send
+from apps.inference.request import build_request
 from apps.inference.types import AnswerText, Endpoint, Prompt, ToolMessage, ToolSpec, UserMessage
 from apps.runtime.prompt import wording
 from apps.runtime.replies.code_guard import CodeGuard

@@ -4,8 +4,9 @@ import asyncio
 import json
 from dataclasses import dataclass, field
 
-from apps.inference.client import build_request, send
+from apps.inference.client import send
 from apps.inference.media import Contents
+from apps.inference.request import build_request
 from apps.inference.types import (
     AnswerText,
     AssistantMessage,

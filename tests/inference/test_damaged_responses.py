@@ -7,10 +7,10 @@ from functools import partial
 
 import pytest
 
-from apps.inference.client import build_request
 from apps.inference.formats.anthropic.decoder import AnthropicDecoder
 from apps.inference.formats.chat.decoder import ChatDecoder
 from apps.inference.formats.responses.decoder import ResponsesDecoder
+from apps.inference.request import build_request
 from apps.inference.types import AnswerText, Endpoint, ProviderError
 from tests.inference.asking import after_tools, ask, assert_storable
 from tests.support.provider import Cut, Raw, Tokens

@@ -11,7 +11,7 @@ from PIL import ExifTags, Image
 
 from apps.conversations.models import Attachment, Run
 from apps.conversations.parts import File
-from apps.inference.client import build_request
+from apps.inference.request import build_request
 from apps.inference.types import Endpoint, Media, Prompt, UserMessage
 from apps.runtime.models import Attempt
 from apps.runtime.prompt.file_search import FileSearch

@@ -9,7 +9,7 @@ from copy import copy
 from dataclasses import asdict, dataclass, fields
 from typing import Any, Self
 
-from apps.inference.client import build_request
+from apps.inference.request import build_request
 from apps.inference.types import Endpoint, Prompt
 from apps.runtime.models import Attempt
 from apps.runtime.prompt.builder import PromptBuilder, PromptPlan

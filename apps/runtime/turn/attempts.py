@@ -10,7 +10,7 @@ from django.db.models.functions import Now
 from apps.agents.models import LanguageModel
 from apps.conversations.hints import topic_of
 from apps.conversations.models import ErrorReason, Run, RunError
-from apps.inference.client import build_request
+from apps.inference.request import build_request
 from apps.inference.types import Endpoint
 from apps.runtime.endpoints import endpoint_of
 from apps.runtime.models import Attempt, ToolCall, Turn

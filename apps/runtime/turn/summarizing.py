@@ -16,7 +16,7 @@ from django.db.models.functions import Now
 from apps.agents.models import LanguageModel
 from apps.conversations.fence import Fenced
 from apps.conversations.models import ErrorReason, Message, Run, RunError, RunStatus
-from apps.inference.client import build_request
+from apps.inference.request import build_request
 from apps.inference.types import AssistantMessage, ProviderError, Usage
 from apps.runtime.endpoints import endpoint_of
 from apps.runtime.models import Attempt
