@@ -58,7 +58,7 @@ def answer(run: Run, inputs: QuerySet[Any], response: dict[str, Any], **also: An
     return decided
 
 
-def expire(run: Run, *conditions: Q | Exists) -> None:
+def expire(run: Run, *conditions: Q) -> None:
     _settle(run, run.inputs.filter(*conditions), Status.EXPIRED)
 
 
@@ -113,7 +113,7 @@ class RunInputs:
             # A sign-in is awaited by more calls than the one that asked for it.
             sources = [call.source_id for call, kind in waiting.items() if kind == Input.Kind.SIGN_IN]
             is_sign_in = Q(kind=Input.Kind.SIGN_IN)
-            expire(self._run, is_sign_in, ~_its_call(source__in=sources))
+            expire(self._run, is_sign_in, ~Q(_its_call(source__in=sources)))
             expire(self._run, ~is_sign_in, ~Q(call_id__in=[call.id for call in waiting]))
 
     def awaited(self, call: ToolCall, source: ToolSource) -> str | None:
