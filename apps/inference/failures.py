@@ -108,6 +108,10 @@ class ErrorResponse(ProviderError):
         self.may_be_about_a_file = (not reason and not self.retryable) or (
             reason in ("", "unavailable") and reasons.mentions_a_file(words)
         )
+        # A limit on a request's bytes is met by a file far sooner than by text.
+        self.may_be_about_a_file |= (
+            status == 413 and reason == "context_overflow" and "token" not in words.lower()
+        )
 
 
 def gateway_timeout(error: ErrorResponse) -> ProviderError:

@@ -167,7 +167,7 @@ BAD = saved(noise(9, 9, seed=1), "JPEG")
 )
 def test_a_file_that_the_provider_refuses_is_left_out_then_and_later(reader, provider, refusal):
     provider.respond = lambda body: [refusal if has(body, BAD) else "Seen."]
-    ask(reader, "q0", "I use Go 1.22")
+    ask(reader, "q0", "I use Go 1.22", first=JPEG)
     run = ask(reader, "q1", bad=BAD)
     assert run["status"] == "completed" and "You cannot see it" in json.dumps(provider.requests[-1])
     assert not has(list(Attempt.objects.filter(run=run["id"]).values_list("error_detail")), BAD[:60])
@@ -175,7 +175,7 @@ def test_a_file_that_the_provider_refuses_is_left_out_then_and_later(reader, pro
     before = len(provider.requests)
     assert ask(reader, "q2", good=png())["status"] == "completed"
     [request] = provider.requests[before:]
-    assert has(request, png()) and "I use Go 1.22" in json.dumps(request)
+    assert has(request, png()) and has(request, JPEG) and "I use Go 1.22" in json.dumps(request)
 
 
 def test_an_old_file_that_a_provider_now_refuses_goes_and_the_new_one_stays(reader, provider):
