@@ -39,7 +39,7 @@ class WithoutBlockingWrites(migrations.SeparateDatabaseAndState):
 class CascadeInDatabase(Operation):
     """Constrain a new table's foreign key, declared with `db_constraint=False`, ON DELETE CASCADE.
 
-    Django cascades in Python, which a process of the previous release would not do for a table it has never seen.
+    Django cascades only in Python, so a plain DELETE would be refused.
     """
 
     def __init__(self, model_name: str, field_name: str) -> None:
