@@ -1590,7 +1590,7 @@ paths:
           $ref: '#/components/responses/Unavailable'
   /api/agents/{slug}/usage:
     get:
-      operationId: list_usage_report
+      operationId: list_usage
       description: In the order of their keys. Usage outlives the erasure of conversations
         and actors.
       summary: Sum tokens by day, model, actor or revision

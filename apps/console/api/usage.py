@@ -46,7 +46,7 @@ class UsageReport(UnderAgent):
     serializer_class = UsageTotalSerializer
     query_serializer_class = UsageQuery
 
-    @extend_schema(summary="Sum tokens by day, model, actor or revision")
+    @extend_schema(operation_id="list_usage", summary="Sum tokens by day, model, actor or revision")
     def list(self, request: Request, *args: Any, **path: Any) -> Response:
         """In the order of their keys. Usage outlives the erasure of conversations and actors."""
         days = UsageQuery().run_validation(request.query_params.dict())
