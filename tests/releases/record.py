@@ -9,12 +9,15 @@ import json
 import os
 import shutil
 import tomllib
+from io import BytesIO
 from pathlib import Path
 
+import openpyxl
 import pytest
+from PIL import ExifTags, Image
 
 from apps.connectors.capabilities import Capability
-from apps.conversations.models import UNFINISHED, Conversation, Input, Run
+from apps.conversations.models import UNFINISHED, Conversation, Input, Message, Run
 from apps.delivery.models import Delivery
 from apps.gateway.models import ToldStranger
 from apps.runtime.models import Attempt
@@ -23,12 +26,15 @@ from apps.runtime.temporal.workflows import RetentionWorkflow
 from apps.tools.credentials import code_in
 from tests.console.operators import make_support
 from tests.releases.saved import FOLDER, files_in, own_models, postgres_tool
+from tests.runtime.test_client_tools import ASK
+from tests.runtime.test_public_parts import CARD, link, result
+from tests.runtime.test_summaries import BUDGET, bring_over
 from tests.support.api import Operator
 from tests.support.cast import make_agent, make_connector, make_source, update
 from tests.support.chat import KINDS
 from tests.support.chat_server import Throttle
 from tests.support.feed import Reader
-from tests.support.files import PDF, png
+from tests.support.files import PDF, noise, png, saved
 from tests.support.oauth_server import OAuthToolServer
 from tests.support.provider import Call, Cut, Finish, Gate, HttpError, Reasoning
 from tests.support.scratch import sql
@@ -132,18 +138,70 @@ def hand_over(reader, provider, operator):
     operator.ok("POST", path, {"message_id": "s1", "text": "Here I am."})
 
 
+def wait_for_input(stack, reader, message_id="q1", **fields):
+    run_id = reader.send("What now?", message_id, **fields)
+    [asked] = eventually(lambda: [each for each in reader.snapshot()["inputs"] if each["runId"] == run_id])
+    wait_for_timers(stack, run_id, 1)
+    return asked
+
+
+def answer(reader, asked, value):
+    reader.respond(asked["id"], value=value).raise_for_status()
+    eventually(Run.objects.filter(pk=asked["runId"], status="completed").exists)
+
+
 def sign_in(stack, provider, server):
-    """Leaves a credential, and what its OAuth flow keeps."""
+    """Leaves a credential from OAuth and one from the app. Returns a reader who has yet to sign in."""
     agent = make_agent(provider)
     make_source(agent, server, auth="per_actor")
     reader = Reader(stack.web.url, make_connector(agent, capabilities=["sign_in"], streaming_enabled=False))
     provider.script(Call("sign_in_to_shop", {}))
-    run_id = reader.send()
-    [asked] = eventually(lambda: reader.snapshot()["inputs"])
+    asked = wait_for_input(stack, reader)
     provider.script("You are signed in.")
-    code = code_in(server.consent(asked["url"], "ann").text.partition("<main>")[2])
-    reader.respond(asked["id"], value=code).raise_for_status()
-    eventually(Run.objects.filter(pk=run_id, status="completed").exists)
+    answer(reader, asked, code_in(server.consent(asked["url"], "ann").text.partition("<main>")[2]))
+    token = {"operation": "put_credential", "source": "shop", "token": "from-the-app"}
+    reader.but(actor="reader-8").post("credentials/put", **token).raise_for_status()
+    return reader.but(key="signing in", actor="reader-9")
+
+
+def show_parts(stack, reader, provider, source, tools):
+    """A photo on its side and a workbook, then a card, sources and an answer from the page."""
+    exif, book, file = Image.Exif(), openpyxl.Workbook(), BytesIO()
+    exif[ExifTags.Base.Orientation] = 6
+    book.active.append(["Order", 1042])
+    book.save(file)
+    files = {"photo.jpg": saved(noise(16, 8), "JPEG", exif=exif), "orders.xlsx": file.getvalue()}
+    update(source, public_parts=True)
+    links = [link("https://help.test/returns", "Returns"), link("https://help.test/fees", "Fees")]
+    tools.behave("lookup", lambda **arguments: result(*links, card=CARD))
+    provider.script(Call("lookup", {"query": "order 1042"}), Call("ask", {"q": "Colour"}))
+    asked = wait_for_input(
+        stack,
+        reader,
+        attachments=[reader.attach(*each) for each in files.items()],
+        client_tools=[ASK],
+        context={"timezone": "Europe/Berlin"},
+    )
+    provider.script("See https://help.test/returns.")
+    answer(reader, asked, {"colour": "red"})
+    kinds = {part["kind"] for message in reader.snapshot()["messages"] for part in message["parts"]}
+    assert kinds == {"text", "file", "data", "source"}
+
+
+def summarize(stack, provider):
+    """The last request has the summary in it."""
+    agent = make_agent(provider, summarize_history=True)
+    update(agent.model, history_budget=BUDGET)
+    reader = Reader(stack.web.url, make_connector(agent, capabilities=["post"]), key="summarized")
+    bring_over(reader)
+    provider.script("Noted.")
+    provider.script("- The user is Ada.")
+    reader.ask()
+    eventually(Message.objects.filter(kind="summary").exists)
+    provider.script("Ada.")
+    reader.ask("Who am I?", "q2")
+    assert "The user is Ada." in json.dumps(provider.requests[-1])
+    return reader
 
 
 def wait_out_a_throttle(stack, reader, provider):
@@ -250,8 +308,15 @@ def test_record(stack, provider, agent, reader, source, tools, webhook, install)
     update(chatting.connector, stream_remarks=True)
     confirming = chatting.but(key="confirming")
     confirming_run = wait_for_confirmation(stack, confirming, provider, "q1")["runId"]
+    page = chatting.but(key="page")
+    show_parts(stack, page, provider, source, tools)
+    provider.script(Call("ask", {"q": "Size"}))
+    page_run = wait_for_input(stack, page, "q2", client_tools=[ASK])["runId"]
     with OAuthToolServer() as server:
-        sign_in(stack, provider, server)
+        signing_in = sign_in(stack, provider, server)
+        provider.script(Call("sign_in_to_shop", {}))
+        signing_in_run = wait_for_input(stack, signing_in)["runId"]
+    summarized = summarize(stack, provider)
     # What follows stays unfolded.
     sql("SELECT usage_fold()")
 
@@ -288,14 +353,18 @@ def test_record(stack, provider, agent, reader, source, tools, webhook, install)
         "turn-finished": stack.history_of(approval.run_id),
         "turn-waiting": stack.history_of(waiting_run),
         "turn-confirming": stack.history_of(confirming_run),
+        "turn-asking-the-page": stack.history_of(page_run),
+        "turn-signing-in": stack.history_of(signing_in_run),
         "turn-throttled": stack.history_of(throttled_run),
         "turn-answering": stack.history_of(running),
         "retention": stack.ask_temporal(retain),
     }
     stack.worker.kill()
-    readings = public_readings(operator, [reader, waiting, chatting, paused, confirming, in_flight])
+    readers = [reader, waiting, chatting, paused, confirming, page, signing_in, summarized, in_flight]
+    readings = public_readings(operator, readers)
     assert [label for label, count in readings["rows"].items() if not count] == []
-    assert Run.objects.filter(status__in=UNFINISHED).count() == 5
+    assert Run.objects.filter(status__in=UNFINISHED).count() == 7
+    assert Run.objects.filter(replaced=True).exists() and paused.snapshot()["paused"]
     assert Attempt.objects.filter(is_fallback=True, status="succeeded").exists()
     assert all(request_as_sent(attempt).exact for attempt in Attempt.objects.all())
     shutil.rmtree(folder, ignore_errors=True)

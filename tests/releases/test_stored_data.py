@@ -28,6 +28,9 @@ from tests.support.feed import Reader, text_of
 from tests.support.scratch import scratch_database
 from tests.support.waiting import eventually
 
+# The server at which a sign-in began is gone.
+ANSWERS = {"confirmation": {"approved": True}, "client_tool": {"value": "L"}, "sign_in": {"approved": False}}
+
 
 def as_known_to(old, new):
     """`new` without the fields that were added since `old`."""
@@ -41,8 +44,8 @@ def as_known_to(old, new):
 def rows_today(saved):
     """How many rows each of a release's tables has become, by today's names."""
     rows = Counter(saved)
-    rows["conversations.Input"] += rows["runtime.Approval"] + rows.pop("conversations.Confirmation", 0)
     if "runtime.ToolList" not in rows:
+        rows["conversations.Input"] += rows["runtime.Approval"] + rows.pop("conversations.Confirmation", 0)
         rows["delivery.DeliveryPart"] = rows.pop("delivery.Part")
         # The stopped draft, and what is kept of the one edit.
         messages = 1 + rows.pop("conversations.RemovedMessage", 0) + rows.pop("runtime.RemovedCall", 0)
@@ -87,8 +90,10 @@ def allow_what_waits(readers):
     calls = [({"query": "order 9"}, None)]
     for reader in readers:
         for asked in reader.snapshot()["inputs"]:
-            if asked["status"] == "pending":
-                reader.respond(asked["id"], True).raise_for_status()
+            if asked["status"] != "pending":
+                continue
+            reader.respond(asked["id"], **ANSWERS[asked["kind"]]).raise_for_status()
+            if asked["kind"] == "confirmation":
                 calls.append((asked["arguments"], {"plan": "pro"}))
     return calls
 
@@ -116,7 +121,8 @@ def test_a_releases_database_reads_as_it_did_and_its_runs_finish(database, relea
             check_that_each_agent_has_a_first_revision()
         for attempt in Attempt.objects.all():
             sent = request_as_sent(attempt)
-            assert attempt.run.question.text in json.dumps(sent.body, ensure_ascii=False)
+            if attempt.purpose != "summary":
+                assert attempt.run.question.text in json.dumps(sent.body, ensure_ascii=False)
             assert sent.exact
         operator = Client(headers={"Authorization": f"Bearer {saved['token']}"})
         for path, body in saved["api"].items():
