@@ -16,7 +16,7 @@ from formation.private_hosts import allowed_host
 _DAY = 24 * 3600
 # The least and the most that work, and the default.
 _RANGES = {
-    "FORMATION_DATABASE_POOL_SIZE": (1, 1000, 8),
+    "FORMATION_DATABASE_POOL_SIZE": (1, 1000, 5),
     "FORMATION_RUN_LEDGER_RETENTION_DAYS": (0, 36_500, 30),
     "FORMATION_WORKER_CONCURRENCY": (2, 100_000, 500),
     "FORMATION_WORKER_GRACE_SECONDS": (0, _DAY, 600),

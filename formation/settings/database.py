@@ -29,7 +29,8 @@ _parameters = _parse("DATABASE_URL", DATABASE_URL)
 FORMATION_LISTEN_DATABASE_URL = env.str("FORMATION_LISTEN_DATABASE_URL", DATABASE_URL).strip()
 if FORMATION_LISTEN_DATABASE_URL:
     _parse("FORMATION_LISTEN_DATABASE_URL", FORMATION_LISTEN_DATABASE_URL)
-FORMATION_DATABASE_POOL_SIZE = env.int("FORMATION_DATABASE_POOL_SIZE", 8)
+# A process runs Python on one core, which five transactions at once keep busy. Each connection costs Postgres 4 to 7 MB.
+FORMATION_DATABASE_POOL_SIZE = env.int("FORMATION_DATABASE_POOL_SIZE", 5)
 
 _DEFAULTS = {
     "prepare_threshold": None,
