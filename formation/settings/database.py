@@ -29,7 +29,7 @@ _parameters = _parse("DATABASE_URL", DATABASE_URL)
 FORMATION_LISTEN_DATABASE_URL = env.str("FORMATION_LISTEN_DATABASE_URL", DATABASE_URL).strip()
 if FORMATION_LISTEN_DATABASE_URL:
     _parse("FORMATION_LISTEN_DATABASE_URL", FORMATION_LISTEN_DATABASE_URL)
-# A process runs Python on one core, which five transactions at once keep busy. Each connection costs Postgres 4 to 7 MB.
+# A process runs Python on one core, which five transactions keep busy. Each connection costs Postgres 4 to 7 MB.
 FORMATION_DATABASE_POOL_SIZE = env.int("FORMATION_DATABASE_POOL_SIZE", 5)
 
 _DEFAULTS = {

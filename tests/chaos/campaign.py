@@ -182,7 +182,7 @@ class Campaign:
     def _inject(self, inject, random):
         # A generator of its own, so that how much one fault draws does not change the next.
         own = Random(random.random())
-        time.sleep(own.uniform(0, 1))
+        time.sleep(own.uniform(0, 0.4))
         # The record only grows. A collection that walked it would stall the relays and the fakes.
         gc.collect(1)
         gc.freeze()
