@@ -50,9 +50,9 @@ def _while_paused(visits):
 
 
 def _goes_on_answering(data):
-    """A pause cancels runs, and each may leave its draft behind."""
+    """A pause cancels runs, and each may leave its draft behind, or empty it if that was a remark."""
     if message := data.get("message"):
-        return "runId" in message and message["status"] != "failed"
+        return "runId" in message and message["status"] != "failed" and bool(message["parts"][0]["text"])
     return "delta" in data or data.get("run", {}).get("status", "cancelled") != "cancelled"
 
 

@@ -113,7 +113,7 @@ class RunInputs:
             # A sign-in is awaited by more calls than the one that asked for it.
             sources = [call.source_id for call, kind in waiting.items() if kind == Input.Kind.SIGN_IN]
             is_sign_in = Q(kind=Input.Kind.SIGN_IN)
-            expire(self._run, is_sign_in, ~Q(_its_call(source__in=sources)))
+            expire(self._run, is_sign_in & ~Q(_its_call(source__in=sources)))
             expire(self._run, ~is_sign_in, ~Q(call_id__in=[call.id for call in waiting]))
 
     def awaited(self, call: ToolCall, source: ToolSource) -> str | None:
