@@ -82,7 +82,8 @@ class AgentAdmin(AgentScoped):
         }
 
     @operation(
-        question="Delete “{}”?", warning="Its connections and tool sources go with it. This cannot be undone."
+        question="Delete “{}”?",
+        warning="Its connections, tool sources and usage go with it. This cannot be undone.",
     )
     def remove(self, request: HttpRequest, agent: Agent) -> HttpResponse:
         if agent.connectors.filter(conversations__isnull=False).exists():

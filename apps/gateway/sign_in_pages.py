@@ -9,6 +9,7 @@ from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.exceptions import ObjectDoesNotExist, ValidationError
 from django.core.signing import BadSignature
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.loader import render_to_string
 from django.views.decorators.cache import never_cache
@@ -85,6 +86,8 @@ async def begin(request: HttpRequest, ticket: str) -> HttpResponse:
     try:
         started = await oauth.start(source, flow, browser=browser, scopes=scopes)
     except (oauth.OAuthError, MissingKey) as error:
+        if await _was_overtaken(row):
+            return _page("over", status=404)
         await in_thread(row.delete)
         return await _broken(applicant, oauth.advice_for(error))
     await in_thread(row.update, state=credentials.digest(started.state))
@@ -115,6 +118,8 @@ async def callback(request: HttpRequest, issuer_hash: str) -> HttpResponse:
             applicant.source, flow, settings.FORMATION_PUBLIC_URL + request.get_full_path(), browser=browser
         )
     except (oauth.OAuthError, MissingKey) as error:
+        if await _was_overtaken(flows):
+            return _page("over", status=404)
         reason = getattr(error, "reason", "")
         if reason == "wrong_session":
             return _page("other_browser", status=400)
@@ -130,6 +135,11 @@ async def callback(request: HttpRequest, issuer_hash: str) -> HttpResponse:
         return _page("code", applicant=applicant, code=code, minutes=credentials.CODE_LIFETIME.seconds // 60)
     about = {"input_id": flow.ticket} if applicant.asked else {}
     return _redirect(str(httpx2.URL(applicant.return_url).copy_merge_params({**about, "code": code})))
+
+
+async def _was_overtaken(flow: QuerySet[Credential]) -> bool:
+    """The same person's sign-in in another tab deletes it, and the SDK then fails through no fault of the server's."""
+    return not await in_thread(flow.exists)
 
 
 def _decline(applicant: Applicant) -> None:

@@ -33,7 +33,7 @@ from tests.support.api import Operator, code_of, conform
 from tests.support.cast import make_connector, make_source, update
 from tests.support.oauth_server import OAuthToolServer, new_browser
 from tests.support.provider import Call, Gate
-from tests.support.scratch import sql
+from tests.support.scratch import is_waiting_for_a_lock, sql
 from tests.support.tool_server import ToolServer, held_at
 from tests.support.waiting import eventually
 
@@ -170,6 +170,20 @@ def test_one_actors_token_listing_and_session_serve_no_other(reader, provider, a
     assert code_of(put(reader, "t")) == (403, "capability_disabled")
     reply_to(reader.send("Hi", "q2"))
     assert offered(provider.requests[-1]) == []
+
+
+def test_a_flow_that_another_tab_overtakes_is_over_and_no_fault_of_the_servers(reader, source, tools):
+    asked = asked_to_sign_in(reader)
+    with new_browser() as browser, ThreadPoolExecutor() as other_tab:
+        callback = tools.agree(browser.get(asked["url"]).headers["location"], "ann")
+        with transaction.atomic():
+            # As the other tab's code does. It commits once this flow has begun to finish.
+            Credential.objects.filter(source=source).delete()
+            page = other_tab.submit(browser.get, callback)
+            eventually(is_waiting_for_a_lock)
+        assert page.result().status_code == 404
+    source.refresh_from_db()
+    assert not source.sign_in_problem
 
 
 def test_a_forwarded_link_gains_its_owner_nothing(reader, connector, tools):
