@@ -99,7 +99,10 @@ class Campaign:
         self.record.chats.append(chat)
 
     def let_turns_finish(self, accepted_before=None):
-        """Wait for the turns that are under way, while new ones keep coming."""
+        """Wait for the turns that are under way, while new ones keep coming.
+
+        Patience starts again whenever one ends: on a busy machine, fairness drains one actor's flood slowly.
+        """
         cutoff = accepted_before or time.monotonic()
         statement = (
             "SELECT text FROM conversations_run run JOIN conversations_message question "
@@ -111,7 +114,8 @@ class Campaign:
             return {turn for turn in turns if self._sent_at[turn] < cutoff}
 
         try:
-            wait_for(lambda: not under_way(), "turns to finish", pause=0.5)
+            while left := len(under_way()):
+                wait_for(lambda left=left: len(under_way()) < left, "turns to finish", pause=0.5)
         except GaveUp as error:
             # No later fault waits for them again.
             self.record.stuck |= (stuck := under_way())
