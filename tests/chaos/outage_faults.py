@@ -4,6 +4,7 @@ import asyncio
 import time
 from contextlib import ExitStack, suppress
 
+from temporalio.api.enums.v1 import PendingActivityState
 from temporalio.service import RPCError
 
 from apps.runtime.models import Attempt
@@ -17,6 +18,7 @@ LOCKED_SECONDS = 6
 # By then a probe of the database has gone unanswered.
 NOTICED_SECONDS = 4
 FLOOD_PER_USER = 3
+STARTED = PendingActivityState.PENDING_ACTIVITY_STATE_STARTED
 
 
 def read_only_postgres(campaign, fault, random):
@@ -81,8 +83,14 @@ def _cut_off(campaign, fault, how):
         noticed_at = time.time() + NOTICED_SECONDS
         while (elapsed := time.monotonic() - fault.struck_at) < HANDOVER_SECONDS + 5:
             if steps := _steps_with(worker, cluster):
-                handover.seconds = elapsed
-                handover.taken |= {run for run, started_at in steps.items() if started_at > noticed_at}
+                # One that it gave back may still wait for a busy worker.
+                if any(step.state == STARTED for step in steps.values()):
+                    handover.seconds = elapsed
+                handover.taken |= {
+                    run
+                    for run, step in steps.items()
+                    if step.last_started_time.ToMilliseconds() / 1000 > noticed_at
+                }
             elif elapsed > NOTICED_SECONDS:
                 campaign.let_turns_finish(accepted_before=fault.struck_at)
                 break
@@ -91,7 +99,7 @@ def _cut_off(campaign, fault, how):
 
 
 def _steps_with(worker, cluster):
-    """When it took each run's step, for those that no other worker has taken since."""
+    """The steps that it took and no other worker has taken since, by run."""
     runs = cluster.query("SELECT id::text FROM conversations_run WHERE finished_at IS NULL")
     steps = {}
 
@@ -100,7 +108,7 @@ def _steps_with(worker, cluster):
             workflow = await client.get_workflow_handle(f"turn-{run_id}").describe()
             for step in workflow.raw_description.pending_activities:
                 if step.last_worker_identity.startswith(f"{worker.popen.pid}@"):
-                    steps[run_id] = step.last_started_time.ToMilliseconds() / 1000
+                    steps[run_id] = step
 
     cluster.stack.ask_temporal(lambda client: asyncio.gather(*(look_at(client, run) for (run,) in runs)))
     return steps
