@@ -258,6 +258,12 @@ def test_a_full_summary_keeps_its_beginning_and_takes_in_new_facts(reader, provi
     if model == "shortens":
         assert re.findall(r"fact-\d+", summary.text) == facts
     assert all(request_as_sent(each).exact for each in run.attempts.exclude(status="running"))
+    # With no notes before it, a small model that is told to copy takes the messages.
+    asked = [body["messages"][-1]["content"] for body in summaries.requests]
+    assert {(SUMMARY in each, "copy the notes" in each.lower()) for each in asked} == {
+        (True, True),
+        (False, False),
+    }
 
 
 def test_a_worker_stops_without_waiting_for_it_and_a_killed_ones_is_made_up_for(stack, reader, summaries):
