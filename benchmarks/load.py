@@ -147,7 +147,7 @@ class _Request(asyncio.Protocol):
         elif length and len(self._unread) == len(head) + 4 + int(length[1]):
             body = bytes(self._unread[len(head) + 4 :])
             self._unread.clear()
-            if b"Summarise the conversation so far" in body:
+            if rb"\n\nSummarise " in body:
                 self._transport.write(HEAD + b"".join(SUMMARY.events[CHAT]) + SUMMARY.endings[CHAT])
                 return
             prompt = re.findall(rb"prompt-\w{32}", body)[-1]
