@@ -3,15 +3,20 @@
 import json
 import re
 from collections import deque
+from contextlib import suppress
 from datetime import timedelta
+from itertools import count, takewhile
 
 import pytest
+from django.db import connection
 from django.db.models.functions import Now
 
 from apps.conversations.actions import set_revoked
+from apps.conversations.fence import Fenced
 from apps.conversations.models import Attachment, Conversation, Message, Run
 from apps.devstack.demo.script import next_move
 from apps.runtime import retention
+from apps.runtime.actions import erase_conversation
 from apps.runtime.models import Attempt
 from apps.runtime.prompt.folding import INSTRUCTIONS
 from apps.runtime.prompt.notes import GAP, within
@@ -25,7 +30,7 @@ from tests.console.test_actors import Api, tables_with
 from tests.runtime.test_client_tools import ASK, pending
 from tests.runtime.test_public_parts import CARD, result
 from tests.support.cast import unique, update
-from tests.support.feed import text_of
+from tests.support.feed import Reader, text_of
 from tests.support.provider import Call, Finish, Gate, HttpError, Reasoning, Tokens
 from tests.support.waiting import PATIENCE, eventually
 
@@ -359,6 +364,33 @@ def test_erasure_from_a_shared_conversation_takes_the_summary_and_one_being_writ
     say(reader, "Again", "And again")
     assert eventually(summaries.stored.first).text.startswith("NOTES fact-1")
     assert tables_with(secret) == set()
+
+
+def test_an_erasure_between_any_two_reads_ends_it_quietly(stack, reader, agent, summaries):
+    def is_erased_before(statement):
+        """False once `begin_summary` makes no more than that many."""
+        another = Reader(stack.web.url, reader.connector)
+        bring_over(another)
+        answered(another, "One", "q1")
+        summaries.ended(1)
+        update(agent, summarize_history=False)
+        bring_over(another, first=12)
+        run, made = answered(another, "Two", "q2"), count()
+        update(agent, summarize_history=True)
+
+        def erase_first(execute, *arguments):
+            # Under the lock, an erasure would have to wait.
+            if not connection.in_atomic_block and next(made) == statement:
+                erase_conversation(run.conversation_id)
+            return execute(*arguments)
+
+        request = None
+        with connection.execute_wrapper(erase_first), suppress(Fenced):
+            request = begin_summary(run.pk)
+        assert bool(request) == Run.objects.filter(pk=run.pk).exists()
+        return not request
+
+    assert len(list(takewhile(is_erased_before, count()))) > 5
 
 
 def test_a_new_chat_leaves_it_behind(telegram, agent, summaries):

@@ -28,7 +28,7 @@ def latest_summary(run: Run) -> Message | None:
 
 @Compiled
 def _latest(conversation_id: UUID) -> QuerySet[Message]:
-    return summaries_of(conversation_id).only("position", "text")[:1]
+    return summaries_of(conversation_id).only("position", "text", "attempt_id")[:1]
 
 
 def text_of_summary(summary_id: int) -> str:
