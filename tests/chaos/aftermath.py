@@ -16,12 +16,14 @@ from apps.runtime.models import Attempt, ToolCall
 from apps.runtime.prompt.recipe import Recipe, request_as_sent
 from apps.runtime.turn.retries import NOT_COUNTED
 from apps.streaming.models import Draft
+from apps.tools.links import IDLE_SECONDS
 from tests.chaos.cast import ROLES
 from tests.chaos.checks import resources_return
 from tests.chaos.clients import GaveUp, wait_for
 from tests.chaos.record import FILE_FORMS, StoredRun, digest
 
-SETTLING_SECONDS = 30
+# A worker keeps a task for each person's connection to a tool server, until that has been idle for long enough.
+SETTLING_SECONDS = IDLE_SECONDS + 10
 # Each is done in random order, and for no longer than this. The figures say how far it got.
 REBUILDING_SECONDS = 40
 HISTORY_SECONDS = 90
