@@ -16,6 +16,7 @@ from apps.tools.models import ToolSource
 from apps.tools.session import SignInNeeded, SourceError
 from formation.database import in_thread
 from formation.loops import next_round_retries
+from formation.tasks import shielded
 
 T = TypeVar("T")
 
@@ -46,8 +47,8 @@ async def current_listing(source: ToolSource) -> Listing:
         return fresh
     listing = stored_listing(source)
     if listing is None or (listing.error and not listing.hung):
-        # Shielded, so that a reader who stops the run does not leave the next one to wait again.
-        return await asyncio.shield(_start(_refresh(source)))
+        # So that a reader who stops the run does not leave the next one to wait again.
+        return await shielded(_start(_refresh(source)))
     assert source.listed.listed_at
     age = timezone.now() - source.listed.listed_at
     # A stray guard may name a tool that the server has added since.

@@ -6,9 +6,11 @@ from dataclasses import asdict
 from apps.inference.media import attachments_in
 from apps.inference.types import AnswerText, AssistantMessage, Completion, Reasoned, Usage
 from apps.runtime.turn.attempts import RecordedRequest
+from apps.runtime.turn.ending import record_interruption
 from apps.usage.budget import charge, estimate_input, estimate_output
 from formation.database import Outage, in_thread
 from formation.metrics import ATTEMPTS, TOKENS
+from formation.tasks import shielded
 
 
 def count_attempt(request: RecordedRequest, status: str, usage: Usage | None) -> None:
@@ -35,6 +37,16 @@ class Meter:
             case Usage():
                 self._usage = event
         self._began |= isinstance(event, AnswerText | Reasoned | Completion)
+
+    async def record_stop(self, usage: Usage | None) -> None:
+        """Ends the attempt as interrupted and charges for it, even if the caller is cancelled once more."""
+
+        async def record() -> None:
+            with suppress(Outage):
+                await in_thread(record_interruption, self._request, usage)
+            await self.close(interrupted=True)
+
+        await shielded(record())
 
     async def close(self, *, interrupted: bool = False) -> None:
         """Only the first call counts. A provider's refusal or outage costs the actor nothing."""

@@ -1,8 +1,7 @@
 """One model request: from the provider, through the guard, into the draft."""
 
-import asyncio
 import logging
-from contextlib import AsyncExitStack, aclosing, suppress
+from contextlib import AsyncExitStack, aclosing
 from typing import Any, Self
 
 from apps.agents.learning import BARE_REASONING, LABELS_LATE, count_response_without, remember, signs_missing
@@ -28,12 +27,12 @@ from apps.runtime.replies.guard import Guard, ReplyGuard
 from apps.runtime.replies.scanner import has_bare_reasoning
 from apps.runtime.turn.attempts import ModelRequest
 from apps.runtime.turn.contents import contents_for
-from apps.runtime.turn.ending import record_interruption
 from apps.runtime.turn.metering import Meter, count_attempt
 from apps.runtime.turn.outcome import Outcome
 from apps.streaming.drafts import open_own_draft, withdraw_draft
 from apps.streaming.writer import DraftStream, Writer
-from formation.database import Outage, in_thread, persistently
+from formation.database import Outage, persistently
+from formation.tasks import shielded
 
 logger = logging.getLogger(__name__)
 
@@ -66,9 +65,7 @@ class ModelCall:
             self._draft.stop()
         # After an outage it is for the next claim to close the attempt, as one that does not count.
         if failure and failure is not Outage:
-            with suppress(Outage):
-                await asyncio.shield(in_thread(record_interruption, self._request, self._usage))
-            await asyncio.shield(self._meter.close(interrupted=True))
+            await self._meter.record_stop(self._usage)
 
     async def ask(self) -> Outcome:
         request = self._request
@@ -155,7 +152,7 @@ class ModelCall:
         self._draft.stop()
         if self._draft.has_begun:
             # A stop at this moment must not leave the text in place.
-            await asyncio.shield(
+            await shielded(
                 persistently(withdraw_draft, self._fence.conversation_id, self._request.attempt_id)
             )
 
@@ -181,4 +178,4 @@ class ModelCall:
             remember(self._model, facts)
 
         # A stop at this moment must not leave the text in place.
-        await asyncio.shield(persistently(record))
+        await shielded(persistently(record))

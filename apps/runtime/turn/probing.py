@@ -1,7 +1,6 @@
 """A request that only finds out whether the provider takes its files. Nobody is shown what the model writes."""
 
-import asyncio
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 
 from apps.agents.learning import remember
 from apps.conversations.fence import Fence
@@ -11,12 +10,12 @@ from apps.runtime.models import Attempt
 from apps.runtime.temporal.workflows import CARRY_ON, Next
 from apps.runtime.turn.attempts import ModelRequest
 from apps.runtime.turn.contents import contents_for
-from apps.runtime.turn.ending import end_attempt, record_interruption
+from apps.runtime.turn.ending import end_attempt
 from apps.runtime.turn.loading import owned_run
 from apps.runtime.turn.metering import Meter, count_attempt
 from apps.runtime.turn.outcome import Outcome, record_outcome
 from apps.runtime.turn.retries import FILES_PASSED
-from formation.database import Outage, in_thread, persistently
+from formation.database import Outage, persistently
 
 _PASSED = "The provider took this request, which was only made to find a refused file."
 
@@ -45,8 +44,7 @@ async def probe(fence: Fence, request: ModelRequest) -> Next:
     except BaseException as failure:
         # After an outage it is for the next claim to close the attempt, as one that does not count.
         if not isinstance(failure, Outage):
-            with suppress(Outage):
-                await asyncio.shield(in_thread(record_interruption, request, usage))
+            await meter.record_stop(usage)
         raise
     count_attempt(request, Attempt.Status.ABANDONED, usage)
     await meter.close(interrupted=True)

@@ -15,7 +15,6 @@ from apps.inference.client import send
 from apps.inference.types import AssistantMessage, Completion, Learned, ProviderError, Reasoned, Usage
 from apps.runtime.endpoints import starts_inside
 from apps.runtime.models import Attempt
-from apps.runtime.turn.ending import record_interruption
 from apps.runtime.turn.metering import Meter, count_attempt
 from apps.runtime.turn.summarizing import LEASE, SummaryRequest, begin_summary, end_summary
 from formation.database import Outage, fetch, in_thread, persistently
@@ -79,9 +78,7 @@ class _SummaryCall:
             result = await self._while_it_is_wanted()
             status = Attempt.Status.FAILED if isinstance(result, ProviderError) else Attempt.Status.SUCCEEDED
         except BaseException:
-            with suppress(Outage):
-                await in_thread(record_interruption, request, self._usage)
-            await self._meter.close(interrupted=True)
+            await self._meter.record_stop(self._usage)
             raise
         finally:
             count_attempt(request, status, self._usage)
