@@ -208,6 +208,9 @@ def erase(campaign, fault, random):
 def _ending_a_chat(campaign, fault, fate):
     while True:
         with mid_answer(campaign, fault) as (session, _), session.sending:
+            # No reader would be left to see the end.
+            if session.is_leaving:
+                continue
             # Nobody could then decide for a run that waits.
             if not (session.chat.fate or (fate == "revoked" and session.chat.waits_for)):
                 [(_, conversation_id, _)] = campaign.cluster.feeds([session.chat.key])

@@ -23,6 +23,7 @@ class Session:
         app.actors[chat.key] = chat.actor
         self.watchers = [Watcher(app, chat.key), Watcher(app, chat.key)]
         chat.readers = [watcher.visits for watcher in self.watchers]
+        self.is_leaving = False
         self.sending = threading.RLock()
         """Held to end the conversation too, as a message after an erasure would start another."""
         self._desk, self._answerer = (
@@ -116,6 +117,8 @@ class Session:
 
     def wait_for_the_end(self):
         self.wait_for_answers(self.watchers)
+        with self.sending:
+            self.is_leaving = True
         head = self.app.snapshot(self.chat.key)[0]["sequence"]
         wait_for(
             lambda: all(watcher.cursor == (0 if self.chat.fate else head) for watcher in self.watchers),
