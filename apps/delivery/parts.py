@@ -12,7 +12,7 @@ from apps.conversations.locking import lock
 from apps.conversations.models import Conversation, disclosable
 from apps.delivery.models import Delivery, DeliveryPart
 from apps.delivery.outbox import Claim
-from apps.delivery.outcomes import Withheld
+from apps.delivery.outcomes import Postponed, Withheld
 from apps.native.actions import set_status
 from apps.native.models import Preview
 
@@ -47,7 +47,11 @@ def take_content(claim: Claim, part: DeliveryPart, *, reserve: bool) -> Content:
     """Read the text and judge disclosure in one statement. Raises `Delivery.DoesNotExist` if the claim is lost."""
     delivery = _lock_held(claim)
     stored = DeliveryPart.objects.filter(pk=part.pk)
-    content, allowed = stored.values_list("content", disclosable("delivery__conversation_id")).get()
+    status, content, allowed = stored.values_list(
+        "status", "content", disclosable("delivery__conversation_id")
+    ).get()
+    if status == DeliveryPart.Status.SENT:
+        raise Postponed("An earlier try has sent a part meanwhile.", after=0)
     if delivery.carries_text and not allowed:
         raise Withheld
     if reserve:

@@ -71,7 +71,8 @@ def reserve_removal(preview: Preview, fence: Fence | None) -> bool:
 
 
 def set_status(preview: Preview, status: Preview.Status, error: str = "") -> None:
-    Preview.objects.filter(pk=preview.pk).update(
+    """One that has become the answer stays so. If it were live again, it would be removed."""
+    Preview.objects.filter(pk=preview.pk).exclude(status=Preview.Status.REPLACED).update(
         status=status, error=error or F("error"), message_id=preview.message_id, busy_until=None
     )
 
