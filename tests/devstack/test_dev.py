@@ -81,11 +81,13 @@ def test_the_demo_shows_progress_waits_for_approval_or_confirmation_and_then_str
     assert text_of(feed.state, "reply:q1").startswith("**This is a scripted answer.**")
 
     with reader.lawfully() as feed:
-        reader.send("Cancel order 1043", "q2")
+        run_id = reader.send("Cancel order 1043", "q2")
         (asked,) = feed.until(lambda state: state["inputs"])["inputs"]
         assert (asked["tool"], asked["arguments"]) == ("cancel_order", {"order_id": 1043})
         reader.respond(asked["id"], True)
-        feed.until(lambda state: "Order 1043 has been cancelled" in (text_of(state, "reply:q2") or ""))
+        # To its end, or a later start would resume it with another test's model.
+        assert feed.until_finished(run_id)["status"] == "completed"
+    assert "Order 1043 has been cancelled" in text_of(feed.state, "reply:q2")
 
 
 def test_other_commands_join_the_stack_and_say_so(dev):
