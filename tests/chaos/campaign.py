@@ -15,7 +15,7 @@ from apps.devstack.errors import DevstackError
 from tests.chaos import aftermath, faults
 from tests.chaos.bots import Person
 from tests.chaos.cast import APP_ROLES, BOT_ROLE, Cast
-from tests.chaos.clients import App, GaveUp, wait_for
+from tests.chaos.clients import PATIENCE, App, GaveUp, wait_for
 from tests.chaos.inputs import PEOPLE
 from tests.chaos.model import Model
 from tests.chaos.record import PRIVATE, Chat, Fault, Record, Said
@@ -194,7 +194,9 @@ class Campaign:
         self.record.faults.append(fault)
         self._report(f"turn {len(self._sent_at)}: {fault.name}")
         with self._noting_surprises():
-            inject(self, fault, own)
+            # A fault can miss: its run was just ended by another, or has no workflow yet.
+            while fault.struck_at is None and time.monotonic() < fault.started_at + PATIENCE:
+                inject(self, fault, own)
         fault.ended_at = time.monotonic()
 
     def _use(self, random):
