@@ -7,6 +7,7 @@ from io import BytesIO
 from itertools import combinations
 
 import pytest
+from django.utils import timezone
 from PIL import ExifTags, Image
 
 from apps.conversations.models import Attachment, Run
@@ -18,12 +19,14 @@ from apps.runtime.prompt.file_search import FileSearch
 from apps.runtime.prompt.files import MEDIA_CHARACTERS, ToldFile, carried
 from apps.runtime.prompt.planning import lost_earlier_files_before
 from apps.runtime.prompt.recipe import request_as_sent
+from apps.usage import budget
 from formation.limits import FILE_BYTES
 from tests.support.cast import update
 from tests.support.feed import text_of
 from tests.support.files import JPEG, PDF, noise, pdf, png, saved
-from tests.support.provider import Call, HttpError, Reasoning
+from tests.support.provider import Call, Gate, HttpError, Reasoning
 from tests.support.scratch import sql
+from tests.support.waiting import eventually
 
 
 @pytest.fixture(autouse=True)
@@ -227,6 +230,21 @@ def test_a_refusal_that_has_nothing_to_do_with_files_costs_none_and_few_requests
     provider.respond = lambda body: ["Seen."]
     ask(reader, "q4")
     assert has(provider.requests[-1], png()) and has(provider.requests[-1], JPEG)
+
+
+def test_a_probe_that_is_stopped_is_charged_and_costs_no_file(reader, provider, connector):
+    update(connector, commands_enabled=True)
+    gate = Gate()
+    provider.script(HttpError(400, "No."))
+    provider.script(gate)
+    run_id = reader.send("What is this?", "q1", attachments=[reader.attach("shot", png())])
+    assert gate.reached.wait(30)
+    reader.cancel(run_id).raise_for_status()
+    today = timezone.now().date()
+    eventually(lambda: budget.spent(connector_id=connector.id, actor_id=reader.actor, day=today))
+    assert not has(provider.requests[1], png())
+    ask(reader, "q2")
+    assert has(provider.requests[-1], png())
 
 
 @pytest.mark.parametrize("count", range(1, 21))
