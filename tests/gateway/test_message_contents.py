@@ -82,6 +82,8 @@ def test_quotes_and_links_are_part_of_the_message(slack, telegram, teams):
 
 def test_a_forward_is_a_quote_and_a_command_stays_one_beside_a_quote(telegram):
     telegram.say("new chat", chat=GROUP, reply_to_message={"from": {"id": telegram.id}, "text": "Tea"})
+    # Two chats have no order between them.
+    assert telegram.settled(runs=0) == [NEW_CHAT]
     telegram.say("new chat", forward_origin={"type": "hidden_user", "sender_user_name": "Bo"})
     assert telegram.settled() == [NEW_CHAT, "Tea"]
     assert questions(telegram) == [f"{QUOTED}\n> Bo: new chat"]
