@@ -44,7 +44,7 @@ async def test_the_attempt_is_still_ended_and_charged(agent, connector):
     meter.see(AnswerText("x" * 298))
     with transaction.atomic():
         run.attempts.select_for_update().get()
-        going_on = await leave(meter.record_stop(None), once=calls_in_threads)
+        going_on = await leave(meter.record_stop(), once=calls_in_threads)
     await asyncio.wait(going_on)
     assert run.attempts.get().status == "abandoned"
     assert budget.spent(connector_id=connector.id, actor_id="ana", day=timezone.now().date()) == 501 + 100

@@ -13,17 +13,10 @@ from formation.metrics import ATTEMPTS, TOKENS
 from formation.tasks import shielded
 
 
-def count_attempt(request: RecordedRequest, status: str, usage: Usage | None) -> None:
-    ATTEMPTS.labels(request.model_name, status).inc()
-    if usage:
-        TOKENS.labels(request.model_name, "input").inc(usage.input_tokens or 0)
-        TOKENS.labels(request.model_name, "output").inc(usage.output_tokens or 0)
-
-
 class Meter:
     def __init__(self, request: RecordedRequest) -> None:
         self._request = request
-        self._usage = Usage(input_tokens=None, output_tokens=None, raw={})
+        self.usage: Usage | None = None
         self._pieces: list[str] = []
         self._response: AssistantMessage | None = None
         self._began = self._closed = False
@@ -35,15 +28,22 @@ class Meter:
             case Completion(message):
                 self._response = message
             case Usage():
-                self._usage = event
+                self.usage = event
         self._began |= isinstance(event, AnswerText | Reasoned | Completion)
 
-    async def record_stop(self, usage: Usage | None) -> None:
+    def count_attempt(self, status: str) -> None:
+        model = self._request.model_name
+        ATTEMPTS.labels(model, status).inc()
+        if self.usage:
+            TOKENS.labels(model, "input").inc(self.usage.input_tokens or 0)
+            TOKENS.labels(model, "output").inc(self.usage.output_tokens or 0)
+
+    async def record_stop(self) -> None:
         """Ends the attempt as interrupted and charges for it, even if the caller is cancelled once more."""
 
         async def record() -> None:
             with suppress(Outage):
-                await in_thread(record_interruption, self._request, usage)
+                await in_thread(record_interruption, self._request, self.usage)
             await self.close(interrupted=True)
 
         await shielded(record())
@@ -61,7 +61,8 @@ class Meter:
                 )
 
     def _unreported(self, interrupted: bool) -> int:
-        tokens, body, usage = 0, self._request.body, self._usage
+        tokens, body = 0, self._request.body
+        usage = self.usage or Usage(input_tokens=None, output_tokens=None, raw={})
         # Some servers report zeros in place of nothing.
         uncounted = not (usage.input_tokens or usage.output_tokens)
         if uncounted or usage.input_tokens is None:

@@ -17,7 +17,6 @@ from apps.inference.types import (
     Learned,
     ProviderError,
     Reasoned,
-    Usage,
 )
 from apps.native.previews import previewing
 from apps.runtime.endpoints import starts_inside
@@ -27,7 +26,7 @@ from apps.runtime.replies.guard import Guard, ReplyGuard
 from apps.runtime.replies.scanner import has_bare_reasoning
 from apps.runtime.turn.attempts import ModelRequest
 from apps.runtime.turn.contents import contents_for
-from apps.runtime.turn.metering import Meter, count_attempt
+from apps.runtime.turn.metering import Meter
 from apps.runtime.turn.outcome import Outcome
 from apps.streaming.drafts import open_own_draft, withdraw_draft
 from apps.streaming.writer import DraftStream, Writer
@@ -52,7 +51,6 @@ class ModelCall:
         self._starts_inside = starts_inside(self._model)
         self._guard: Guard | None = None
         self._learned: dict[str, Any] = {}
-        self._usage: Usage | None = None
         self._meter = Meter(request)
         self._status = Attempt.Status.ABANDONED
 
@@ -60,12 +58,12 @@ class ModelCall:
         return self
 
     async def __aexit__(self, failure: type[BaseException] | None, *_: object) -> None:
-        count_attempt(self._request, self._status, self._usage)
+        self._meter.count_attempt(self._status)
         if failure:
             self._draft.stop()
         # After an outage it is for the next claim to close the attempt, as one that does not count.
         if failure and failure is not Outage:
-            await self._meter.record_stop(self._usage)
+            await self._meter.record_stop()
 
     async def ask(self) -> Outcome:
         request = self._request
@@ -78,10 +76,10 @@ class ModelCall:
             self._status = Attempt.Status.FAILED
             logger.warning("Attempt %s failed: %s", request.attempt_id, error)
             await self._meter.close()
-            return Outcome(error, self._usage, self._starts_inside, is_labelled=self._labels == {True})
+            return Outcome(error, self._meter.usage, self._starts_inside, is_labelled=self._labels == {True})
         self._status = Attempt.Status.SUCCEEDED
         await self._meter.close()
-        return Outcome(response, self._usage, self._starts_inside, is_labelled=self._labels == {True})
+        return Outcome(response, self._meter.usage, self._starts_inside, is_labelled=self._labels == {True})
 
     async def _receive(self) -> AssistantMessage:
         request = self._request
@@ -109,8 +107,6 @@ class ModelCall:
                             await self._withdraw()
                         case Reasoned() if self._guard is None:
                             self._starts_inside = starts_inside(self._model, reasoned=True)
-                        case Usage():
-                            self._usage = event
                         case Learned(facts):
                             await self._learn(facts, withdraw=LABELS_LATE in facts)
                         case Completion(message):

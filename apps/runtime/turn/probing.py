@@ -12,7 +12,7 @@ from apps.runtime.turn.attempts import ModelRequest
 from apps.runtime.turn.contents import contents_for
 from apps.runtime.turn.ending import end_attempt
 from apps.runtime.turn.loading import owned_run
-from apps.runtime.turn.metering import Meter, count_attempt
+from apps.runtime.turn.metering import Meter
 from apps.runtime.turn.outcome import Outcome, record_outcome
 from apps.runtime.turn.retries import FILES_PASSED
 from formation.database import Outage, persistently
@@ -22,7 +22,7 @@ _PASSED = "The provider took this request, which was only made to find a refused
 
 async def probe(fence: Fence, request: ModelRequest) -> Next:
     """It hangs up as soon as the model begins to write."""
-    meter, usage = Meter(request), None
+    meter = Meter(request)
     try:
         contents = await contents_for(request.body)
         sending = send(request.endpoint, request.body, answering=not request.mode.may_call, contents=contents)
@@ -30,25 +30,23 @@ async def probe(fence: Fence, request: ModelRequest) -> Next:
             async for event in events:
                 meter.see(event)
                 match event:
-                    case Usage():
-                        usage = event
                     case Learned(facts):
                         await persistently(remember, request.this_try.model, facts)
                     case AnswerText() | Reasoned() | CallBegan():
                         break
     except ProviderError as error:
         if error.reason != "token_limit":
-            count_attempt(request, Attempt.Status.FAILED, usage)
-            outcome = Outcome(error, usage, starts_in_reasoning=False, is_labelled=False)
+            meter.count_attempt(Attempt.Status.FAILED)
+            outcome = Outcome(error, meter.usage, starts_in_reasoning=False, is_labelled=False)
             return await persistently(record_outcome, fence, request, outcome)
     except BaseException as failure:
         # After an outage it is for the next claim to close the attempt, as one that does not count.
         if not isinstance(failure, Outage):
-            await meter.record_stop(usage)
+            await meter.record_stop()
         raise
-    count_attempt(request, Attempt.Status.ABANDONED, usage)
+    meter.count_attempt(Attempt.Status.ABANDONED)
     await meter.close(interrupted=True)
-    await persistently(_record_passing, fence, request, usage)
+    await persistently(_record_passing, fence, request, meter.usage)
     return CARRY_ON
 
 

@@ -12,10 +12,10 @@ from uuid import UUID
 from apps.agents.learning import remember
 from apps.conversations.fence import Fenced
 from apps.inference.client import send
-from apps.inference.types import AssistantMessage, Completion, Learned, ProviderError, Reasoned, Usage
+from apps.inference.types import AssistantMessage, Completion, Learned, ProviderError, Reasoned
 from apps.runtime.endpoints import starts_inside
 from apps.runtime.models import Attempt
-from apps.runtime.turn.metering import Meter, count_attempt
+from apps.runtime.turn.metering import Meter
 from apps.runtime.turn.summarizing import LEASE, SummaryRequest, begin_summary, end_summary
 from formation.database import Outage, fetch, in_thread, persistently
 from formation.loops import next_round_retries
@@ -69,7 +69,6 @@ class _SummaryCall:
     def __init__(self, request: SummaryRequest) -> None:
         self._request = request
         self._meter = Meter(request)
-        self._usage: Usage | None = None
         self._has_reasoned = False
 
     async def make(self) -> None:
@@ -78,13 +77,13 @@ class _SummaryCall:
             result = await self._while_it_is_wanted()
             status = Attempt.Status.FAILED if isinstance(result, ProviderError) else Attempt.Status.SUCCEEDED
         except BaseException:
-            await self._meter.record_stop(self._usage)
+            await self._meter.record_stop()
             raise
         finally:
-            count_attempt(request, status, self._usage)
+            self._meter.count_attempt(status)
         await self._meter.close()
         inside = starts_inside(request.model, reasoned=self._has_reasoned)
-        await persistently(end_summary, request, result, self._usage, inside)
+        await persistently(end_summary, request, result, self._meter.usage, inside)
 
     async def _while_it_is_wanted(self) -> AssistantMessage | ProviderError:
         """Renews its lease, and raises `Fenced` once somebody else has ended the attempt."""
@@ -106,8 +105,6 @@ class _SummaryCall:
                 async for event in events:
                     self._meter.see(event)
                     match event:
-                        case Usage():
-                            self._usage = event
                         case Reasoned():
                             self._has_reasoned = True
                         case Learned(facts):
