@@ -8,12 +8,11 @@ from django.db import transaction
 from django.utils import timezone
 
 from apps.inference.types import AnswerText
-from apps.runtime.turn.attempts import RecordedRequest
 from apps.runtime.turn.metering import Meter
 from apps.usage import budget
 from formation.database import Outage, calls_in_threads
 from formation.tasks import shielded
-from tests.support.ledger import make_run
+from tests.support.ledger import make_run, request_of
 
 
 async def leave(work, *, once):
@@ -28,19 +27,10 @@ async def leave(work, *, once):
     return asyncio.all_tasks() - before
 
 
-async def test_the_attempt_is_still_ended_and_charged(agent, connector):
+async def test_the_attempt_is_still_ended_and_charged(connector):
     run = make_run(connector, actor="ana")
     attempt = run.attempts.create(inference=1, number=1, model="large")
-    request = RecordedRequest(
-        attempt_id=attempt.id,
-        agent_id=agent.id,
-        connector_id=connector.id,
-        actor_id="ana",
-        model_name="large",
-        endpoint=None,
-        body={},
-    )
-    meter = Meter(request)
+    meter = Meter(request_of(attempt, connector, actor="ana"))
     meter.see(AnswerText("x" * 298))
     with transaction.atomic():
         run.attempts.select_for_update().get()

@@ -11,6 +11,7 @@ from apps.conversations.intake import Incoming, accept_message
 from apps.conversations.models import Run
 from apps.delivery.outbox import LEASE
 from apps.runtime.models import Approval
+from apps.runtime.turn.attempts import RecordedRequest
 from tests.support.cast import unique, update
 
 
@@ -35,6 +36,19 @@ def make_due_delivery(connector):
     """No worker may be running: it would send it."""
     run = make_run(connector)
     return run.deliveries.create(conversation=run.conversation, kind="reply", give_up_at=Now() + LEASE)
+
+
+def request_of(attempt, connector, *, actor):
+    """What a worker holds of it. The attempt itself may have been erased since."""
+    return RecordedRequest(
+        attempt_id=attempt.id,
+        agent_id=connector.agent_id,
+        connector_id=connector.id,
+        actor_id=actor,
+        model_name=attempt.model,
+        endpoint=None,
+        body={},
+    )
 
 
 def fill_ledger(run):

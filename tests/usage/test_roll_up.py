@@ -1,6 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
-from types import SimpleNamespace
 
 from django.db import connection, transaction
 from django.utils import timezone
@@ -16,7 +15,7 @@ from apps.usage.actions import forget_actor
 from apps.usage.models import DailyRuns, DailyUsage
 from tests.support.api import Operator, code_of
 from tests.support.cast import make_connector, update
-from tests.support.ledger import make_run
+from tests.support.ledger import make_run, request_of
 from tests.support.scratch import race, sql
 
 
@@ -104,13 +103,7 @@ def test_no_write_waits_for_another_and_none_is_counted_twice_or_left_named(agen
 
 def test_usage_that_arrives_after_an_edit_or_an_erasure_is_counted_once(agent, connector):
     def arrives(attempt, tokens):
-        request = SimpleNamespace(
-            attempt_id=attempt.id,
-            agent_id=agent.id,
-            connector_id=connector.id,
-            actor_id="ana",
-            model_name="large",
-        )
+        request = request_of(attempt, connector, actor="ana")
         record_interruption(request, Usage(input_tokens=tokens, output_tokens=1, raw={}))
 
     edited, replacement = (make_run(connector, key="edited", actor="ana") for _ in range(2))
